@@ -1,0 +1,10 @@
+//! Tandem's protocol. Bytes and the time go in, packets and events come out: nothing here
+//! touches a socket, a clock or Godot, so all of it runs in virtual time under test.
+
+#![forbid(unsafe_code)]
+
+pub mod wire;
+
+mod ids;
+
+pub use ids::{NetId, PeerId, Tick};
