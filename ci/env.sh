@@ -16,3 +16,9 @@ die() {
 	say "error: $*"
 	exit 1
 }
+
+# tool MODULE ARGUMENT...: runs one of the Python programs under tests/.
+tool() {
+	command -v python3 >/dev/null || die "Python 3.10 or later is needed."
+	PYTHONPATH=$ROOT/tests python3 -m "$@"
+}

@@ -1,0 +1,55 @@
+class_name GodotProcess
+extends Mailbox
+## Another Godot that a test launched. Whatever would fail a test in there fails the test here.
+
+const Main := preload("res://runner/main.gd")
+
+var pid: int
+
+var _judged := false
+
+
+func _init(test: TestCase, project: String, script: String, order: Dictionary) -> void:
+	super(test, test.make_folder(), "down", "up")
+	var own_order := order.merged({suite = script, tests = ["run"], scratch = _folder}, true)
+	var command := ["-c", 'exec "$@" >"$0" 2>&1', _folder.path_join("log")]
+	command += [OS.get_executable_path(), "--headless", "--path", project]
+	pid = OS.create_process("/bin/sh", command + ["--", JSON.stringify(own_order)])
+
+
+## Waits for the process to end, and returns what its `run` returned.
+func result(limit := 60.0) -> Variant:
+	await _test.until(func() -> bool: return not is_running(), limit, "waiting for a process")
+	finish()
+	return _read("result") if has("result") else null
+
+
+func is_running() -> bool:
+	return not _judged and OS.is_process_running(pid)
+
+
+## Ends the process at once if it still runs, as a power cut would, and judges its output.
+func finish() -> void:
+	if _judged:
+		return
+	var failures: Array = []
+	if is_running():
+		OS.kill(pid)
+	elif OS.get_process_exit_code(pid) != 0:
+		failures.append("ended with status %d" % OS.get_process_exit_code(pid))
+	_judged = true
+	var running := false
+	for line in FileAccess.get_file_as_string(_folder.path_join("log")).split("\n", false):
+		if line.begins_with(Main.MARK):
+			var report: Dictionary = JSON.parse_string(line.trim_prefix(Main.MARK))
+			running = report.has("begin")
+			failures.append_array(report.get("failures", []))
+			continue
+		print("[launched] ", line)
+		if not running and ("ERROR" in line or "WARNING" in line):
+			failures.append(line)
+	# A process that was cut off made no report, but has posted its failures as they came.
+	if running and has("failures"):
+		failures.append_array(_read("failures"))
+	for failure: String in failures:
+		_test.failures.append("launched process: " + failure)

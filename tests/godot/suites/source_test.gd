@@ -1,0 +1,17 @@
+extends TestCase
+## The project's settings make an untyped declaration an error everywhere but in the suites.
+
+
+func test_every_source_script_compiles_fully_typed():
+	for path in find_files("res://", "gd"):
+		if not path.begins_with("res://suites/") and not path.begins_with("res://faulty/"):
+			assert_true(load(path).can_instantiate(), path)
+
+
+func test_an_untyped_script_does_not_compile():
+	for folder in ["addons/tandem", "arena", "runner"]:
+		var script := GDScript.new()
+		script.resource_path = "res://%s/untyped.gd" % folder
+		script.source_code = "var untyped = 1\n"
+		expect_error("has no static type")
+		assert_eq(script.reload(), ERR_PARSE_ERROR, folder)

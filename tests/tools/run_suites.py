@@ -1,0 +1,92 @@
+"""Runs the Godot suites, each in a process of its own. See tests/godot/README.md."""
+
+import argparse
+import os
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from pathlib import Path
+
+from tools import samples, self_test, stage, suite
+from tools.suite import Outcome, Suite
+
+SOURCES = [stage.ROOT / name for name in ("tests/bench", "godot_project", "tests/godot")]
+#: It loads every script, and runs none.
+COMPILE_ONLY = "suites/source_test.gd"
+SHOWN_LINES = 40
+
+
+def select(project: Path, filters: list[str]) -> list[Suite]:
+    """The suites, cut down to the tests whose `path::name` contains one of `filters`."""
+    chosen = []
+    for file in sorted([*project.glob("suites/**/*_test.gd"), *project.glob("faulty/*_test.gd")]):
+        found = Suite.read(project, file.relative_to(project).as_posix())
+        if filters:
+            found.tests = [
+                test for test in found.tests if any(f in f"{found.path}::{test}" for f in filters)
+            ]
+        if found.tests or not filters:
+            chosen.append(found)
+    return chosen
+
+
+def show(name: str, outcome: Outcome, verbose: bool) -> None:
+    verdict = "FAIL" if outcome.failed else "ok  "
+    print(f"{verdict} {name}: {len(outcome.passed)} passed in {outcome.seconds:.1f} s")
+    for test in dict.fromkeys([*(outcome.output if verbose else []), *outcome.failed]):
+        print(f"  {name}::{test}")
+        for reason in outcome.failed.get(test, [])[:SHOWN_LINES]:
+            print(f"    - {reason}")
+        for line in outcome.output.get(test, [])[: None if verbose else SHOWN_LINES]:
+            print(f"    | {line}")
+    sys.stdout.flush()
+
+
+def run_all(scratch: Path, filters: list[str], jobs: int, verbose: bool) -> list[Outcome]:
+    godot = stage.find_godot()
+    project, stock_project = scratch / "project", scratch / "stock"
+    stage.assemble(project, SOURCES)
+    suites = select(project, filters)
+    if not suites:
+        raise stage.StageError(f"no test matches {' '.join(filters)}")
+    stage.run_editor(godot, project, "--import")
+    stage.copy_without_addon(project, stock_project)
+
+    outcomes, loaded = [], set()
+    pool = ThreadPoolExecutor(jobs)
+    try:
+        runs = {pool.submit(suite.run, godot, project, stock_project, s): s for s in suites}
+        for run in as_completed(runs):
+            done, outcome = runs[run], run.result()
+            if done.path.startswith("faulty/"):
+                outcome = self_test.invert(done, outcome)
+            if done.path != COMPILE_ONLY:
+                loaded |= outcome.scripts
+            show(done.path, outcome, verbose)
+            outcomes.append(outcome)
+    finally:
+        pool.shutdown(cancel_futures=True)
+    if not filters and (complaints := samples.untested(project / path for path in loaded)):
+        outcomes.append(Outcome(failed={"samples": complaints}))
+        show("the manual", outcomes[-1], verbose)
+    return outcomes
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="ci/test godot", description=__doc__)
+    parser.add_argument("filters", nargs="*", help="parts of path::test_name")
+    parser.add_argument("-j", "--jobs", type=int, default=min((os.cpu_count() or 1) + 1, 6))
+    parser.add_argument("-v", "--verbose", action="store_true", help="show all output")
+    options = parser.parse_args()
+    try:
+        with tempfile.TemporaryDirectory(prefix="tandem-test-") as scratch:
+            outcomes = run_all(Path(scratch), options.filters, options.jobs, options.verbose)
+    except stage.StageError as error:
+        sys.exit(f"error: {error}")
+    failed = sum(len(outcome.failed) for outcome in outcomes)
+    print(f"{sum(len(outcome.passed) for outcome in outcomes)} passed, {failed} failed")
+    return 1 if failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,61 @@
+"""Assembles Godot projects in a scratch folder, so that a run never writes to the checkout."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+EXTENSION_LIST = ".godot/extension_list.cfg"
+
+
+class StageError(Exception):
+    """Godot is missing, or could not prepare the project."""
+
+
+def find_godot(*options: str) -> str:
+    """The path that ci/godot prints."""
+    found = subprocess.run([ROOT / "ci/godot", *options], stdout=subprocess.PIPE, text=True)
+    if found.returncode:
+        raise StageError("no Godot was found")
+    return found.stdout.strip()
+
+
+def private_environment(scratch: Path) -> dict[str, str]:
+    """Keeps Godot away from the user's own settings and saved games."""
+    homes = {f"XDG_{kind}_HOME": str(scratch / "home") for kind in ("CONFIG", "DATA", "CACHE")}
+    return dict(os.environ) | homes | {"GODOT_SILENCE_ROOT_WARNING": "1"}
+
+
+def assemble(project: Path, sources: Sequence[Path]) -> None:
+    """Copies `sources` over each other into `project`, and adds the addon."""
+    left_out = shutil.ignore_patterns(".godot", "addons", "*.py", "*.md")
+    for source in sources:
+        if source.is_dir():
+            shutil.copytree(source, project, ignore=left_out, dirs_exist_ok=True)
+    shutil.copytree(ROOT / "addons", project / "addons")
+    # Godot aborts at the end of an import that first discovers an extension.
+    (project / ".godot").mkdir()
+    (project / EXTENSION_LIST).write_text("res://addons/tandem/tandem.gdextension\n")
+
+
+def run_editor(godot: str, project: Path, *arguments: str | Path) -> None:
+    """Runs an editor command, such as `--import`, to its end."""
+    done = subprocess.run(
+        [godot, "--headless", "--path", project, *arguments],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+        env=private_environment(project.parent),
+        timeout=600,
+    )
+    if done.returncode:
+        raise StageError(f"godot {arguments[0]} exited with {done.returncode}:\n{done.stdout}")
+
+
+def copy_without_addon(project: Path, copy: Path) -> None:
+    """Copies an imported project, as someone who lacks the addon would have it."""
+    shutil.copytree(project, copy, ignore=shutil.ignore_patterns("addons", "extension_list.cfg"))
