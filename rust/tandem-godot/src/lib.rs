@@ -1,0 +1,31 @@
+//! Tandem's GDExtension. It translates between Godot and the protocol crates, and holds no
+//! protocol rules of its own.
+//!
+//! Scripts call back in from every signal, RPC, setter and `_ready`. So no borrow is ever held
+//! across a call into the engine that can run a script.
+
+mod api;
+mod optional;
+mod session;
+mod settings;
+mod world;
+
+use godot::classes::MultiplayerApi;
+use godot::init::InitStage;
+use godot::prelude::*;
+
+struct Tandem;
+
+#[gdextension]
+unsafe impl ExtensionLibrary for Tandem {
+    fn on_stage_init(stage: InitStage) {
+        if stage == InitStage::Scene {
+            settings::register();
+            if settings::REPLACE_DEFAULT_API.get() {
+                // The engine reports an unreferenced static string on exit unless this stays alive.
+                std::mem::forget(MultiplayerApi::get_default_interface());
+                MultiplayerApi::set_default_interface("TandemMultiplayer");
+            }
+        }
+    }
+}

@@ -1,0 +1,220 @@
+//! Carries events from the engine to the session, the world and the API's signals.
+
+use std::cell::Cell;
+use std::rc::{Rc, Weak};
+
+use godot::classes::{Engine, SceneTree};
+use godot::global::Error;
+use godot::prelude::*;
+use tandem_core::PeerId;
+use tandem_core::wire::{self, MARK, Topic};
+
+use super::{Link, LinkEvent};
+use crate::session::TandemSession;
+use crate::world::{TandemWorld, World};
+
+pub struct Hub {
+    pub link: Rc<Link>,
+    pub session: Gd<TandemSession>,
+    pub world: Rc<World>,
+    pub world_object: Gd<TandemWorld>,
+    /// How many stock synchronizers use this API.
+    pub(super) synchronizers: Cell<u32>,
+    follows_tree: Cell<bool>,
+    polling: Cell<bool>,
+    end_of_tick: Callable,
+}
+
+pub fn scene_tree() -> Option<Gd<SceneTree>> {
+    Engine::singleton().get_main_loop()?.try_cast().ok()
+}
+
+/// A callable that runs `handler` for as long as the hub lives.
+fn callback(
+    hub: &Weak<Hub>,
+    handler: impl Fn(&Rc<Hub>, &[&Variant]) + 'static,
+) -> impl Fn(&[&Variant]) + 'static {
+    let hub = hub.clone();
+    move |args| {
+        if let Some(hub) = hub.upgrade() {
+            // A script may drop the last reference to the API from inside the handler.
+            let _api = hub.link.api();
+            handler(&hub, args);
+        }
+    }
+}
+
+fn peer_argument(args: &[&Variant]) -> PeerId {
+    PeerId(args.first().and_then(|id| id.try_to().ok()).unwrap_or(0))
+}
+
+impl Hub {
+    pub(super) fn new(api: InstanceId) -> Rc<Self> {
+        let link = Rc::new(Link::new(api));
+        let world = World::new(link.clone());
+        let hub = Rc::new_cyclic(|hub| Self {
+            session: TandemSession::create(link.clone()),
+            world_object: TandemWorld::create(world.clone()),
+            world,
+            link,
+            synchronizers: Cell::new(0),
+            follows_tree: Cell::new(false),
+            polling: Cell::new(false),
+            end_of_tick: Callable::from_fn(
+                "tandem_end_tick",
+                callback(hub, |hub, _| hub.world.end_tick()),
+            ),
+        });
+        hub.listen("peer_connected", |hub, args| hub.on_peer_connected(peer_argument(args)));
+        hub.listen("peer_disconnected", |hub, args| hub.on_peer_disconnected(peer_argument(args)));
+        hub.listen("peer_packet", Self::on_packet);
+        for signal in [
+            "connected_to_server",
+            "connection_failed",
+            "server_disconnected",
+            "peer_authenticating",
+            "peer_authentication_failed",
+        ] {
+            hub.listen(signal, move |hub, args| {
+                hub.refresh_role();
+                hub.emit(signal, &args.iter().map(|&arg| arg.clone()).collect::<Vec<_>>());
+            });
+        }
+        hub
+    }
+
+    fn listen(self: &Rc<Self>, signal: &str, handler: impl Fn(&Rc<Self>, &[&Variant]) + 'static) {
+        let handler = Callable::from_fn("tandem_forward", callback(&Rc::downgrade(self), handler));
+        self.link.inner().connect(signal, &handler);
+    }
+
+    fn emit(&self, signal: &str, args: &[Variant]) {
+        if let Some(mut api) = self.link.api() {
+            api.upcast_mut::<Object>().emit_signal(signal, args);
+        }
+    }
+
+    /// Called on the first use of a feature: greets the peers and starts following the ticks.
+    pub fn activate(self: &Rc<Self>) {
+        if self.link.activate() {
+            self.follow_tree();
+        }
+    }
+
+    /// The default API is made before the tree is the main loop, so this may take a second try.
+    fn follow_tree(self: &Rc<Self>) {
+        let (Some(mut tree), Some(api)) = (scene_tree(), self.link.api()) else {
+            return;
+        };
+        if Engine::singleton().is_editor_hint() || self.follows_tree.replace(true) {
+            return;
+        }
+        let hub = Rc::downgrade(self);
+        // The engine tells callables apart by identity, so that each API gets its own connection.
+        let tick = callback(&hub, |hub, _| hub.begin_tick());
+        tree.connect("physics_frame", &Callable::from_linked_fn("tandem_tick", &api, tick));
+        let frame = callback(&hub, |hub, _| hub.world.begin_frame());
+        tree.connect("process_frame", &Callable::from_linked_fn("tandem_frame", &api, frame));
+    }
+
+    fn begin_tick(self: &Rc<Self>) {
+        // The engine polls only in the idle frame, which would cost a frame of latency. But every
+        // poll also sends the state of the stock synchronizers, so they rule out an extra one.
+        let polls = scene_tree().is_some_and(|tree| tree.is_multiplayer_poll_enabled());
+        if polls && self.synchronizers.get() == 0 && self.world.is_in_use() && self.is_attached() {
+            self.poll();
+        }
+        self.refresh_role();
+        self.world.begin_tick();
+        self.end_of_tick.call_deferred(&[]);
+    }
+
+    /// Whether the tree polls this API: it does not know one that a script drives by hand.
+    fn is_attached(&self) -> bool {
+        let Some(tree) = scene_tree() else {
+            return false;
+        };
+        let serving = tree.get_multiplayer_ex().for_path(&self.link.inner().get_root_path()).done();
+        serving.map(|api| api.instance_id()) == self.link.api().map(|api| api.instance_id())
+    }
+
+    pub(super) fn poll(self: &Rc<Self>) -> Error {
+        if self.link.is_active() && !self.follows_tree.get() {
+            self.follow_tree();
+        }
+        let nested = self.polling.replace(true);
+        let result = self.link.with_sender(None, || self.link.inner().poll());
+        self.polling.set(nested);
+        self.refresh_role();
+        if !nested {
+            TandemSession::on_poll(&self.session);
+        }
+        result
+    }
+
+    pub(super) fn refresh_role(&self) {
+        if let Some(role) = self.link.read_role() {
+            self.announce(LinkEvent::Reset(role));
+        }
+    }
+
+    fn announce(&self, event: LinkEvent) {
+        self.world.on_link_event(event);
+        TandemSession::on_link_event(&self.session, event);
+    }
+
+    fn on_peer_connected(&self, peer: PeerId) {
+        self.refresh_role();
+        self.link.add_peer(peer);
+        self.announce(LinkEvent::Connected(peer));
+        self.emit("peer_connected", &[peer.0.to_variant()]);
+        self.emit("network_peer_connected", &[peer.0.to_variant()]);
+    }
+
+    fn on_peer_disconnected(&self, peer: PeerId) {
+        self.forget_peer(peer);
+        self.emit("peer_disconnected", &[peer.0.to_variant()]);
+        self.emit("network_peer_disconnected", &[peer.0.to_variant()]);
+    }
+
+    pub(super) fn forget_peer(&self, peer: PeerId) {
+        if self.link.remove_peer(peer) {
+            self.announce(LinkEvent::Disconnected(peer));
+        }
+    }
+
+    fn on_packet(self: &Rc<Self>, args: &[&Variant]) {
+        let &[sender, packet] = args else {
+            return;
+        };
+        let Ok(bytes) = packet.try_to::<PackedByteArray>() else {
+            return;
+        };
+        match bytes.as_slice().strip_prefix(&MARK) {
+            Some(message) => self.on_message(peer_argument(args), message),
+            None => {
+                let args = [sender.clone(), packet.clone()];
+                self.emit("peer_packet", &args);
+                self.emit("network_peer_packet", &args);
+            }
+        }
+    }
+
+    fn on_message(self: &Rc<Self>, from: PeerId, message: &[u8]) {
+        let Some((topic, payload)) = wire::open(message).filter(|_| self.link.may_talk_to(from))
+        else {
+            return;
+        };
+        match topic {
+            Topic::Hello => {
+                self.activate();
+                if self.link.hear_hello(from, payload) {
+                    self.announce(LinkEvent::Greeted(from));
+                }
+            }
+            _ if !self.link.is_greeted(from) => {}
+            Topic::Session => TandemSession::on_message(&self.session, from, payload),
+            _ => self.world.on_message(from, topic, payload),
+        }
+    }
+}

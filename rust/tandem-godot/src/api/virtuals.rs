@@ -1,0 +1,115 @@
+//! What the engine calls on any `MultiplayerAPI`.
+
+use godot::classes::{
+    IMultiplayerApiExtension, MultiplayerApiExtension, MultiplayerPeer, MultiplayerSynchronizer,
+};
+use godot::global::Error;
+use godot::prelude::*;
+
+use super::{Hub, TandemMultiplayer};
+
+impl TandemMultiplayer {
+    fn count_synchronizer(&self, configuration: &Variant, result: Error, change: i32) {
+        if result == Error::OK && configuration.try_to::<Gd<MultiplayerSynchronizer>>().is_ok() {
+            self.hub.synchronizers.update(|count| count.saturating_add_signed(change));
+        }
+    }
+}
+
+#[godot_api]
+impl IMultiplayerApiExtension for TandemMultiplayer {
+    fn init(base: Base<MultiplayerApiExtension>) -> Self {
+        Self {
+            hub: Hub::new(base.to_init_gd().instance_id()),
+            session: PhantomVar::default(),
+            world: PhantomVar::default(),
+            root_path: PhantomVar::default(),
+            auth_callback: PhantomVar::default(),
+            auth_timeout: PhantomVar::default(),
+            allow_object_decoding: PhantomVar::default(),
+            refuse_new_connections: PhantomVar::default(),
+            server_relay: PhantomVar::default(),
+            max_sync_packet_size: PhantomVar::default(),
+            max_delta_packet_size: PhantomVar::default(),
+            network_peer: PhantomVar::default(),
+            refuse_new_network_connections: PhantomVar::default(),
+            base,
+        }
+    }
+
+    #[func(gd_self)]
+    fn poll(this: Gd<Self>) -> Error {
+        Self::hub(&this).poll()
+    }
+
+    #[func(gd_self)]
+    fn set_multiplayer_peer(this: Gd<Self>, peer: Option<Gd<MultiplayerPeer>>) {
+        Self::set_peer(&this, peer);
+    }
+
+    #[func(gd_self)]
+    fn get_multiplayer_peer(this: Gd<Self>) -> Option<Gd<MultiplayerPeer>> {
+        this.bind().hub.link.inner().get_multiplayer_peer()
+    }
+
+    fn get_unique_id(&self) -> i32 {
+        self.hub.link.inner().get_unique_id()
+    }
+
+    fn get_peer_ids(&self) -> PackedInt32Array {
+        self.hub.link.inner().get_peers()
+    }
+
+    fn get_remote_sender_id(&self) -> i32 {
+        self.hub.link.sender()
+    }
+
+    #[func(gd_self)]
+    fn rpc(
+        this: Gd<Self>,
+        peer: i32,
+        object: Option<Gd<Object>>,
+        method: StringName,
+        args: VarArray,
+    ) -> Error {
+        let hub = Self::hub(&this);
+        let Some(object) = object else {
+            godot_error!("Cannot call the RPC {method} on null.");
+            return Error::ERR_INVALID_PARAMETER;
+        };
+        hub.world.intercept_rpc(peer, &object, &method, &args).unwrap_or_else(|| {
+            let call = || hub.link.inner().rpc_ex(peer, &object, &method).arguments(&args).done();
+            hub.link.with_sender(None, call)
+        })
+    }
+
+    #[func(gd_self)]
+    fn object_configuration_add(
+        this: Gd<Self>,
+        object: Option<Gd<Object>>,
+        configuration: Variant,
+    ) -> Error {
+        let hub = Self::hub(&this);
+        let result = hub.link.inner().object_configuration_add(object.as_ref(), &configuration);
+        this.bind().count_synchronizer(&configuration, result, 1);
+        if let (Error::OK, Some(object)) = (result, object) {
+            hub.world.on_configuration(&object, &configuration, true);
+        }
+        result
+    }
+
+    #[func(gd_self)]
+    fn object_configuration_remove(
+        this: Gd<Self>,
+        object: Option<Gd<Object>>,
+        configuration: Variant,
+    ) -> Error {
+        let hub = Self::hub(&this);
+        let result = hub.link.inner().object_configuration_remove(object.as_ref(), &configuration);
+        this.bind().count_synchronizer(&configuration, result, -1);
+        if let Some(object) = object {
+            hub.world.on_configuration(&object, &configuration, false);
+        }
+        result
+    }
+}
