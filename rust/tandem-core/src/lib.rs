@@ -3,6 +3,15 @@
 
 #![forbid(unsafe_code)]
 
+pub mod client;
+pub mod clock;
+pub mod input;
+pub mod limits;
+pub mod prediction;
+pub mod rewind;
+pub mod rpc;
+pub mod server;
+pub mod state;
 pub mod wire;
 
 mod ids;

@@ -1,8 +1,15 @@
 //! How values and messages are laid out in bytes.
 
+mod bits;
 mod envelope;
+pub(crate) mod messages;
+mod outbox;
+pub(crate) mod ticks;
 
+pub use bits::{BitReader, BitWriter, unzigzag, widen, zigzag};
 pub use envelope::{Delivery, MARK, MARKED_PREFIX, PROTOCOL_VERSION, Topic, open, seal};
+pub use messages::{Call, CallMode, Callee, Kind, Origin, Place};
+pub use outbox::{Outbox, Outgoing};
 
 /// Why a packet was ignored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]

@@ -1,0 +1,105 @@
+//! One peer's input on the server: exactly one frame a tick, however many arrive.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::Frame;
+use crate::clock::Timing;
+use crate::{Tick, limits};
+
+/// The input for one tick.
+#[derive(Clone, Copy, Debug)]
+pub struct Input<'a> {
+    pub frame: &'a Frame,
+    /// The frame already served an earlier tick, so its presses are spent.
+    pub repeated: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct InputStats {
+    /// Distinct frames that arrived.
+    pub received: u64,
+    /// Ticks whose own frame was there in time.
+    pub applied: u64,
+    /// Frames that came after their tick.
+    pub late: u64,
+    /// Ticks that used the last frame again.
+    pub repeated: u64,
+    /// Ticks that had no input at all, since the first frame.
+    pub missing: u64,
+    /// Further copies of frames that had arrived.
+    pub duplicates: u64,
+    /// The ticks that the applied frames spent waiting, in all.
+    pub waited: u64,
+}
+
+#[derive(Default)]
+pub struct InputBuffer {
+    /// With the tick during which each arrived.
+    waiting: BTreeMap<Tick, (Frame, Tick)>,
+    late_presses: BTreeMap<Tick, Frame>,
+    seen: BTreeSet<Tick>,
+    current: Option<Frame>,
+    /// For how many ticks `current` has been repeated.
+    repeats: u32,
+    pub stats: InputStats,
+}
+
+impl InputBuffer {
+    const WINDOW_SECONDS: f32 = 1.0;
+    /// A client cannot save up presses and spend them at once.
+    const MAX_LATE_PRESSES: usize = 8;
+
+    /// `now` is the last tick that was simulated.
+    pub fn receive(&mut self, tick: Tick, frame: Frame, now: Tick, timing: &Timing) {
+        if tick.abs_diff(now) > timing.ticks(Self::WINDOW_SECONDS) {
+            return;
+        }
+        if !self.seen.insert(tick) {
+            self.stats.duplicates += 1;
+            return;
+        }
+        self.stats.received += 1;
+        if tick > now {
+            self.waiting.insert(tick, (frame, now));
+            return;
+        }
+        self.stats.late += 1;
+        if frame.press && self.late_presses.len() < Self::MAX_LATE_PRESSES {
+            self.late_presses.insert(tick, frame);
+        }
+    }
+
+    pub fn advance(&mut self, tick: Tick, timing: &Timing) {
+        while self.seen.first().is_some_and(|seen| seen + timing.ticks(Self::WINDOW_SECONDS) < tick)
+        {
+            self.seen.pop_first();
+        }
+        let mut frame = self.waiting.remove(&tick).map(|(frame, arrived)| {
+            self.stats.applied += 1;
+            self.stats.waited += u64::from(tick - arrived - 1);
+            frame
+        });
+        let on_time = frame.is_some();
+        // A late press takes over a tick whole, so that its aim and its view stay together.
+        if !frame.as_ref().is_some_and(|frame| frame.press) {
+            frame = self.late_presses.pop_first().map(|(_, press)| press).or(frame);
+        }
+        if frame.is_some() {
+            (self.current, self.repeats) = (frame, 0);
+        } else if self.repeats < timing.ticks(limits::INPUT_REPEAT_SECONDS) {
+            self.repeats += 1;
+            self.current.iter_mut().for_each(|frame| frame.view.time += 1.0);
+        } else {
+            self.current = None;
+        }
+        match self.current {
+            _ if on_time || self.stats.received == 0 => {}
+            Some(_) => self.stats.repeated += 1,
+            None => self.stats.missing += 1,
+        }
+    }
+
+    pub fn current(&self) -> Option<Input<'_>> {
+        self.current.as_ref().map(|frame| Input { frame, repeated: self.repeats > 0 })
+    }
+}

@@ -1,0 +1,39 @@
+//! The bounds on what the world sends, keeps and accepts.
+
+/// The most bytes of one unreliable message; with every header it fits a 1,280-byte MTU.
+pub const PACKET_BYTES: usize = 1150;
+/// A larger update of one object is sent reliably, where it can span datagrams.
+pub const UPDATE_BYTES: usize = 400;
+/// One property, or the arguments of one call.
+pub const VALUE_BYTES: usize = 1 << 20;
+/// How deep arrays and dictionaries nest in a value.
+pub const VALUE_DEPTH: usize = 32;
+/// The fields of one object, built-in ones included.
+pub const FIELDS: usize = 256;
+/// Distinct pairs of scene and property list in one world.
+pub const KINDS: usize = 1 << 16;
+/// The name of a call or an event.
+pub const NAME_BYTES: usize = 256;
+/// What `set_input` takes, and what one input node packs into.
+pub const INPUT_BYTES: usize = 256;
+/// All input of one peer for one tick.
+pub const FRAME_BYTES: usize = 1000;
+/// Calls and requests that a client may make a second, and at once.
+pub const CALLS_PER_SECOND: f32 = 1000.0;
+/// Bytes that those, and its owner states, may hold a second.
+pub const CALL_BYTES_PER_SECOND: f32 = (2 << 20) as f32;
+/// Reliable messages that may wait for one client's rate limit, or for it to load.
+pub const QUEUED_MESSAGES: usize = 8192;
+pub const QUEUED_BYTES: usize = 8 << 20;
+/// Reliable bytes that a client may leave unconfirmed before it is dropped.
+pub const UNCONFIRMED_BYTES: usize = 32 << 20;
+/// With reliable replication, how far a client may fall behind before it is dropped.
+pub const RELIABLE_LAG_SECONDS: f32 = 30.0;
+/// A client that acknowledges nothing for this long gets no snapshots until it does.
+pub const SILENCE_SECONDS: f32 = 2.0;
+/// How long a lost input is replaced by the last one.
+pub const INPUT_REPEAT_SECONDS: f32 = 0.25;
+/// How far past its last known state an object is drawn.
+pub const EXTRAPOLATION_SECONDS: f32 = 0.1;
+/// How long, beyond one snapshot interval, a client may hold a snapshot before drawing it.
+pub const VIEW_DELAY_SECONDS: f32 = 0.25;

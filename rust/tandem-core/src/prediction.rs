@@ -1,0 +1,168 @@
+//! What an owner remembers of its predictions, to check them when the server's word comes.
+
+use std::collections::VecDeque;
+
+use crate::Tick;
+
+/// The state that was predicted for the end of each recent tick.
+pub struct Log<S> {
+    states: VecDeque<(Tick, S)>,
+    checked: Tick,
+}
+
+impl<S> Default for Log<S> {
+    fn default() -> Self {
+        Self { states: VecDeque::new(), checked: 0 }
+    }
+}
+
+/// What to do about the server's state of a tick.
+#[derive(Debug, PartialEq)]
+pub enum Verdict<M> {
+    /// The prediction was right, or that tick was dealt with before.
+    Keep,
+    /// Nothing was predicted for that tick. Take the state and replay; this is no correction.
+    Adopt,
+    /// Take the state and replay.
+    Correct(M),
+}
+
+impl<S> Log<S> {
+    const MAX_STATES: usize = 1024;
+
+    /// Forgets what was recorded for this and later ticks, as a replay requires.
+    pub fn record(&mut self, tick: Tick, state: S) {
+        while self.states.pop_back_if(|(last, _)| *last >= tick).is_some() {}
+        if self.states.len() == Self::MAX_STATES {
+            self.states.pop_front();
+        }
+        self.states.push_back((tick, state));
+    }
+
+    pub fn get(&self, tick: Tick) -> Option<&S> {
+        let position = self.states.binary_search_by_key(&tick, |(tick, _)| *tick).ok()?;
+        Some(&self.states[position].1)
+    }
+
+    pub fn is_started(&self) -> bool {
+        self.checked > 0
+    }
+
+    /// After the clock was set: the next state from the server is adopted.
+    pub fn clear(&mut self) {
+        *self = Self::default();
+    }
+
+    /// `mismatch` compares a prediction with the server's state of `tick`.
+    pub fn check<M>(&mut self, tick: Tick, mismatch: impl FnOnce(&S) -> Option<M>) -> Verdict<M> {
+        if tick <= self.checked {
+            return Verdict::Keep;
+        }
+        self.checked = tick;
+        while self.states.pop_front_if(|(first, _)| *first < tick).is_some() {}
+        self.get(tick)
+            .map_or(Verdict::Adopt, |state| mismatch(state).map_or(Verdict::Keep, Verdict::Correct))
+    }
+}
+
+/// Things that a predicted tick did and that must happen only once: events and spawns.
+///
+/// A late input moves an effect by a few ticks, so effects match when they are alike and at most
+/// `tolerance` ticks apart.
+pub struct Ledger<E> {
+    entries: Vec<Entry<E>>,
+}
+
+impl<E> Default for Ledger<E> {
+    fn default() -> Self {
+        Self { entries: Vec::new() }
+    }
+}
+
+struct Entry<E> {
+    tick: Tick,
+    effect: E,
+    /// The prediction, as it now stands, includes it.
+    predicted: bool,
+    confirmed: bool,
+}
+
+impl<E> Ledger<E> {
+    fn nearest(
+        &mut self,
+        tick: Tick,
+        tolerance: u32,
+        fits: impl Fn(&Entry<E>) -> bool,
+    ) -> Option<&mut Entry<E>> {
+        let near = self
+            .entries
+            .iter_mut()
+            .filter(|entry| entry.tick.abs_diff(tick) <= tolerance && fits(entry));
+        near.min_by_key(|entry| entry.tick.abs_diff(tick))
+    }
+
+    /// The ticks after `tick` are about to be replayed.
+    pub fn rewind(&mut self, tick: Tick) {
+        self.entries
+            .iter_mut()
+            .filter(|entry| entry.tick > tick)
+            .for_each(|entry| entry.predicted = false);
+    }
+
+    /// A replayed tick has an effect. Returns the one that it already had, if any.
+    pub fn replay(&mut self, tick: Tick, tolerance: u32, alike: impl Fn(&E) -> bool) -> Option<&E> {
+        let entry =
+            self.nearest(tick, tolerance, |entry| !entry.predicted && alike(&entry.effect))?;
+        entry.predicted = true;
+        Some(&entry.effect)
+    }
+
+    pub fn add(&mut self, tick: Tick, effect: E) {
+        self.entries.push(Entry { tick, effect, predicted: true, confirmed: false });
+    }
+
+    /// The server had an effect. Returns the prediction of it, if there was one.
+    pub fn confirm(
+        &mut self,
+        tick: Tick,
+        tolerance: u32,
+        alike: impl Fn(&E) -> bool,
+    ) -> Option<&E> {
+        let entry =
+            self.nearest(tick, tolerance, |entry| !entry.confirmed && alike(&entry.effect))?;
+        entry.confirmed = true;
+        Some(&entry.effect)
+    }
+
+    /// Records an effect that only the server had, so that a replay does not repeat it.
+    pub fn add_confirmed(&mut self, tick: Tick, effect: E) {
+        self.entries.push(Entry { tick, effect, predicted: false, confirmed: true });
+    }
+
+    /// All of the server's effects up to `tick` have come. Returns the predictions that it denied.
+    pub fn expire(&mut self, tick: Tick, tolerance: u32) -> Vec<E> {
+        let expired =
+            self.entries.extract_if(.., |entry| entry.tick.saturating_add(tolerance) < tick);
+        expired.filter(|entry| !entry.confirmed).map(|entry| entry.effect).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_effect_survives_a_replay_once_and_is_denied_only_if_the_server_lacked_it() {
+        let (mut ledger, shot) = (Ledger::default(), |effect: &&str| effect.starts_with("shot"));
+        ledger.add(10, "shot 1");
+        ledger.add(12, "shot 2");
+        ledger.rewind(9);
+        assert_eq!(ledger.replay(10, 3, shot), Some(&"shot 1"));
+        assert_eq!(ledger.replay(13, 3, shot), Some(&"shot 2"));
+        assert_eq!(ledger.replay(13, 3, shot), None);
+
+        assert_eq!(ledger.confirm(13, 3, shot), Some(&"shot 2"));
+        assert!(ledger.expire(13, 3).is_empty());
+        assert_eq!(ledger.expire(20, 3), ["shot 1"]);
+    }
+}

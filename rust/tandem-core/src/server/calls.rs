@@ -1,0 +1,71 @@
+//! Remote calls to clients: after the object's spawn, and only where it is relevant.
+
+use super::Server;
+use super::interest::Filter;
+use super::viewer::Stage;
+use crate::wire::messages::Down;
+use crate::wire::{Call, CallMode, Callee, Topic};
+use crate::{PeerId, limits};
+
+impl Server {
+    /// Sends a call to one client. A reliable one waits for a client that is not ready for it.
+    pub fn call(&mut self, to: PeerId, call: &Call, mode: CallMode) {
+        let Some(viewer) = self.viewers.get_mut(&to) else {
+            return;
+        };
+        let object = call.object.map(|id| self.objects.get(id));
+        let ready = match object {
+            None => viewer.stage >= Stage::Loading,
+            Some(None) => return,
+            Some(Some(object)) => viewer.stage == Stage::Loaded || viewer.has(object.id.index),
+        };
+        if !ready {
+            let size = call.name.len() + call.arguments.len();
+            let worth_holding =
+                mode == CallMode::Reliable && !matches!(call.callee, Callee::Event(_));
+            let fits = viewer.held_calls.len() < limits::QUEUED_MESSAGES
+                && viewer.held_bytes + size <= limits::QUEUED_BYTES;
+            if worth_holding && fits {
+                viewer.held_calls.push_back(call.clone());
+                viewer.held_bytes += size;
+            } else if worth_holding && viewer.stage == Stage::Loading {
+                self.expel(to, "Your game took too long to load the scene.");
+            }
+            return;
+        }
+        if let Some(object) = object.flatten() {
+            let filter = Filter::new(to, &self.objects, &self.foci, &self.config);
+            if !filter.wants(object, viewer) {
+                return;
+            }
+            if !viewer.has(object.id.index) {
+                viewer.enter_family(object, &filter, self.captured, &mut self.outbox);
+            }
+        }
+        // While the spawn is unconfirmed, an unreliable call could overtake it and be dropped.
+        let unconfirmed = |object: &super::objects::Object| {
+            viewer.slot_of(object.id.index).is_some_and(|slot| {
+                let entry = &viewer.entries[slot as usize];
+                entry.needs > viewer.confirmed && entry.since == self.captured
+            })
+        };
+        if mode == CallMode::Reliable
+            || (mode == CallMode::Unreliable && object.flatten().is_some_and(unconfirmed))
+        {
+            viewer.control(&Down::Call(call.clone()), self.tick, &mut self.outbox);
+        } else {
+            let message = viewer.call_order.wrap(call.clone(), mode);
+            viewer.credit -= self.outbox.serialize(to, Topic::Transient, &message) as f32;
+        }
+    }
+
+    pub(super) fn send_held_calls(&mut self, peer: PeerId) {
+        let Some(viewer) = self.viewers.get_mut(&peer) else {
+            return;
+        };
+        viewer.held_bytes = 0;
+        for call in std::mem::take(&mut viewer.held_calls) {
+            self.call(peer, &call, CallMode::Reliable);
+        }
+    }
+}

@@ -1,0 +1,244 @@
+//! What a client sends. Nothing in it is trusted: a malformed packet changes nothing, and each
+//! client has a rate past which its reliable messages wait and the others are dropped.
+
+use std::collections::VecDeque;
+
+use super::viewer::{Stage, Viewer};
+use super::{Event, Server};
+use crate::clock::Timing;
+use crate::input::read_frames;
+use crate::wire::messages::{Down, Transient, Up, parse};
+use crate::wire::ticks::{Feedback, Reply};
+use crate::wire::{BitReader, Call, CallMode, Callee, DecodeError, Topic, widen};
+use crate::{NetId, PeerId, Tick, limits};
+
+/// Each allowance refills in a second.
+#[derive(Default)]
+pub(super) struct Inbox {
+    calls_spent: f32,
+    bytes_spent: f32,
+    queue: VecDeque<(Up, usize)>,
+    queued_bytes: usize,
+    serial: u8,
+    /// Low bits of the latest "first tick that could use it, less the client's step".
+    arrival: Option<u16>,
+    lost: bool,
+    press: Option<u16>,
+    /// Ticks from a snapshot to its acknowledgement, as a slowly falling peak.
+    round_trip: f32,
+}
+
+impl Inbox {
+    fn spend(&mut self, calls: f32, bytes: usize) -> bool {
+        let allowed = self.calls_spent + calls <= limits::CALLS_PER_SECOND
+            && self.bytes_spent < limits::CALL_BYTES_PER_SECOND;
+        if allowed {
+            self.calls_spent += calls;
+            self.bytes_spent += bytes as f32;
+        }
+        allowed
+    }
+
+    pub fn take_feedback(&mut self, now: Tick) -> Option<Feedback> {
+        let step = (now as u16).wrapping_sub(self.arrival.take()?);
+        Some(Feedback { step, lost: std::mem::take(&mut self.lost), press: self.press.take() })
+    }
+}
+
+/// Reports come with every tick of every owned object, so only their bytes count.
+fn cost(message: &Up) -> f32 {
+    if matches!(message, Up::Report(_)) { 0.0 } else { 1.0 }
+}
+
+impl Server {
+    pub fn handle_packet(
+        &mut self,
+        from: PeerId,
+        topic: Topic,
+        payload: &[u8],
+    ) -> Result<(), DecodeError> {
+        let Some(viewer) =
+            self.viewers.get_mut(&from).filter(|viewer| viewer.stage >= Stage::Loading)
+        else {
+            return Ok(());
+        };
+        match topic {
+            Topic::Tick => viewer.receive_reply(payload, self.tick, &self.timing),
+            Topic::Control => {
+                let (message, inbox) = (parse(payload)?, &mut viewer.inbox);
+                if inbox.queue.is_empty() && inbox.spend(cost(&message), payload.len()) {
+                    return self.receive_reliable(from, message);
+                }
+                inbox.queue.push_back((message, payload.len()));
+                inbox.queued_bytes += payload.len();
+                if inbox.queue.len() > limits::QUEUED_MESSAGES
+                    || inbox.queued_bytes > limits::QUEUED_BYTES
+                {
+                    self.expel(from, "Your game sent more calls than the server allows.");
+                }
+                Ok(())
+            }
+            Topic::Transient => match parse(payload)? {
+                Transient::Call { call, order } => {
+                    let allowed = viewer.inbox.spend(1.0, payload.len());
+                    match viewer.call_order.admit(order).filter(|_| allowed) {
+                        Some(mode) => self.receive_call(from, call, mode),
+                        None => Ok(()),
+                    }
+                }
+                Transient::Reports(reports) if viewer.inbox.spend(0.0, payload.len()) => {
+                    reports.iter().try_for_each(|report| self.receive_report(from, report))
+                }
+                Transient::Reports(_) => Ok(()),
+            },
+            Topic::Hello | Topic::Session => Err(DecodeError::Malformed("not for the world")),
+        }
+    }
+
+    pub(super) fn drain_inboxes(&mut self) {
+        let (share, mut due) = (1.0 / self.timing.rate as f32, Vec::new());
+        for (&peer, Viewer { inbox, .. }) in &mut self.viewers {
+            inbox.calls_spent = (inbox.calls_spent - limits::CALLS_PER_SECOND * share).max(0.0);
+            inbox.bytes_spent =
+                (inbox.bytes_spent - limits::CALL_BYTES_PER_SECOND * share).max(0.0);
+            while let Some((calls, size)) =
+                inbox.queue.front().map(|(message, size)| (cost(message), *size))
+                && inbox.spend(calls, size)
+            {
+                inbox.queued_bytes -= size;
+                due.extend(inbox.queue.pop_front().map(|(message, _)| (peer, message)));
+            }
+        }
+        for (peer, message) in due {
+            // There is nobody left to tell that it was malformed.
+            let _ = self.receive_reliable(peer, message);
+        }
+    }
+
+    fn receive_reliable(&mut self, from: PeerId, message: Up) -> Result<(), DecodeError> {
+        match message {
+            Up::Loaded { epoch } if epoch == self.epoch => self.admit_to_scene(from),
+            Up::Call(call) => return self.receive_call(from, call, CallMode::Reliable),
+            Up::Report(report) => return self.receive_report(from, &report),
+            Up::Request(object) if self.sees(from, object) => {
+                self.events.push_back(Event::OwnershipRequested { from, object });
+            }
+            Up::Release(object) if self.owner(object) == Some(from) => {
+                self.release_reports_of(object, Tick::MAX);
+                self.events.push_back(Event::OwnershipReleased(object));
+            }
+            Up::Loaded { .. } | Up::Request(_) | Up::Release(_) => {}
+        }
+        Ok(())
+    }
+
+    fn receive_call(
+        &mut self,
+        from: PeerId,
+        call: Call,
+        mode: CallMode,
+    ) -> Result<(), DecodeError> {
+        if call.name.len() > limits::NAME_BYTES
+            || call.arguments.len() > limits::VALUE_BYTES
+            || matches!(call.callee, Callee::Event(_))
+        {
+            return Err(DecodeError::Malformed("a client may not make this call"));
+        }
+        // A call on an object that has just gone is no fault of the client's.
+        if call.object.is_none_or(|object| self.sees(from, object)) {
+            self.events.push_back(Event::Call { from, call, mode });
+        }
+        Ok(())
+    }
+
+    pub fn sees(&self, peer: PeerId, id: NetId) -> bool {
+        self.objects.get(id).is_some()
+            && self.viewers.get(&peer).is_some_and(|viewer| viewer.has(id.index))
+    }
+
+    fn admit_to_scene(&mut self, peer: PeerId) {
+        let Some(viewer) =
+            self.viewers.get_mut(&peer).filter(|viewer| viewer.stage == Stage::Loading)
+        else {
+            return;
+        };
+        (viewer.stage, viewer.stale) = (Stage::Loaded, true);
+        for place in &self.removed {
+            viewer.control(
+                &Down::Removed { place: place.clone(), removed: true },
+                self.tick,
+                &mut self.outbox,
+            );
+        }
+        self.sweep_due = true;
+        self.send_held_calls(peer);
+        self.events.push_back(Event::Loaded(peer));
+    }
+}
+
+impl Viewer {
+    fn receive_reply(
+        &mut self,
+        payload: &[u8],
+        now: Tick,
+        timing: &Timing,
+    ) -> Result<(), DecodeError> {
+        if payload.len() > limits::PACKET_BYTES + limits::FRAME_BYTES {
+            return Err(DecodeError::Malformed("it is too long"));
+        }
+        let mut reader = BitReader::new(payload);
+        let reply = Reply::read(&mut reader)?;
+        let frames = read_frames(self.packets, &mut reader)?;
+        reader.finish()?;
+
+        self.heard = now;
+        self.confirm(reply.controls);
+        self.receive_acks(&reply, now);
+
+        let inbox = &mut self.inbox;
+        inbox.lost |= reply.serial != (inbox.serial + 1) % 16;
+        inbox.serial = reply.serial;
+        let arrival = (now as u16).wrapping_add(1).wrapping_sub(reply.step);
+        inbox.arrival = Some(
+            inbox.arrival.filter(|worst| worst.wrapping_sub(arrival) as i16 > 0).unwrap_or(arrival),
+        );
+        if frames.iter().any(|(_, frame)| frame.press) {
+            inbox.press = Some(reply.step);
+        }
+
+        // A frame was gathered a round trip ago, plus its age in this packet, and showed what had
+        // come by then, less the delay of drawing. No honest view is older.
+        let newest = frames.first().map_or(0, |(tick, _)| *tick);
+        let drawing = timing.interval + timing.ticks(limits::VIEW_DELAY_SECONDS);
+        let earliest = f64::from(now) - f64::from(inbox.round_trip) - f64::from(drawing);
+        for (tick, mut frame) in frames.into_iter().rev() {
+            frame.view.time =
+                frame.view.time.max(earliest - f64::from(newest - tick)).min(now.into());
+            self.inputs.receive(tick, frame, now, timing);
+        }
+        Ok(())
+    }
+
+    fn receive_acks(&mut self, reply: &Reply, now: Tick) {
+        let Some(first) = self.sent.front().map(|sent| sent.number) else {
+            return;
+        };
+        let newest = widen(reply.packet, self.packets);
+        let Some(sent) = self.sent.get(newest.wrapping_sub(first) as usize) else {
+            return;
+        };
+        if !sent.acked || self.inbox.round_trip == 0.0 {
+            self.inbox.round_trip =
+                (self.inbox.round_trip * 0.98).max((now - sent.tick) as f32 + 1.0);
+        }
+        // Oldest first, so that an entry ends with its two newest ticks.
+        let mut end = (newest - first) as usize + 1;
+        let mut had = smallvec::SmallVec::<[_; Reply::MAX_RUNS]>::new();
+        for (index, &run) in reply.runs.iter().enumerate() {
+            let start = end.saturating_sub(run as usize);
+            had.extend((index % 2 == 0).then_some(start..end));
+            end = start;
+        }
+        had.into_iter().rev().flatten().for_each(|position| self.acknowledge(position));
+    }
+}

@@ -1,0 +1,318 @@
+//! Which objects each client has.
+//!
+//! Whatever might change the answer marks objects as doubtful, and `publish` settles them. Only
+//! distance needs a regular sweep.
+
+use ahash::AHashMap;
+use glam::Vec3;
+
+use super::objects::{Object, Objects};
+use super::viewer::{NONE, Stage, Viewer};
+use super::{Config, Server};
+use crate::wire::Origin;
+use crate::{NetId, PeerId};
+
+/// An object leaves a view this much further out than it enters, so that it does not flicker.
+const HYSTERESIS: f32 = 1.05;
+/// New objects wait while a client has this many reliable bytes unconfirmed.
+const SPAWN_WINDOW: usize = 256 << 10;
+
+/// A view that is not the default one around the pawn.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Focus {
+    pub center: Option<Vec3>,
+    /// 0 for everything.
+    pub radius: Option<f32>,
+}
+
+/// Which clients may have an object at all.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Visibility {
+    hidden_by_default: bool,
+    exceptions: Vec<PeerId>,
+}
+
+impl Visibility {
+    /// `None` is everyone, those who join later too.
+    pub fn set(&mut self, peer: Option<PeerId>, visible: bool) {
+        match peer {
+            None => *self = Self { hidden_by_default: !visible, exceptions: Vec::new() },
+            Some(peer) => {
+                self.forget(peer);
+                self.exceptions.extend((visible == self.hidden_by_default).then_some(peer));
+            }
+        }
+    }
+
+    pub fn includes(&self, peer: PeerId) -> bool {
+        self.exceptions.contains(&peer) == self.hidden_by_default
+    }
+
+    pub fn forget(&mut self, peer: PeerId) {
+        self.exceptions.retain(|&other| other != peer);
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Choice {
+    pawn: Option<NetId>,
+    focus: Focus,
+}
+
+/// One client's rules of relevance, as they stand now.
+pub(super) struct Filter<'a> {
+    peer: PeerId,
+    objects: &'a Objects,
+    pawn: Option<NetId>,
+    /// `None` if distance does not count.
+    sphere: Option<(Vec3, f32)>,
+}
+
+fn pawn_of(peer: PeerId, objects: &Objects, choice: Option<&Choice>) -> Option<NetId> {
+    let chosen = choice.and_then(|choice| choice.pawn).filter(|&pawn| objects.get(pawn).is_some());
+    chosen.or_else(|| match peer {
+        PeerId::SERVER => objects
+            .iter()
+            .filter(|object| objects.owner_of(object) == peer)
+            .min_by_key(|object| object.serial)
+            .map(|object| object.id),
+        _ => objects.owned.get(&peer)?.first().copied(),
+    })
+}
+
+impl<'a> Filter<'a> {
+    pub fn new(
+        peer: PeerId,
+        objects: &'a Objects,
+        choices: &AHashMap<PeerId, Choice>,
+        config: &Config,
+    ) -> Self {
+        let choice = choices.get(&peer);
+        let (pawn, focus) =
+            (pawn_of(peer, objects, choice), choice.map(|choice| choice.focus).unwrap_or_default());
+        let center = focus.center.or_else(|| objects.positions[pawn?.index as usize]);
+        let radius = focus.radius.unwrap_or(config.relevance_radius);
+        let sphere = center
+            .filter(|_| config.relevance_enabled && radius > 0.0)
+            .map(|center| (center, radius));
+        Self { peer, objects, pawn, sphere }
+    }
+
+    pub fn wants(&self, object: &Object, viewer: &Viewer) -> bool {
+        // What is inside a spawned object comes and goes with it.
+        let mut anchor = object;
+        for ancestor in std::iter::successors(Some(object), |object| self.objects.parent_of(object))
+        {
+            if !ancestor.visibility.includes(self.peer) {
+                return false;
+            }
+            if matches!(ancestor.origin, Origin::Spawned { .. })
+                && self.position(ancestor).is_some()
+            {
+                anchor = ancestor;
+            }
+        }
+        let Some(((center, radius), position)) = self.sphere.zip(self.position(anchor)) else {
+            return true;
+        };
+        let reach = if viewer.has(anchor.id.index) { radius * HYSTERESIS } else { radius };
+        position.distance_squared(center) <= reach * reach
+            || self.is_pinned(anchor)
+            || (matches!(anchor.origin, Origin::Placed { .. })
+                && self.children(object).any(|child| self.wants(child, viewer)))
+    }
+
+    fn position(&self, object: &Object) -> Option<Vec3> {
+        self.objects.positions[object.id.index as usize]
+    }
+
+    fn children(&self, object: &'a Object) -> impl Iterator<Item = &'a Object> {
+        object.children.iter().filter_map(|&child| self.objects.at(child))
+    }
+
+    fn is_pinned(&self, object: &Object) -> bool {
+        object.always_relevant
+            || self.objects.owner_of(object) == self.peer
+            || self.pawn == Some(object.id)
+            || self.children(object).any(|child| self.is_pinned(child))
+    }
+}
+
+impl Viewer {
+    fn doubt_family(&mut self, object: &Object, objects: &Objects) {
+        self.doubtful.grow_and_insert(object.id.index as usize);
+        for child in object.children.iter().filter_map(|&child| objects.at(child)) {
+            self.doubt_family(child, objects);
+        }
+    }
+}
+
+impl Server {
+    pub fn pawn(&self, peer: PeerId) -> Option<NetId> {
+        pawn_of(peer, &self.objects, self.foci.get(&peer))
+    }
+
+    /// `None` goes back to the first object that the peer owns.
+    pub fn set_pawn(&mut self, peer: PeerId, pawn: Option<NetId>) {
+        self.foci.entry(peer).or_default().pawn = pawn;
+        self.refocus(peer);
+    }
+
+    pub fn set_focus(&mut self, peer: PeerId, focus: Focus) {
+        let old = std::mem::replace(&mut self.foci.entry(peer).or_default().focus, focus);
+        // A centre that merely moves is left to the regular sweep.
+        if (old.radius, old.center.is_some()) != (focus.radius, focus.center.is_some()) {
+            self.refocus(peer);
+        }
+    }
+
+    fn refocus(&mut self, peer: PeerId) {
+        if let Some(viewer) = self.viewers.get_mut(&peer) {
+            viewer.stale = true;
+            self.sweep_due = true;
+        }
+    }
+
+    pub fn set_always_relevant(&mut self, id: NetId, always: bool) {
+        if self
+            .objects
+            .get_mut(id)
+            .is_some_and(|object| std::mem::replace(&mut object.always_relevant, always) != always)
+        {
+            self.reconsider(id);
+        }
+    }
+
+    pub fn set_visibility(&mut self, id: NetId, visibility: &Visibility) {
+        if let Some(object) =
+            self.objects.get_mut(id).filter(|object| object.visibility != *visibility)
+        {
+            object.visibility.clone_from(visibility);
+            self.reconsider(id);
+        }
+    }
+
+    /// Whether this tick's snapshots need [`Server::set_position`] for the objects that moved.
+    pub fn wants_positions(&self) -> bool {
+        self.sweep_due && self.uses_distance()
+    }
+
+    /// In world space. A 2D position lies in the x-z plane.
+    pub fn set_position(&mut self, id: NetId, position: Vec3) {
+        if self.objects.is_current(id) {
+            self.objects.positions[id.index as usize] = Some(position);
+        }
+    }
+
+    pub(super) fn uses_distance(&self) -> bool {
+        let radii = self.foci.values().filter_map(|choice| choice.focus.radius);
+        self.config.relevance_enabled
+            && radii.chain([self.config.relevance_radius]).any(|radius| radius > 0.0)
+    }
+
+    /// Its relevance may have changed, and with it that of the spawned objects around it.
+    pub(super) fn reconsider(&mut self, id: NetId) {
+        let Some(object) = self.objects.get(id) else {
+            return;
+        };
+        for viewer in self.viewers.values_mut().filter(|viewer| !viewer.stale) {
+            viewer.doubt_family(object, &self.objects);
+            let ancestors = std::iter::successors(self.objects.parent_of(object), |object| {
+                self.objects.parent_of(object)
+            });
+            ancestors
+                .for_each(|ancestor| viewer.doubtful.grow_and_insert(ancestor.id.index as usize));
+        }
+    }
+
+    pub(super) fn sweep(&mut self) {
+        if !std::mem::take(&mut self.sweep_due) || !self.uses_distance() {
+            return;
+        }
+        let mut built = false;
+        for viewer in self.viewers.values_mut().filter(|viewer| !viewer.stale) {
+            let filter = Filter::new(viewer.peer, &self.objects, &self.foci, &self.config);
+            let Some((center, radius)) = filter.sphere else {
+                // It may just have lost its pawn, and so see everything.
+                viewer.stale = viewer.entries.iter().filter(|entry| entry.object != NONE).count()
+                    < self.objects.iter().count();
+                continue;
+            };
+            if !std::mem::replace(&mut built, true) {
+                self.grid.build(&self.objects.positions, radius / 2.0);
+            }
+            let mut doubtful = std::mem::take(&mut viewer.doubtful);
+            doubtful.grow(self.objects.all.len());
+            self.grid.near(center, radius, |index| {
+                if !viewer.has(index) {
+                    doubtful.insert(index as usize);
+                }
+            });
+            let reach = (radius * HYSTERESIS).powi(2);
+            for entry in viewer.entries.iter().filter(|entry| entry.object != NONE) {
+                let position = self.objects.positions[entry.object as usize];
+                if !position.is_none_or(|position| position.distance_squared(center) <= reach) {
+                    doubtful.insert(entry.object as usize);
+                }
+            }
+            viewer.doubtful = doubtful;
+        }
+    }
+
+    /// Sends the spawns and despawns that are due, as far as each client's link has room.
+    pub fn publish(&mut self) {
+        let limited = self.config.bandwidth_limit > 0 && !self.config.reliable;
+        let mut order = Vec::new();
+        for viewer in self.viewers.values_mut().filter(|viewer| viewer.stage == Stage::Loaded) {
+            if std::mem::take(&mut viewer.stale) {
+                viewer.doubtful.grow(self.objects.all.len());
+                viewer.doubtful.insert_range(..);
+            }
+            if viewer.doubtful.is_clear() {
+                continue;
+            }
+            let filter = Filter::new(viewer.peer, &self.objects, &self.foci, &self.config);
+            order.extend(viewer.doubtful.ones().filter_map(|index| self.objects.at(index as u32)));
+            viewer.doubtful.clear();
+            // Oldest first, so that siblings are in the server's order.
+            order.sort_unstable_by_key(|object| object.serial);
+            // Under a limit, spawns leave half of what is allowed to the updates.
+            let floor = viewer.credit.max(0.0) / 2.0;
+            for object in order.drain(..) {
+                let (had, wanted) = (viewer.has(object.id.index), filter.wants(object, viewer));
+                if had && !wanted {
+                    viewer.leave(object, &self.objects, self.tick, &mut self.outbox);
+                } else if wanted && !had {
+                    if viewer.unconfirmed_bytes > SPAWN_WINDOW
+                        || (limited && viewer.credit <= floor)
+                    {
+                        viewer.doubtful.insert(object.id.index as usize);
+                    } else {
+                        viewer.enter_family(object, &filter, self.captured, &mut self.outbox);
+                    }
+                }
+            }
+        }
+    }
+}
+
+impl Viewer {
+    pub(super) fn enter_family(
+        &mut self,
+        object: &Object,
+        filter: &Filter,
+        tick: crate::Tick,
+        outbox: &mut crate::wire::Outbox,
+    ) {
+        self.enter(object, filter.objects, tick, outbox);
+        if matches!(object.origin, Origin::Placed { .. }) || filter.position(object).is_none() {
+            // A level or a container may hold any number, which wait their turn.
+            return;
+        }
+        for child in filter.children(object) {
+            if filter.wants(child, self) {
+                self.enter_family(child, filter, tick, outbox);
+            }
+        }
+    }
+}

@@ -1,0 +1,274 @@
+//! The server's half of the world.
+//!
+//! Each tick goes: [`Server::begin_tick`], the game's simulation, the capture of every object
+//! that changed, [`Server::finish_capture`], [`Server::send_snapshots`]. Objects may come and go
+//! and calls be made at any point. All work per client reads captured state, never the game's.
+
+mod calls;
+mod encoder;
+mod grid;
+mod inbox;
+mod interest;
+mod lifecycle;
+mod objects;
+mod ownership;
+mod seen;
+mod snapshot;
+mod viewer;
+
+use std::collections::{BTreeMap, VecDeque};
+
+use ahash::AHashMap;
+
+pub use interest::{Focus, Visibility};
+pub use objects::{Description, KindId, Traffic};
+pub use ownership::OwnerState;
+pub use seen::Sight;
+
+use crate::clock::Timing;
+use crate::input::{Input, InputStats};
+use crate::wire::messages::Down;
+use crate::wire::{Call, CallMode, Outbox, Place};
+use crate::{NetId, PeerId, Tick, limits};
+use encoder::Encoder;
+use grid::Grid;
+use objects::Objects;
+use viewer::{Stage, Viewer};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Config {
+    /// Ticks a second.
+    pub tick_rate: u32,
+    /// Snapshots a second; 0 for every tick.
+    pub snapshot_rate: f32,
+    /// Whether distance counts at all.
+    pub relevance_enabled: bool,
+    /// 0 for everything.
+    pub relevance_radius: f32,
+    /// Bytes a second for each client; 0 for no limit.
+    pub bandwidth_limit: u32,
+    /// What the transport adds to a snapshot, which counts against the limit.
+    pub packet_overhead: u32,
+    /// Also send resting objects, in rotation.
+    pub incremental: bool,
+    /// Send every state reliably.
+    pub reliable: bool,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            tick_rate: 60,
+            snapshot_rate: 0.0,
+            relevance_enabled: true,
+            relevance_radius: 0.0,
+            bandwidth_limit: 0,
+            packet_overhead: 0,
+            incremental: false,
+            reliable: false,
+        }
+    }
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Event {
+    /// The client has the current scene.
+    Loaded(PeerId),
+    /// The caller sees the object, if there is one. Whether it may make the call is not checked.
+    Call {
+        from: PeerId,
+        call: Call,
+        mode: CallMode,
+    },
+    OwnershipRequested {
+        from: PeerId,
+        object: NetId,
+    },
+    /// From the object's owner.
+    OwnershipReleased(NetId),
+    /// State from the owner that simulates the object, now due.
+    Reported(NetId, OwnerState),
+    /// The client is already removed from the world; close its connection.
+    Expelled {
+        peer: PeerId,
+        detail: &'static str,
+    },
+}
+
+pub struct Server {
+    config: Config,
+    timing: Timing,
+    tick: Tick,
+    /// The last tick whose state is complete.
+    captured: Tick,
+    /// Reaches 1 when a snapshot is due.
+    snapshot_due: f32,
+    epoch: u32,
+    scene: Option<String>,
+    objects: Objects,
+    viewers: BTreeMap<PeerId, Viewer>,
+    foci: AHashMap<PeerId, interest::Choice>,
+    /// Level nodes that were freed. Those inside an object are listed with that object.
+    removed: Vec<Place>,
+    /// Objects with reports that are not yet due.
+    reported: Vec<NetId>,
+    sweep_due: bool,
+    grid: Grid,
+    encoder: Encoder,
+    scratch: snapshot::Scratch,
+    events: VecDeque<Event>,
+    /// The caller sends these and clears it.
+    pub outbox: Outbox,
+}
+
+impl Server {
+    /// `tick` is the last one that has passed.
+    pub fn new(config: Config, tick: Tick) -> Self {
+        Self {
+            config,
+            timing: Timing::new(config.tick_rate, config.snapshot_rate),
+            tick: tick.max(1),
+            captured: tick.max(1),
+            snapshot_due: 0.0,
+            epoch: 0,
+            scene: None,
+            objects: Objects::default(),
+            viewers: BTreeMap::new(),
+            foci: AHashMap::new(),
+            removed: Vec::new(),
+            reported: Vec::new(),
+            sweep_due: false,
+            grid: Grid::default(),
+            encoder: Encoder::default(),
+            scratch: snapshot::Scratch::default(),
+            events: VecDeque::new(),
+            outbox: Outbox::default(),
+        }
+    }
+
+    pub fn tick(&self) -> Tick {
+        self.tick
+    }
+
+    pub fn timing(&self) -> Timing {
+        self.timing
+    }
+
+    pub fn configure(&mut self, config: Config) {
+        let old = std::mem::replace(&mut self.config, config);
+        if (old.relevance_enabled, old.relevance_radius)
+            != (config.relevance_enabled, config.relevance_radius)
+        {
+            self.viewers.values_mut().for_each(|viewer| viewer.stale = true);
+            self.sweep_due = true;
+        }
+        let timing = Timing::new(config.tick_rate, config.snapshot_rate);
+        if std::mem::replace(&mut self.timing, timing) != timing {
+            self.broadcast(&Down::Timing(timing, self.tick), Stage::Loading);
+        }
+    }
+
+    /// A peer has connected. Calls to it are held until it is greeted and has loaded.
+    pub fn add_client(&mut self, peer: PeerId) {
+        self.viewers.entry(peer).or_insert_with(|| Viewer::new(peer, self.tick));
+    }
+
+    /// The peer speaks Tandem.
+    pub fn greet_client(&mut self, peer: PeerId) {
+        self.add_client(peer);
+        if let Some(viewer) =
+            self.viewers.get_mut(&peer).filter(|viewer| viewer.stage == Stage::Connected)
+        {
+            (viewer.stage, viewer.heard) = (Stage::Loading, self.tick);
+            viewer.control(&Down::Timing(self.timing, self.tick), self.tick, &mut self.outbox);
+            let scene = Down::Scene { epoch: self.epoch, path: self.scene.clone() };
+            viewer.control(&scene, self.tick, &mut self.outbox);
+            self.send_held_calls(peer);
+        }
+    }
+
+    /// Its objects stay its own until the caller says otherwise.
+    pub fn remove_client(&mut self, peer: PeerId) {
+        self.viewers.remove(&peer);
+        self.foci.remove(&peer);
+        self.objects.iter_mut().for_each(|object| object.visibility.forget(peer));
+    }
+
+    pub fn clients(&self) -> impl Iterator<Item = PeerId> {
+        self.viewers.keys().copied()
+    }
+
+    pub fn is_loaded(&self, peer: PeerId) -> bool {
+        self.viewers.get(&peer).is_some_and(|viewer| viewer.stage == Stage::Loaded)
+    }
+
+    /// Tells every client, now and later, to load `path`. Despawn the old scene's objects first.
+    pub fn change_scene(&mut self, path: String) {
+        self.epoch += 1;
+        self.scene = Some(path);
+        self.removed.clear();
+        self.broadcast(
+            &Down::Scene { epoch: self.epoch, path: self.scene.clone() },
+            Stage::Loading,
+        );
+        for viewer in self.viewers.values_mut() {
+            viewer.stage = viewer.stage.min(Stage::Loading);
+        }
+    }
+
+    pub fn begin_tick(&mut self) -> Tick {
+        self.tick += 1;
+        let mut expelled = Vec::new();
+        for viewer in self.viewers.values_mut() {
+            viewer.inputs.advance(self.tick, &self.timing);
+            if viewer.is_hopelessly_behind(self.tick, self.config.reliable, &self.timing) {
+                expelled.push(viewer.peer);
+            }
+        }
+        for peer in expelled {
+            self.expel(peer, "Your connection could not keep up with the game.");
+        }
+        self.drain_inboxes();
+        self.release_reports();
+        self.sweep_due |= self.uses_distance() && self.tick.is_multiple_of(self.timing.ticks(0.1));
+        self.tick
+    }
+
+    /// Every change of this tick has been given.
+    pub fn finish_capture(&mut self) {
+        self.captured = self.tick;
+    }
+
+    /// What `peer` does in this tick.
+    pub fn input(&self, peer: PeerId) -> Option<Input<'_>> {
+        self.viewers.get(&peer)?.inputs.current()
+    }
+
+    pub fn input_stats(&self, peer: PeerId) -> Option<InputStats> {
+        Some(self.viewers.get(&peer)?.inputs.stats)
+    }
+
+    pub fn poll_event(&mut self) -> Option<Event> {
+        self.events.pop_front()
+    }
+
+    fn expel(&mut self, peer: PeerId, detail: &'static str) {
+        self.remove_client(peer);
+        self.events.push_back(Event::Expelled { peer, detail });
+    }
+
+    /// Sends to each client that has reached `stage`.
+    fn broadcast(&mut self, message: &Down, stage: Stage) {
+        for viewer in self.viewers.values_mut().filter(|viewer| viewer.stage >= stage) {
+            viewer.control(message, self.tick, &mut self.outbox);
+        }
+    }
+}
+
+impl Viewer {
+    fn is_hopelessly_behind(&self, now: Tick, reliable: bool, timing: &Timing) -> bool {
+        let lag = self.unconfirmed.front().map_or(0, |&(sent, _)| now - sent);
+        self.unconfirmed_bytes > limits::UNCONFIRMED_BYTES
+            || (reliable && lag > timing.ticks(limits::RELIABLE_LAG_SECONDS))
+    }
+}

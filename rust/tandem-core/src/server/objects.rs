@@ -1,0 +1,341 @@
+//! The objects of a world, and their captured state.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use glam::Vec3;
+
+use super::ownership::PendingReport;
+use super::{Server, Visibility};
+use crate::state::{History, Sample, Source, Value, codec};
+use crate::wire::{Kind, Origin, Place};
+use crate::{NetId, PeerId, Tick, limits};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct KindId(pub(super) u32);
+
+/// All about a new object but its state.
+#[derive(Clone, Debug)]
+pub struct Description {
+    pub kind: KindId,
+    pub parent: Place,
+    pub name: String,
+    pub origin: Origin,
+    pub owner: PeerId,
+    /// In world space; `None` if it is relevant at any distance.
+    pub position: Option<Vec3>,
+}
+
+/// Bits of state sent or received for one object.
+#[derive(Clone, Debug, Default)]
+pub struct Traffic {
+    pub total: u64,
+    /// The part of that in each value of its layout.
+    pub values: Vec<u64>,
+}
+
+pub(super) struct SharedKind {
+    pub kind: Kind,
+    pub classes: Vec<u8>,
+}
+
+pub(super) struct Stamped {
+    pub changed: Tick,
+    pub bytes: Value,
+}
+
+pub(super) struct Object {
+    pub id: NetId,
+    /// Orders objects by age.
+    pub serial: u64,
+    pub kind_id: KindId,
+    pub kind: Arc<SharedKind>,
+    pub parent: Place,
+    pub name: String,
+    pub origin: Origin,
+    pub children: Vec<u32>,
+    /// Paths from here of nodes that its scene had and that were freed.
+    pub removed: Vec<Place>,
+    pub grant: u32,
+    pub always_relevant: bool,
+    pub priority: f32,
+    pub visibility: Visibility,
+    /// One sample for each tick in which the lanes changed.
+    pub history: History,
+    pub values: Vec<Stamped>,
+    /// The last ticks in which any value changed, and in which it teleported.
+    pub values_changed: Tick,
+    pub teleported: Tick,
+    pub reports: VecDeque<PendingReport>,
+    pub newest_report: u32,
+    pub traffic: Traffic,
+}
+
+/// What the loop over each client's objects reads, kept small and apart from the rest.
+#[derive(Clone, Copy)]
+pub(super) struct Hot {
+    /// A client that has acknowledged this tick knows the state, and that the object is at rest.
+    pub settles: Tick,
+    /// The same for what only the owner gets; 0 if there is nothing such.
+    pub settles_for_owner: Tick,
+    pub owner: PeerId,
+    pub owner_authority: bool,
+    /// The first of this tick's encodings, if `encoded_in` is this tick.
+    pub encoding: u32,
+    pub encoded_in: Tick,
+}
+
+#[derive(Default)]
+pub(super) struct Objects {
+    /// These four are by `NetId::index`.
+    pub all: Vec<Option<Object>>,
+    pub hot: Vec<Hot>,
+    pub positions: Vec<Option<Vec3>>,
+    generations: Vec<u32>,
+    free: VecDeque<u32>,
+    serial: u64,
+    pub kinds: Vec<Arc<SharedKind>>,
+    /// What each client owns, in the order in which it came by them.
+    pub owned: ahash::AHashMap<PeerId, Vec<NetId>>,
+}
+
+impl Objects {
+    pub fn get(&self, id: NetId) -> Option<&Object> {
+        self.at(id.index).filter(|object| object.id == id)
+    }
+
+    pub fn get_mut(&mut self, id: NetId) -> Option<&mut Object> {
+        self.all.get_mut(id.index as usize)?.as_mut().filter(|object| object.id == id)
+    }
+
+    pub fn at(&self, index: u32) -> Option<&Object> {
+        self.all.get(index as usize)?.as_ref()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Object> {
+        self.all.iter().flatten()
+    }
+
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Object> {
+        self.all.iter_mut().flatten()
+    }
+
+    pub fn parent_of(&self, object: &Object) -> Option<&Object> {
+        self.get(object.parent.base?)
+    }
+
+    pub fn owner_of(&self, object: &Object) -> PeerId {
+        self.hot[object.id.index as usize].owner
+    }
+
+    pub fn reserve(&mut self) -> Option<NetId> {
+        let index = self.free.pop_front().unwrap_or(self.all.len() as u32);
+        if index as usize == self.all.len() {
+            if index == NetId::MAX_OBJECTS {
+                return None;
+            }
+            self.all.push(None);
+            self.hot.push(Hot {
+                settles: 0,
+                settles_for_owner: 0,
+                owner: PeerId::SERVER,
+                owner_authority: false,
+                encoding: 0,
+                encoded_in: 0,
+            });
+            self.positions.push(None);
+            self.generations.push(1);
+        }
+        Some(NetId { index, generation: self.generations[index as usize] })
+    }
+
+    /// Whether `id` was reserved and not yet released.
+    pub fn is_current(&self, id: NetId) -> bool {
+        self.generations.get(id.index as usize) == Some(&id.generation)
+    }
+
+    pub fn release(&mut self, id: NetId) {
+        let index = id.index as usize;
+        self.set_owner(id, PeerId::SERVER);
+        (self.all[index], self.positions[index]) = (None, None);
+        self.generations[index] += 1;
+        self.free.push_back(id.index);
+    }
+
+    pub fn set_owner(&mut self, id: NetId, owner: PeerId) {
+        let old = std::mem::replace(&mut self.hot[id.index as usize].owner, owner);
+        if let Some(owned) = self.owned.get_mut(&old) {
+            owned.retain(|&other| other != id);
+            if owned.is_empty() {
+                self.owned.remove(&old);
+            }
+        }
+        if owner != PeerId::SERVER {
+            self.owned.entry(owner).or_default().push(id);
+        }
+    }
+
+    pub fn insert(
+        &mut self,
+        id: NetId,
+        description: Description,
+        state: Sample,
+        values: Vec<Value>,
+        history: u32,
+    ) {
+        let kind = self.kinds[description.kind.0 as usize].clone();
+        let (layout, index) = (&kind.kind.layout, id.index as usize);
+        assert_eq!((state.lanes.len(), values.len()), (kind.classes.len(), layout.values.len()));
+        self.set_owner(id, description.owner);
+        self.hot[index] = Hot {
+            settles: state.tick + 1,
+            settles_for_owner: if layout.values.iter().any(|field| field.owner_only) {
+                state.tick
+            } else {
+                0
+            },
+            owner: description.owner,
+            owner_authority: layout.owner_authority,
+            encoding: 0,
+            encoded_in: 0,
+        };
+        self.positions[index] = description.position;
+        self.serial += 1;
+        let mut history = History::new(state.lanes.len(), history);
+        history.insert(state);
+        self.all[index] = Some(Object {
+            id,
+            serial: self.serial,
+            kind_id: description.kind,
+            parent: description.parent,
+            name: description.name,
+            origin: description.origin,
+            children: Vec::new(),
+            removed: Vec::new(),
+            grant: 0,
+            always_relevant: false,
+            priority: 1.0,
+            visibility: Visibility::default(),
+            history,
+            traffic: Traffic { total: 0, values: vec![0; values.len()] },
+            values: values
+                .into_iter()
+                .map(|bytes| Stamped { changed: state.tick, bytes })
+                .collect(),
+            values_changed: state.tick,
+            teleported: 0,
+            reports: VecDeque::new(),
+            newest_report: 0,
+            kind,
+        });
+    }
+}
+
+impl Object {
+    /// The values that changed after `since`, as far as this receiver may have them.
+    pub fn values_since(
+        &self,
+        since: Tick,
+        for_owner: bool,
+    ) -> impl Iterator<Item = Option<&[u8]>> + Clone {
+        self.values.iter().zip(&self.kind.kind.layout.values).map(move |(value, field)| {
+            (value.changed > since && (for_owner || !field.owner_only)).then_some(&value.bytes[..])
+        })
+    }
+
+    /// How long before `tick` it teleported, if that was after `since`.
+    pub fn teleport_since(&self, since: Tick, tick: Tick) -> Option<u32> {
+        tick.checked_sub(self.teleported).filter(|_| self.teleported > since)
+    }
+
+    /// Its state at `tick`, for a reliable message to one who has the values of `since`.
+    pub fn state(&self, tick: Tick, since: Tick, for_owner: bool) -> Vec<u8> {
+        let sample =
+            self.history.at(tick).or(self.history.get(0)).expect("an object is born with a sample");
+        let teleport = self.teleport_since(since, tick);
+        codec::write_alone(
+            sample.lanes,
+            sample.tick < tick,
+            &self.kind.classes,
+            teleport,
+            self.values_since(since, for_owner),
+        )
+    }
+}
+
+/// The capture. Call these between `begin_tick` and `finish_capture`.
+impl Server {
+    /// `None` if the layout is not valid, or there are too many kinds.
+    pub fn register_kind(&mut self, kind: Kind) -> Option<KindId> {
+        let kinds = &mut self.objects.kinds;
+        let index = kinds.iter().position(|known| known.kind == kind).unwrap_or(kinds.len());
+        if index == kinds.len() {
+            if index == limits::KINDS || !kind.layout.is_valid() {
+                return None;
+            }
+            kinds.push(Arc::new(SharedKind { classes: codec::classes(&kind.layout), kind }));
+        }
+        Some(KindId(index as u32))
+    }
+
+    #[inline]
+    pub fn set_lanes(&mut self, id: NetId, lanes: &[i32]) {
+        let Some(object) = self.objects.get_mut(id) else {
+            return;
+        };
+        if object.history.get(0).is_some_and(|last| last.lanes != lanes) {
+            object.history.insert(Sample { tick: self.tick, resting: false, lanes });
+            self.unsettle(id.index, self.tick + 1);
+        }
+    }
+
+    pub fn set_value(&mut self, id: NetId, index: usize, bytes: &[u8]) {
+        let Some(object) = self.objects.get_mut(id) else {
+            return;
+        };
+        let (value, field) = (&mut object.values[index], &object.kind.kind.layout.values[index]);
+        let changed = value.bytes[..] != *bytes;
+        if changed {
+            value.bytes.clear();
+            value.bytes.extend_from_slice(bytes);
+            (value.changed, object.values_changed) = (self.tick, self.tick);
+        }
+        // An owner that predicts must hear that nothing happened, too.
+        if field.owner_only && (changed || field.source == Source::Predicted) {
+            let hot = &mut self.objects.hot[id.index as usize];
+            hot.settles_for_owner = self.tick;
+            if let Some(viewer) = self.viewers.get_mut(&hot.owner) {
+                viewer.wake(id.index);
+            }
+        } else if changed {
+            self.unsettle(id.index, self.tick);
+        }
+    }
+
+    /// This tick's pose does not follow from the last: nothing is drawn or rewound in between.
+    pub fn teleport(&mut self, id: NetId) {
+        if let Some(object) = self.objects.get_mut(id) {
+            object.teleported = self.tick;
+            self.unsettle(id.index, self.tick);
+        }
+    }
+
+    #[inline]
+    fn unsettle(&mut self, index: u32, until: Tick) {
+        let hot = &mut self.objects.hot[index as usize];
+        // No client can have acknowledged this tick, so an object that keeps moving stays awake.
+        if hot.settles < self.tick {
+            self.viewers.values_mut().for_each(|viewer| viewer.wake(index));
+        }
+        hot.settles = hot.settles.max(until);
+    }
+
+    /// Starts counting each object's traffic.
+    pub fn meter_traffic(&mut self) {
+        self.encoder.metering = true;
+    }
+
+    pub fn traffic(&self, id: NetId) -> Option<&Traffic> {
+        Some(&self.objects.get(id)?.traffic)
+    }
+}

@@ -1,0 +1,122 @@
+//! Who owns an object, and the state that an owner with authority reports.
+
+use super::{Event, Server};
+use crate::state::codec::Decoded;
+use crate::wire::DecodeError;
+use crate::wire::messages::{Down, Report};
+use crate::{NetId, PeerId, Tick};
+
+/// What changed in an object that its owner simulates.
+#[derive(Clone, Debug, PartialEq)]
+pub struct OwnerState {
+    /// `None` if newer ones have come since.
+    pub lanes: Option<Vec<i32>>,
+    /// By index in the layout.
+    pub values: Vec<(usize, Vec<u8>)>,
+    pub teleported: bool,
+}
+
+pub(super) struct PendingReport {
+    serial: u32,
+    due: Tick,
+    state: OwnerState,
+}
+
+impl Server {
+    pub fn owner(&self, id: NetId) -> Option<PeerId> {
+        Some(self.objects.owner_of(self.objects.get(id)?))
+    }
+
+    /// For a client; the server's own objects are not listed.
+    pub fn owned_by(&self, peer: PeerId) -> &[NetId] {
+        self.objects.owned.get(&peer).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn set_owner(&mut self, id: NetId, owner: PeerId) {
+        let Some(old) = self.owner(id).filter(|&old| old != owner) else {
+            return;
+        };
+        self.objects.set_owner(id, owner);
+        let object = self.objects.get_mut(id).expect("it has an owner");
+        object.grant += 1;
+        object.reports.clear();
+        object.newest_report = 0;
+        for viewer in self.viewers.values_mut() {
+            let Some(slot) = viewer.slot_of(id.index) else {
+                continue;
+            };
+            // The new owner lacks what only owners get, and one with authority was sent nothing.
+            if viewer.peer == old || viewer.peer == owner {
+                viewer.send_state(object, owner, 0, self.captured, &mut self.outbox);
+            }
+            viewer.control(
+                &Down::Owner { slot, owner, grant: object.grant },
+                self.tick,
+                &mut self.outbox,
+            );
+        }
+        self.reconsider(id);
+    }
+
+    /// An owner runs ahead as it does for input, so a report waits for its tick and loses its jitter.
+    pub(super) fn receive_report(
+        &mut self,
+        from: PeerId,
+        report: &Report,
+    ) -> Result<(), DecodeError> {
+        let id = report.object;
+        let longest_wait = self.timing.ticks(0.5);
+        if self.owner(id) != Some(from) {
+            return Ok(());
+        }
+        let object = self.objects.get_mut(id).expect("it has an owner");
+        if object.grant != report.grant || !object.kind.kind.layout.owner_authority {
+            return Ok(());
+        }
+        let mut decoded = Decoded::default();
+        let update = decoded.read_alone(
+            &report.state,
+            report.tick,
+            &object.kind.classes,
+            object.values.len(),
+        )?;
+        let state = OwnerState {
+            values: decoded
+                .values_of(&update)
+                .map(|(index, bytes)| (index, bytes.to_vec()))
+                .collect(),
+            teleported: update.teleport.is_some(),
+            lanes: Some(decoded.lanes),
+        };
+        let position = object.reports.partition_point(|pending| pending.serial < report.serial);
+        let due = report.tick.min(self.tick + longest_wait);
+        object.reports.insert(position, PendingReport { serial: report.serial, due, state });
+        if object.reports.len() == 1 && !self.reported.contains(&id) {
+            self.reported.push(id);
+        } else if object.reports.len() > 4 * longest_wait as usize {
+            self.release_reports_of(id, Tick::MAX);
+        }
+        Ok(())
+    }
+
+    pub(super) fn release_reports(&mut self) {
+        let mut reported = std::mem::take(&mut self.reported);
+        reported.retain(|&id| self.release_reports_of(id, self.tick));
+        self.reported = reported;
+    }
+
+    /// Returns whether any are left.
+    pub(super) fn release_reports_of(&mut self, id: NetId, until: Tick) -> bool {
+        let Some(object) = self.objects.get_mut(id) else {
+            return false;
+        };
+        while let Some(mut report) = object.reports.pop_front_if(|report| report.due <= until) {
+            if report.serial <= object.newest_report {
+                report.state.lanes = None;
+            }
+            object.newest_report = object.newest_report.max(report.serial);
+            self.events.push_back(Event::Reported(id, report.state));
+        }
+        !object.reports.is_empty()
+    }
+}

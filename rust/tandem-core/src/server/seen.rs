@@ -1,0 +1,112 @@
+//! Rebuilds what one client's screen showed, from the snapshots that it had at that moment.
+
+use super::Server;
+use super::viewer::{Sent, Viewer};
+use crate::input::View;
+use crate::state::{Pose, Sample, Span};
+use crate::{NetId, PeerId, Tick};
+
+/// One client's view, as sent with its current input.
+pub struct Sight<'a> {
+    server: &'a Server,
+    viewer: &'a Viewer,
+    view: View,
+    reach: f32,
+}
+
+impl Server {
+    /// `None` if the peer has no input in this tick. A view older than `max_rewind` ticks, or than
+    /// the history, is brought forward to that.
+    pub fn sight(&self, peer: PeerId, max_rewind: f64) -> Option<Sight<'_>> {
+        let viewer = self.viewers.get(&peer)?;
+        let mut view = viewer.inputs.current()?.frame.view;
+        let earliest = f64::from(self.tick) - max_rewind.min(f64::from(self.timing.history() - 2));
+        if view.time < earliest {
+            view = View { time: earliest, packet: viewer.packets, missing: 0 };
+        }
+        view.time = view.time.min(self.captured.into());
+        let mut sight = Sight { server: self, viewer, view, reach: 0.0 };
+        sight.reach = sight.measure_reach();
+        Some(sight)
+    }
+}
+
+impl Sight<'_> {
+    /// In ticks.
+    pub fn time(&self) -> f64 {
+        self.view.time
+    }
+
+    /// No interpolated object was drawn further from its true place than it moves in this many ticks.
+    pub fn reach(&self) -> f32 {
+        self.reach
+    }
+
+    fn had(&self, sent: &Sent) -> bool {
+        sent.acked && self.view.includes(sent.number)
+    }
+
+    /// Finds the ticks around the view time that the client had whole.
+    fn measure_reach(&self) -> f32 {
+        let time = self.view.time;
+        let (mut after, mut whole) = (f64::from(self.server.captured), true);
+        let mut packets = self.viewer.sent.iter().rev().peekable();
+        while let Some(sent) = packets.next() {
+            whole &= self.had(sent) && !sent.partial;
+            if packets.peek().is_none_or(|earlier| earlier.tick != sent.tick) {
+                let tick = f64::from(sent.tick);
+                match std::mem::replace(&mut whole, true) {
+                    true if tick > time => after = tick,
+                    true => return (2.0 * (time - tick)).max(after - time) as f32 + 1.0,
+                    false => {}
+                }
+            }
+        }
+        f32::INFINITY
+    }
+
+    /// The object's pose in its parent, where the client's snapshots settle that. Parts that are not
+    /// replicated are taken from `rest`.
+    pub fn drawn_pose(&self, id: NetId, rest: &Pose) -> Option<Pose> {
+        let object = self.server.objects.get(id)?;
+        let slot = self.viewer.slot_of(id.index)?;
+        let (since, layout) = (self.viewer.entries[slot as usize].since, &object.kind.kind.layout);
+        let time = if layout.interpolated { self.view.time } else { f64::INFINITY };
+        let sample = |tick: Tick| {
+            object.history.at(tick).map(|found| Sample {
+                tick,
+                resting: found.tick < tick,
+                lanes: found.lanes,
+            })
+        };
+
+        let packets = self.viewer.sent.iter().rev().take_while(|sent| sent.tick > since);
+        let with_object =
+            packets.filter(|sent| self.had(sent) && sent.slots.binary_search(&slot).is_ok());
+        // What it had before the oldest packet on record, it had come to rest in.
+        let before = self.viewer.sent.front().map_or(since, |sent| since.max(sent.tick - 1));
+        let mut ticks = with_object.map(|sent| sent.tick).chain([before]).peekable();
+        let mut next = None;
+        while let Some(tick) = ticks.next_if(|&tick| f64::from(tick) > time) {
+            next = sample(tick);
+        }
+        let last = ticks.next().and_then(sample);
+        let earlier = if next.is_none() && last.is_some_and(|last| !last.resting) {
+            ticks.next().and_then(sample)
+        } else {
+            None
+        };
+        let span = match layout.interpolated {
+            true => Span::around(time, [earlier, last, next], &self.server.timing, |from, to| {
+                (from + 1..=to).contains(&object.teleported)
+            })?,
+            false => Span::hold(last?),
+        };
+        (span.from.tick >= object.teleported).then(|| span.pose(layout, rest))
+    }
+
+    /// Whether the client draws the object at the view time, and not as its updates come.
+    pub fn is_interpolated(&self, id: NetId) -> bool {
+        self.server.objects.get(id).is_none_or(|object| object.kind.kind.layout.interpolated)
+    }
+}

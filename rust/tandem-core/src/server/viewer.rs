@@ -1,0 +1,267 @@
+//! What the server knows that one client has.
+
+use std::collections::VecDeque;
+
+use fixedbitset::FixedBitSet;
+
+use super::inbox::Inbox;
+use super::objects::{Object, Objects};
+use crate::input::InputBuffer;
+use crate::wire::messages::{CallOrder, Down, Spawn};
+use crate::wire::{Call, Outbox, Place, Topic};
+use crate::{PeerId, Tick};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Stage {
+    /// It may not have the addon, so it is sent nothing.
+    Connected,
+    /// It keeps the objects that it has, and is given no more.
+    Loading,
+    Loaded,
+}
+
+pub(super) const NONE: u32 = u32::MAX;
+
+/// One object in one client's view.
+#[derive(Clone, Copy)]
+pub(super) struct Entry {
+    /// The object's index, or `NONE` in a free slot.
+    pub object: u32,
+    /// The two newest ticks whose state the client has, or will have once it has `needs`
+    /// reliable messages. 0 for none.
+    pub acked: [Tick; 2],
+    pub needs: u32,
+    pub sent: Tick,
+    /// The tick of its spawn or its last move.
+    pub since: Tick,
+    /// Grows while it waits for bandwidth.
+    pub urgency: f32,
+}
+
+/// A snapshot packet, kept to match acknowledgements and to rewind.
+pub(super) struct Sent {
+    pub number: u32,
+    pub tick: Tick,
+    pub acked: bool,
+    /// Some objects that had changed were left out of this tick.
+    pub partial: bool,
+    /// In rising order.
+    pub slots: Vec<u32>,
+}
+
+pub(super) struct Viewer {
+    pub peer: PeerId,
+    pub stage: Stage,
+    /// By slot. Slots are this client's own, so they are dense however little it sees.
+    pub entries: Vec<Entry>,
+    /// By object index.
+    slots: Vec<u32>,
+    /// With the count of reliable messages after which the client knows that each is free.
+    free_slots: VecDeque<(u32, u32)>,
+    /// Slots whose state the client may not have.
+    pub awake: FixedBitSet,
+    /// Objects, by index, that may have to enter or leave the view.
+    pub doubtful: FixedBitSet,
+    /// Every object is doubtful.
+    pub stale: bool,
+    kinds: FixedBitSet,
+    last_parent: Option<Place>,
+    /// How many reliable messages it was sent, and how many of them it has confirmed.
+    pub controls: u32,
+    pub confirmed: u32,
+    /// The tick and size of each of the rest.
+    pub unconfirmed: VecDeque<(Tick, usize)>,
+    pub unconfirmed_bytes: usize,
+    pub sent: VecDeque<Sent>,
+    pub packets: u32,
+    /// The ticks of its last packet to us, and of ours to it.
+    pub heard: Tick,
+    pub spoke: Tick,
+    /// Bytes that the bandwidth limit still allows.
+    pub credit: f32,
+    pub next_refresh: u32,
+    pub held_calls: VecDeque<Call>,
+    pub held_bytes: usize,
+    pub call_order: CallOrder,
+    pub inputs: InputBuffer,
+    pub inbox: Inbox,
+}
+
+impl Viewer {
+    pub fn new(peer: PeerId, now: Tick) -> Self {
+        Self {
+            peer,
+            stage: Stage::Connected,
+            entries: Vec::new(),
+            slots: Vec::new(),
+            free_slots: VecDeque::new(),
+            awake: FixedBitSet::new(),
+            doubtful: FixedBitSet::new(),
+            stale: true,
+            kinds: FixedBitSet::new(),
+            last_parent: None,
+            controls: 0,
+            confirmed: 0,
+            unconfirmed: VecDeque::new(),
+            unconfirmed_bytes: 0,
+            sent: VecDeque::new(),
+            packets: 0,
+            heard: now,
+            spoke: 0,
+            credit: 0.0,
+            next_refresh: 0,
+            held_calls: VecDeque::new(),
+            held_bytes: 0,
+            call_order: CallOrder::default(),
+            inputs: InputBuffer::default(),
+            inbox: Inbox::default(),
+        }
+    }
+
+    #[inline]
+    pub fn slot_of(&self, index: u32) -> Option<u32> {
+        self.slots.get(index as usize).copied().filter(|&slot| slot != NONE)
+    }
+
+    #[inline]
+    pub fn has(&self, index: u32) -> bool {
+        self.slot_of(index).is_some()
+    }
+
+    pub fn wake(&mut self, index: u32) {
+        if let Some(slot) = self.slot_of(index) {
+            self.awake.insert(slot as usize);
+        }
+    }
+
+    pub fn control(&mut self, message: &Down, now: Tick, outbox: &mut Outbox) {
+        /// What a transport adds to a reliable message.
+        const OVERHEAD: usize = 4;
+        let size = outbox.serialize(self.peer, Topic::Control, message) + OVERHEAD;
+        self.controls += 1;
+        self.unconfirmed.push_back((now, size));
+        self.unconfirmed_bytes += size;
+        self.credit -= size as f32;
+    }
+
+    pub fn confirm(&mut self, controls: u32) {
+        while self.confirmed < controls.min(self.controls) {
+            self.confirmed += 1;
+            self.unconfirmed_bytes -= self.unconfirmed.pop_front().map_or(0, |(_, size)| size);
+        }
+    }
+
+    pub fn acknowledge(&mut self, position: usize) {
+        let packet = &mut self.sent[position];
+        if std::mem::replace(&mut packet.acked, true) {
+            return;
+        }
+        for &slot in &packet.slots {
+            let acked = &mut self.entries[slot as usize].acked;
+            // This also ignores what was sent for an earlier object in the slot.
+            if packet.tick > acked[0] {
+                *acked = [packet.tick, acked[0]];
+            }
+        }
+    }
+
+    /// The reliable message just sent gave the state of `tick`: later updates build on it.
+    pub fn rebase(&mut self, slot: u32, tick: Tick) {
+        let entry = &mut self.entries[slot as usize];
+        (entry.acked, entry.needs, entry.sent, entry.urgency) =
+            ([tick, 0], self.controls, tick, 0.0);
+        self.awake.insert(slot as usize);
+    }
+
+    /// Sends the object's state at `tick` reliably, with the values that changed after `since`.
+    pub fn send_state(
+        &mut self,
+        object: &Object,
+        owner: PeerId,
+        since: Tick,
+        tick: Tick,
+        outbox: &mut Outbox,
+    ) {
+        if let Some(slot) = self.slot_of(object.id.index) {
+            let state = object.state(tick, since, owner == self.peer);
+            self.control(&Down::State { slot, tick, state: &state }, tick, outbox);
+            self.rebase(slot, tick);
+        }
+    }
+
+    /// Spawns the object on the client, after its ancestors.
+    pub fn enter(&mut self, object: &Object, objects: &Objects, tick: Tick, outbox: &mut Outbox) {
+        let index = object.id.index as usize;
+        if self.has(object.id.index) {
+            return;
+        }
+        if let Some(parent) = objects.parent_of(object) {
+            self.enter(parent, objects, tick, outbox);
+        }
+        let kind = object.kind_id.0;
+        if !self.kinds.contains(kind as usize) {
+            self.kinds.grow_and_insert(kind as usize);
+            self.control(&Down::Kind(kind, object.kind.kind.clone()), tick, outbox);
+        }
+        let entry = Entry {
+            object: object.id.index,
+            acked: [0; 2],
+            needs: 0,
+            sent: 0,
+            since: tick,
+            urgency: 0.0,
+        };
+        let slot = match self.free_slots.pop_front_if(|(_, known)| *known <= self.confirmed) {
+            Some((slot, _)) => slot,
+            None => {
+                self.entries.push(entry);
+                self.awake.grow(self.entries.len());
+                self.entries.len() as u32 - 1
+            }
+        };
+        self.entries[slot as usize] = entry;
+        self.slots.resize(self.slots.len().max(index + 1), NONE);
+        self.slots[index] = slot;
+
+        let owner = objects.owner_of(object);
+        let parent = Some(&object.parent)
+            .filter(|&parent| self.last_parent.as_ref() != Some(parent))
+            .cloned();
+        if parent.is_some() {
+            self.last_parent.clone_from(&parent);
+        }
+        let spawn = Spawn {
+            slot,
+            id: object.id,
+            kind,
+            owner,
+            grant: object.grant,
+            parent,
+            name: object.name.clone(),
+            origin: object.origin.clone(),
+            tick,
+            state: object.state(tick, 0, owner == self.peer),
+        };
+        self.control(&Down::Spawn(Box::new(spawn)), tick, outbox);
+        self.rebase(slot, tick);
+        for place in &object.removed {
+            self.control(&Down::Removed { place: place.clone(), removed: true }, tick, outbox);
+        }
+        object.children.iter().for_each(|&child| self.doubtful.grow_and_insert(child as usize));
+    }
+
+    /// Despawns the object on the client, after its descendants.
+    pub fn leave(&mut self, object: &Object, objects: &Objects, now: Tick, outbox: &mut Outbox) {
+        let Some(slot) = self.slot_of(object.id.index) else {
+            return;
+        };
+        for child in object.children.iter().filter_map(|&child| objects.at(child)) {
+            self.leave(child, objects, now, outbox);
+        }
+        self.control(&Down::Despawn { slot }, now, outbox);
+        self.slots[object.id.index as usize] = NONE;
+        self.entries[slot as usize].object = NONE;
+        self.awake.remove(slot as usize);
+        self.free_slots.push_back((slot, self.controls));
+    }
+}

@@ -1,0 +1,155 @@
+//! The list of what one kind of object replicates. The server sends it, so a client can decode
+//! an object whose scene it lacks or lists other properties for.
+
+use serde::{Deserialize, Serialize};
+
+use crate::limits;
+
+/// Where in the game a field comes from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Source {
+    Position,
+    Rotation,
+    Scale,
+    Velocity,
+    AngularVelocity,
+    /// The exact state that the owner checks its prediction against.
+    Predicted,
+    Property(String),
+}
+
+/// Evenly spaced numbers from `min` to `max`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Range {
+    pub min: f64,
+    pub max: f64,
+    pub bits: u8,
+}
+
+impl Range {
+    pub fn is_valid(&self) -> bool {
+        self.min < self.max && (self.max - self.min).is_finite() && (1..=32).contains(&self.bits)
+    }
+
+    /// A range that is symmetric about zero gives up one level, so that zero is exact.
+    fn steps(&self) -> f64 {
+        let all = (1u64 << self.bits) - 1;
+        (all - u64::from(self.min == -self.max && self.bits > 1)) as f64
+    }
+
+    /// Clamps to the range. NaN counts as zero.
+    pub fn quantize(&self, value: f64) -> u32 {
+        let value = if value.is_nan() { 0.0 } else { value };
+        let share = ((value - self.min) / (self.max - self.min)).clamp(0.0, 1.0);
+        (share * self.steps()).round() as u32
+    }
+
+    pub fn restore(&self, level: u32) -> f64 {
+        let share = (f64::from(level) / self.steps()).min(1.0);
+        self.min * (1.0 - share) + self.max * share
+    }
+}
+
+/// How numbers become lanes.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Coding {
+    /// Multiples of a step, up to 2³¹ steps either way.
+    Step(f64),
+    Range(Range),
+    /// The index of the largest component, then the other three.
+    Quaternion,
+}
+
+impl Coding {
+    pub fn quantize(&self, value: f64) -> i32 {
+        match self {
+            Self::Step(step) => round(value / step),
+            Self::Range(range) => range.quantize(value) as i32,
+            Self::Quaternion => round(value * QUATERNION_STEPS),
+        }
+    }
+
+    pub fn restore(&self, lane: i32) -> f64 {
+        match self {
+            Self::Step(step) => f64::from(lane) * step,
+            Self::Range(range) => range.restore(lane as u32),
+            Self::Quaternion => f64::from(lane) / QUATERNION_STEPS,
+        }
+    }
+}
+
+/// Steps of about 0.06 degrees.
+const QUATERNION_STEPS: f64 = 2048.0;
+
+/// Saturates, and takes NaN to 0. `f64::round` is a library call on baseline x86-64.
+fn round(value: f64) -> i32 {
+    (value + 0.5f64.copysign(value)) as i32
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LaneField {
+    pub source: Source,
+    pub coding: Coding,
+    /// From 1 to 4.
+    pub lanes: u8,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Field {
+    pub source: Source,
+    pub owner_only: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Layout {
+    pub lane_fields: Vec<LaneField>,
+    pub values: Vec<Field>,
+    /// Whether clients draw it at the view time, and not as it arrives.
+    pub interpolated: bool,
+    /// Whether the owner simulates it and reports its state.
+    pub owner_authority: bool,
+}
+
+impl Layout {
+    pub fn lane_count(&self) -> usize {
+        self.lane_fields.iter().map(|field| usize::from(field.lanes)).sum()
+    }
+
+    /// Each lane field with the place of its lanes.
+    pub fn lane_ranges(&self) -> impl Iterator<Item = (&LaneField, std::ops::Range<usize>)> {
+        self.lane_fields.iter().scan(0, |next, field| {
+            let start = std::mem::replace(next, *next + usize::from(field.lanes));
+            Some((field, start..*next))
+        })
+    }
+
+    pub fn value_index(&self, source: &Source) -> Option<usize> {
+        self.values.iter().position(|field| field.source == *source)
+    }
+
+    pub fn is_valid(&self) -> bool {
+        let valid = |field: &LaneField| match field.coding {
+            Coding::Step(step) => step > 0.0 && step < 1e9 && (1..=4).contains(&field.lanes),
+            Coding::Range(range) => range.is_valid() && (1..=4).contains(&field.lanes),
+            Coding::Quaternion => field.lanes == 4,
+        };
+        self.lane_fields.len() + self.values.len() <= limits::FIELDS
+            && self.lane_fields.iter().all(valid)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_range_keeps_its_ends_and_its_zero_and_clamps_the_rest() {
+        for bits in [2, 8, 32] {
+            let range = Range { min: -3.0, max: 3.0, bits };
+            let through = |value| range.restore(range.quantize(value));
+            assert_eq!([-3.0, 0.0, 3.0].map(through), [-3.0, 0.0, 3.0]);
+            assert_eq!([f64::NEG_INFINITY, f64::NAN, 9.0].map(through), [-3.0, 0.0, 3.0]);
+            assert_eq!(range.restore(u32::MAX), 3.0);
+        }
+    }
+}

@@ -1,0 +1,238 @@
+//! Bit streams, lowest bit first, and the Exp-Golomb code that they mostly hold.
+
+use super::DecodeError;
+
+/// Maps 0, -1, 1, -2, … to 0, 1, 2, 3, …
+pub fn zigzag(value: i32) -> u32 {
+    ((value << 1) ^ (value >> 31)) as u32
+}
+
+pub fn unzigzag(value: u32) -> i32 {
+    (value >> 1) as i32 ^ -((value & 1) as i32)
+}
+
+fn low_bits(count: u32) -> u64 {
+    u64::MAX.checked_shr(64 - count).unwrap_or(0)
+}
+
+#[derive(Default)]
+pub struct BitWriter {
+    words: Vec<u64>,
+    partial: u64,
+    used: u32,
+}
+
+impl BitWriter {
+    pub fn clear(&mut self) {
+        self.words.clear();
+        (self.partial, self.used) = (0, 0);
+    }
+
+    pub fn bit_len(&self) -> usize {
+        self.words.len() * 64 + self.used as usize
+    }
+
+    /// Writes `value`, which must fit in `count` bits, at most 64.
+    #[inline]
+    pub fn bits(&mut self, value: u64, count: u32) {
+        debug_assert!(value <= low_bits(count));
+        self.partial |= value << self.used;
+        self.used += count;
+        if self.used >= 64 {
+            self.words.push(self.partial);
+            self.used -= 64;
+            self.partial = value.checked_shr(count - self.used).unwrap_or(0);
+        }
+    }
+
+    /// Writes `value` and returns it, to branch on.
+    #[inline]
+    pub fn flag(&mut self, value: bool) -> bool {
+        self.bits(value.into(), 1);
+        value
+    }
+
+    /// Takes `order + 1` bits for values under 2^`order`, and two more for each doubling.
+    #[inline]
+    pub fn number(&mut self, value: u32, order: u32) {
+        let shifted = u64::from(value) + (1 << order);
+        let width = shifted.ilog2();
+        let (zeros, rest) = (width - order, shifted ^ (1 << width));
+        if zeros + width < 64 {
+            self.bits((rest << 1 | 1) << zeros, zeros + 1 + width);
+        } else {
+            self.bits(1 << zeros, zeros + 1);
+            self.bits(rest, width);
+        }
+    }
+
+    pub fn signed(&mut self, value: i32, order: u32) {
+        self.number(zigzag(value), order);
+    }
+
+    /// Writes the length, then the bytes.
+    pub fn bytes(&mut self, bytes: &[u8]) {
+        self.number(bytes.len() as u32, 2);
+        let (words, rest) = bytes.as_chunks();
+        words.iter().for_each(|word| self.bits(u64::from_le_bytes(*word), 64));
+        rest.iter().for_each(|&byte| self.bits(byte.into(), 8));
+    }
+
+    /// Writes the first `count` bits of what [`BitWriter::append_words`] gave.
+    #[inline]
+    pub fn splice(&mut self, words: &[u64], count: u32) {
+        let whole = count as usize / 64;
+        words[..whole].iter().for_each(|&word| self.bits(word, 64));
+        self.bits(words[whole], count % 64);
+    }
+
+    pub fn append_words(&self, out: &mut Vec<u64>) {
+        out.extend_from_slice(&self.words);
+        out.push(self.partial);
+    }
+
+    pub fn append_bytes(&self, out: &mut Vec<u8>) {
+        out.extend(self.words.iter().flat_map(|word| word.to_le_bytes()));
+        out.extend_from_slice(&self.partial.to_le_bytes()[..self.used.div_ceil(8) as usize]);
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let mut bytes = Vec::with_capacity(self.bit_len().div_ceil(8));
+        self.append_bytes(&mut bytes);
+        bytes
+    }
+}
+
+pub struct BitReader<'a> {
+    bytes: &'a [u8],
+    position: usize,
+}
+
+impl<'a> BitReader<'a> {
+    pub fn new(bytes: &'a [u8]) -> Self {
+        Self { bytes, position: 0 }
+    }
+
+    pub fn position(&self) -> usize {
+        self.position
+    }
+
+    fn remaining(&self) -> usize {
+        self.bytes.len() * 8 - self.position
+    }
+
+    /// At least the next 57 bits, with zeros past the end.
+    #[inline]
+    fn peek(&self) -> u64 {
+        let rest = &self.bytes[self.position / 8..];
+        let word = rest.first_chunk().copied().unwrap_or_else(|| {
+            let mut padded = [0; 8];
+            padded[..rest.len()].copy_from_slice(rest);
+            padded
+        });
+        u64::from_le_bytes(word) >> (self.position % 8)
+    }
+
+    /// Reads up to 57 bits.
+    #[inline]
+    pub fn bits(&mut self, count: u32) -> Result<u64, DecodeError> {
+        if count as usize > self.remaining() {
+            return Err(DecodeError::Truncated);
+        }
+        let value = self.peek() & low_bits(count);
+        self.position += count as usize;
+        Ok(value)
+    }
+
+    #[inline]
+    pub fn flag(&mut self) -> Result<bool, DecodeError> {
+        Ok(self.bits(1)? == 1)
+    }
+
+    #[inline]
+    pub fn number(&mut self, order: u32) -> Result<u32, DecodeError> {
+        const TOO_LARGE: DecodeError = DecodeError::Malformed("a number is too large");
+        let zeros = self.peek().trailing_zeros();
+        let width = zeros + order;
+        if width > 32 {
+            return Err(TOO_LARGE);
+        }
+        self.bits(zeros + 1)?;
+        let shifted = self.bits(width)? | 1 << width;
+        u32::try_from(shifted - (1 << order)).map_err(|_| TOO_LARGE)
+    }
+
+    pub fn signed(&mut self, order: u32) -> Result<i32, DecodeError> {
+        self.number(order).map(unzigzag)
+    }
+
+    /// Appends to `out` what [`BitWriter::bytes`] wrote.
+    pub fn bytes(&mut self, out: &mut Vec<u8>) -> Result<(), DecodeError> {
+        let mut left = self.number(2)? as usize;
+        if left > self.remaining() / 8 {
+            return Err(DecodeError::Truncated);
+        }
+        while left > 0 {
+            let count = left.min(7);
+            out.extend_from_slice(&self.bits(8 * count as u32)?.to_le_bytes()[..count]);
+            left -= count;
+        }
+        Ok(())
+    }
+
+    /// Fails unless only the padding of the last byte is left.
+    pub fn finish(&self) -> Result<(), DecodeError> {
+        let padding = self.remaining() < 8 && self.peek() == 0;
+        if padding { Ok(()) } else { Err(DecodeError::Malformed("bytes follow its end")) }
+    }
+}
+
+/// The number nearest to `near` whose low 16 bits are `low`.
+pub fn widen(low: u16, near: u32) -> u32 {
+    near.wrapping_add_signed((low.wrapping_sub(near as u16) as i16).into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_and_bytes_come_back_at_every_alignment() {
+        let values = [0, 1, 2, 7, 8, 255, 65_536, u32::MAX - 1, u32::MAX];
+        for (padding, order) in
+            (0..64).flat_map(|padding| (0..25).map(move |order| (padding, order)))
+        {
+            let mut inner = BitWriter::default();
+            values.iter().for_each(|&value| inner.number(value, order));
+            inner.bytes(b"seventeen letters");
+            inner.signed(i32::MIN, order);
+            let (mut outer, mut words) = (BitWriter::default(), Vec::new());
+            inner.append_words(&mut words);
+            outer.bits(0, padding);
+            outer.splice(&words, inner.bit_len() as u32);
+
+            let (bytes, mut text) = (outer.to_bytes(), Vec::new());
+            let mut reader = BitReader::new(&bytes);
+            (0..padding).for_each(|_| assert_eq!(reader.flag(), Ok(false)));
+            values.iter().for_each(|&value| assert_eq!(reader.number(order), Ok(value)));
+            reader.bytes(&mut text).unwrap();
+            assert_eq!(text, b"seventeen letters");
+            assert_eq!(reader.signed(order), Ok(i32::MIN));
+            assert_eq!(reader.finish(), Ok(()));
+        }
+    }
+
+    #[test]
+    fn a_length_beyond_the_packet_allocates_nothing() {
+        let (mut writer, mut out) = (BitWriter::default(), Vec::new());
+        writer.number(u32::MAX, 2);
+        assert_eq!(BitReader::new(&writer.to_bytes()).bytes(&mut out), Err(DecodeError::Truncated));
+        assert_eq!(out.capacity(), 0);
+    }
+
+    #[test]
+    fn widening_crosses_the_wrap_both_ways() {
+        assert_eq!(widen(2, 65_530), 65_538);
+        assert_eq!(widen(65_530, 65_538), 65_530);
+    }
+}

@@ -1,0 +1,70 @@
+//! Messages that wait for the caller to send them.
+
+use std::ops::Range;
+
+use serde::Serialize;
+
+use super::{Delivery, Topic};
+use crate::PeerId;
+
+pub struct Outgoing<'a> {
+    pub to: PeerId,
+    pub topic: Topic,
+    pub payload: &'a [u8],
+}
+
+impl Outgoing<'_> {
+    pub fn delivery(&self) -> Delivery {
+        if self.topic == Topic::Control { Delivery::Reliable } else { Delivery::Unreliable }
+    }
+}
+
+/// One buffer for all messages, so that a steady tick allocates nothing.
+#[derive(Default)]
+pub struct Outbox {
+    bytes: Vec<u8>,
+    messages: Vec<(PeerId, Topic, Range<usize>)>,
+}
+
+impl Outbox {
+    /// Returns the size of the message.
+    pub(crate) fn write(
+        &mut self,
+        to: PeerId,
+        topic: Topic,
+        fill: impl FnOnce(&mut Vec<u8>),
+    ) -> usize {
+        let start = self.bytes.len();
+        fill(&mut self.bytes);
+        self.messages.push((to, topic, start..self.bytes.len()));
+        self.bytes.len() - start
+    }
+
+    pub(crate) fn serialize(
+        &mut self,
+        to: PeerId,
+        topic: Topic,
+        message: &impl Serialize,
+    ) -> usize {
+        self.write(to, topic, |bytes| {
+            postcard::to_io(message, bytes).expect("a vector takes any message");
+        })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.messages.is_empty()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Outgoing<'_>> {
+        self.messages.iter().map(|(to, topic, range)| Outgoing {
+            to: *to,
+            topic: *topic,
+            payload: &self.bytes[range.clone()],
+        })
+    }
+
+    pub fn clear(&mut self) {
+        self.bytes.clear();
+        self.messages.clear();
+    }
+}

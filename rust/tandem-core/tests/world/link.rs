@@ -1,0 +1,63 @@
+//! One direction of a connection.
+
+use tandem_core::wire::{Delivery, Outgoing, Topic};
+
+pub const RATE: u32 = 60;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Link {
+    pub rtt_ms: f64,
+    pub jitter_ms: f64,
+    pub loss: f64,
+    pub duplication: f64,
+}
+
+impl Link {
+    pub const CLEAN: Self = Self { rtt_ms: 0.0, jitter_ms: 0.0, loss: 0.0, duplication: 0.0 };
+    pub const TYPICAL: Self = Self { rtt_ms: 150.0, jitter_ms: 20.0, loss: 0.02, duplication: 0.0 };
+    pub const AWFUL: Self = Self { rtt_ms: 200.0, jitter_ms: 80.0, loss: 0.3, duplication: 0.1 };
+}
+
+#[derive(Default)]
+pub struct Wire {
+    in_flight: Vec<(f64, Topic, Vec<u8>)>,
+    last_reliable: f64,
+    pub bytes: usize,
+    pub largest_unreliable: usize,
+}
+
+impl Wire {
+    /// Times are in ticks.
+    pub fn send(&mut self, message: &Outgoing, now: f64, link: &Link, random: &mut fastrand::Rng) {
+        let ticks = |ms: f64| ms * f64::from(RATE) / 1000.0;
+        let trip = |random: &mut fastrand::Rng| {
+            now + ticks(link.rtt_ms / 2.0 + link.jitter_ms * random.f64())
+        };
+        self.bytes += message.payload.len();
+        if message.delivery() == Delivery::Reliable {
+            let mut arrival = trip(random);
+            while random.f64() < link.loss.min(0.9) {
+                arrival += ticks(link.rtt_ms + link.jitter_ms) + 1.0;
+            }
+            self.last_reliable = self.last_reliable.max(arrival);
+            return self.in_flight.push((
+                self.last_reliable,
+                message.topic,
+                message.payload.to_vec(),
+            ));
+        }
+        self.largest_unreliable = self.largest_unreliable.max(message.payload.len());
+        for _ in 0..1 + u8::from(random.f64() < link.duplication) {
+            if random.f64() >= link.loss {
+                self.in_flight.push((trip(random), message.topic, message.payload.to_vec()));
+            }
+        }
+    }
+
+    pub fn receive(&mut self, now: f64) -> Vec<(Topic, Vec<u8>)> {
+        let mut due: Vec<_> =
+            self.in_flight.extract_if(.., |(arrival, ..)| *arrival <= now).collect();
+        due.sort_by(|a, b| a.0.total_cmp(&b.0));
+        due.into_iter().map(|(_, topic, payload)| (topic, payload)).collect()
+    }
+}

@@ -1,0 +1,9 @@
+//! A real server and real clients over a seeded, simulated link, in virtual time.
+
+mod convergence;
+mod delivery;
+mod hostile;
+mod inputs;
+mod link;
+mod rewind;
+mod scenario;
