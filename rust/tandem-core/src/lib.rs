@@ -11,6 +11,7 @@ pub mod prediction;
 pub mod rewind;
 pub mod rpc;
 pub mod server;
+pub mod session;
 pub mod state;
 pub mod wire;
 

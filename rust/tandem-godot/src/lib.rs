@@ -6,6 +6,7 @@
 
 mod api;
 mod optional;
+mod peer;
 mod session;
 mod settings;
 mod world;

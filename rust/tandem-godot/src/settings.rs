@@ -21,6 +21,7 @@ macro_rules! settings {
 
 settings! {
     REPLACE_DEFAULT_API: bool = "replace_default_api", true;
+    MAX_STALL_SECONDS: f64 = "max_stall_seconds", 60.0;
 }
 
 impl<T: ToGodot + FromGodot> Setting<T> {

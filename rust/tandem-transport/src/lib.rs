@@ -1,1 +1,30 @@
+//! Moves Tandem's packets.
+//!
+//! From the bottom up: [`Datagrams`] (UDP or memory) carry [`Enet`], with the link simulator and
+//! encryption between them. `Enet` is one [`Transport`]. An [`Endpoint`] joins transports into one
+//! set of Godot peers, and adds batching, admission and limits. All of these are told the time, so
+//! tests run them in virtual time; only the [`Driver`] reads a clock.
 
+#![deny(unsafe_code)]
+
+mod address;
+mod batch;
+mod bucket;
+mod datagram;
+mod driver;
+mod endpoint;
+mod enet;
+mod resolve;
+mod secure;
+mod simulator;
+mod transport;
+
+pub use address::{Address, AddressError, Host, Remote};
+pub use datagram::{Datagrams, MemoryNetwork, MemorySocket, UdpSocket};
+pub use driver::Driver;
+pub use endpoint::{Applicant, Endpoint, Event, Limits, MAX_PACKET_BYTES, Packet, SendError};
+pub use enet::{Enet, PlainOptions, RoomOptions};
+pub use resolve::Lookup;
+pub use secure::player_key;
+pub use simulator::Simulation;
+pub use transport::{Connection, Dialect, Lane, Mode, Quality, Traffic, Transport, TransportEvent};

@@ -13,6 +13,7 @@ use tandem_core::PeerId;
 use tandem_core::wire::{self, Delivery, PROTOCOL_VERSION, Topic};
 
 use super::TandemMultiplayer;
+use crate::peer::TandemPeer;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -47,6 +48,8 @@ pub struct Link {
     role: Cell<Role>,
     /// The peer that `role` was read from, while it is online.
     peer: RefCell<Option<Gd<MultiplayerPeer>>>,
+    /// The same, if it is Tandem's own.
+    tandem_peer: RefCell<Option<Gd<TandemPeer>>>,
     local_id: Cell<PeerId>,
     active: Cell<bool>,
     greetings: RefCell<BTreeMap<PeerId, Greeting>>,
@@ -62,6 +65,7 @@ impl Link {
             api,
             role: Cell::new(Role::Offline),
             peer: RefCell::default(),
+            tandem_peer: RefCell::default(),
             local_id: Cell::new(PeerId::SERVER),
             active: Cell::new(false),
             greetings: RefCell::default(),
@@ -115,16 +119,24 @@ impl Link {
         }
     }
 
+    /// The peer that the role was read from, if it is Tandem's own.
+    pub fn tandem_peer(&self) -> Option<Gd<TandemPeer>> {
+        self.tandem_peer.borrow().clone()
+    }
+
     /// Puts what was sent on the wire now, where the peer holds packets back to batch them.
     pub fn flush(&self) {
-        // TandemPeer: flush_now
+        if let Some(mut own) = self.tandem_peer() {
+            own.bind_mut().flush_now();
+        }
     }
 
     /// Drops a client that broke the protocol. `detail` is a sentence fit to show its player.
     pub fn expel(&self, peer: PeerId, detail: &str) {
         godot_warn!("Disconnecting peer {}: {detail}", peer.0);
-        // TandemPeer: expel
-        if let Some(mut transport) = self.online_peer() {
+        if let Some(mut own) = self.tandem_peer() {
+            own.bind_mut().expel(peer, detail);
+        } else if let Some(mut transport) = self.online_peer() {
             transport.disconnect_peer(peer.0);
         }
     }
@@ -153,8 +165,9 @@ impl Link {
     fn transmit(&self, peer: PeerId, topic: Topic, delivery: Delivery, payload: &[u8]) {
         let mut packet = self.packet.take();
         wire::seal(topic, payload, &mut packet);
-        // TandemPeer: send_direct(peer, delivery, &packet)
-        if self.online_peer().is_some() {
+        if let Some(own) = self.tandem_peer.borrow_mut().as_mut() {
+            own.bind_mut().send_direct(peer, delivery, &packet);
+        } else if self.online_peer().is_some() {
             let mode = match delivery {
                 Delivery::Reliable => TransferMode::RELIABLE,
                 Delivery::Unreliable => TransferMode::UNRELIABLE,
@@ -186,6 +199,7 @@ impl Link {
         }
         self.role.set(role);
         self.greetings.borrow_mut().clear();
+        self.tandem_peer.replace(peer.clone().and_then(|peer| peer.try_cast().ok()));
         drop(self.peer.replace(peer));
         Some(role)
     }

@@ -1,0 +1,99 @@
+//! Turns an endpoint's events into packets and signals.
+//!
+//! A handler may close the peer, open it again, poll it or drop it. So every event is taken from
+//! the peer's own state just before it is handled, and nothing is carried across a signal.
+
+use godot::prelude::*;
+use tandem_core::PeerId;
+use tandem_core::session::{DisconnectReason, Farewell};
+use tandem_transport::Event;
+
+use super::{Ending, TandemPeer};
+
+impl TandemPeer {
+    pub(super) fn poll_events(&mut self) {
+        let Some(active) = &mut self.active else { return };
+        active.unflushed = false;
+        active.driver.poll(&mut active.events);
+        if active.events.is_empty() && active.departures.is_empty() {
+            return;
+        }
+        let this = self.to_gd();
+        self.announce_departures();
+        while let Some(event) = self.active.as_mut().and_then(|active| active.events.pop_front()) {
+            self.handle(event);
+        }
+        if this.get_reference_count() == 1 {
+            // A handler let go of this peer, but the engine is still inside its `poll`.
+            self.close_by_default();
+            Callable::from_fn("tandem_release_peer", move |_| _ = this.instance_id())
+                .call_deferred(&[]);
+        }
+    }
+
+    fn handle(&mut self, event: Event) {
+        let Some(active) = &mut self.active else { return };
+        match event {
+            Event::Packet(packet) => {
+                if !active.dropped.contains(&packet.from) {
+                    active.packets.push_back(packet);
+                }
+            }
+            Event::Applied(applicant) => active.applicants.push(*applicant),
+            Event::Connected(peer) if active.departures.iter().any(|(gone, _)| *gone == peer) => {
+                active.events.push_front(event);
+                self.announce_departures();
+            }
+            Event::Connected(peer) => {
+                active.peers.insert(peer);
+                self.base_mut().emit_signal("peer_connected", &[peer.0.to_variant()]);
+            }
+            // Godot discards the packets of a peer that it knows to be gone.
+            Event::Disconnected(peer, farewell)
+                if active.packets.iter().any(|packet| packet.from == peer) =>
+            {
+                active.departures.push_back((peer, farewell));
+            }
+            Event::Disconnected(peer, farewell) => self.announce_departure(peer, farewell),
+            Event::Failed(rejection) => {
+                self.close_by_default();
+                self.ending = Some(Ending::NeverConnected(rejection));
+            }
+        }
+    }
+
+    fn announce_departures(&mut self) {
+        while let Some((peer, farewell)) =
+            self.active.as_mut().and_then(|active| active.departures.pop_front())
+        {
+            self.announce_departure(peer, farewell);
+        }
+    }
+
+    fn announce_departure(&mut self, peer: PeerId, farewell: Farewell) {
+        let Some(active) = &mut self.active else { return };
+        active.dropped.remove(&peer);
+        if !active.peers.contains(&peer) {
+            return;
+        }
+        let id = active.id;
+        self.last_departure = Some((peer, farewell.clone()));
+        // As with the stock peer, the handlers still see the connection as it was.
+        self.base_mut().emit_signal("peer_disconnected", &[peer.0.to_variant()]);
+        match self.active.as_mut().filter(|active| active.id == id) {
+            Some(active) if id == PeerId::SERVER => _ = active.peers.remove(&peer),
+            Some(_) => {
+                self.close_by_default();
+                self.ending = Some(Ending::Closed(farewell));
+            }
+            None => {}
+        }
+    }
+
+    pub(super) fn close_by_default(&mut self) {
+        let is_server = self.active.as_ref().is_some_and(|active| active.id == PeerId::SERVER);
+        let reason =
+            if is_server { DisconnectReason::ServerShutdown } else { DisconnectReason::Quit };
+        self.close_with(reason.into());
+    }
+}

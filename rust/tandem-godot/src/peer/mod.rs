@@ -1,0 +1,224 @@
+//! `TandemPeer`: an endpoint of the transport crate as a `MultiplayerPeer`.
+
+mod create;
+mod events;
+
+use std::collections::{BTreeSet, VecDeque};
+use std::io;
+use std::net::IpAddr;
+use std::time::Duration;
+
+use godot::classes::multiplayer_peer::{ConnectionStatus, TransferMode};
+use godot::classes::{EngineDebugger, MultiplayerPeerExtension};
+use godot::prelude::*;
+use tandem_core::PeerId;
+use tandem_core::session::{DisconnectReason, Farewell, Rejection};
+use tandem_core::wire::Delivery;
+use tandem_transport::{Applicant, Driver, Endpoint, Event, Packet, Simulation};
+
+use crate::settings;
+
+/// How a peer came to be closed.
+#[derive(Clone, Debug)]
+pub enum Ending {
+    NeverConnected(Rejection),
+    Closed(Farewell),
+}
+
+/// What a peer has only while it is connecting or connected.
+struct Active {
+    driver: Driver,
+    id: PeerId,
+    /// Those that Godot has heard of, and has not yet heard leave.
+    peers: BTreeSet<PeerId>,
+    events: VecDeque<Event>,
+    packets: VecDeque<Packet>,
+    /// Peers that have gone, to be announced once Godot has had their last packets.
+    departures: VecDeque<(PeerId, Farewell)>,
+    /// Peers that this side has dropped, whose packets are ignored.
+    dropped: BTreeSet<PeerId>,
+    applicants: Vec<Applicant>,
+    unflushed: bool,
+}
+
+/// A [MultiplayerPeer] that can stand in for [ENetMultiplayerPeer], and talks to it both ways.
+///
+/// It sends the packets of a frame in as few datagrams as they fit, works over IPv4 and IPv6, and
+/// keeps its connections alive while the main thread is busy, for up to the project setting
+/// `tandem/max_stall_seconds`. [method TandemSession.host] and [method TandemSession.join] make one
+/// for you, with admission and encryption; one made by hand has neither, like the stock peer.
+#[derive(GodotClass)]
+#[class(tool, base = MultiplayerPeerExtension)]
+pub struct TandemPeer {
+    active: Option<Active>,
+    ending: Option<Ending>,
+    /// The peer whose `peer_disconnected` was emitted last, and why it went.
+    last_departure: Option<(PeerId, Farewell)>,
+    bind_ip: Option<IpAddr>,
+    local_port: u16,
+    simulation: Simulation,
+    refusing: bool,
+    target: i32,
+    mode: TransferMode,
+    channel: i32,
+    /// The packet that Godot holds a pointer to.
+    current: Vec<u8>,
+    flush_queued: bool,
+    base: Base<MultiplayerPeerExtension>,
+}
+
+// Declared here because it needs a macro that the class above defines.
+mod virtuals;
+
+/// Checks the arguments of `set_simulation`, and logs what is wrong with them.
+pub fn simulation(latency_ms: f64, jitter_ms: f64, loss_percent: f64) -> Option<Simulation> {
+    let is_delay = |milliseconds: f64| (0.0..=60_000.0).contains(&milliseconds);
+    if !(is_delay(latency_ms) && is_delay(jitter_ms) && (0.0..=100.0).contains(&loss_percent)) {
+        godot_error!(
+            "set_simulation({latency_ms}, {jitter_ms}, {loss_percent}): latency and jitter must be \
+             from 0 to 60000 ms, and loss from 0 to 100 percent."
+        );
+        return None;
+    }
+    Some(Simulation {
+        latency: Duration::from_secs_f64(latency_ms / 1000.0),
+        jitter: Duration::from_secs_f64(jitter_ms / 1000.0),
+        loss: loss_percent / 100.0,
+        // From Godot's generator, so that `seed()` makes the losses repeat.
+        seed: godot::global::randi() as u64,
+    })
+}
+
+#[godot_api]
+impl TandemPeer {
+    /// Sends now what is waiting to be batched. That happens by itself at the end of the physics
+    /// step or frame, so this is needed only before the main thread blocks.
+    #[func]
+    fn flush(&mut self) {
+        self.flush_queued = false;
+        self.flush_now();
+    }
+
+    /// The UDP port in use, which is of interest after `create_server(0)`; 0 when closed.
+    #[func]
+    fn get_local_port(&self) -> i32 {
+        self.active.as_ref().map_or(0, |_| self.local_port.into())
+    }
+
+    /// Why this peer closed or could not connect, as a sentence fit to show a player. Empty while
+    /// it is connecting or connected.
+    #[func]
+    fn get_close_reason(&self) -> GString {
+        match &self.ending {
+            Some(
+                Ending::NeverConnected(Rejection { detail, .. })
+                | Ending::Closed(Farewell { detail, .. }),
+            ) => detail.into(),
+            None => GString::new(),
+        }
+    }
+
+    /// Makes this peer's connections worse, for testing. See [method TandemSession.set_simulation].
+    #[func]
+    fn set_simulation(&mut self, latency_ms: f64, jitter_ms: f64, loss_percent: f64) {
+        if let Some(simulation) = simulation(latency_ms, jitter_ms, loss_percent) {
+            self.simulate(simulation);
+        }
+    }
+}
+
+/// For the rest of Tandem. None of these runs a script.
+impl TandemPeer {
+    /// Like `put_packet` on channel 0, and in the same order. Ignores an unknown peer.
+    pub fn send_direct(&mut self, peer: PeerId, delivery: Delivery, packet: &[u8]) {
+        if let Some(active) = &self.active
+            && active.driver.endpoint().send(peer, delivery.into(), packet).is_ok()
+        {
+            self.queue_flush();
+        }
+    }
+
+    pub fn flush_now(&mut self) {
+        if let Some(active) = &mut self.active
+            && std::mem::take(&mut active.unflushed)
+        {
+            active.driver.with(Endpoint::flush);
+        }
+    }
+
+    /// Drops a peer that broke the protocol. `detail` is a sentence fit to show its player.
+    pub fn expel(&mut self, peer: PeerId, detail: &str) {
+        self.drop_peer(peer, Farewell::new(DisconnectReason::ProtocolViolation, detail));
+    }
+
+    /// Takes over an endpoint, as the peer `id`.
+    pub fn start(&mut self, mut endpoint: Endpoint, id: PeerId, local_port: u16) -> io::Result<()> {
+        let max_stall = if EngineDebugger::singleton().is_active() {
+            Duration::MAX
+        } else {
+            Duration::try_from_secs_f64(settings::MAX_STALL_SECONDS.get()).unwrap_or_default()
+        };
+        endpoint.simulate(self.simulation);
+        self.active = Some(Active {
+            driver: Driver::new(endpoint, max_stall)?,
+            id,
+            peers: BTreeSet::new(),
+            events: VecDeque::new(),
+            packets: VecDeque::new(),
+            departures: VecDeque::new(),
+            dropped: BTreeSet::new(),
+            applicants: Vec::new(),
+            unflushed: false,
+        });
+        (self.ending, self.refusing, self.local_port) = (None, false, local_port);
+        Ok(())
+    }
+
+    pub fn simulate(&mut self, simulation: Simulation) {
+        self.simulation = simulation;
+        if let Some(active) = &self.active {
+            active.driver.endpoint().simulate(simulation);
+        }
+    }
+
+    /// Ends a connection and tells the other side why. The next poll emits `peer_disconnected`.
+    pub fn drop_peer(&mut self, peer: PeerId, farewell: Farewell) {
+        if let Some(active) = self.active.as_mut().filter(|active| active.peers.contains(&peer)) {
+            active.driver.with(|endpoint, now| {
+                endpoint.disconnect(now, peer, farewell);
+                endpoint.flush(now);
+            });
+            active.dropped.insert(peer);
+            active.packets.retain(|packet| packet.from != peer);
+        }
+    }
+
+    /// Closes this peer, and tells the others why.
+    pub fn close_with(&mut self, farewell: Farewell) {
+        if let Some(active) = self.active.take() {
+            active.driver.with(|endpoint, now| endpoint.close(now, &farewell));
+            self.ending = Some(Ending::Closed(farewell));
+            self.refusing = false;
+        }
+    }
+
+    fn status(&self) -> ConnectionStatus {
+        match &self.active {
+            None => ConnectionStatus::DISCONNECTED,
+            Some(active) if active.id != PeerId::SERVER && active.peers.is_empty() => {
+                ConnectionStatus::CONNECTING
+            }
+            Some(_) => ConnectionStatus::CONNECTED,
+        }
+    }
+
+    /// Deferred calls run at the end of this physics step or frame, so a batch waits no longer.
+    fn queue_flush(&mut self) {
+        if let Some(active) = &mut self.active {
+            active.unflushed = true;
+        }
+        if !std::mem::replace(&mut self.flush_queued, true) {
+            self.base_mut().call_deferred("flush", &[]);
+        }
+    }
+}

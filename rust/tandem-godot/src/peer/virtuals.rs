@@ -1,0 +1,202 @@
+//! What the engine calls on any `MultiplayerPeer`.
+
+use godot::classes::multiplayer_peer::{ConnectionStatus, TransferMode};
+use godot::classes::{IMultiplayerPeerExtension, MultiplayerPeerExtension};
+use godot::global::Error;
+use godot::meta::conv::RawPtr;
+use godot::prelude::*;
+use tandem_core::PeerId;
+use tandem_core::session::DisconnectReason;
+use tandem_transport::{Lane, MAX_PACKET_BYTES, Mode, Packet, SendError, Simulation};
+
+use super::TandemPeer;
+
+impl TandemPeer {
+    fn next_packet(&self) -> Option<&Packet> {
+        self.active.as_ref()?.packets.front()
+    }
+
+    fn send(&mut self, packet: &[u8]) -> Result<(), (Error, String)> {
+        let Some(active) =
+            self.active.as_ref().filter(|_| self.status() == ConnectionStatus::CONNECTED)
+        else {
+            return Err((Error::ERR_UNCONFIGURED, "the peer isn't currently connected".to_owned()));
+        };
+        let named = PeerId(self.target.saturating_abs());
+        if self.target != 0 && !active.peers.contains(&named) {
+            return Err((
+                Error::ERR_INVALID_PARAMETER,
+                format!("Invalid target peer: {}", self.target),
+            ));
+        }
+        let mode = match self.mode {
+            TransferMode::UNRELIABLE => Mode::Unreliable,
+            TransferMode::UNRELIABLE_ORDERED => Mode::UnreliableOrdered,
+            _ => Mode::Reliable,
+        };
+        let lane = Lane { channel: self.channel.clamp(0, 255) as u8, mode };
+        let mut endpoint = active.driver.endpoint();
+        let mut result = Ok(());
+        let mut send = |peer: PeerId| match endpoint.send(peer, lane, packet) {
+            // It has gone, and Godot is about to hear so.
+            Ok(()) | Err(SendError::UnknownPeer) => {}
+            Err(error) => result = Err((Error::ERR_INVALID_PARAMETER, error.to_string())),
+        };
+        match self.target {
+            _ if active.id != PeerId::SERVER => send(PeerId::SERVER),
+            1.. => send(named),
+            _ => active.peers.iter().copied().filter(|&peer| peer != named).for_each(send),
+        }
+        drop(endpoint);
+        self.queue_flush();
+        result
+    }
+}
+
+#[godot_api]
+impl IMultiplayerPeerExtension for TandemPeer {
+    fn init(base: Base<MultiplayerPeerExtension>) -> Self {
+        Self {
+            active: None,
+            ending: None,
+            last_departure: None,
+            bind_ip: None,
+            local_port: 0,
+            simulation: Simulation::default(),
+            refusing: false,
+            target: 0,
+            mode: TransferMode::RELIABLE,
+            channel: 0,
+            current: Vec::new(),
+            flush_queued: false,
+            base,
+        }
+    }
+
+    unsafe fn get_packet_rawptr(
+        &mut self,
+        buffer: RawPtr<*mut RawPtr<*const u8>>,
+        size: RawPtr<*mut i32>,
+    ) -> Error {
+        let Some(packet) = self.active.as_mut().and_then(|active| active.packets.pop_front())
+        else {
+            godot_error!("No incoming packets available.");
+            return Error::ERR_UNAVAILABLE;
+        };
+        self.current = packet.data;
+        // SAFETY: the engine passes pointers to two of its own variables.
+        unsafe {
+            buffer.ptr().write(RawPtr::new(self.current.as_ptr()));
+            size.ptr().write(self.current.len() as i32);
+        }
+        Error::OK
+    }
+
+    unsafe fn put_packet_rawptr(&mut self, buffer: RawPtr<*const u8>, size: i32) -> Error {
+        let packet = match usize::try_from(size) {
+            // SAFETY: the engine passes `size` bytes, which it keeps for the length of the call.
+            Ok(size @ 1..) => unsafe { std::slice::from_raw_parts(buffer.ptr(), size) },
+            _ => &[],
+        };
+        let Err((error, problem)) = self.send(packet) else {
+            return Error::OK;
+        };
+        godot_error!("TandemPeer cannot send: {problem}.");
+        error
+    }
+
+    fn get_available_packet_count(&self) -> i32 {
+        self.active.as_ref().map_or(0, |active| active.packets.len() as i32)
+    }
+
+    fn get_max_packet_size(&self) -> i32 {
+        MAX_PACKET_BYTES as i32
+    }
+
+    fn get_packet_peer(&self) -> i32 {
+        self.next_packet().map_or(1, |packet| packet.from.0)
+    }
+
+    fn get_packet_channel(&self) -> i32 {
+        self.next_packet().map_or(0, |packet| packet.lane.channel.into())
+    }
+
+    fn get_packet_mode(&self) -> TransferMode {
+        match self.next_packet().map(|packet| packet.lane.mode) {
+            Some(Mode::Unreliable) => TransferMode::UNRELIABLE,
+            Some(Mode::UnreliableOrdered) => TransferMode::UNRELIABLE_ORDERED,
+            Some(Mode::Reliable) | None => TransferMode::RELIABLE,
+        }
+    }
+
+    fn set_transfer_channel(&mut self, channel: i32) {
+        self.channel = channel;
+    }
+
+    fn get_transfer_channel(&self) -> i32 {
+        self.channel
+    }
+
+    fn set_transfer_mode(&mut self, mode: TransferMode) {
+        self.mode = mode;
+    }
+
+    fn get_transfer_mode(&self) -> TransferMode {
+        self.mode
+    }
+
+    fn set_target_peer(&mut self, peer: i32) {
+        self.target = peer;
+    }
+
+    fn is_server(&self) -> bool {
+        self.get_unique_id() == 1
+    }
+
+    fn poll(&mut self) {
+        self.poll_events();
+    }
+
+    fn close(&mut self) {
+        self.close_by_default();
+    }
+
+    fn disconnect_peer(&mut self, peer: i32, force: bool) {
+        let peer = PeerId(peer);
+        if !self.active.as_ref().is_some_and(|active| active.peers.contains(&peer)) {
+            godot_error!("TandemPeer.disconnect_peer(): peer {} is not connected.", peer.0);
+        } else if self.is_server() {
+            self.drop_peer(peer, DisconnectReason::Kicked.into());
+            if let Some(active) = self.active.as_mut().filter(|_| force) {
+                active.peers.remove(&peer);
+            }
+        } else if force {
+            self.close_by_default();
+        } else {
+            self.drop_peer(peer, DisconnectReason::Quit.into());
+        }
+    }
+
+    fn get_unique_id(&self) -> i32 {
+        self.active.as_ref().map_or(0, |active| active.id.0)
+    }
+
+    fn set_refuse_new_connections(&mut self, refuse: bool) {
+        self.refusing = refuse;
+        if let Some(active) = &self.active {
+            active.driver.endpoint().refusing = refuse;
+        }
+    }
+
+    fn is_refusing_new_connections(&self) -> bool {
+        self.refusing
+    }
+
+    fn is_server_relay_supported(&self) -> bool {
+        self.active.is_some()
+    }
+
+    fn get_connection_status(&self) -> ConnectionStatus {
+        self.status()
+    }
+}

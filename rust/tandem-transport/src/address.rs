@@ -1,0 +1,214 @@
+//! Addresses as players type them, and as sockets report them.
+
+use std::fmt;
+use std::net::{IpAddr, Ipv6Addr, SocketAddr};
+
+/// Where a datagram or a connection comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Remote {
+    /// An IPv4 address is never in its IPv6-mapped form.
+    Ip(SocketAddr),
+    /// A Steam account.
+    Steam(u64),
+}
+
+impl Remote {
+    pub(crate) fn from_socket(address: SocketAddr) -> Self {
+        match address.ip().to_canonical() {
+            ip @ IpAddr::V4(_) => Self::Ip(SocketAddr::new(ip, address.port())),
+            IpAddr::V6(_) => Self::Ip(address),
+        }
+    }
+
+    /// What limits and bans count as one party: an IPv4 address, an IPv6 /64, or an account.
+    pub fn party(self) -> u128 {
+        match self {
+            Self::Ip(SocketAddr::V4(address)) => address.ip().to_ipv6_mapped().to_bits(),
+            Self::Ip(SocketAddr::V6(address)) => address.ip().to_bits() >> 64 << 64,
+            Self::Steam(account) => u128::MAX << 64 | u128::from(account),
+        }
+    }
+
+    /// Whether it is a loopback, private or link-local address.
+    pub fn is_local(self) -> bool {
+        match self {
+            Self::Ip(SocketAddr::V4(address)) => {
+                let ip = address.ip();
+                ip.is_loopback() || ip.is_private() || ip.is_link_local()
+            }
+            Self::Ip(SocketAddr::V6(address)) => {
+                let ip = address.ip();
+                ip.is_loopback() || ip.is_unique_local() || ip.is_unicast_link_local()
+            }
+            Self::Steam(_) => false,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Host {
+    Ip(IpAddr),
+    Name(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Address {
+    Enet { host: Host, port: u16 },
+    WebSocket { host: Host, port: u16, path: String, tls: bool },
+    SteamLobby(u64),
+}
+
+/// Each is a sentence fit to show a player.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum AddressError {
+    #[error("The address is empty.")]
+    Empty,
+    #[error("The address is not a host name or an IP address.")]
+    Host,
+    #[error("The port must be a number from 1 to 65535.")]
+    Port,
+    #[error("An address can start with ws://, wss:// or steam:, or with the host.")]
+    Scheme,
+    #[error("A Steam address is steam: and the number of a lobby.")]
+    Lobby,
+    #[error("The path of the address holds a character that is not allowed.")]
+    Path,
+}
+
+impl Host {
+    /// Takes a name, an IPv4 address, or an IPv6 address with or without brackets.
+    pub fn parse(text: &str) -> Result<Self, AddressError> {
+        let text = text.trim();
+        if text.is_empty() {
+            return Err(AddressError::Empty);
+        }
+        if let Some(inner) = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
+            let ip: Ipv6Addr = inner.parse().map_err(|_| AddressError::Host)?;
+            return Ok(Self::Ip(ip.to_canonical()));
+        }
+        if let Ok(ip) = text.parse::<IpAddr>() {
+            return Ok(Self::Ip(ip.to_canonical()));
+        }
+        let is_label = |label: &str| {
+            let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-_".contains(&byte);
+            (1..=63).contains(&label.len()) && label.bytes().all(allowed)
+        };
+        let name = text.strip_suffix('.').unwrap_or(text);
+        // A name never ends in a number, so that is a mistyped IPv4 address.
+        let last = name.rsplit('.').next().unwrap_or(name);
+        let numeric = last.bytes().all(|byte| byte.is_ascii_digit());
+        if numeric || name.len() > 253 || !name.split('.').all(is_label) {
+            return Err(AddressError::Host);
+        }
+        Ok(Self::Name(text.to_ascii_lowercase()))
+    }
+}
+
+impl fmt::Display for Host {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Ip(IpAddr::V6(ip)) => write!(formatter, "[{ip}]"),
+            Self::Ip(ip) => ip.fmt(formatter),
+            Self::Name(name) => name.fmt(formatter),
+        }
+    }
+}
+
+impl Address {
+    /// `default_port` is for ENet; a WebSocket address has the web's defaults, 80 and 443.
+    pub fn parse(text: &str, default_port: u16) -> Result<Self, AddressError> {
+        let text = text.trim();
+        if let Some(lobby) = text.strip_prefix("steam:") {
+            return lobby.parse().map(Self::SteamLobby).map_err(|_| AddressError::Lobby);
+        }
+        let Some((scheme, rest)) = text.split_once("://") else {
+            let (host, port) = host_and_port(text, default_port)?;
+            return Ok(Self::Enet { host, port });
+        };
+        let (tls, default_port) = match scheme.to_ascii_lowercase().as_str() {
+            "ws" => (false, 80),
+            "wss" => (true, 443),
+            _ => return Err(AddressError::Scheme),
+        };
+        let (authority, path) = rest.find('/').map_or((rest, "/"), |at| rest.split_at(at));
+        if !path.bytes().all(|byte| byte.is_ascii_graphic()) {
+            return Err(AddressError::Path);
+        }
+        let (host, port) = host_and_port(authority, default_port)?;
+        Ok(Self::WebSocket { host, port, path: path.to_owned(), tls })
+    }
+}
+
+fn host_and_port(text: &str, default_port: u16) -> Result<(Host, u16), AddressError> {
+    let (host, port) = match text.rsplit_once(':') {
+        // Any other colon belongs to an IPv6 address.
+        Some((host, port)) if host.ends_with(']') || !host.contains(':') => {
+            (host, port.trim().parse().map_err(|_| AddressError::Port)?)
+        }
+        _ => (text, default_port),
+    };
+    let host = Host::parse(host)?;
+    if port == 0 {
+        return Err(AddressError::Port);
+    }
+    Ok((host, port))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn shown(text: &str) -> Result<String, AddressError> {
+        Ok(match Address::parse(text, 7777)? {
+            Address::Enet { host, port } => format!("{host} {port}"),
+            Address::WebSocket { host, port, path, tls } => format!("{host} {port} {path} {tls}"),
+            Address::SteamLobby(lobby) => format!("lobby {lobby}"),
+        })
+    }
+
+    #[test]
+    fn every_documented_form_parses() {
+        for (text, expected) in [
+            ("  LocalHost\t", "localhost 7777"),
+            ("127.0.0.1:80", "127.0.0.1 80"),
+            ("::1", "[::1] 7777"),
+            ("[::1]", "[::1] 7777"),
+            (" [::1]:9 ", "[::1] 9"),
+            ("::ffff:127.0.0.1", "127.0.0.1 7777"),
+            ("ws://localhost", "localhost 80 / false"),
+            ("WSS://[::1]:8/a?b", "[::1] 8 /a?b true"),
+            ("steam:42", "lobby 42"),
+        ] {
+            assert_eq!(shown(text).as_deref(), Ok(expected), "{text}");
+        }
+    }
+
+    #[test]
+    fn each_mistake_has_its_own_error() {
+        for (text, expected) in [
+            (" ", AddressError::Empty),
+            (":80", AddressError::Empty),
+            ("two words", AddressError::Host),
+            ("127.0.0.256", AddressError::Host),
+            ("[::1", AddressError::Host),
+            ("localhost:0", AddressError::Port),
+            ("localhost:65536", AddressError::Port),
+            ("localhost:", AddressError::Port),
+            ("http://localhost", AddressError::Scheme),
+            ("steam:x", AddressError::Lobby),
+            ("ws://localhost/a\r\nb", AddressError::Path),
+        ] {
+            assert_eq!(shown(text), Err(expected), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_party_is_an_address_or_an_ipv6_network() {
+        let remote = |text: &str| Remote::from_socket(text.parse().unwrap());
+        assert_eq!(remote("10.0.0.1:1").party(), remote("[::ffff:10.0.0.1]:2").party());
+        assert_ne!(remote("10.0.0.1:1").party(), remote("10.0.0.2:1").party());
+        assert_eq!(remote("[fd00::1]:1").party(), remote("[fd00::2]:1").party());
+        assert!(remote("192.168.1.4:1").is_local() && remote("[fe80::1]:1").is_local());
+        assert!(!remote("192.0.2.1:1").is_local() && !remote("[2001:db8::1]:1").is_local());
+    }
+}

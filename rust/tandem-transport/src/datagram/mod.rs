@@ -1,0 +1,33 @@
+//! Ways to move datagrams, which may be lost, doubled or reordered.
+
+mod memory;
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+mod mmsg;
+mod pipe;
+mod queue;
+mod udp;
+
+pub use memory::{MemoryNetwork, MemorySocket};
+pub(crate) use pipe::Pipe;
+pub(crate) use queue::Queue;
+pub use udp::UdpSocket;
+
+use crate::Remote;
+
+/// A datagram longer than this is dropped. Godot's ENet sends at most 1,400 bytes.
+pub(crate) const MAX_DATAGRAM_BYTES: usize = 2048;
+
+/// The most datagrams read in one call, so that a flood cannot hold up a frame.
+pub(crate) const RECEIVE_BUDGET: usize = 8192;
+
+/// No method blocks, and none fails: a datagram that cannot be sent is lost.
+pub trait Datagrams: Send {
+    /// May hold the datagram until [`flush`](Self::flush).
+    fn send(&mut self, to: Remote, datagram: &[u8]);
+
+    fn flush(&mut self);
+
+    /// Gives `take` what has arrived.
+    fn receive(&mut self, take: &mut dyn FnMut(Remote, &[u8]));
+}

@@ -1,0 +1,65 @@
+//! Datagrams behind the link simulator and the traffic counters.
+
+use std::time::Duration;
+
+use super::Datagrams;
+use crate::simulator::DelayLine;
+use crate::{Remote, Simulation, Traffic};
+
+pub(crate) struct Pipe {
+    datagrams: Box<dyn Datagrams>,
+    outward: DelayLine<(Remote, Vec<u8>)>,
+    inward: DelayLine<(Remote, Vec<u8>)>,
+    pub traffic: Traffic,
+}
+
+impl Pipe {
+    pub fn new(datagrams: Box<dyn Datagrams>) -> Self {
+        Self {
+            datagrams,
+            outward: DelayLine::new(),
+            inward: DelayLine::new(),
+            traffic: Traffic::default(),
+        }
+    }
+
+    pub fn simulate(&mut self, simulation: Simulation) {
+        self.outward.configure(simulation, 1);
+        self.inward.configure(simulation, 2);
+    }
+
+    pub fn send(&mut self, now: Duration, to: Remote, datagram: &[u8]) {
+        self.traffic.sent += datagram.len() as u64;
+        if self.outward.is_idle() {
+            self.datagrams.send(to, datagram);
+        } else if !self.outward.loses() {
+            self.outward.push(now, (to, datagram.to_vec()));
+        }
+    }
+
+    pub fn flush(&mut self, now: Duration) {
+        while let Some((to, datagram)) = self.outward.pop(now) {
+            self.datagrams.send(to, &datagram);
+        }
+        self.datagrams.flush();
+    }
+
+    pub fn receive(&mut self, now: Duration, mut take: impl FnMut(Remote, &[u8])) {
+        let Self { datagrams, inward, traffic, .. } = self;
+        let mut take = |from: Remote, datagram: &[u8]| {
+            traffic.received += datagram.len() as u64;
+            take(from, datagram);
+        };
+        if inward.is_idle() {
+            return datagrams.receive(&mut take);
+        }
+        datagrams.receive(&mut |from, datagram| {
+            if !inward.loses() {
+                inward.push(now, (from, datagram.to_vec()));
+            }
+        });
+        while let Some((from, datagram)) = inward.pop(now) {
+            take(from, &datagram);
+        }
+    }
+}

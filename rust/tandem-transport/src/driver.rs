@@ -1,0 +1,107 @@
+//! Gives an endpoint a clock, and keeps its connections alive while its owner is busy.
+//!
+//! The owner's thread does all the I/O. A second thread only looks in a few times a second, and
+//! polls in the owner's place once that has not polled for half a second.
+
+use std::collections::VecDeque;
+use std::io;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use tandem_core::session::DisconnectReason;
+
+use crate::{Endpoint, Event};
+
+const STALL: Duration = Duration::from_millis(500);
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
+
+struct Shared {
+    endpoint: Mutex<Endpoint>,
+    start: Instant,
+    /// When the owner last polled, in milliseconds from `start`.
+    polled: AtomicU64,
+    stop: AtomicBool,
+}
+
+impl Shared {
+    /// The time is read under the lock, so that it never runs backwards for the endpoint.
+    fn lock(&self) -> (MutexGuard<'_, Endpoint>, Duration) {
+        let endpoint = self.endpoint.lock().unwrap_or_else(PoisonError::into_inner);
+        (endpoint, self.start.elapsed())
+    }
+
+    fn watch(&self, max_stall: Duration) {
+        while !self.stop.load(Relaxed) {
+            let stalled = self
+                .start
+                .elapsed()
+                .saturating_sub(Duration::from_millis(self.polled.load(Relaxed)));
+            thread::park_timeout(if stalled < STALL {
+                STALL - stalled
+            } else if stalled < max_stall {
+                let (mut endpoint, now) = self.lock();
+                endpoint.poll(now);
+                POLL_INTERVAL
+            } else {
+                STALL
+            });
+        }
+    }
+}
+
+/// Dropping it closes the endpoint and ends the thread.
+pub struct Driver {
+    shared: Arc<Shared>,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl Driver {
+    /// After `max_stall` without a poll the thread gives up, so that a hung process times out.
+    pub fn new(endpoint: Endpoint, max_stall: Duration) -> io::Result<Self> {
+        let (polled, stop) = Default::default();
+        let shared = Arc::new(Shared {
+            endpoint: Mutex::new(endpoint),
+            start: Instant::now(),
+            polled,
+            stop,
+        });
+        let watched = Arc::clone(&shared);
+        let builder = thread::Builder::new().name("tandem-alive".into());
+        let thread = Some(builder.spawn(move || watched.watch(max_stall))?);
+        Ok(Self { shared, thread })
+    }
+
+    /// Polls the endpoint, and moves its events to the end of `events`.
+    pub fn poll(&self, events: &mut VecDeque<Event>) {
+        let (mut endpoint, now) = self.shared.lock();
+        self.shared.polled.store(now.as_millis() as u64, Relaxed);
+        // Those from a stall go first, as a full queue would stop the poll.
+        endpoint.take_events(events);
+        endpoint.poll(now);
+        endpoint.take_events(events);
+    }
+
+    /// The endpoint, for calls that need no time.
+    pub fn endpoint(&self) -> MutexGuard<'_, Endpoint> {
+        self.shared.endpoint.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Calls `action` with the endpoint and the time.
+    pub fn with<T>(&self, action: impl FnOnce(&mut Endpoint, Duration) -> T) -> T {
+        let (mut endpoint, now) = self.shared.lock();
+        action(&mut endpoint, now)
+    }
+}
+
+impl Drop for Driver {
+    fn drop(&mut self) {
+        self.with(|endpoint, now| endpoint.close(now, &DisconnectReason::Quit.into()));
+        self.shared.stop.store(true, Relaxed);
+        if let Some(thread) = self.thread.take() {
+            thread.thread().unpark();
+            let _ = thread.join();
+        }
+    }
+}

@@ -1,0 +1,249 @@
+//! What an endpoint does with all that its transports report.
+
+use std::time::Duration;
+
+use tandem_core::PeerId;
+use tandem_core::session::{DisconnectReason, Farewell, RejectReason, Rejection, text};
+use tandem_core::wire::MARKED_PREFIX;
+
+use super::control::Control;
+use super::intake::{Intake, Overflow};
+use super::link::{Handle, Link, Stage};
+use super::probe::Probe;
+use super::{Applicant, Endpoint, Event, Packet, Role};
+use crate::batch::{Batch, Frame};
+use crate::{Dialect, Lane, Remote, TransportEvent};
+
+/// While nobody takes the events, unreliable packets are dropped once this many bytes wait,
+pub(super) const UNRELIABLE_BOUND: usize = 8 << 20;
+/// and at this many nothing more is read, so that the connections time out.
+const RELIABLE_BOUND: usize = 256 << 20;
+const APPLICATION_TIMEOUT: Duration = Duration::from_secs(10);
+const MAX_CONTROL_BYTES: usize = 2048;
+
+impl Endpoint {
+    /// Sends what is queued, and reads what has arrived.
+    pub fn poll(&mut self, now: Duration) {
+        if self.event_bytes >= RELIABLE_BOUND {
+            return;
+        }
+        self.finish_batches(now);
+        if let Role::Server(Some(limits)) = self.role {
+            self.enforce(now, limits.backlog_bytes);
+        }
+        let mut arrivals = std::mem::take(&mut self.arrivals);
+        for transport in 0..self.transports.len() {
+            self.transports[transport].poll(now, &mut arrivals);
+            for arrival in arrivals.drain(..) {
+                let handle = |connection| Handle { transport, connection };
+                match arrival {
+                    TransportEvent::Opened { connection, remote, dialect, claimed } => {
+                        self.open(now, handle(connection), remote, dialect, claimed);
+                    }
+                    TransportEvent::Received { connection, lane, message } => {
+                        self.receive(now, handle(connection), lane, message);
+                    }
+                    TransportEvent::Closed { connection, reason } => {
+                        let farewell = self.as_heard(reason.into());
+                        self.forget(handle(connection), farewell);
+                    }
+                    TransportEvent::Failed(rejection) => {
+                        self.events.push_back(Event::Failed(rejection))
+                    }
+                }
+            }
+        }
+        self.arrivals = arrivals;
+    }
+
+    /// Lets waiting packets through, and drops clients that are silent or cannot keep up.
+    fn enforce(&mut self, now: Duration, max_backlog: usize) {
+        let (mut released, mut dropped) = (Vec::new(), Vec::new());
+        for (&handle, link) in &mut self.links {
+            match (link.stage, &mut link.intake) {
+                (Stage::Silent(deadline), _) if now > deadline => dropped.push((handle, "")),
+                (Stage::Member(from), Some(intake)) => {
+                    released.extend(
+                        std::iter::from_fn(|| intake.release(now))
+                            .map(|packet| Packet { from, ..packet }),
+                    );
+                    if self.transports[handle.transport].backlog(handle.connection) > max_backlog {
+                        dropped.push((handle, "Your connection could not keep up with the game."));
+                    }
+                }
+                _ => {}
+            }
+        }
+        released.into_iter().for_each(|packet| self.deliver(packet));
+        for (handle, detail) in dropped {
+            self.end(now, handle, Farewell::new(DisconnectReason::Timeout, detail));
+        }
+    }
+
+    fn open(
+        &mut self,
+        now: Duration,
+        handle: Handle,
+        remote: Remote,
+        dialect: Dialect,
+        claimed: Option<PeerId>,
+    ) {
+        let transport = self.transports[handle.transport].as_mut();
+        let is_room = matches!(self.role, Role::Server(Some(_)) | Role::Client(Some(_)));
+        let mut link = Link {
+            handle,
+            remote,
+            dialect,
+            stage: Stage::Applied,
+            last_channel: transport.last_channel(handle.connection),
+            probe: (is_room && dialect == Dialect::Tandem).then(Probe::default),
+            intake: None,
+            batch: Batch::new(),
+        };
+        let peer = claimed.unwrap_or_else(|| PeerId(fastrand::i32(2..)));
+        let mut member = None;
+        match &self.role {
+            Role::Client(None) => member = Some(PeerId::SERVER),
+            Role::Client(Some(application)) => {
+                link.send_control(transport, &Control::Apply(application.clone()))
+            }
+            Role::Server(_) if peer.0 < 2 => return transport.abandon(now, handle.connection),
+            Role::Server(None) if self.refusing || self.peers.contains_key(&peer) => {
+                return transport.abandon(now, handle.connection);
+            }
+            Role::Server(None) => member = Some(peer),
+            Role::Server(Some(limits)) => {
+                link.intake = Some(Intake::new(limits));
+                if dialect == Dialect::Stock {
+                    let applicant = Applicant { handle, remote, peer, application: None };
+                    self.events.push_back(Event::Applied(Box::new(applicant)));
+                } else {
+                    link.stage = Stage::Silent(now + APPLICATION_TIMEOUT);
+                }
+            }
+        }
+        self.links.insert(handle, link);
+        if let Some(peer) = member {
+            self.enrol(handle, peer);
+        }
+    }
+
+    fn receive(&mut self, now: Duration, handle: Handle, lane: Lane, message: Vec<u8>) {
+        match self.links.get(&handle).map(|link| link.dialect) {
+            None => return,
+            Some(Dialect::Stock) => return self.take_packet(now, handle, lane, message),
+            Some(Dialect::Tandem) => {}
+        }
+        // A malformed batch changes nothing, so all of it is checked first.
+        let mut rest = &message[..];
+        while !rest.is_empty() {
+            if Frame::read(&mut rest).is_err() {
+                return;
+            }
+        }
+        let mut rest = &message[..];
+        while let Ok(frame) = Frame::read(&mut rest) {
+            match frame {
+                Frame::Packet { mode, marked, body } => {
+                    let prefix = if marked { &MARKED_PREFIX[..] } else { &[] };
+                    self.take_packet(now, handle, Lane { mode, ..lane }, [prefix, body].concat());
+                }
+                Frame::Control(body) => {
+                    if body.len() <= MAX_CONTROL_BYTES
+                        && let Ok(control) = postcard::from_bytes(body)
+                    {
+                        self.take_control(now, handle, control);
+                    }
+                }
+            }
+        }
+    }
+
+    fn take_packet(&mut self, now: Duration, handle: Handle, lane: Lane, data: Vec<u8>) {
+        let Some(link) = self.links.get_mut(&handle) else { return };
+        let (from, admitted) = match link.stage {
+            Stage::Member(peer) => (peer, true),
+            // A stock client starts sending at once. The sender is filled in on release.
+            _ if link.dialect == Dialect::Stock => (PeerId(0), false),
+            _ => return,
+        };
+        let packet = Packet { from, lane, data };
+        let verdict = match &mut link.intake {
+            Some(intake) => intake.offer(now, packet, admitted),
+            None => Ok(Some(packet)),
+        };
+        match verdict {
+            Ok(Some(packet)) => self.deliver(packet),
+            Ok(None) => {}
+            Err(Overflow) => {
+                let detail = "Your game sent more data than the room allows.";
+                self.end(now, handle, Farewell::new(DisconnectReason::ProtocolViolation, detail));
+            }
+        }
+    }
+
+    fn take_control(&mut self, now: Duration, handle: Handle, control: Control) {
+        let is_client = !self.is_server();
+        let Some(link) = self.links.get_mut(&handle) else { return };
+        match (control, link.stage, &mut link.probe) {
+            (Control::Ping(ping), _, Some(probe)) => probe.on_ping(now, ping),
+            (Control::Pong(pong), _, Some(probe)) => probe.on_pong(now, pong),
+            (Control::Apply(application), Stage::Silent(_), _) if application.peer.0 >= 2 => {
+                link.stage = Stage::Applied;
+                let applicant = Applicant {
+                    handle,
+                    remote: link.remote,
+                    peer: application.peer,
+                    application: Some(application),
+                };
+                self.events.push_back(Event::Applied(Box::new(applicant)));
+            }
+            (Control::Admitted, Stage::Applied, _) if is_client => {
+                self.enrol(handle, PeerId::SERVER)
+            }
+            (Control::Rejected(Rejection { reason, detail }), Stage::Applied, _) if is_client => {
+                self.links.remove(&handle);
+                let detail = text::clean_and_cut(&detail, text::MAX_DETAIL_BYTES);
+                self.events.push_back(Event::Failed(Rejection { reason, detail }));
+            }
+            (Control::Goodbye(farewell), _, _) => {
+                let farewell =
+                    if is_client { self.as_heard(farewell) } else { DisconnectReason::Quit.into() };
+                self.transports[handle.transport].disconnect(now, handle.connection, &farewell);
+                self.forget(handle, farewell);
+            }
+            _ => {}
+        }
+    }
+
+    /// The other side's reason, as this side should understand it.
+    fn as_heard(&self, farewell: Farewell) -> Farewell {
+        match (self.is_server(), farewell.reason) {
+            (false, DisconnectReason::Quit) => DisconnectReason::ServerShutdown.into(),
+            (false, reason) | (true, reason @ DisconnectReason::Timeout) => {
+                Farewell::new(reason, &farewell.detail)
+            }
+            (true, _) => DisconnectReason::Quit.into(),
+        }
+    }
+
+    /// Drops a link, and reports its end to whoever has heard of it.
+    pub(super) fn forget(&mut self, handle: Handle, farewell: Farewell) {
+        match self.links.remove(&handle).map(|link| link.stage) {
+            Some(Stage::Member(peer)) => {
+                self.peers.remove(&peer);
+                self.events.push_back(Event::Disconnected(peer, farewell));
+            }
+            Some(_) if !self.is_server() => {
+                let reason = match farewell.reason {
+                    DisconnectReason::Timeout | DisconnectReason::ServerShutdown => {
+                        RejectReason::Unreachable
+                    }
+                    _ => RejectReason::Refused,
+                };
+                self.events.push_back(Event::Failed(Rejection::new(reason, farewell.detail)));
+            }
+            _ => {}
+        }
+    }
+}

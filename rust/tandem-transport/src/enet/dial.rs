@@ -1,0 +1,99 @@
+//! How a client gets its connection: looks the name up, and tries each address until one answers.
+
+use std::time::Duration;
+
+use rusty_enet::Host;
+use tandem_core::PeerId;
+use tandem_core::session::{RejectReason, Rejection};
+
+use super::guard::Guard;
+use super::wire::Wire;
+use crate::secure::Progress;
+use crate::{Lookup, Remote};
+
+/// The head start that each address has over the next.
+const STAGGER: Duration = Duration::from_millis(250);
+/// A server that has answered once is busy, not absent, and gets this many times the timeout.
+const PATIENCE_ONCE_HEARD: u32 = 4;
+
+pub(super) struct Dial {
+    lookup: Lookup,
+    candidates: Option<Vec<Remote>>,
+    tried: usize,
+    next_try: Duration,
+    started: Option<Duration>,
+    timeout: Duration,
+    peer: PeerId,
+    channels: usize,
+}
+
+impl Dial {
+    pub fn new(lookup: Lookup, peer: PeerId, channels: usize, timeout: Duration) -> Self {
+        Self {
+            lookup,
+            candidates: None,
+            tried: 0,
+            next_try: Duration::ZERO,
+            started: None,
+            timeout,
+            peer,
+            channels,
+        }
+    }
+
+    pub fn poll(&mut self, now: Duration, host: &mut Host<Wire>) -> Result<(), Rejection> {
+        if self.candidates.is_none()
+            && let Some(answer) = self.lookup.poll()
+        {
+            self.candidates = Some(answer?.into_iter().map(Remote::from_socket).collect());
+        }
+        let candidates = self.candidates.as_deref().unwrap_or_default();
+        let data = self.peer.0 as u32;
+        let Wire { guard, pipe, .. } = host.socket_mut();
+        let mut heard = true;
+        match guard {
+            Guard::Calling { caller, server, outcome } => {
+                heard = server.is_some();
+                match (std::mem::replace(outcome, Progress::None), *server) {
+                    (Progress::Failed(rejection), _) => return Err(rejection),
+                    (Progress::Done(cipher), Some(server)) => {
+                        *guard = Guard::RoomClient { server, cipher };
+                        let _ = host.connect(server, self.channels, data);
+                    }
+                    // A knock leaves no trace on a server, so all addresses can be tried at once.
+                    _ if !candidates.is_empty() => {
+                        if let Some(request) = caller.poll(now) {
+                            for &to in if heard { server.as_slice() } else { candidates } {
+                                pipe.send(now, to, request);
+                            }
+                        }
+                    }
+                    _ => {}
+                }
+            }
+            Guard::PlainClient { .. } => {
+                heard = false;
+                if now >= self.next_try
+                    && let Some(&to) = candidates.get(self.tried)
+                {
+                    let _ = host.connect(to, self.channels, data);
+                    self.tried += 1;
+                    self.next_try = now + STAGGER;
+                }
+            }
+            _ => {}
+        }
+        let waited = now.saturating_sub(*self.started.get_or_insert(now));
+        if waited > self.timeout * if heard { PATIENCE_ONCE_HEARD } else { 1 } {
+            return Err(self.unreachable());
+        }
+        Ok(())
+    }
+
+    pub fn unreachable(&self) -> Rejection {
+        Rejection::new(
+            RejectReason::Unreachable,
+            format!("No answer from {}.", self.lookup.target()),
+        )
+    }
+}

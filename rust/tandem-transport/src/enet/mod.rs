@@ -1,0 +1,282 @@
+//! ENet, wire-compatible with Godot's own peer, over any [`Datagrams`](crate::Datagrams).
+
+mod dial;
+mod guard;
+mod header;
+mod lanes;
+mod setup;
+mod wire;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
+use rusty_enet::{EventNoRef, Host, PeerID, PeerState};
+use tandem_core::PeerId;
+use tandem_core::session::{DisconnectReason, Farewell, Rejection};
+
+pub use setup::{PlainOptions, RoomOptions};
+
+use crate::{Connection, Lane, Quality, Remote, Simulation, Traffic, Transport, TransportEvent};
+use dial::Dial;
+use lanes::Backlog;
+use wire::Wire;
+
+/// What ENet takes from its MTU before it decides whether to split a packet.
+const FRAGMENT_HEADER_BYTES: usize = 28;
+/// How long an ended connection may take to deliver what is queued.
+const LINGER: Duration = Duration::from_secs(5);
+const SWEEP_INTERVAL: Duration = Duration::from_millis(100);
+/// Nothing will be resent after a close, so its last datagrams go out this many times.
+const CLOSING_COPIES: usize = 3;
+
+struct Slot {
+    connection: Connection,
+    remote: Remote,
+    backlog: Backlog,
+    /// The count of datagrams received, and when it was last seen to change.
+    heard: (u64, Duration),
+    /// Set once this side has ended the connection.
+    linger_until: Option<Duration>,
+}
+
+pub struct Enet {
+    host: Host<Wire>,
+    /// The time in milliseconds, for ENet to read.
+    clock: Arc<AtomicU64>,
+    /// By ENet's peer index, which is also the low bits of the connection's number.
+    slots: Vec<Option<Slot>>,
+    opened: u64,
+    /// A client's attempt, until it ends either way.
+    dial: Option<Dial>,
+    /// For encrypted connections; the others have ENet's own rule.
+    timeout: Option<Duration>,
+    next_sweep: Duration,
+}
+
+fn index_of(connection: Connection) -> usize {
+    usize::from(connection.0 as u16)
+}
+
+impl Enet {
+    fn set_time(&mut self, now: Duration) {
+        self.clock.store(now.as_millis() as u64, Relaxed);
+        self.host.socket_mut().now = now;
+    }
+
+    fn slot(&self, connection: Connection) -> Option<&Slot> {
+        self.slots.get(index_of(connection))?.as_ref().filter(|slot| slot.connection == connection)
+    }
+
+    fn open(&mut self, now: Duration, peer: PeerID, data: u32, events: &mut Vec<TransportEvent>) {
+        let Some(remote) = self.host.peer(peer).address() else { return };
+        if self.dial.take().is_some() {
+            // Before anything is acknowledged, so that a server reached twice admits one.
+            self.host
+                .peers_mut()
+                .filter(|other| other.id() != peer)
+                .for_each(|other| other.reset());
+        }
+        let guard = &mut self.host.socket_mut().guard;
+        let dialect = guard.dialect(remote, data);
+        let own_timeout = self.timeout.filter(|_| guard.cipher(remote).is_some());
+        if let Some(gate) = guard.gate() {
+            gate.hold(remote);
+        }
+        // With no deceleration the throttle stays open. It would drop unreliable packets for
+        // seconds whenever the ping jitters.
+        self.host.peer_mut(peer).set_throttle(5000, 32, 0);
+        if let Some(timeout) = own_timeout {
+            let backstop = u32::try_from(timeout.as_millis() * 3).unwrap_or(u32::MAX);
+            self.host.peer_mut(peer).set_timeout(0, backstop, backstop);
+        }
+        self.opened += 1;
+        let connection = Connection(self.opened << 16 | peer.0 as u64);
+        let backlog = Backlog::default();
+        self.slots[peer.0] =
+            Some(Slot { connection, remote, backlog, heard: (0, now), linger_until: None });
+        let claimed = Some(PeerId((data & !header::TANDEM_BIT) as i32));
+        events.push(TransportEvent::Opened { connection, remote, dialect, claimed });
+    }
+
+    /// Frees a slot, and returns its connection unless this side had ended it.
+    fn vacate(&mut self, now: Duration, index: usize) -> Option<Connection> {
+        let slot = self.slots[index].take()?;
+        if let Some(gate) = self.host.socket_mut().guard.gate() {
+            gate.release(now, slot.remote);
+        }
+        slot.linger_until.is_none().then_some(slot.connection)
+    }
+
+    fn handle(&mut self, now: Duration, event: EventNoRef, events: &mut Vec<TransportEvent>) {
+        match event {
+            EventNoRef::Connect { peer, data } => self.open(now, peer, data, events),
+            EventNoRef::Receive { peer, channel_id, packet } => {
+                if let Some(Slot { connection, linger_until: None, .. }) = self.slots[peer.0] {
+                    let (lane, message) = (lanes::lane_of(channel_id), packet.data().to_vec());
+                    events.push(TransportEvent::Received { connection, lane, message });
+                }
+            }
+            EventNoRef::Disconnect { peer, data } => {
+                let hangups = &self.host.socket().hangups;
+                let hung_up =
+                    self.slots[peer.0].as_ref().is_some_and(|slot| hangups.contains(&slot.remote));
+                let unstated =
+                    if hung_up { DisconnectReason::Quit } else { DisconnectReason::Timeout };
+                let reason = DisconnectReason::from_number(data).unwrap_or(unstated);
+                events.extend(
+                    self.vacate(now, peer.0)
+                        .map(|connection| TransportEvent::Closed { connection, reason }),
+                );
+                let all_failed =
+                    self.host.peers().all(|peer| peer.state() == PeerState::Disconnected);
+                if let Some(rejection) =
+                    self.dial.as_ref().filter(|_| all_failed).map(Dial::unreachable)
+                {
+                    self.fail(rejection, events);
+                }
+            }
+        }
+    }
+
+    fn fail(&mut self, rejection: Rejection, events: &mut Vec<TransportEvent>) {
+        self.dial = None;
+        self.host.peers_mut().for_each(|peer| peer.reset());
+        events.push(TransportEvent::Failed(rejection));
+    }
+
+    fn sweep(&mut self, now: Duration, events: &mut Vec<TransportEvent>) {
+        for index in 0..self.slots.len() {
+            let Some(slot) = &mut self.slots[index] else { continue };
+            let mut is_over = slot.linger_until.is_some_and(|until| now >= until);
+            if let (Some(timeout), Some(cipher)) =
+                (self.timeout, self.host.socket().guard.cipher(slot.remote))
+            {
+                if slot.heard.0 != cipher.received() {
+                    slot.heard = (cipher.received(), now);
+                }
+                is_over |= now > slot.heard.1 + timeout;
+            }
+            if is_over {
+                let reason = DisconnectReason::Timeout;
+                self.host.peer_mut(PeerID(index)).disconnect_now(reason as u32);
+                events.extend(
+                    self.vacate(now, index)
+                        .map(|connection| TransportEvent::Closed { connection, reason }),
+                );
+            }
+        }
+        self.host.socket_mut().guard.sweep(now);
+    }
+}
+
+impl Transport for Enet {
+    fn poll(&mut self, now: Duration, events: &mut Vec<TransportEvent>) {
+        self.set_time(now);
+        self.host.socket_mut().fill();
+        if let Some(Err(rejection)) = self.dial.as_mut().map(|dial| dial.poll(now, &mut self.host))
+        {
+            self.fail(rejection, events);
+        }
+        loop {
+            let Ok(mut next) = self.host.service().map(|event| event.map(|event| event.no_ref()));
+            // Any other event cuts ENet's pass short, with acknowledgements still to send.
+            let whole_pass = matches!(next, None | Some(EventNoRef::Receive { .. }));
+            while let Some(event) = next {
+                self.handle(now, event, events);
+                next = self.host.check_events().map(|event| event.no_ref());
+            }
+            if whole_pass && self.host.socket().is_drained() {
+                break;
+            }
+        }
+        if now >= self.next_sweep {
+            self.next_sweep = now + SWEEP_INTERVAL;
+            self.sweep(now, events);
+        }
+        self.host.socket_mut().pipe.flush(now);
+    }
+
+    fn send(&mut self, connection: Connection, lane: Lane, message: &[u8]) {
+        if let Some(slot) = self.slot(connection) {
+            let packet = slot.backlog.packet(lane.mode, message);
+            // It fails only when the connection is ending, which the next poll reports.
+            let _ = self
+                .host
+                .peer_mut(PeerID(index_of(connection)))
+                .send(lanes::channel_of(lane), &packet);
+        }
+    }
+
+    fn flush(&mut self, now: Duration) {
+        self.set_time(now);
+        self.host.flush();
+        self.host.socket_mut().pipe.flush(now);
+    }
+
+    fn admit(&mut self, connection: Connection, _peer: PeerId) {
+        let remote = self.slot(connection).map(|slot| slot.remote);
+        if let (Some(remote), Some(gate)) = (remote, self.host.socket_mut().guard.gate()) {
+            gate.admit(remote);
+        }
+    }
+
+    fn disconnect(&mut self, now: Duration, connection: Connection, farewell: &Farewell) {
+        let index = index_of(connection);
+        if self.slot(connection).is_some()
+            && let Some(slot) = &mut self.slots[index]
+        {
+            slot.linger_until = Some(now + LINGER);
+            self.host.peer_mut(PeerID(index)).disconnect_later(farewell.reason as u32);
+        }
+    }
+
+    fn abandon(&mut self, now: Duration, connection: Connection) {
+        if self.slot(connection).is_some() {
+            self.host.peer_mut(PeerID(index_of(connection))).reset();
+            self.vacate(now, index_of(connection));
+        }
+    }
+
+    fn close(&mut self, now: Duration, farewell: &Farewell) {
+        self.flush(now);
+        self.host.socket_mut().pipe.flush(Duration::MAX);
+        self.host.socket_mut().copies = CLOSING_COPIES;
+        for peer in self.host.peers_mut() {
+            peer.disconnect_now(farewell.reason as u32);
+        }
+        self.host.socket_mut().pipe.flush(Duration::MAX);
+    }
+
+    fn batch_bytes(&self) -> usize {
+        usize::from(self.host.mtu()) - FRAGMENT_HEADER_BYTES
+    }
+
+    fn last_channel(&self, connection: Connection) -> u8 {
+        let channels =
+            self.host.get_peer(PeerID(index_of(connection))).map_or(0, |peer| peer.channel_count());
+        channels.saturating_sub(lanes::SYSTEM_CHANNELS) as u8
+    }
+
+    fn quality(&self, connection: Connection) -> Quality {
+        let Some(slot) = self.slot(connection) else { return Quality::default() };
+        let peer = self.host.peer(PeerID(index_of(connection)));
+        let loss = match self.host.socket().guard.cipher(slot.remote) {
+            Some(cipher) => cipher.loss(),
+            None => peer.packet_loss() as f32 / rusty_enet::consts::PEER_PACKET_LOSS_SCALE as f32,
+        };
+        Quality { round_trip: peer.round_trip_time(), loss }
+    }
+
+    fn backlog(&self, connection: Connection) -> usize {
+        self.slot(connection).map_or(0, |slot| slot.backlog.bytes())
+    }
+
+    fn traffic(&self) -> Traffic {
+        self.host.socket().pipe.traffic
+    }
+
+    fn simulate(&mut self, simulation: Simulation) {
+        self.host.socket_mut().pipe.simulate(simulation);
+    }
+}

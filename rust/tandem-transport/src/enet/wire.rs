@@ -1,0 +1,108 @@
+//! The socket that ENet sees.
+
+use std::convert::Infallible;
+use std::time::Duration;
+
+use rusty_enet::{MTU_MAX, PacketReceived};
+
+use super::guard::{Buffers, Guard};
+use super::header;
+use crate::datagram::{Pipe, Queue};
+use crate::{Datagrams, Remote};
+
+pub(super) struct Wire {
+    pub pipe: Pipe,
+    pub guard: Guard,
+    pub now: Duration,
+    /// How many times each datagram is sent.
+    pub copies: usize,
+    /// Who has asked to disconnect in this poll; ENet reports that just like a timeout.
+    pub hangups: Vec<Remote>,
+    buffers: Buffers,
+    /// Whether ENet may hold packets that it has not handed over.
+    fed: bool,
+}
+
+impl Wire {
+    pub fn new(datagrams: Box<dyn Datagrams>, guard: Guard) -> Self {
+        let buffers = Buffers { inbound: Queue::new(), answers: Vec::new(), scratch: Vec::new() };
+        let pipe = Pipe::new(datagrams);
+        Self {
+            pipe,
+            guard,
+            now: Duration::ZERO,
+            copies: 1,
+            hangups: Vec::new(),
+            buffers,
+            fed: false,
+        }
+    }
+
+    /// Reads the network, and keeps for ENet what the guard lets through.
+    pub fn fill(&mut self) {
+        let Self { pipe, guard, buffers, now, .. } = self;
+        pipe.receive(*now, |from, datagram| guard.receive(*now, from, datagram, buffers));
+        for (to, answer) in buffers.answers.drain(..) {
+            pipe.send(*now, to, &answer);
+        }
+        self.hangups.clear();
+        self.fed = false;
+    }
+
+    pub fn is_drained(&self) -> bool {
+        self.buffers.inbound.is_empty()
+    }
+}
+
+impl rusty_enet::Socket for Wire {
+    type Address = Remote;
+    type Error = Infallible;
+
+    fn send(&mut self, to: Remote, datagram: &[u8]) -> Result<usize, Infallible> {
+        for _ in 0..self.copies {
+            if let Some(wrapped) = self.guard.wrap(to, datagram, &mut self.buffers.scratch) {
+                self.pipe.send(self.now, to, wrapped);
+            }
+        }
+        Ok(datagram.len())
+    }
+
+    fn receive(
+        &mut self,
+        buffer: &mut [u8; MTU_MAX],
+    ) -> Result<Option<(Remote, PacketReceived)>, Infallible> {
+        let inbound = &mut self.buffers.inbound;
+        let hangs_up = inbound.iter().next().is_some_and(|(_, next)| header::is_disconnect(next));
+        // A disconnect makes ENet discard that peer's packets, so it must hand them over first.
+        if hangs_up && std::mem::take(&mut self.fed) {
+            return Ok(None);
+        }
+        let Some((from, datagram)) = inbound.pop() else {
+            return Ok(None);
+        };
+        if hangs_up {
+            self.hangups.push(from);
+        } else {
+            self.fed = true;
+        }
+        let Some(target) = buffer.get_mut(..datagram.len()) else {
+            return Ok(Some((from, PacketReceived::Partial)));
+        };
+        target.copy_from_slice(datagram);
+        Ok(Some((from, PacketReceived::Complete(datagram.len()))))
+    }
+}
+
+impl rusty_enet::Address for Remote {
+    fn same_host(&self, other: &Self) -> bool {
+        self.party() == other.party()
+    }
+
+    fn same(&self, other: &Self) -> bool {
+        self == other
+    }
+
+    fn is_broadcast(&self) -> bool {
+        false
+    }
+}

@@ -1,0 +1,82 @@
+//! Name lookup that never blocks the caller.
+
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
+use std::sync::mpsc::{self, Receiver, TryRecvError};
+use std::thread;
+
+use tandem_core::session::{RejectReason, Rejection};
+
+use crate::Host;
+
+/// The most addresses of one name that a client tries.
+pub(crate) const MAX_CANDIDATES: usize = 4;
+
+/// The addresses of a host, some time from now.
+pub struct Lookup {
+    target: String,
+    answer: Receiver<Vec<SocketAddr>>,
+}
+
+impl Lookup {
+    pub fn start(host: &Host, port: u16) -> Self {
+        let target = format!("{host}:{port}");
+        match host {
+            Host::Ip(ip) => Self::known(target, vec![(*ip, port).into()]),
+            // Many systems list only one family for this name.
+            Host::Name(name) if name == "localhost" => {
+                let both =
+                    vec![(Ipv4Addr::LOCALHOST, port).into(), (Ipv6Addr::LOCALHOST, port).into()];
+                Self::known(target, both)
+            }
+            Host::Name(name) => {
+                let query = (name.clone(), port);
+                Self::with(target, move || {
+                    query.to_socket_addrs().map(Iterator::collect).unwrap_or_default()
+                })
+            }
+        }
+    }
+
+    /// Runs `resolve`, which may block, on a thread of its own.
+    pub fn with(
+        target: String,
+        resolve: impl FnOnce() -> Vec<SocketAddr> + Send + 'static,
+    ) -> Self {
+        let (sender, answer) = mpsc::channel();
+        // If no thread can be had the sender is dropped, which reads as "not found".
+        let _ = thread::Builder::new()
+            .name("tandem-lookup".into())
+            .spawn(move || sender.send(resolve()));
+        Self { target, answer }
+    }
+
+    fn known(target: String, addresses: Vec<SocketAddr>) -> Self {
+        let (sender, answer) = mpsc::channel();
+        let _ = sender.send(addresses);
+        Self { target, answer }
+    }
+
+    /// The host and port, as a player would write them.
+    pub(crate) fn target(&self) -> &str {
+        &self.target
+    }
+
+    /// The addresses in the order to try them, once they are known.
+    pub(crate) fn poll(&self) -> Option<Result<Vec<SocketAddr>, Rejection>> {
+        match self.answer.try_recv() {
+            Ok(addresses) if !addresses.is_empty() => Some(Ok(alternate_families(addresses))),
+            Err(TryRecvError::Empty) => None,
+            Ok(_) | Err(TryRecvError::Disconnected) => {
+                let detail = format!("The address {} could not be found.", self.target);
+                Some(Err(Rejection::new(RejectReason::Unreachable, detail)))
+            }
+        }
+    }
+}
+
+/// IPv4 comes first, because every Godot build can host on it.
+fn alternate_families(addresses: Vec<SocketAddr>) -> Vec<SocketAddr> {
+    let (old, new): (Vec<_>, Vec<_>) = addresses.into_iter().partition(SocketAddr::is_ipv4);
+    let pairs = (0..MAX_CANDIDATES).flat_map(|index| [old.get(index), new.get(index)]);
+    pairs.flatten().copied().take(MAX_CANDIDATES).collect()
+}

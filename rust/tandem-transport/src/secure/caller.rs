@@ -1,0 +1,133 @@
+//! The client's side of the handshake.
+
+use std::time::Duration;
+
+use spake2::{Ed25519Group, Spake2};
+use tandem_core::session::{RejectReason, Rejection};
+use tandem_core::wire::PROTOCOL_VERSION;
+
+use super::message::{Cookie, Message, Refusal};
+use super::{Cipher, NO_PASSWORD, noise, spake_inputs};
+
+enum Stage {
+    Knocking,
+    Guessing(Cookie, Box<Spake2<Ed25519Group>>),
+    Proving(Box<snow::HandshakeState>),
+    Over,
+}
+
+pub(crate) enum Progress {
+    /// Not the answer that was awaited.
+    None,
+    Advanced,
+    Done(Box<Cipher>),
+    Failed(Rejection),
+}
+
+pub(crate) struct Caller {
+    password: String,
+    stage: Stage,
+    request: Vec<u8>,
+    send_at: Duration,
+    random: fastrand::Rng,
+}
+
+impl Caller {
+    pub fn new(password: &str, seed: u64) -> Self {
+        Self {
+            password: password.to_owned(),
+            stage: Stage::Knocking,
+            request: Message::Knock { version: PROTOCOL_VERSION, padding: [0; 24] }.encode(),
+            send_at: Duration::ZERO,
+            random: fastrand::Rng::with_seed(seed),
+        }
+    }
+
+    /// The message to send now, if it is time.
+    pub fn poll(&mut self, now: Duration) -> Option<&[u8]> {
+        if now < self.send_at || matches!(self.stage, Stage::Over) {
+            return None;
+        }
+        // Uneven, so that a crowd which arrives together does not come back together.
+        self.send_at = now + Duration::from_millis(self.random.u64(100..300));
+        Some(&self.request)
+    }
+
+    pub fn handle(&mut self, datagram: &[u8]) -> Progress {
+        let Some(message) = Message::decode(datagram) else {
+            return Progress::None;
+        };
+        let progress = match (std::mem::replace(&mut self.stage, Stage::Over), message) {
+            (Stage::Over, _) => return Progress::None,
+            (_, Message::Refused(refusal)) => Some(Progress::Failed(rejection(refusal))),
+            (Stage::Knocking, Message::Cookie { cookie, has_password }) => {
+                self.begin(cookie, has_password)
+            }
+            (Stage::Guessing(cookie, guess), Message::Counter { spake }) => {
+                let key = guess.finish(spake).ok().and_then(|key| key.try_into().ok());
+                key.and_then(|key| self.prove(cookie, &key))
+            }
+            (Stage::Proving(mut handshake), Message::Welcome { noise }) => {
+                let cipher = handshake
+                    .read_message(noise, &mut [])
+                    .ok()
+                    .and_then(|_| Cipher::new(*handshake));
+                cipher.map(|cipher| Progress::Done(Box::new(cipher)))
+            }
+            (stage, _) => {
+                self.stage = stage;
+                Some(Progress::None)
+            }
+        };
+        progress.unwrap_or_else(|| {
+            let detail = "A secure connection to the host could not be set up.";
+            Progress::Failed(Rejection::new(RejectReason::Refused, detail))
+        })
+    }
+
+    fn begin(&mut self, cookie: Cookie, has_password: bool) -> Option<Progress> {
+        let detail = match (has_password, self.password.is_empty()) {
+            (false, true) => return self.prove(cookie, &NO_PASSWORD),
+            (true, false) => {
+                let (password, client, server) = spake_inputs(&self.password);
+                let (guess, spake) = Spake2::start_a(&password, &client, &server);
+                let request = Message::Guess { cookie, spake: &spake };
+                return Some(self.advance(Stage::Guessing(cookie, Box::new(guess)), &request));
+            }
+            (true, true) => "This room needs a password.",
+            // Going on would let an impostor get round the password by claiming to have none.
+            (false, false) => "This room has no password. Leave the password empty to join it.",
+        };
+        Some(Progress::Failed(Rejection::new(RejectReason::WrongPassword, detail)))
+    }
+
+    fn prove(&mut self, cookie: Cookie, key: &[u8; 32]) -> Option<Progress> {
+        let mut handshake = noise(key, true)?;
+        let mut buffer = [0; 64];
+        let length = handshake.write_message(&[], &mut buffer).ok()?;
+        let request = Message::Proof { cookie, noise: &buffer[..length] };
+        Some(self.advance(Stage::Proving(Box::new(handshake)), &request))
+    }
+
+    fn advance(&mut self, stage: Stage, request: &Message) -> Progress {
+        self.stage = stage;
+        self.request = request.encode();
+        self.send_at = Duration::ZERO;
+        Progress::Advanced
+    }
+}
+
+fn rejection(refusal: Refusal) -> Rejection {
+    use RejectReason::{Refused, VersionMismatch, WrongPassword};
+    let (reason, detail) = match refusal {
+        Refusal::Version => {
+            (VersionMismatch, "The host runs another version of the game's network code.")
+        }
+        Refusal::NotARoom => (Refused, "The server at this address does not host a room."),
+        Refusal::WrongPassword => (WrongPassword, "The password is wrong."),
+        Refusal::TooManyGuesses => {
+            (Refused, "Too many wrong passwords. Wait a few seconds and try again.")
+        }
+    };
+    Rejection::new(reason, detail)
+}

@@ -1,0 +1,47 @@
+//! A room's handshake and encryption, without sockets.
+//!
+//! ```text
+//! client (Caller)                 server (Gate)
+//! Knock(version)           ->
+//!                          <-     Cookie          proves the client's address; no state is kept
+//! Guess(cookie, SPAKE2)    ->                     these two only if the room has a password
+//!                          <-     Counter(SPAKE2)
+//! Proof(cookie, Noise 1)   ->                     Noise NNpsk0, keyed by the SPAKE2 result
+//!                          <-     Welcome(Noise 2), or Refused
+//! ```
+//!
+//! The client repeats its last message until it is answered. No answer is larger than its request.
+
+mod caller;
+mod cipher;
+mod gate;
+mod message;
+
+pub(crate) use caller::{Caller, Progress};
+pub(crate) use cipher::{Cipher, OVERHEAD};
+pub(crate) use gate::{Gate, turn_away};
+pub(crate) use message::is_handshake;
+
+use ring::digest;
+use spake2::{Identity, Password};
+use tandem_core::session::PlayerKey;
+
+/// The Noise key of a room without a password.
+const NO_PASSWORD: [u8; 32] = [0; 32];
+
+fn noise(key: &[u8; 32], initiator: bool) -> Option<snow::HandshakeState> {
+    let pattern = "Noise_NNpsk0_25519_ChaChaPoly_SHA256".parse().ok()?;
+    let builder = snow::Builder::new(pattern).psk(0, key).ok()?;
+    if initiator { builder.build_initiator() } else { builder.build_responder() }.ok()
+}
+
+fn spake_inputs(password: &str) -> (Password, Identity, Identity) {
+    (Password::new(password), Identity::new(b"tandem client"), Identity::new(b"tandem server"))
+}
+
+/// What a client sends in place of its `player_key`.
+pub fn player_key(secret: &str) -> PlayerKey {
+    let mut key = [0; 32];
+    key.copy_from_slice(digest::digest(&digest::SHA256, secret.as_bytes()).as_ref());
+    PlayerKey(key)
+}

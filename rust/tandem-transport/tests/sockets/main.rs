@@ -1,0 +1,4 @@
+//! Real sockets on loopback, and the real clock.
+
+mod harness;
+mod udp;

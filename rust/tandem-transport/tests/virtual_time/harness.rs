@@ -1,0 +1,216 @@
+//! A server and its clients, stepped in virtual time.
+
+use std::collections::VecDeque;
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use tandem_core::PeerId;
+use tandem_core::session::{Application, Farewell, Rejection};
+use tandem_transport::*;
+
+pub const SERVER: &str = "10.0.0.1:7777";
+pub const STEP: Duration = Duration::from_millis(10);
+
+pub fn address(text: &str) -> SocketAddr {
+    text.parse().unwrap()
+}
+
+pub fn lossy(latency_ms: u64, loss: f64) -> Simulation {
+    let latency = Duration::from_millis(latency_ms);
+    Simulation { latency, jitter: latency / 5, loss, seed: 7 }
+}
+
+pub fn room_options(password: &str) -> RoomOptions {
+    RoomOptions {
+        password: password.to_owned(),
+        allow_stock: false,
+        connect_timeout: Duration::from_secs(5),
+        timeout: Duration::from_secs(10),
+    }
+}
+
+pub struct Side {
+    pub id: PeerId,
+    pub endpoint: Endpoint,
+    pub events: VecDeque<Event>,
+    pub frozen: bool,
+}
+
+impl Side {
+    fn new(id: PeerId, endpoint: Endpoint) -> Self {
+        Self { id, endpoint, events: VecDeque::new(), frozen: false }
+    }
+
+    pub fn packets(&self) -> Vec<&Packet> {
+        self.events
+            .iter()
+            .filter_map(|event| if let Event::Packet(packet) = event { Some(packet) } else { None })
+            .collect()
+    }
+
+    pub fn data(&self) -> Vec<Vec<u8>> {
+        self.packets().into_iter().map(|packet| packet.data.clone()).collect()
+    }
+
+    pub fn connected(&self) -> usize {
+        self.events.iter().filter(|event| matches!(event, Event::Connected(_))).count()
+    }
+
+    pub fn farewells(&self) -> Vec<&Farewell> {
+        self.events
+            .iter()
+            .filter_map(
+                |event| if let Event::Disconnected(_, why) = event { Some(why) } else { None },
+            )
+            .collect()
+    }
+
+    pub fn rejection(&self) -> Option<&Rejection> {
+        self.events
+            .iter()
+            .find_map(|event| if let Event::Failed(why) = event { Some(why) } else { None })
+    }
+}
+
+pub struct Scenario {
+    pub network: MemoryNetwork,
+    pub now: Duration,
+    pub server: Side,
+    pub clients: Vec<Side>,
+    /// A room's server admits everyone while this is set, and otherwise leaves them waiting.
+    pub admits: bool,
+    pub waiting: Vec<Applicant>,
+}
+
+impl Scenario {
+    fn new(make: impl FnOnce(MemorySocket) -> Endpoint) -> Self {
+        let network = MemoryNetwork::default();
+        let server = Side::new(PeerId::SERVER, make(network.bind(address(SERVER))));
+        Self {
+            network,
+            now: Duration::ZERO,
+            server,
+            clients: Vec::new(),
+            admits: true,
+            waiting: Vec::new(),
+        }
+    }
+
+    pub fn plain() -> Self {
+        Self::new(|socket| {
+            Endpoint::server(Enet::server(socket, 32, PlainOptions::default()).unwrap())
+        })
+    }
+
+    pub fn room(password: &str) -> Self {
+        Self::room_with(&room_options(password), Limits::default())
+    }
+
+    pub fn room_with(options: &RoomOptions, limits: Limits) -> Self {
+        Self::new(|socket| {
+            Endpoint::room_server(
+                vec![Box::new(Enet::room_server(socket, 256, options).unwrap())],
+                limits,
+            )
+        })
+    }
+
+    fn add(&mut self, ip: &str, make: impl FnOnce(MemorySocket, PeerId) -> Endpoint) -> usize {
+        let index = self.clients.len();
+        let (id, from) = (PeerId(100 + index as i32), address(&format!("{ip}:{}", 1000 + index)));
+        self.clients.push(Side::new(id, make(self.network.bind(from), id)));
+        index
+    }
+
+    pub fn dial_plain(&mut self, server: Lookup, options: PlainOptions) -> usize {
+        self.add("10.0.0.2", |socket, id| {
+            Endpoint::client(Enet::client(socket, server, id, options).unwrap())
+        })
+    }
+
+    pub fn connect_plain(&mut self) -> usize {
+        let client = self.dial_plain(lookup(), PlainOptions::default());
+        self.settle(client)
+    }
+
+    pub fn knock_from(&mut self, ip: &str, password: &str) -> usize {
+        self.add(ip, |socket, peer| {
+            let enet = Enet::room_client(socket, lookup(), peer, &room_options(password)).unwrap();
+            let [game_id, game_version, name] = ["game", "1", "Secret Name"].map(String::from);
+            let application =
+                Application { peer, game_id, game_version, name, key: player_key("key") };
+            Endpoint::room_client(Box::new(enet), application)
+        })
+    }
+
+    pub fn knock(&mut self, password: &str) -> usize {
+        self.knock_from("10.0.0.2", password)
+    }
+
+    pub fn join(&mut self, password: &str) -> usize {
+        let client = self.knock(password);
+        self.settle(client)
+    }
+
+    /// Runs until the client is in or has failed, and a little longer.
+    pub fn settle(&mut self, client: usize) -> usize {
+        self.run_until(|game| !game.clients[client].events.is_empty());
+        self.run(0.1);
+        client
+    }
+
+    pub fn step(&mut self) {
+        self.now += STEP;
+        for side in [&mut self.server].into_iter().chain(&mut self.clients) {
+            if !side.frozen {
+                side.endpoint.poll(self.now);
+                side.endpoint.take_events(&mut side.events);
+            }
+        }
+        self.server.events.retain(|event| {
+            let Event::Applied(applicant) = event else { return true };
+            self.waiting.push(*applicant.clone());
+            false
+        });
+        if self.admits {
+            for applicant in self.waiting.drain(..) {
+                self.server.endpoint.admit(&applicant);
+            }
+        }
+    }
+
+    pub fn run(&mut self, seconds: f64) {
+        (0..(seconds / STEP.as_secs_f64()) as u32).for_each(|_| self.step());
+    }
+
+    /// Returns the seconds that it took.
+    #[track_caller]
+    pub fn run_until(&mut self, done: impl Fn(&Self) -> bool) -> f64 {
+        let start = self.now;
+        while !done(self) {
+            assert!(self.now - start < Duration::from_secs(90), "it never happened");
+            self.step();
+        }
+        (self.now - start).as_secs_f64()
+    }
+
+    pub fn send_down(&mut self, client: usize, lane: Lane, packet: &[u8]) {
+        self.server.endpoint.send(self.clients[client].id, lane, packet).unwrap();
+    }
+
+    pub fn send_up(&mut self, client: usize, lane: Lane, packet: &[u8]) {
+        self.clients[client].endpoint.send(PeerId::SERVER, lane, packet).unwrap();
+    }
+
+    /// Flushes the server, and returns the sizes of the datagrams.
+    pub fn flush_server(&mut self) -> Vec<usize> {
+        self.network.take_recording();
+        self.server.endpoint.flush(self.now);
+        self.network.take_recording().iter().map(|(_, _, datagram)| datagram.len()).collect()
+    }
+}
+
+pub fn lookup() -> Lookup {
+    let server = address(SERVER);
+    Lookup::start(&Host::Ip(server.ip()), server.port())
+}

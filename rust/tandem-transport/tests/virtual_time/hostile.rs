@@ -1,0 +1,102 @@
+//! Datagrams that are recorded, replayed, altered or made up.
+
+use tandem_transport::*;
+
+use crate::harness::*;
+
+/// A whole session, with a packet each way, and all its datagrams.
+fn recorded(
+    mut game: Scenario,
+    join: impl FnOnce(&mut Scenario) -> usize,
+) -> (Scenario, Vec<(Remote, Remote, Vec<u8>)>) {
+    game.network.take_recording();
+    let client = join(&mut game);
+    game.send_up(client, Lane::RELIABLE, b"a private line");
+    game.send_down(client, Lane::UNRELIABLE, b"a private line");
+    game.send_down(client, Lane::RELIABLE, &[5; 4000]);
+    game.run(1.0);
+    let recording = game.network.take_recording();
+    (game, recording)
+}
+
+fn shows(recording: &[(Remote, Remote, Vec<u8>)], text: &str) -> bool {
+    recording
+        .iter()
+        .any(|(_, _, bytes)| bytes.windows(text.len()).any(|part| part == text.as_bytes()))
+}
+
+#[test]
+fn a_recording_of_a_room_shows_nothing() {
+    let (_, plain) = recorded(Scenario::plain(), Scenario::connect_plain);
+    assert!(shows(&plain, "private"));
+    for password in ["", "sesame"] {
+        let (game, recording) = recorded(Scenario::room(password), |game| game.join(password));
+        assert_eq!(game.server.data(), [b"a private line"]);
+        assert!(!["sesame", "private", "Secret Name"].iter().any(|text| shows(&recording, text)));
+    }
+}
+
+#[test]
+fn replayed_and_altered_datagrams_change_nothing() {
+    for password in ["", "sesame"] {
+        let (mut game, recording) = recorded(Scenario::room(password), |game| game.join(password));
+        let before = (game.server.events.clone(), game.clients[0].events.clone());
+        for (from, to, datagram) in &recording {
+            game.network.deliver(*from, *to, datagram);
+            game.network.deliver(Remote::Ip(address("10.0.0.66:1")), *to, datagram);
+            for index in 0..datagram.len() {
+                let mut altered = datagram.clone();
+                altered[index] ^= 1;
+                game.network.deliver(*from, *to, &altered);
+                game.network.deliver(*from, *to, &datagram[..index]);
+            }
+            game.step();
+        }
+        game.run(15.0);
+        assert_eq!((game.server.events.clone(), game.clients[0].events.clone()), before);
+        game.send_up(0, Lane::RELIABLE, b"still here");
+        game.run_until(|game| game.server.packets().len() == 2);
+    }
+}
+
+#[test]
+fn no_answer_to_a_stranger_is_larger_than_its_request() {
+    let (_, recording) = recorded(Scenario::room("sesame"), |game| game.join("sesame"));
+    // Knock, cookie, guess, counter, proof, welcome.
+    for exchange in recording[..6].chunks(2) {
+        assert_eq!(exchange[1].0, Remote::Ip(address(SERVER)));
+        assert!(exchange[1].2.len() <= exchange[0].2.len());
+    }
+}
+
+#[test]
+fn half_open_handshakes_from_one_address_keep_nobody_else_out() {
+    let mut game = Scenario::room("sesame");
+    let stallers: Vec<_> = (0..300).map(|_| game.knock_from("10.0.0.66", "barley")).collect();
+    game.run(0.03);
+    stallers.into_iter().for_each(|client| game.clients[client].frozen = true);
+    let guest = game.knock("sesame");
+    assert!(game.run_until(|game| game.clients[guest].connected() == 1) < 1.0);
+}
+
+/// Without encryption a mutation can be a valid datagram, so all that is promised is survival.
+#[test]
+fn mutated_datagrams_never_stop_a_plain_server() {
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..60 {
+        let (mut game, recording) = recorded(Scenario::plain(), Scenario::connect_plain);
+        let bystander = game.connect_plain();
+        for _ in 0..1000 {
+            let (from, to, mut datagram) = random.choice(&recording).unwrap().clone();
+            for _ in 0..random.usize(1..4) {
+                let index = random.usize(..datagram.len().min(56));
+                datagram[index] = random.choice([0, 0xff, random.clone().u8(..)]).unwrap();
+            }
+            datagram.truncate(random.usize(..datagram.len() * 8));
+            game.network.deliver(from, to, &datagram);
+            game.step();
+        }
+        game.send_down(bystander, Lane::RELIABLE, b"fine");
+        game.run_until(|game| game.clients[bystander].data() == [b"fine"]);
+    }
+}

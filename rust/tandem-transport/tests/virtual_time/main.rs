@@ -1,0 +1,6 @@
+//! Real endpoints over a seeded, simulated link in memory.
+
+mod harness;
+mod hostile;
+mod plain;
+mod room;

@@ -1,0 +1,121 @@
+extends NetworkTestCase
+## Case C1: scripts that pull the connection away from inside its own signals and calls.
+
+const ACTIONS := ["clear", "close", "swap", "reopen", "kick", "force_kick", "poll", "free_node"]
+
+
+class Caller:
+	extends Node
+
+	signal called
+
+	@rpc("any_peer", "reliable")
+	func poke():
+		called.emit()
+
+
+func test_c1_on_the_server():
+	for trigger in ["peer_connected", "peer_packet", "rpc", "peer_disconnected"]:
+		for action in ACTIONS:
+			await _provoke(true, trigger, action)
+
+
+func test_c1_on_the_client():
+	for trigger in ["connected_to_server", "peer_packet", "rpc", "peer_disconnected"]:
+		for action in ACTIONS:
+			await _provoke(false, trigger, action)
+
+
+func test_c1_dropping_a_bare_peer_inside_its_poll():
+	var holder := [make_server_peer()]
+	var client := make_client_peer()
+	var gone := record(client.peer_disconnected)
+	holder[0].peer_connected.connect(func(_id): holder.clear())
+	var poll := Callable(holder[0], "poll")
+	var polled := func():
+		if holder:
+			poll.call()
+		client.poll()
+		return not gone.is_empty()
+	await until(polled)
+	assert_eq(gone, [[1]])
+
+
+func _provoke(on_server: bool, trigger: String, action: String):
+	# The engine's own complaints about packets for a node or a peer that has just gone.
+	for text in ["not found", "Failed to get", "Invalid packet", "isn't currently connected"]:
+		allow_error(text)
+	var server := add_branch()
+	var client := add_branch()
+	var callers := [Caller.new(), Caller.new()]
+	var ends := []
+	for index in 2:
+		var branch: Node = [server, client][index]
+		callers[index].name = "Caller"
+		branch.add_child(callers[index])
+		ends.append(record(branch.multiplayer.peer_disconnected))
+		ends.append(record(branch.multiplayer.server_disconnected))
+	var actor := server if on_server else client
+	var other := client if on_server else server
+	var acted := []
+	var own_caller: Node = callers[0 if on_server else 1]
+	var source: Signal = (
+		own_caller.called if trigger == "rpc" else Signal(actor.multiplayer, trigger)
+	)
+	source.connect(_act.bind(actor, action, acted), CONNECT_ONE_SHOT)
+
+	start_server(server)
+	client.multiplayer.multiplayer_peer = make_client_peer()
+	await until(func(): return acted or other.multiplayer.get_peers())
+	if trigger == "rpc":
+		callers[1 if on_server else 0].poke.rpc()
+	elif trigger == "peer_packet":
+		other.multiplayer.send_bytes(PackedByteArray([1]))
+	elif trigger == "peer_disconnected":
+		await until(func(): return not actor.multiplayer.get_peers().is_empty())
+		other.multiplayer.multiplayer_peer.close()
+	var case := "%s in %s" % [action, trigger]
+	await until(func(): return not acted.is_empty(), 20.0, case)
+
+	if trigger != "peer_disconnected" and action not in ["poll", "free_node"]:
+		var told: Array = ends[3] if on_server else ends[0]
+		await until(func(): return not told.is_empty() or _never_met(other, on_server), 20.0, case)
+	await frames(3)
+	for emissions in ends:
+		assert_between(emissions.size(), 0, 1, case)
+	for branch in [server, client]:
+		branch.multiplayer.multiplayer_peer = null
+
+
+## A client that hangs up in `connected_to_server` can be gone before the server has heard of it.
+func _never_met(other: Node, other_is_client: bool) -> bool:
+	return not other_is_client and other.multiplayer.get_peers().is_empty()
+
+
+func _act(...arguments):
+	var acted: Array = arguments.pop_back()
+	var action: String = arguments.pop_back()
+	var actor: Node = arguments.pop_back()
+	var api := actor.multiplayer
+	acted.append(true)
+	match action:
+		"clear":
+			api.multiplayer_peer = null
+		"close":
+			api.multiplayer_peer.close()
+		"swap":
+			api.multiplayer_peer = make_server_peer()
+		"reopen":
+			var peer := api.multiplayer_peer
+			api.multiplayer_peer = null
+			peer.close()
+			peer.set_bind_ip(LOOPBACK)
+			peer.create_server(0)
+			api.multiplayer_peer = peer
+		"kick", "force_kick":
+			for id in api.get_peers():
+				api.multiplayer_peer.disconnect_peer(id, action == "force_kick")
+		"poll":
+			api.poll()
+		"free_node":
+			actor.get_node("Caller").queue_free()
