@@ -2,7 +2,7 @@ class_name ErrorLog
 extends Logger
 ## Collects the errors and warnings of a test, from any thread, and sets the expected ones apart.
 
-const MAX_KEPT := 100
+const MAX_KEPT := 10
 
 var _mutex := Mutex.new()
 ## How often each awaited or tolerated text was seen.
@@ -31,8 +31,9 @@ func _log_error(
 			expected = true
 	if not expected:
 		_script_error = _script_error or error_type == ERROR_TYPE_SCRIPT
-		if _unexpected.size() < MAX_KEPT:
-			_unexpected.append("unexpected error: %s (%s:%d)" % [message, file, line])
+		var failure := "unexpected error: %s (%s:%d)" % [message, file, line]
+		if _unexpected.size() < MAX_KEPT and failure not in _unexpected:
+			_unexpected.append(failure)
 	_mutex.unlock()
 
 

@@ -13,6 +13,8 @@ var api_class := &"TandemMultiplayer"
 var peer_class := &"TandemPeer"
 ## Where the last server listens.
 var port := 0
+## True while the branches are being taken down.
+var is_clearing := false
 
 var _branches: Dictionary[NodePath, MultiplayerAPI] = {}
 
@@ -104,6 +106,12 @@ func join_session(branch: Node = null) -> Node:
 
 func clean_up() -> void:
 	super()
+	remove_branches()
+
+
+## Frees all children and closes all connections, without a signal reaching the test.
+func remove_branches() -> void:
+	is_clearing = true
 	for api: MultiplayerAPI in _branches.values() + [get_tree().get_multiplayer()]:
 		for source: Variant in [api, api.get(&"session"), api.get(&"world")]:
 			if source:
@@ -116,6 +124,8 @@ func clean_up() -> void:
 	if not get_tree().get_multiplayer().multiplayer_peer is OfflineMultiplayerPeer:
 		_hang_up(get_tree().get_multiplayer())
 		get_tree().get_multiplayer().multiplayer_peer = OfflineMultiplayerPeer.new()
+	_branches.clear()
+	is_clearing = false
 
 
 func _is_connected(client: MultiplayerAPI) -> bool:

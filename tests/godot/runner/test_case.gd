@@ -3,6 +3,8 @@ extends Node
 ## The base of a suite: assertions, waiting, and other processes. Each test gets a new instance,
 ## at /root/Test, which is freed afterwards with all its children.
 
+signal _never
+
 var failures: Array[String] = []
 var assertions := 0
 ## Set when a wait has failed, which ends the test.
@@ -107,8 +109,9 @@ func until(condition: Callable, limit := 20.0, message := "") -> void:
 	var last_tick := Engine.get_physics_frames() + limit * Engine.physics_ticks_per_second
 	assertions += 1
 	while is_stuck or not condition.call():
-		var late := Time.get_ticks_msec() > last_msec and Engine.get_physics_frames() > last_tick
-		if late and not is_stuck:
+		if is_stuck:
+			await _never
+		if Time.get_ticks_msec() > last_msec and Engine.get_physics_frames() > last_tick:
 			failures.append("%s: still false after %s s %s" % [place, limit, message])
 			is_stuck = true
 		await (Engine.get_main_loop() as SceneTree).process_frame
@@ -133,10 +136,15 @@ func record(source: Signal) -> Array:
 
 
 ## Starts another Godot, which calls `run(arguments)` of the [TestCase] at [param script].
-func launch(script: String, arguments: Variant = null, with_addon := true) -> GodotProcess:
+## [param settings] override its Project Settings.
+func launch(
+	script: String, arguments: Variant = null, with_addon := true, settings := {}
+) -> GodotProcess:
 	var project: String = (
 		ProjectSettings.globalize_path("res://") if with_addon else _order.stock_project
 	)
+	if settings:
+		project = _overlay(project, settings)
 	var process := GodotProcess.new(self, project, script, _order)
 	process.post("arguments", arguments)
 	_launched.append(process)
@@ -165,6 +173,20 @@ func clean_up() -> void:
 		action.call()
 	for process in _launched:
 		process.finish()
+
+
+## Returns a project of links to the files of [param project], with other settings.
+func _overlay(project: String, settings: Dictionary) -> String:
+	var folder := make_folder()
+	var source := DirAccess.open(project)
+	source.include_hidden = true
+	for entry in source.get_directories() + source.get_files():
+		source.create_link(project.path_join(entry), folder.path_join(entry))
+	var overrides := ConfigFile.new()
+	for key: String in settings:
+		overrides.set_value(key.get_slice("/", 0), key.split("/", true, 1)[1], settings[key])
+	overrides.save(folder.path_join("override.cfg"))
+	return folder
 
 
 func _append_arguments(...arguments: Array) -> void:
