@@ -1,7 +1,5 @@
 extends TestCase
 
-signal never
-
 const TIMEOUT := 1.0
 
 

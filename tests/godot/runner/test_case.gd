@@ -3,7 +3,8 @@ extends Node
 ## The base of a suite: assertions, waiting, and other processes. Each test gets a new instance,
 ## at /root/Test, which is freed afterwards with all its children.
 
-signal _never
+## Is never emitted: a test that is stuck waits for it.
+signal never
 
 var failures: Array[String] = []
 var assertions := 0
@@ -110,7 +111,7 @@ func until(condition: Callable, limit := 20.0, message := "") -> void:
 	assertions += 1
 	while is_stuck or not condition.call():
 		if is_stuck:
-			await _never
+			await never
 		if Time.get_ticks_msec() > last_msec and Engine.get_physics_frames() > last_tick:
 			failures.append("%s: still false after %s s %s" % [place, limit, message])
 			is_stuck = true

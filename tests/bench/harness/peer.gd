@@ -1,0 +1,73 @@
+class_name BenchPeer
+extends Node
+## One end of a connection: a branch of the tree with its own MultiplayerAPI and adapter.
+
+const LOOPBACK := "127.0.0.1"
+
+var adapter: BenchAdapter
+var world := Node3D.new()
+var messenger := BenchMessenger.new()
+## An ENetMultiplayerPeer, or a peer with the same methods.
+var enet: Variant
+var disconnects: int = 0
+
+
+## Call with this node in the tree.
+func build(config: Dictionary) -> void:
+	adapter = (load(config.adapter) as GDScript).new()
+	adapter.world = world
+	adapter.radius = config.radius
+	adapter.options = config.options
+	get_tree().set_multiplayer(adapter.create_api(), get_path())
+	world.name = "World"
+	messenger.name = "Messenger"
+	adapter.name = "Adapter"
+	for child: Node in [world, messenger, adapter]:
+		add_child(child)
+	adapter.setup()
+	enet = adapter.create_peer()
+	enet.set_bind_ip(LOOPBACK)
+
+
+func host(port: int, clients: int) -> Error:
+	multiplayer.peer_disconnected.connect(func(_id: int) -> void: disconnects += 1)
+	if enet is ENetMultiplayerPeer:
+		enet.peer_connected.connect(_pin_throttle)
+	return _attach(enet.create_server(port, clients))
+
+
+func join(port: int, local_port: int) -> Error:
+	multiplayer.server_disconnected.connect(func() -> void: disconnects += 1)
+	return _attach(enet.create_client(LOOPBACK, port, 0, 0, 0, local_port))
+
+
+func is_online() -> bool:
+	return enet.get_connection_status() == MultiplayerPeer.CONNECTION_CONNECTED
+
+
+## What this peer holds, for the driver to compare with the server's.
+func dump() -> Dictionary:
+	var entities := {}
+	for entity: BenchEntity in world.get_children():
+		var p := entity.position
+		var q := entity.quaternion
+		entities[entity.index()] = [[p.x, p.y, p.z], [q.x, q.y, q.z, q.w], entity.health]
+	return {
+		entities = entities,
+		disconnects = disconnects,
+		sent = messenger.sent,
+		received = messenger.received,
+		out_of_order = messenger.out_of_order,
+	}
+
+
+func _attach(error: Error) -> Error:
+	if error == OK:
+		multiplayer.multiplayer_peer = enet
+	return error
+
+
+## ENet discards unreliable packets when the round-trip time jitters, which on a busy machine
+## would make a method look cheaper than it is.
+func _pin_throttle(id: int) -> void:
+	enet.get_peer(id).throttle_configure(5000, 2, 0)

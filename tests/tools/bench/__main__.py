@@ -1,0 +1,66 @@
+"""Measures Tandem beside stock Godot. Exits non-zero unless every Tandem run is correct."""
+
+import argparse
+import json
+import sys
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from tools import stage
+from tools.bench import figures, plot, report, run
+from tools.bench.rows import ROWS
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="ci/bench", description=__doc__)
+    add = parser.add_argument
+    add("rows", nargs="*", help=f"any of: {', '.join(ROWS)}; by default all")
+    add("--seconds", type=float, default=10.0, help="length of the measured window")
+    add("--only", choices=("stock", "tandem"), help="leave the other side out")
+    add("--json", type=Path, metavar="FILE", help="also write every figure here")
+    add("--plot", type=Path, metavar="FILE", help="also draw the replication rows, as SVG")
+    options = parser.parse_args()
+    if unknown := [name for name in options.rows if name not in ROWS]:
+        parser.error(f"there is no row called {unknown[0]}; choose from {', '.join(ROWS)}")
+    if not 0 < options.seconds <= 600:
+        parser.error("--seconds must be above 0 and at most 600")
+    if options.plot and options.only:
+        parser.error("--plot needs both sides")
+    return options
+
+
+def measure_rows(program: Path, options: argparse.Namespace) -> dict[str, report.Result]:
+    results = {}
+    print(report.heading(), flush=True)
+    for name in options.rows or ROWS:
+        row = ROWS[name]
+        workload = replace(row.workload, seconds=options.seconds)
+        stock = {} if options.only == "tandem" else figures.benchmark(program, row.stock, workload)
+        tandem = {} if options.only == "stock" else figures.benchmark(program, "tandem", workload)
+        results[name] = report.Result(row, stock, tandem)
+        print(report.lines(results[name]), flush=True)
+    return results
+
+
+def main() -> int:
+    options = parse_options()
+    try:
+        with tempfile.TemporaryDirectory(prefix="tandem-bench-") as scratch:
+            results = measure_rows(run.export(Path(scratch)), options)
+    except (stage.StageError, run.BenchError) as error:
+        sys.exit(f"error: {error}")
+    raw = {name: {"stock": r.stock, "tandem": r.tandem} for name, r in results.items()}
+    for name, sides in raw.items():
+        for side, found in sides.items():
+            if found and (found["errors"] or not found["correct"]):
+                print(f"{name}, {side}: {json.dumps(found)}", file=sys.stderr)
+    if options.json:
+        options.json.write_text(json.dumps(raw, indent=1) + "\n")
+    if options.plot:
+        options.plot.write_text(plot.draw(list(results.values())))
+    return 0 if all(r.tandem.get("correct", True) for r in results.values()) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

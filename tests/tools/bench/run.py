@@ -1,0 +1,138 @@
+"""One run: a server process and a process of clients, stepped through the harness's phases."""
+
+import contextlib
+import dataclasses
+import json
+import re
+import shutil
+import subprocess
+import tempfile
+import time
+from collections import Counter, defaultdict
+from pathlib import Path
+from typing import Any
+
+from tools import stage
+from tools.bench.relay import Relay
+from tools.bench.rows import Workload
+
+CLIENT_FPS = 60
+PHASE_TIMEOUT = 45.0
+
+Json = dict[str, Any]
+Gains = dict[str, float]
+
+
+class BenchError(Exception):
+    """A process died or stalled."""
+
+
+@dataclasses.dataclass
+class Run:
+    #: What the counters gained in the measured window.
+    server: Gains
+    clients: Gains
+    #: The final state of each peer, the server first.
+    peers: list[Json]
+    socket_drops: int
+    errors: dict[str, int]
+
+
+def export(scratch: Path) -> Path:
+    """Exports the benchmark with the addon, and returns the program."""
+    project = scratch / "project"
+    stage.assemble(project, [stage.ROOT / "tests/bench"])
+    stage.run_editor(stage.find_godot(), project, "--export-pack", "pack", scratch / "bench.pck")
+    # A template loads the pack that shares its name, and libraries from its own folder.
+    for library in project.glob("addons/**/*.so"):
+        shutil.copy(library, scratch)
+    return Path(shutil.copy(stage.find_godot("--template"), scratch / "bench"))
+
+
+class Processes:
+    def __init__(self, folder: Path, relay: Relay) -> None:
+        self._folder, self._relay = folder, relay
+        self._running: dict[str, subprocess.Popen[bytes]] = {}
+
+    def launch(self, command: list[str], name: str, fps: int, *extra: int) -> None:
+        arguments = ["--headless", "--fixed-fps", fps, "--", self._folder, name, *extra]
+        with open(self._folder / f"{name}.log", "w") as log:
+            self._running[name] = subprocess.Popen(
+                [*command, *map(str, arguments)],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=subprocess.STDOUT,
+                env=stage.private_environment(self._folder),
+            )
+
+    def wait(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline:
+            self._relay.pump()
+
+    def phase(self, phase: str, **payload: object) -> list[Json]:
+        """Returns every process's answer, server first, with the relay's counts at that time."""
+        draft = self._folder / "go.tmp"
+        draft.write_text(json.dumps(payload))
+        draft.rename(self._folder / f"{phase}.go")
+        deadline = time.monotonic() + PHASE_TIMEOUT
+        answers = []
+        for name, process in self._running.items():
+            path = self._folder / f"{name}.{phase}.json"
+            while not path.exists():
+                if process.poll() is not None or time.monotonic() > deadline:
+                    why = "timed out" if process.poll() is None else f"exited {process.poll()}"
+                    raise BenchError(f"{name} {why} in phase {phase}: {self.errors()}")
+                self._relay.pump()
+            answers.append(json.loads(path.read_text()) | dict(self._relay.counts))
+        return answers
+
+    def errors(self) -> dict[str, int]:
+        """The commonest error and warning lines, with numbers blanked so that they group."""
+        found: Counter[str] = Counter()
+        for name in self._running:
+            with open(self._folder / f"{name}.log", errors="replace") as log:
+                for line in log:
+                    if "ERROR" in line or "WARNING" in line:
+                        found[re.sub(r"\d+", "#", f"{name}: {line.strip()}")[:200]] += 1
+        return dict(found.most_common(5))
+
+    def close(self) -> None:
+        for process in self._running.values():
+            process.kill()
+            process.wait()
+
+
+def measure(program: Path, adapter: str, workload: Workload) -> Run:
+    folder = Path(tempfile.mkdtemp(dir=program.parent))
+    with (
+        contextlib.closing(Relay(workload)) as relay,
+        contextlib.closing(Processes(folder, relay)) as processes,
+    ):
+        config = dataclasses.asdict(workload) | {
+            "adapter": f"res://adapters/{adapter}.gd",
+            "server_port": relay.server_port,
+            "relay_port": relay.port,
+            "client_ports": relay.client_ports,
+            "server_fps": workload.rate,
+            "client_fps": CLIENT_FPS,
+            "lifetime": workload.warmup + workload.seconds + workload.settle + 5 * PHASE_TIMEOUT,
+        }
+        (folder / "config.json").write_text(json.dumps(config))
+        processes.launch([str(program)], "server", workload.rate)
+        # Clients yield to the server, so that they do not set its tick rate on a small machine.
+        processes.launch(["nice", str(program)], "clients", CLIENT_FPS, 0, workload.clients)
+
+        processes.phase("spawn", ids=processes.phase("connect")[1]["ids"])
+        processes.wait(workload.warmup)
+        before = processes.phase("measure")
+        processes.wait(workload.seconds)
+        after = processes.phase("stop")
+        processes.wait(workload.settle)
+        peers = [peer for answer in processes.phase("dump") for peer in answer["peers"]]
+
+        server, clients = (
+            defaultdict(float, {key: end[key] - start.get(key, 0) for key in end})
+            for start, end in zip(before, after, strict=True)
+        )
+        return Run(server, clients, peers, relay.drops(), processes.errors())
