@@ -57,7 +57,12 @@ func _relayed_modes():
 		for channel in [0, 3]:
 			api(ann).send_bytes(payload, id(bob), mode, channel)
 			await hear(1)
-			note(server, "wire", taps.Server.take())
+			var packets: Array = taps.Server.take()
+			if relays_for_stock_enet():
+				# TandemPeer cannot read a stock packet's mode, and picks one that is no weaker.
+				assert_between(packets[0][1], mode, MultiplayerPeer.TRANSFER_MODE_RELIABLE)
+				packets[0][1] = mode
+			note(server, "wire", packets)
 
 
 func test_any_first_byte():

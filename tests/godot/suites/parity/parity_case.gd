@@ -52,8 +52,6 @@ func compare(scenario: Callable) -> void:
 	for group in SETUPS:
 		var reference := await _play(scenario, group[0])
 		for setup in group.slice(1):
-			if OURS in setup and not ClassDB.class_exists(OURS):
-				continue
 			var trace := await _play(scenario, setup)
 			assert_eq(trace.keys(), reference.keys(), str(setup))
 			for peer in reference:
@@ -88,6 +86,10 @@ func api(branch: Node) -> Variant:
 
 func id(branch: Node) -> int:
 	return branch.multiplayer.get_unique_id()
+
+
+func relays_for_stock_enet() -> bool:
+	return _setup[1] == OURS and _setup[3] == ENET
 
 
 func uses_websocket() -> bool:
