@@ -15,6 +15,8 @@ pub mod session;
 pub mod state;
 pub mod wire;
 
+mod bucket;
 mod ids;
 
+pub use bucket::Bucket;
 pub use ids::{NetId, PeerId, Tick};

@@ -22,6 +22,25 @@ macro_rules! settings {
 settings! {
     REPLACE_DEFAULT_API: bool = "replace_default_api", true;
     MAX_STALL_SECONDS: f64 = "max_stall_seconds", 60.0;
+    TIMEOUT_SECONDS: f64 = "timeout_seconds", 10.0;
+    CONNECT_TIMEOUT_SECONDS: f64 = "connect_timeout_seconds", 5.0;
+    GAME_ID: GString = "game_id", GString::new();
+    GAME_VERSION: GString = "game_version", GString::new();
+    PLAYER_NAME: GString = "player_name", "Player".into();
+    ROOM_NAME: GString = "room_name", GString::new();
+    DEFAULT_PORT: i32 = "default_port", 7777;
+    BIND_ADDRESS: GString = "bind_address", "*".into();
+    MAX_PLAYERS: i32 = "max_players", 32;
+    DEDICATED: bool = "dedicated", false;
+    LAN_ONLY: bool = "lan_only", false;
+    ALLOW_LATE_JOIN: bool = "allow_late_join", true;
+    ALLOW_STOCK_CLIENTS: bool = "allow_stock_clients", false;
+    REJOIN_SECONDS: f64 = "rejoin_seconds", 0.0;
+    BROADCAST_ENABLED: bool = "broadcast_enabled", true;
+    LIMIT_PACKETS_PER_SECOND: i32 = "client_limits/packets_per_second", 4000;
+    LIMIT_BYTES_PER_SECOND: i32 = "client_limits/bytes_per_second", 2 << 20;
+    LIMIT_QUEUED_BYTES: i32 = "client_limits/queued_bytes", 4 << 20;
+    LIMIT_BACKLOG_BYTES: i32 = "client_limits/backlog_bytes", 32 << 20;
 }
 
 impl<T: ToGodot + FromGodot> Setting<T> {

@@ -9,7 +9,6 @@
 
 mod address;
 mod batch;
-mod bucket;
 mod datagram;
 mod driver;
 mod endpoint;
@@ -25,6 +24,6 @@ pub use driver::Driver;
 pub use endpoint::{Applicant, Endpoint, Event, Limits, MAX_PACKET_BYTES, Packet, SendError};
 pub use enet::{Enet, PlainOptions, RoomOptions};
 pub use resolve::Lookup;
-pub use secure::player_key;
+pub use secure::{player_key, random_secret};
 pub use simulator::Simulation;
 pub use transport::{Connection, Dialect, Lane, Mode, Quality, Traffic, Transport, TransportEvent};

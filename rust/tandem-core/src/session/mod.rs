@@ -1,8 +1,200 @@
 //! The rules of a room: who may come in, who is there, and why someone left.
+//!
+//! A [`Session`] is told what happens to the connection, and answers with [`Command`]s to carry
+//! out and [`Event`]s to tell the game. It keeps two promises: each attempt to join ends in exactly
+//! one `Joined` or `Rejected`, and each `Joined` in exactly one `Left`.
 
 mod admission;
+mod guest;
+mod host;
+mod lobby;
+mod message;
 mod reasons;
+mod roster;
+#[cfg(test)]
+mod tests;
 pub mod text;
 
-pub use admission::{Application, PlayerKey};
-pub use reasons::{DisconnectReason, Farewell, RejectReason, Rejection};
+use std::collections::VecDeque;
+use std::rc::Rc;
+use std::time::Duration;
+
+pub use admission::{Application, Candidate, PlayerKey, Policy};
+pub use lobby::LobbyError;
+pub use reasons::{DisconnectReason, Ending, Farewell, RejectReason, Rejection};
+pub use roster::{Player, RoomInfo};
+
+use crate::PeerId;
+use guest::Guest;
+use host::Host;
+use roster::Roster;
+
+/// The numbers are public API.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    /// Offline: a server with no clients.
+    Local,
+    Connecting,
+    Client,
+    Server,
+}
+
+/// What the game hears.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Event {
+    Joined(PeerId),
+    Rejected(Rejection),
+    Left(Farewell),
+    PlayerJoined(PeerId, String),
+    PlayerLeft(PeerId),
+    PlayerChanged(PeerId),
+    PlayerRejoined { peer: PeerId, old_peer: PeerId },
+    Chat(PeerId, String),
+    GameStarted,
+    ReturnedToLobby,
+    SceneLoaded(String),
+    PlayerLoaded(PeerId),
+    AllPlayersLoaded,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Command {
+    /// Send this reliably.
+    Send(PeerId, Rc<[u8]>),
+    /// End a client's connection.
+    Drop(PeerId, Farewell),
+    /// End this client's connection, and call [`Session::close`] with this.
+    Close(Ending),
+}
+
+pub struct Session {
+    status: Status,
+    local: PeerId,
+    name: String,
+    roster: Roster,
+    host: Host,
+    guest: Guest,
+    commands: VecDeque<Command>,
+    events: VecDeque<Event>,
+}
+
+impl Session {
+    pub fn new(name: &str) -> Self {
+        let mut session = Self {
+            status: Status::Local,
+            local: PeerId::SERVER,
+            name: text::name(name),
+            roster: Roster::default(),
+            host: Host::default(),
+            guest: Guest::default(),
+            commands: VecDeque::new(),
+            events: VecDeque::new(),
+        };
+        session.go_local();
+        session
+    }
+
+    pub fn status(&self) -> Status {
+        self.status
+    }
+
+    pub fn is_authority(&self) -> bool {
+        matches!(self.status, Status::Local | Status::Server)
+    }
+
+    pub fn local_id(&self) -> PeerId {
+        self.local
+    }
+
+    pub fn room(&self) -> &RoomInfo {
+        &self.roster.room
+    }
+
+    /// In the order in which they came.
+    pub fn players(&self) -> &[Player] {
+        &self.roster.players
+    }
+
+    pub fn player(&self, peer: PeerId) -> Option<&Player> {
+        self.roster.get(peer)
+    }
+
+    /// Commands are to be carried out before events are told.
+    pub fn poll_command(&mut self) -> Option<Command> {
+        self.commands.pop_front()
+    }
+
+    pub fn poll_event(&mut self) -> Option<Event> {
+        self.events.pop_front()
+    }
+
+    /// Godot has admitted a peer.
+    pub fn peer_connected(&mut self, peer: PeerId, local: PeerId) {
+        match self.status {
+            Status::Local => {}
+            Status::Server => self.client_connected(peer),
+            Status::Connecting | Status::Client => self.met(peer, local),
+        }
+    }
+
+    pub fn peer_disconnected(&mut self, now: Duration, peer: PeerId, reason: DisconnectReason) {
+        match self.status {
+            Status::Local => {}
+            Status::Server => self.client_disconnected(now, peer, reason),
+            Status::Connecting | Status::Client => self.parted(peer),
+        }
+    }
+
+    /// Takes in one message; a malformed one changes nothing. `has_scene` says whether this build
+    /// can load a scene that the server names.
+    pub fn handle_message(
+        &mut self,
+        now: Duration,
+        from: PeerId,
+        message: &[u8],
+        has_scene: impl FnOnce(&str) -> bool,
+    ) {
+        if self.status == Status::Server {
+            if let Ok(request) = postcard::from_bytes(message) {
+                self.handle_request(now, from, request);
+            }
+        } else if self.status != Status::Local
+            && from == PeerId::SERVER
+            && let Ok(notice) = postcard::from_bytes(message)
+        {
+            self.handle_notice(notice, has_scene);
+        }
+    }
+
+    /// Ends whatever is going on, for good.
+    pub fn close(&mut self, ending: Ending) {
+        match self.status {
+            Status::Local => return,
+            Status::Connecting if self.guest.rejoin_until.is_none() => {
+                self.events.push_back(Event::Rejected(ending.into_rejection()));
+            }
+            _ => {
+                self.events
+                    .extend(self.roster.players.iter().map(|player| Event::PlayerLeft(player.id)));
+                self.events.push_back(Event::Left(ending.into_farewell()));
+            }
+        }
+        self.go_local();
+    }
+
+    fn reset(&mut self, status: Status, local: PeerId) {
+        (self.status, self.local) = (status, local);
+        (self.roster, self.host, self.guest) = Default::default();
+        self.commands.clear();
+    }
+
+    /// Offline there is one player, who comes and goes without a signal.
+    fn go_local(&mut self) {
+        self.reset(Status::Local, PeerId::SERVER);
+        self.roster.players.push(self.host_player());
+    }
+
+    fn host_player(&self) -> Player {
+        Player { loaded: true, ..Player::new(PeerId::SERVER, 1, &self.name) }
+    }
+}

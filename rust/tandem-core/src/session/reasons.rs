@@ -77,3 +77,44 @@ impl From<DisconnectReason> for Farewell {
         Self { reason, detail }
     }
 }
+
+/// How a client's or a server's peer came to be closed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Ending {
+    NeverConnected(Rejection),
+    Closed(Farewell),
+}
+
+impl Ending {
+    /// As it looks to a client that had not joined yet.
+    pub fn into_rejection(self) -> Rejection {
+        use DisconnectReason::{Quit, ServerShutdown, Timeout};
+        match self {
+            Self::NeverConnected(rejection) => rejection,
+            Self::Closed(Farewell { reason: Quit, .. }) => {
+                Rejection::new(RejectReason::Refused, "Joining was cancelled.")
+            }
+            Self::Closed(Farewell { reason: Timeout | ServerShutdown, detail }) => {
+                Rejection::new(RejectReason::Unreachable, detail)
+            }
+            Self::Closed(Farewell { detail, .. }) => Rejection::new(RejectReason::Refused, detail),
+        }
+    }
+
+    /// As it looks to a player who had joined, and perhaps tried to come back.
+    pub fn into_farewell(self) -> Farewell {
+        match self {
+            Self::NeverConnected(Rejection { reason: RejectReason::Banned, detail }) => {
+                Farewell { reason: DisconnectReason::Kicked, detail }
+            }
+            Self::NeverConnected(_) => DisconnectReason::Timeout.into(),
+            Self::Closed(farewell) => farewell,
+        }
+    }
+}
+
+impl From<DisconnectReason> for Ending {
+    fn from(reason: DisconnectReason) -> Self {
+        Self::Closed(reason.into())
+    }
+}

@@ -119,6 +119,13 @@ impl Link {
         }
     }
 
+    /// Sends reliably to a peer that is known to have Tandem, without waiting for its hello.
+    pub fn send_after_hello(&self, peer: PeerId, topic: Topic, payload: &[u8]) {
+        if self.greetings.borrow().get(&peer).is_some_and(|greeting| greeting.sent) {
+            self.transmit(peer, topic, Delivery::Reliable, payload);
+        }
+    }
+
     /// The peer that the role was read from, if it is Tandem's own.
     pub fn tandem_peer(&self) -> Option<Gd<TandemPeer>> {
         self.tandem_peer.borrow().clone()

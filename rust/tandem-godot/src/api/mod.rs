@@ -139,6 +139,7 @@ impl TandemMultiplayer {
     #[func]
     fn get_session(&self) -> Option<Gd<TandemSession>> {
         self.hub.activate();
+        TandemSession::on_use(&self.hub.session);
         Some(self.hub.session.clone())
     }
 

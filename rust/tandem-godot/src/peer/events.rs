@@ -5,10 +5,10 @@
 
 use godot::prelude::*;
 use tandem_core::PeerId;
-use tandem_core::session::{DisconnectReason, Farewell};
+use tandem_core::session::{DisconnectReason, Ending, Farewell};
 use tandem_transport::Event;
 
-use super::{Ending, TandemPeer};
+use super::TandemPeer;
 
 impl TandemPeer {
     pub(super) fn poll_events(&mut self) {
@@ -39,7 +39,7 @@ impl TandemPeer {
                     active.packets.push_back(packet);
                 }
             }
-            Event::Applied(applicant) => active.applicants.push(*applicant),
+            Event::Applied(applicant) => active.applicants.push_back(*applicant),
             Event::Connected(peer) if active.departures.iter().any(|(gone, _)| *gone == peer) => {
                 active.events.push_front(event);
                 self.announce_departures();
@@ -77,7 +77,7 @@ impl TandemPeer {
             return;
         }
         let id = active.id;
-        self.last_departure = Some((peer, farewell.clone()));
+        self.last_departure = Some((peer, farewell.reason));
         // As with the stock peer, the handlers still see the connection as it was.
         self.base_mut().emit_signal("peer_disconnected", &[peer.0.to_variant()]);
         match self.active.as_mut().filter(|active| active.id == id) {

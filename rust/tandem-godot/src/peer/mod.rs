@@ -2,6 +2,7 @@
 
 mod create;
 mod events;
+mod room;
 
 use std::collections::{BTreeSet, VecDeque};
 use std::io;
@@ -12,18 +13,13 @@ use godot::classes::multiplayer_peer::{ConnectionStatus, TransferMode};
 use godot::classes::{EngineDebugger, MultiplayerPeerExtension};
 use godot::prelude::*;
 use tandem_core::PeerId;
-use tandem_core::session::{DisconnectReason, Farewell, Rejection};
+use tandem_core::session::{DisconnectReason, Ending, Farewell, Rejection};
 use tandem_core::wire::Delivery;
 use tandem_transport::{Applicant, Driver, Endpoint, Event, Packet, Simulation};
 
-use crate::settings;
+pub use create::{describe_bind_error, parse_bind_ip};
 
-/// How a peer came to be closed.
-#[derive(Clone, Debug)]
-pub enum Ending {
-    NeverConnected(Rejection),
-    Closed(Farewell),
-}
+use crate::settings;
 
 /// What a peer has only while it is connecting or connected.
 struct Active {
@@ -37,7 +33,7 @@ struct Active {
     departures: VecDeque<(PeerId, Farewell)>,
     /// Peers that this side has dropped, whose packets are ignored.
     dropped: BTreeSet<PeerId>,
-    applicants: Vec<Applicant>,
+    applicants: VecDeque<Applicant>,
     unflushed: bool,
 }
 
@@ -53,7 +49,7 @@ pub struct TandemPeer {
     active: Option<Active>,
     ending: Option<Ending>,
     /// The peer whose `peer_disconnected` was emitted last, and why it went.
-    last_departure: Option<(PeerId, Farewell)>,
+    last_departure: Option<(PeerId, DisconnectReason)>,
     bind_ip: Option<IpAddr>,
     local_port: u16,
     simulation: Simulation,
@@ -167,7 +163,7 @@ impl TandemPeer {
             packets: VecDeque::new(),
             departures: VecDeque::new(),
             dropped: BTreeSet::new(),
-            applicants: Vec::new(),
+            applicants: VecDeque::new(),
             unflushed: false,
         });
         (self.ending, self.refusing, self.local_port) = (None, false, local_port);

@@ -1,52 +1,268 @@
-//! `TandemSession`: rooms, players and the lobby.
+//! `TandemSession`: rooms, players and the lobby. The rules are in `tandem_core::session`.
+//!
+//! A method changes the state under a short borrow, and then calls `settle`, which sends the
+//! messages and emits the signals with no borrow held.
+
+mod admission;
+mod connect;
+mod endpoints;
+mod hooks;
+mod lobby;
+mod players;
+mod signals;
+mod stats;
 
 use std::rc::Rc;
+use std::time::{Duration, Instant};
 
+use godot::classes::ProjectSettings;
 use godot::prelude::*;
 use tandem_core::PeerId;
+use tandem_core::session::{DisconnectReason, RejectReason, Session, Status};
+use tandem_transport::Simulation;
 
-use crate::api::{Link, LinkEvent};
+use crate::api::Link;
+use crate::settings;
+use connect::Connection;
+use stats::Meter;
 
 /// Rooms, players and the lobby: `multiplayer.session`.
+///
+/// Offline it acts as a server whose one player has the id 1, so the same code serves single
+/// player. Properties take their defaults from the project settings of the same name under
+/// `tandem/`. A call on the wrong side or at the wrong time logs why and returns an error.
 #[derive(GodotClass)]
 #[class(no_init, tool, base = RefCounted)]
 pub struct TandemSession {
-    #[expect(dead_code)]
+    /// What a search shows for this room. If empty, the host's [member player_name].
+    #[var]
+    room_name: GString,
+    /// Needed to join this room, unless empty. It is never sent. Set it before [method host].
+    #[var]
+    password: GString,
+    /// From 1 to 1024, counting the host's own player. Set it before [method host].
+    #[var]
+    max_players: i32,
+    /// Whether the host has no player of its own. Set it before [method host].
+    #[var]
+    dedicated: bool,
+    /// The local IP address to host on; `"*"` is every address of both families.
+    #[var]
+    bind_address: GString,
+    /// Whether to refuse addresses that are not loopback, private or link-local.
+    #[var]
+    lan_only: bool,
+    /// Whether players may join between [method start_game] and [method return_to_lobby].
+    #[var]
+    allow_late_join: bool,
+    /// For how many seconds a dropped player's slot is held. Set it before [method host].
+    #[var]
+    rejoin_seconds: f64,
+    /// Called on the server with the dictionary of each player who passed the other checks.
+    /// It returns `""` to let the player in, or a sentence that says why not.
+    #[var]
+    admission_filter: Callable,
+    /// Whether Godot's own peers may join, unencrypted and without the checks of game and version.
+    /// Cannot be combined with a [member password]. Set it before [method host].
+    #[var]
+    allow_stock_clients: bool,
+    /// Cleaned of control characters and cut to 48 bytes of UTF-8. Can be changed at any time.
+    #[var(set)]
+    player_name: GString,
+    /// A secret by which a room knows this player again. Random, unless you store and set it.
+    #[var]
+    player_key: GString,
+    /// Must be equal on both sides. By default the project's name.
+    #[var]
+    game_id: GString,
+    /// Must be equal on both sides. By default the project's version.
+    #[var]
+    game_version: GString,
+    /// The UDP port of [method host] and [method join] when they are given none.
+    #[var]
+    default_port: i32,
+    /// Whether a search of the local network finds this room.
+    #[var]
+    broadcast_enabled: bool,
+
     link: Rc<Link>,
+    core: Session,
+    started: Instant,
+    connection: Connection,
+    /// Whether a script has asked for the session. Until then a client is sent no roster.
+    used: bool,
+    /// Set while signals are being emitted, so that those of a nested call wait their turn.
+    emitting: bool,
+    /// The world can report a client as loaded just before the session hears of it.
+    loaded_early: Option<PeerId>,
+    next_ping_update: Duration,
+    simulation: Simulation,
+    meter: Meter,
+    last_error: String,
+    base: Base<RefCounted>,
 }
 
-/// What the API and the world call. None of them holds a borrow meanwhile, so each may emit signals.
-///
-/// `change_scene(path)` is `TandemMultiplayer::hub(&api).world.change_scene(&path)`.
+/// A setting of Tandem's, or if that is empty one of the application's.
+fn or_project(own: GString, fallback: &str) -> GString {
+    let fallback =
+        || ProjectSettings::singleton().get_setting(fallback).try_to().unwrap_or_default();
+    if own.is_empty() { fallback() } else { own }
+}
+
 impl TandemSession {
     pub fn create(link: Rc<Link>) -> Gd<Self> {
-        Gd::from_object(Self { link })
+        let player_name = settings::PLAYER_NAME.get();
+        Gd::from_init_fn(|base| Self {
+            room_name: settings::ROOM_NAME.get(),
+            password: GString::new(),
+            max_players: settings::MAX_PLAYERS.get(),
+            dedicated: settings::DEDICATED.get(),
+            bind_address: settings::BIND_ADDRESS.get(),
+            lan_only: settings::LAN_ONLY.get(),
+            allow_late_join: settings::ALLOW_LATE_JOIN.get(),
+            rejoin_seconds: settings::REJOIN_SECONDS.get(),
+            admission_filter: Callable::invalid(),
+            allow_stock_clients: settings::ALLOW_STOCK_CLIENTS.get(),
+            player_key: (&tandem_transport::random_secret()).into(),
+            game_id: or_project(settings::GAME_ID.get(), "application/config/name"),
+            game_version: or_project(settings::GAME_VERSION.get(), "application/config/version"),
+            default_port: settings::DEFAULT_PORT.get(),
+            broadcast_enabled: settings::BROADCAST_ENABLED.get(),
+            link,
+            core: Session::new(&player_name.to_string()),
+            player_name,
+            started: Instant::now(),
+            connection: Connection::default(),
+            used: false,
+            emitting: false,
+            loaded_early: None,
+            next_ping_update: Duration::ZERO,
+            simulation: Simulation::default(),
+            meter: Meter::default(),
+            last_error: String::new(),
+            base,
+        })
     }
 
-    pub fn on_link_event(_this: &Gd<Self>, _event: LinkEvent) {}
+    fn now(&self) -> Duration {
+        self.started.elapsed()
+    }
+}
 
-    /// A message of `Topic::Session`, from a greeted client on the server or from the server.
-    pub fn on_message(_this: &Gd<Self>, _from: PeerId, _payload: &[u8]) {}
+#[godot_api]
+impl TandemSession {
+    /// Offline.
+    #[constant]
+    const STATUS_LOCAL: i32 = Status::Local as i32;
+    /// Joining a room, or trying to get back into one.
+    #[constant]
+    const STATUS_CONNECTING: i32 = Status::Connecting as i32;
+    /// In someone else's room.
+    #[constant]
+    const STATUS_CLIENT: i32 = Status::Client as i32;
+    /// Hosting.
+    #[constant]
+    const STATUS_SERVER: i32 = Status::Server as i32;
 
-    /// After each poll: once a frame, and once more each tick while the world is in use.
-    pub fn on_poll(_this: &Gd<Self>) {}
+    /// Another [member game_id], [member game_version] or version of Tandem.
+    #[constant]
+    const REJECT_VERSION_MISMATCH: i32 = RejectReason::VersionMismatch as i32;
+    /// The room is in a scene that this build lacks.
+    #[constant]
+    const REJECT_SCENE_MISMATCH: i32 = RejectReason::SceneMismatch as i32;
+    /// The room has [member max_players].
+    #[constant]
+    const REJECT_SERVER_FULL: i32 = RejectReason::ServerFull as i32;
+    /// The password is wrong, missing, or was given to a room that has none.
+    #[constant]
+    const REJECT_WRONG_PASSWORD: i32 = RejectReason::WrongPassword as i32;
+    /// The host has banned this player's key or address.
+    #[constant]
+    const REJECT_BANNED: i32 = RejectReason::Banned as i32;
+    /// The game has started, and [member allow_late_join] is off.
+    #[constant]
+    const REJECT_GAME_IN_PROGRESS: i32 = RejectReason::GameInProgress as i32;
+    /// The name is unknown, or nothing answered.
+    #[constant]
+    const REJECT_UNREACHABLE: i32 = RejectReason::Unreachable as i32;
+    /// Anything else, such as the [member admission_filter] or a call to [method leave].
+    #[constant]
+    const REJECT_REFUSED: i32 = RejectReason::Refused as i32;
 
-    /// On any peer: the scene that the server asked for is in the tree.
-    #[expect(dead_code)]
-    pub fn on_scene_loaded(_this: &Gd<Self>, _path: &GString) {}
+    /// This peer left.
+    #[constant]
+    const DISCONNECT_QUIT: i32 = DisconnectReason::Quit as i32;
+    /// The other side went silent, or this one could not keep up.
+    #[constant]
+    const DISCONNECT_TIMEOUT: i32 = DisconnectReason::Timeout as i32;
+    /// The host kicked or banned this player.
+    #[constant]
+    const DISCONNECT_KICKED: i32 = DisconnectReason::Kicked as i32;
+    /// This peer went over a limit, or the two builds disagree.
+    #[constant]
+    const DISCONNECT_PROTOCOL_VIOLATION: i32 = DisconnectReason::ProtocolViolation as i32;
+    /// The host closed the room.
+    #[constant]
+    const DISCONNECT_SERVER_SHUTDOWN: i32 = DisconnectReason::ServerShutdown as i32;
 
-    /// On the server: a player, the host included, has the current scene or began to load another.
-    /// A client that joins is not loaded until this says so.
-    #[expect(dead_code)]
-    pub fn on_player_loaded(_this: &Gd<Self>, _peer: PeerId, _loaded: bool) {}
+    /// This peer is in a room, as `peer`. On the host it is emitted before [method host] returns.
+    #[signal]
+    fn joined(peer: i64);
 
-    /// On a client: it cannot load the server's scene. `detail` is fit to show a player.
-    #[expect(dead_code)]
-    pub fn on_scene_mismatch(_this: &Gd<Self>, _detail: &str) {}
+    /// An attempt to join failed. `reason` is a `REJECT_` constant, and `detail` a sentence fit to
+    /// show a player.
+    #[signal]
+    fn rejected(reason: i64, detail: GString);
 
-    /// Whether the server has no player of its own.
-    #[expect(dead_code)]
-    pub fn is_dedicated(_this: &Gd<Self>) -> bool {
-        false
+    /// Follows each [signal joined] exactly once. `reason` is a `DISCONNECT_` constant, and
+    /// `detail` a sentence fit to show a player.
+    #[signal]
+    fn left(reason: i64, detail: GString);
+
+    /// On every peer and for every player: itself, the host, and those who were there before it.
+    #[signal]
+    fn player_joined(peer: i64, name: GString);
+
+    /// Follows each [signal player_joined]; for all players when this peer leaves.
+    #[signal]
+    fn player_left(peer: i64);
+
+    /// A field of [method get_player] other than the ping has changed.
+    #[signal]
+    fn player_changed(peer: i64);
+
+    /// The player who was `old_peer` is back as `peer`. See [member rejoin_seconds].
+    #[signal]
+    fn player_rejoined(peer: i64, old_peer: i64);
+
+    /// On every peer, the sender too. `text` is plain text: do not show it as BBCode.
+    #[signal]
+    fn chat_received(peer: i64, text: GString);
+
+    /// After [method start_game], and after [signal joined] for a player who comes late.
+    #[signal]
+    fn game_started();
+
+    /// After [method return_to_lobby], if the game had started.
+    #[signal]
+    fn returned_to_lobby();
+
+    /// The scene of [method change_scene] is in this peer's tree.
+    #[signal]
+    fn scene_loaded(path: GString);
+
+    /// On every peer: that player has the current scene.
+    #[signal]
+    fn player_loaded(peer: i64);
+
+    /// On every peer, once for each [method change_scene].
+    #[signal]
+    fn all_players_loaded();
+
+    /// The others hear of it at the next poll.
+    #[func]
+    fn set_player_name(&mut self, name: GString) {
+        self.core.set_name(&name.to_string());
+        self.player_name = name;
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::Packet;
 use crate::Mode;
-use crate::bucket::Bucket;
+use tandem_core::Bucket;
 
 /// What a waiting packet costs beside its bytes, so that empty ones are bounded too.
 pub(super) const PACKET_COST: usize = 64;

@@ -14,7 +14,7 @@ use tandem_core::wire::PROTOCOL_VERSION;
 use super::message::{Cookie, Message, Refusal};
 use super::{Cipher, NO_PASSWORD, noise, spake_inputs};
 use crate::Remote;
-use crate::bucket::Bucket;
+use tandem_core::Bucket;
 
 /// A cookie is good for between one and two of these.
 const COOKIE_SECONDS: u64 = 30;

@@ -45,3 +45,9 @@ pub fn player_key(secret: &str) -> PlayerKey {
     key.copy_from_slice(digest::digest(&digest::SHA256, secret.as_bytes()).as_ref());
     PlayerKey(key)
 }
+
+/// 128 bits from the system's generator, in hexadecimal; empty if the system gives none.
+pub fn random_secret() -> String {
+    let bits = ring::rand::generate(&ring::rand::SystemRandom::new());
+    bits.map(|bits| format!("{:032x}", u128::from_le_bytes(bits.expose()))).unwrap_or_default()
+}

@@ -22,7 +22,14 @@ pub fn options(password: &str, timeout: Duration) -> RoomOptions {
 
 pub fn application() -> Application {
     let [game_id, game_version, name] = ["game", "1", "Guest"].map(String::from);
-    Application { peer: GUEST, game_id, game_version, name, key: player_key("key") }
+    Application {
+        peer: GUEST,
+        game_id,
+        game_version,
+        name,
+        key: player_key("key"),
+        resuming: false,
+    }
 }
 
 /// A server admits everyone.

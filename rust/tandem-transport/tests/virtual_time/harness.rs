@@ -137,8 +137,14 @@ impl Scenario {
         self.add(ip, |socket, peer| {
             let enet = Enet::room_client(socket, lookup(), peer, &room_options(password)).unwrap();
             let [game_id, game_version, name] = ["game", "1", "Secret Name"].map(String::from);
-            let application =
-                Application { peer, game_id, game_version, name, key: player_key("key") };
+            let application = Application {
+                peer,
+                game_id,
+                game_version,
+                name,
+                key: player_key("key"),
+                resuming: false,
+            };
             Endpoint::room_client(Box::new(enet), application)
         })
     }

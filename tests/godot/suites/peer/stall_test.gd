@@ -14,10 +14,14 @@ func test_c2_a_stall_of_either_side_loses_nothing():
 
 	var branches := [start_server()]
 	var arguments := {plain = port, seconds = SECONDS, count = COUNT}
+	branches.append(host_session())
+	arguments.room = port
 	var other := launch("res://suites/peer/stall_process.gd", arguments)
 	port = await other.receive("plain port")
 	branches.append(add_branch())
 	branches[-1].multiplayer.multiplayer_peer = make_client_peer()
+	branches.append(add_branch())
+	branches[-1].multiplayer.session.join("%s:%d" % [LOOPBACK, await other.receive("room port")])
 	await until(func(): return branches.all(func(branch): return branch.multiplayer.get_peers()))
 	var answers := branches.map(func(branch): return record(branch.multiplayer.peer_packet))
 	var drops := branches.map(func(branch): return record(branch.multiplayer.peer_disconnected))

@@ -17,6 +17,13 @@ func test_joins_a_stock_server():
 	await _play(await start_client(), stock)
 
 
+func test_a_room_serves_a_stock_client_if_allowed():
+	var server := add_branch()
+	server.multiplayer.session.allow_stock_clients = true
+	host_session(server)
+	await _play(server, launch(STOCK, {port = port}, false))
+
+
 func _play(branch: Node, stock: GodotProcess):
 	var echo := Echo.new()
 	branch.add_child(echo)

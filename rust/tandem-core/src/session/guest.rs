@@ -1,0 +1,150 @@
+//! The client's side of a session.
+
+use std::time::Duration;
+
+use super::message::{Notice, Request, encode};
+use super::{
+    Command, DisconnectReason, Ending, Event, Farewell, Player, RejectReason, Rejection, Session,
+    Status,
+};
+use crate::{Bucket, PeerId};
+
+/// Half of what the server lets through, so that it never has to drop an honest client's line.
+const LINES_PER_SECOND: f64 = 5.0;
+const LINE_BURST: f64 = 30.0;
+
+pub(super) struct Guest {
+    /// It came through admission, so the server is sure to send a welcome.
+    applied: bool,
+    welcomed: bool,
+    /// The server can be sent requests.
+    pub greeted: bool,
+    pub unsent: Vec<Request>,
+    /// Set while it is trying to get its slot back.
+    pub rejoin_until: Option<Duration>,
+    pub lines: Bucket,
+}
+
+impl Default for Guest {
+    fn default() -> Self {
+        let lines = Bucket::new(LINES_PER_SECOND, LINE_BURST);
+        Self {
+            applied: false,
+            welcomed: false,
+            greeted: false,
+            unsent: Vec::new(),
+            rejoin_until: None,
+            lines,
+        }
+    }
+}
+
+impl Session {
+    /// Starts an attempt to join. The session must be local. `applied` is false for a peer that
+    /// the game made itself, whose server may not have Tandem at all.
+    pub fn open_client(&mut self, applied: bool) {
+        self.reset(Status::Connecting, PeerId(0));
+        self.guest.applied = applied;
+    }
+
+    /// Until a welcome comes, which it may never do, the roster is made from Godot's peers.
+    pub(super) fn met(&mut self, peer: PeerId, local: PeerId) {
+        self.local = local;
+        if self.guest.applied || self.guest.welcomed {
+            return;
+        }
+        let is_first = std::mem::replace(&mut self.status, Status::Client) == Status::Connecting;
+        self.events.extend(is_first.then_some(Event::Joined(local)));
+        self.roster.apply(Notice::Joined(Player::new(peer, 0, "")), &mut self.events);
+        if is_first {
+            self.roster.apply(Notice::Joined(Player::new(local, 0, &self.name)), &mut self.events);
+        }
+    }
+
+    pub(super) fn parted(&mut self, peer: PeerId) {
+        if !self.guest.applied && !self.guest.welcomed && peer != PeerId::SERVER {
+            self.roster.apply(Notice::Left(peer), &mut self.events);
+        }
+    }
+
+    /// Call once the server has answered the hello and the game has used the session.
+    pub fn introduce(&mut self) {
+        if !self.is_authority() && !std::mem::replace(&mut self.guest.greeted, true) {
+            self.request(&Request::Name(self.name.clone()));
+            std::mem::take(&mut self.guest.unsent).iter().for_each(|request| self.request(request));
+        }
+    }
+
+    pub(super) fn request(&mut self, request: &Request) {
+        if self.guest.greeted {
+            self.commands.push_back(Command::Send(PeerId::SERVER, encode(request)));
+        }
+    }
+
+    /// Tells the server that this client goes on purpose, just before it does.
+    pub fn give_up_slot(&mut self) {
+        self.request(&Request::Leave);
+    }
+
+    pub(super) fn handle_notice(&mut self, notice: Notice, has_scene: impl FnOnce(&str) -> bool) {
+        match notice {
+            Notice::Goodbye(Farewell { reason, detail }) => {
+                self.commands
+                    .push_back(Command::Close(Ending::Closed(Farewell::new(reason, &detail))));
+            }
+            Notice::Welcome { ref room, old_peer, .. } if !self.guest.welcomed => {
+                let is_new = self.status == Status::Connecting && self.guest.rejoin_until.is_none();
+                if is_new && !room.scene.is_empty() && !has_scene(&room.scene) {
+                    let rejection = Rejection::new(
+                        RejectReason::SceneMismatch,
+                        "The room is playing a level that your copy of the game does not have.",
+                    );
+                    self.give_up_slot();
+                    return self
+                        .commands
+                        .push_back(Command::Close(Ending::NeverConnected(rejection)));
+                }
+                (self.status, self.guest.welcomed, self.guest.rejoin_until) =
+                    (Status::Client, true, None);
+                self.events.extend(is_new.then_some(Event::Joined(self.local)));
+                self.roster.apply(notice, &mut self.events);
+                if let Some(old_peer) = old_peer.filter(|_| is_new) {
+                    self.events.push_back(Event::PlayerRejoined { peer: self.local, old_peer });
+                }
+            }
+            Notice::Welcome { .. } => {}
+            _ if self.guest.welcomed => _ = self.roster.apply(notice, &mut self.events),
+            _ => {}
+        }
+    }
+
+    /// The connection ended by itself. Returns true if the client should connect again, as the
+    /// room holds its slot; otherwise the session is closed.
+    pub fn connection_lost(&mut self, now: Duration, ending: Ending) -> bool {
+        let is_outage = matches!(
+            ending,
+            Ending::Closed(Farewell { reason: DisconnectReason::Timeout, .. })
+                | Ending::NeverConnected(Rejection { reason: RejectReason::Unreachable, .. })
+        );
+        if is_outage && self.status == Status::Client && self.guest.applied {
+            let rejoin_until = Some(now + Duration::from_millis(self.roster.room.rejoin_ms.into()));
+            self.guest = Guest { applied: true, rejoin_until, ..Guest::default() };
+            self.status = Status::Connecting;
+        }
+        let again = is_outage && self.is_rejoining() && !self.has_missed_rejoin(now);
+        self.guest.greeted = false;
+        if !again {
+            self.close(ending);
+        }
+        again
+    }
+
+    pub fn is_rejoining(&self) -> bool {
+        self.guest.rejoin_until.is_some()
+    }
+
+    /// Whether the time for getting the slot back is over.
+    pub fn has_missed_rejoin(&self, now: Duration) -> bool {
+        self.guest.rejoin_until.is_some_and(|until| now >= until)
+    }
+}

@@ -1,0 +1,52 @@
+//! What the session asks of its peer. None of it runs a script.
+
+use tandem_core::PeerId;
+use tandem_core::session::{DisconnectReason, Ending, Rejection};
+use tandem_transport::{Applicant, Quality, Remote, Traffic};
+
+use super::TandemPeer;
+
+impl TandemPeer {
+    pub fn next_applicant(&mut self) -> Option<Applicant> {
+        self.active.as_mut()?.applicants.pop_front()
+    }
+
+    /// The next poll emits `peer_connected`. Fails if the applicant has gone.
+    pub fn admit(&mut self, applicant: &Applicant) -> bool {
+        // No flush: the client then hears of its admission and of the room in one go.
+        self.active.as_ref().is_some_and(|active| active.driver.endpoint().admit(applicant))
+    }
+
+    pub fn reject(&mut self, applicant: &Applicant, rejection: Rejection) {
+        if let Some(active) = &self.active {
+            active.driver.with(|endpoint, now| endpoint.reject(now, applicant, rejection));
+        }
+    }
+
+    /// `None` while the peer is open.
+    pub fn ending(&self) -> Option<Ending> {
+        self.ending.clone()
+    }
+
+    /// Why `peer` went, during its `peer_disconnected` signal.
+    pub fn departure_reason(&self, peer: PeerId) -> Option<DisconnectReason> {
+        self.last_departure.filter(|(gone, _)| *gone == peer).map(|(_, reason)| reason)
+    }
+
+    pub fn remote(&self, peer: PeerId) -> Option<Remote> {
+        self.active.as_ref()?.driver.endpoint().remote(peer)
+    }
+
+    pub fn quality(&self, peer: PeerId) -> Option<Quality> {
+        self.active.as_ref()?.driver.endpoint().quality(peer)
+    }
+
+    pub fn qualities(&self) -> Vec<Quality> {
+        let peers = self.active.iter().flat_map(|active| &active.peers);
+        peers.filter_map(|&peer| self.quality(peer)).collect()
+    }
+
+    pub fn traffic(&self) -> Traffic {
+        self.active.as_ref().map(|active| active.driver.endpoint().traffic()).unwrap_or_default()
+    }
+}

@@ -1,0 +1,82 @@
+//! Gives each applicant its verdict, before Godot hears of it.
+
+use godot::prelude::*;
+use tandem_core::session::{Candidate, Player, Policy, RejectReason, Rejection, text};
+use tandem_transport::{Applicant, Remote};
+
+use super::TandemSession;
+use super::players::describe_with_address;
+use crate::peer::TandemPeer;
+
+impl TandemSession {
+    pub(super) fn judge_applicants(this: &Gd<Self>, mut peer: Gd<TandemPeer>) {
+        let mut this = this.clone();
+        this.bind_mut().core.retain_reservations(|id| peer.bind().remote(id).is_some());
+        loop {
+            let Some(applicant) = peer.bind_mut().next_applicant() else { return };
+            let candidate = Candidate {
+                peer: applicant.peer,
+                party: applicant.remote.party(),
+                is_on_lan: applicant.remote.is_local(),
+                online_id: if let Remote::Steam(account) = applicant.remote { account } else { 0 },
+                application: applicant.application.clone(),
+            };
+            let screen = |this: &Gd<Self>| {
+                let session = this.bind();
+                session.core.screen(&session.policy(&peer), &candidate)
+            };
+            // The filter is a script, which may have changed the room.
+            let verdict = screen(&this)
+                .and_then(|player| Self::filter(&this, &player, &applicant))
+                .and_then(|()| screen(&this));
+            let admitted = verdict.is_ok() && peer.bind_mut().admit(&applicant);
+            match verdict {
+                Ok(player) if admitted => this.bind_mut().core.reserve(candidate, player),
+                Ok(_) => peer.bind_mut().reject(
+                    &applicant,
+                    Rejection::new(
+                        RejectReason::Refused,
+                        "The room could not take you. Try again.",
+                    ),
+                ),
+                Err(rejection) => peer.bind_mut().reject(&applicant, rejection),
+            }
+        }
+    }
+
+    fn policy(&self, peer: &Gd<TandemPeer>) -> Policy {
+        Policy {
+            game_id: self.game_id.to_string(),
+            game_version: self.game_version.to_string(),
+            allow_late_join: self.allow_late_join,
+            lan_only: self.lan_only,
+            refusing: peer.is_refusing_new_connections(),
+        }
+    }
+
+    /// A filter that is broken lets nobody in.
+    fn filter(this: &Gd<Self>, player: &Player, applicant: &Applicant) -> Result<(), Rejection> {
+        let filter = this.bind().admission_filter.clone();
+        if filter.is_null() {
+            return Ok(());
+        }
+        let player = describe_with_address(player, Some(applicant.remote)).to_variant();
+        let answer = if filter.is_valid() { filter.call(&[player]) } else { Variant::nil() };
+        let detail = match answer.get_type() {
+            VariantType::STRING | VariantType::STRING_NAME if answer.to_string().is_empty() => {
+                return Ok(());
+            }
+            VariantType::STRING | VariantType::STRING_NAME => {
+                text::clean_and_cut(&answer.to_string(), text::MAX_DETAIL_BYTES)
+            }
+            _ => {
+                godot_error!(
+                    "session.admission_filter must take a Dictionary and return a String, but \
+                     {filter} gave {answer}. The player was refused."
+                );
+                "The room could not check whether you may join.".to_owned()
+            }
+        };
+        Err(Rejection::new(RejectReason::Refused, detail))
+    }
+}

@@ -1,0 +1,227 @@
+//! Hosting, joining and leaving.
+
+use std::time::Duration;
+
+use godot::classes::{MultiplayerPeer, OfflineMultiplayerPeer};
+use godot::global::Error;
+use godot::prelude::*;
+use tandem_core::PeerId;
+use tandem_core::session::{DisconnectReason, Ending, RoomInfo, Status};
+use tandem_transport::Address;
+
+use super::TandemSession;
+use super::endpoints::{Destination, Failure, Opened};
+use crate::peer::TandemPeer;
+
+#[derive(Default)]
+pub(super) struct Connection {
+    /// The API's peer, if it is a `TandemPeer`. Not a reference, which would keep it open.
+    pub peer: Option<InstanceId>,
+    /// Whether the session made that peer.
+    pub is_own: bool,
+    /// Set while the session is itself changing the API's peer.
+    pub swapping: bool,
+    /// Where a client goes to get its slot back.
+    pub destination: Option<Destination>,
+    /// The session's own peer has closed, and is to be replaced at the next poll.
+    pub is_spent: bool,
+    /// Kicked clients of another kind of peer, and when to disconnect each.
+    pub evictions: Vec<(PeerId, Duration)>,
+}
+
+#[godot_api(secondary)]
+impl TandemSession {
+    /// Opens a room on UDP `port`, or on [member default_port] if that is 0.
+    ///
+    /// Fails with `ERR_ALREADY_IN_USE` unless offline, `ERR_INVALID_PARAMETER` for a property out
+    /// of range, and `ERR_CANT_CREATE` if a port cannot be had; see [method get_last_error].
+    #[func(gd_self)]
+    fn host(mut this: Gd<Self>, #[opt(default = 0)] port: i32) -> Error {
+        let opened = Self::require_local(&this).and_then(|()| this.bind_mut().open_room(port));
+        let result = opened.and_then(|(opened, room)| {
+            Self::install(&this, opened)?;
+            this.bind_mut().core.open_server(room, 0);
+            Ok(())
+        });
+        Self::conclude(&this, "host", result)
+    }
+
+    /// Starts joining a room, which ends in exactly one [signal joined] or [signal rejected].
+    ///
+    /// `address` is `host`, `host:port`, an IPv6 address bare or as `[address]:port`, or a `ws://`
+    /// or `wss://` URL. Fails, with no signal, with `ERR_ALREADY_IN_USE` unless offline and with
+    /// `ERR_INVALID_PARAMETER` for a malformed address; see [method get_last_error].
+    #[func(gd_self)]
+    pub(super) fn join(
+        mut this: Gd<Self>,
+        address: GString,
+        #[opt(default = "")] password: GString,
+    ) -> Error {
+        let result = Self::require_local(&this).and_then(|()| {
+            let default_port = this.bind().default_port.try_into().unwrap_or(0);
+            let address =
+                Address::parse(&address.to_string(), default_port).map_err(Failure::invalid)?;
+            let destination = Destination { address, password: password.to_string() };
+            let opened = this.bind().dial(&destination)?;
+            Self::install(&this, opened)?;
+            let mut session = this.bind_mut();
+            session.connection.destination = Some(destination);
+            session.core.open_client(true);
+            Ok(())
+        });
+        Self::conclude(&this, "join", result)
+    }
+
+    /// Closes the room, leaves it or stops joining, and goes offline. Emits [signal left] or
+    /// [signal rejected] before it returns. Does nothing offline.
+    #[func(gd_self)]
+    fn leave(this: Gd<Self>) {
+        Self::refresh(&this);
+        Self::change(&this, |session| session.core.give_up_slot());
+        if this.bind().core.status() != Status::Local {
+            Self::hang_up(&this, DisconnectReason::Quit.into());
+            Self::settle(&this);
+        }
+    }
+
+    /// Why the last [method host] or [method join] returned an error, as a sentence fit to show a
+    /// player; empty if it did not.
+    #[func]
+    fn get_last_error(&self) -> GString {
+        (&self.last_error).into()
+    }
+
+    /// One of the `STATUS_` constants. It follows `multiplayer_peer`, however that was set.
+    #[func(gd_self)]
+    fn get_status(this: Gd<Self>) -> i32 {
+        Self::read(&this, |session| session.core.status() as i32)
+    }
+
+    /// Whether this peer is offline.
+    #[func(gd_self)]
+    fn is_local(this: Gd<Self>) -> bool {
+        Self::get_status(this) == Self::STATUS_LOCAL
+    }
+
+    /// Whether this peer has joined someone else's room.
+    #[func(gd_self)]
+    fn is_client(this: Gd<Self>) -> bool {
+        Self::get_status(this) == Self::STATUS_CLIENT
+    }
+
+    /// Whether this peer is hosting.
+    #[func(gd_self)]
+    fn is_server(this: Gd<Self>) -> bool {
+        Self::get_status(this) == Self::STATUS_SERVER
+    }
+
+    /// Whether this peer runs the game: it is hosting, or offline.
+    #[func(gd_self)]
+    fn is_authority(this: Gd<Self>) -> bool {
+        Self::read(&this, |session| session.core.is_authority())
+    }
+}
+
+impl TandemSession {
+    pub(super) fn peer(&self) -> Option<Gd<TandemPeer>> {
+        Gd::try_from_instance_id(self.connection.peer?).ok()
+    }
+
+    /// The room as the properties describe it.
+    pub(super) fn describe_room(&self) -> RoomInfo {
+        let name = if self.room_name.is_empty() { &self.player_name } else { &self.room_name };
+        RoomInfo {
+            name: tandem_core::session::text::name(&name.to_string()),
+            max_players: self.max_players.max(1) as u32,
+            dedicated: self.dedicated,
+            rejoin_ms: (self.rejoin_seconds * 1000.0) as u32,
+            started: false,
+            scene: self.core.room().scene.clone(),
+        }
+    }
+
+    fn require_local(this: &Gd<Self>) -> Result<(), Failure> {
+        Self::refresh(this);
+        let session = this.bind();
+        if session.link.api().is_none() {
+            Err(Failure(
+                Error::ERR_UNCONFIGURED,
+                "The TandemMultiplayer of this session has been freed.".into(),
+            ))
+        } else if session.core.status() != Status::Local || session.connection.swapping {
+            Err(Failure(
+                Error::ERR_ALREADY_IN_USE,
+                "Already hosting or joining a room. Leave it first.".into(),
+            ))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn conclude(this: &Gd<Self>, method: &str, result: Result<(), Failure>) -> Error {
+        let Failure(error, problem) = result.err().unwrap_or(Failure(Error::OK, String::new()));
+        if error != Error::OK {
+            godot_error!("session.{method}(): {problem}");
+        }
+        this.clone().bind_mut().last_error = problem;
+        Self::settle(this);
+        error
+    }
+
+    /// Makes a peer of an endpoint, and gives it to the API.
+    fn install(this: &Gd<Self>, Opened { endpoint, id, port }: Opened) -> Result<(), Failure> {
+        let mut peer = TandemPeer::new_gd();
+        peer.bind_mut().simulate(this.bind().simulation);
+        peer.bind_mut().start(endpoint, id, port).map_err(Failure::cannot_create)?;
+        let instance = peer.instance_id();
+        Self::swap_peer(this, peer.upcast());
+        let mut this = this.clone();
+        let connection = &mut this.bind_mut().connection;
+        (connection.peer, connection.is_own) = (Some(instance), true);
+        Ok(())
+    }
+
+    /// The world and Godot's spawners free nodes in here, so it can run scripts.
+    fn swap_peer(this: &Gd<Self>, peer: Gd<MultiplayerPeer>) {
+        let mut this = this.clone();
+        let link = this.bind().link.clone();
+        let destination = this.bind_mut().connection.destination.take();
+        this.bind_mut().connection =
+            Connection { swapping: true, destination, ..Connection::default() };
+        link.inner().set_multiplayer_peer(&peer);
+        link.refresh();
+        this.bind_mut().connection.swapping = false;
+        this.bind_mut().meter.restart();
+    }
+
+    /// Closes the connection from this side, and goes offline.
+    pub(super) fn hang_up(this: &Gd<Self>, ending: Ending) {
+        let mut this = this.clone();
+        let link = this.bind().link.clone();
+        let peer = link.inner().get_multiplayer_peer();
+        this.bind_mut().core.close(ending);
+        Self::swap_peer(&this, OfflineMultiplayerPeer::new_gd().upcast());
+        if let Some(mut peer) = peer {
+            peer.close();
+        }
+    }
+
+    /// Replaces the session's closed peer: with a new attempt if a slot is held, else with none.
+    pub(super) fn replace_spent_peer(this: &Gd<Self>) {
+        let attempt = {
+            let session = this.bind();
+            let destination =
+                session.connection.destination.as_ref().filter(|_| session.core.is_rejoining());
+            destination.map(|destination| session.dial(destination))
+        };
+        if attempt
+            .is_none_or(|opened| opened.and_then(|opened| Self::install(this, opened)).is_err())
+        {
+            Self::hang_up(this, DisconnectReason::Timeout.into());
+        }
+    }
+
+    pub(super) fn local_id(&self) -> PeerId {
+        self.link.local_id()
+    }
+}

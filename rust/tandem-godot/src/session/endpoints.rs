@@ -1,0 +1,138 @@
+//! Builds the endpoints of a room from the session's properties.
+
+use std::time::Duration;
+
+use godot::global::Error;
+use tandem_core::PeerId;
+use tandem_core::session::{Application, RoomInfo};
+use tandem_transport::{
+    Address, Endpoint, Enet, Limits, Lookup, RoomOptions, Transport, UdpSocket, player_key,
+};
+
+use super::TandemSession;
+use crate::peer::{describe_bind_error, parse_bind_ip};
+use crate::settings::{self, Setting};
+
+const MAX_PLAYERS: i32 = 1024;
+
+/// The code to return, and a sentence fit to show a player.
+pub(super) struct Failure(pub Error, pub String);
+
+impl Failure {
+    pub fn invalid(problem: impl ToString) -> Self {
+        Self(Error::ERR_INVALID_PARAMETER, problem.to_string())
+    }
+
+    pub fn cannot_create(problem: impl ToString) -> Self {
+        Self(Error::ERR_CANT_CREATE, problem.to_string())
+    }
+}
+
+pub(super) struct Destination {
+    pub address: Address,
+    pub password: String,
+}
+
+pub(super) struct Opened {
+    pub endpoint: Endpoint,
+    pub id: PeerId,
+    /// The local UDP port, or 0.
+    pub port: u16,
+}
+
+fn options(password: String, allow_stock: bool) -> RoomOptions {
+    let seconds =
+        |setting: Setting<f64>| Duration::from_secs_f64(setting.get().max(1.0).min(86_400.0));
+    let (connect_timeout, timeout) =
+        (seconds(settings::CONNECT_TIMEOUT_SECONDS), seconds(settings::TIMEOUT_SECONDS));
+    RoomOptions { password, allow_stock, connect_timeout, timeout }
+}
+
+fn limits() -> Limits {
+    let read = |setting: Setting<i32>| setting.get().max(1) as u32;
+    Limits {
+        packets_per_second: read(settings::LIMIT_PACKETS_PER_SECOND),
+        bytes_per_second: read(settings::LIMIT_BYTES_PER_SECOND),
+        queued_bytes: read(settings::LIMIT_QUEUED_BYTES) as usize,
+        backlog_bytes: read(settings::LIMIT_BACKLOG_BYTES) as usize,
+    }
+}
+
+impl TandemSession {
+    fn check_room(&self) -> Result<(), Failure> {
+        let problem = if !(1..=MAX_PLAYERS).contains(&self.max_players) {
+            format!("max_players must be from 1 to {MAX_PLAYERS}.")
+        } else if !(0.0..=86_400.0).contains(&self.rejoin_seconds) {
+            "rejoin_seconds must be from 0 to 86400.".to_owned()
+        } else if self.allow_stock_clients && !self.password.is_empty() {
+            "A stock client cannot give a password. Clear password or allow_stock_clients."
+                .to_owned()
+        } else {
+            return Ok(());
+        };
+        Err(Failure::invalid(problem))
+    }
+
+    pub(super) fn open_room(&mut self, port: i32) -> Result<(Opened, RoomInfo), Failure> {
+        self.check_room()?;
+        let port = u16::try_from(if port == 0 { self.default_port } else { port })
+            .map_err(|_| Failure::invalid(tandem_transport::AddressError::Port))?;
+        let ip = parse_bind_ip(&self.bind_address.to_string()).map_err(Failure::invalid)?;
+        let options = options(self.password.to_string(), self.allow_stock_clients);
+        let socket = UdpSocket::bind(ip, port)
+            .map_err(|error| Failure::cannot_create(describe_bind_error(&error, port)))?;
+        let port = socket.port();
+        let enet = Enet::room_server(socket, self.max_players as usize, &options)
+            .map_err(Failure::cannot_create)?;
+        let transports: Vec<Box<dyn Transport>> = vec![Box::new(enet)];
+        let endpoint = Endpoint::room_server(transports, limits());
+        Ok((Opened { endpoint, id: PeerId::SERVER, port }, self.describe_room()))
+    }
+
+    pub(super) fn dial(
+        &self,
+        Destination { address, password }: &Destination,
+    ) -> Result<Opened, Failure> {
+        let id = PeerId(fastrand::i32(2..));
+        let options = options(password.clone(), false);
+        let (transport, port): (Box<dyn Transport>, u16) = match address {
+            Address::Enet { host, port } => {
+                let socket = UdpSocket::bind(None, 0)
+                    .map_err(|error| Failure::cannot_create(describe_bind_error(&error, 0)))?;
+                let local_port = socket.port();
+                let enet = Enet::room_client(socket, Lookup::start(host, *port), id, &options);
+                (Box::new(enet.map_err(Failure::cannot_create)?), local_port)
+            }
+            _ => {
+                return Err(Failure(
+                    Error::ERR_UNAVAILABLE,
+                    "This build joins rooms over ENet only.".into(),
+                ));
+            }
+        };
+        let application = self.application(id)?;
+        Ok(Opened { endpoint: Endpoint::room_client(transport, application), id, port })
+    }
+
+    fn application(&self, peer: PeerId) -> Result<Application, Failure> {
+        let (game_id, game_version) = (self.game_id.to_string(), self.game_version.to_string());
+        if game_id.len().max(game_version.len()) > 256 {
+            return Err(Failure::invalid(
+                "game_id and game_version can each have at most 256 bytes.",
+            ));
+        }
+        if self.player_key.is_empty() {
+            return Err(Failure::invalid(
+                "player_key is empty, so anyone could take this player's place.",
+            ));
+        }
+        Ok(Application {
+            peer,
+            game_id,
+            game_version,
+            name: tandem_core::session::text::name(&self.player_name.to_string()),
+            key: player_key(&self.player_key.to_string()),
+            resuming: self.core.is_rejoining(),
+        })
+    }
+}

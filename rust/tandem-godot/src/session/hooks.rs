@@ -1,0 +1,199 @@
+//! What the API and the world tell the session. They hold no borrow meanwhile.
+
+use std::time::Duration;
+
+use godot::classes::ResourceLoader;
+use godot::prelude::*;
+use tandem_core::PeerId;
+use tandem_core::session::{
+    DisconnectReason, Ending, Farewell, RejectReason, Rejection, RoomInfo, Status,
+};
+
+use super::TandemSession;
+use super::connect::Connection;
+use crate::api::{LinkEvent, Role};
+
+const PING_INTERVAL: Duration = Duration::from_millis(500);
+
+/// The path comes from the server, which may name only what is part of the game.
+fn has_scene(path: &str) -> bool {
+    let is_inside =
+        (path.starts_with("res://") || path.starts_with("uid://")) && !path.contains("..");
+    is_inside && !path.contains('\0') && ResourceLoader::singleton().exists(path)
+}
+
+impl TandemSession {
+    /// A script has asked for the session.
+    pub fn on_use(this: &Gd<Self>) {
+        if !this.bind().used {
+            this.clone().bind_mut().used = true;
+            Self::introduce(this);
+        }
+    }
+
+    fn introduce(this: &Gd<Self>) {
+        if this.bind().used && this.bind().link.is_greeted(PeerId::SERVER) {
+            Self::change(this, |session| session.core.introduce());
+        }
+    }
+
+    pub fn on_link_event(this: &Gd<Self>, event: LinkEvent) {
+        match event {
+            LinkEvent::Reset(_) if this.bind().connection.swapping => {}
+            // This can come from deep inside the inner API, so the signals wait for the poll's end.
+            LinkEvent::Reset(Role::Offline) => this.clone().bind_mut().follow_reset(Role::Offline),
+            LinkEvent::Reset(role) => Self::change(this, |session| session.follow_reset(role)),
+            LinkEvent::Connected(peer) => Self::change(this, |session| {
+                session.core.peer_connected(peer, session.local_id());
+                if session.loaded_early.take() == Some(peer) {
+                    session.core.set_loaded(peer, true);
+                }
+            }),
+            LinkEvent::Greeted(_) => Self::introduce(this),
+            LinkEvent::Disconnected(peer) => Self::change(this, |session| {
+                session.core.peer_disconnected(session.now(), peer, session.departure_reason(peer));
+            }),
+        }
+    }
+
+    fn departure_reason(&self, peer: PeerId) -> DisconnectReason {
+        // A peer that is still connected is being dropped by a script.
+        self.peer().map_or(DisconnectReason::Quit, |own| {
+            own.bind().departure_reason(peer).unwrap_or(DisconnectReason::Kicked)
+        })
+    }
+
+    /// The API's peer has closed, or a script has set another.
+    fn follow_reset(&mut self, role: Role) {
+        let current = self.link.inner().get_multiplayer_peer();
+        let old = self.peer().filter(|old| current == Some(old.clone().upcast()));
+        let ending = old.and_then(|old| old.bind().ending());
+        self.meter.restart();
+        if let Some(ending) = ending.clone().filter(|_| self.connection.is_own) {
+            self.core.connection_lost(self.now(), ending);
+            self.connection.is_spent = true;
+            return;
+        }
+        let has_closed = role == Role::Offline
+            && current.is_some_and(|peer| !peer.is_class("OfflineMultiplayerPeer"));
+        self.core.close(ending.unwrap_or_else(|| match self.core.status() {
+            // Another kind of peer does not say why it closed.
+            Status::Connecting if has_closed => Ending::NeverConnected(Rejection::new(
+                RejectReason::Unreachable,
+                "The server could not be reached.",
+            )),
+            Status::Client if has_closed => Ending::Closed(Farewell::new(
+                DisconnectReason::ServerShutdown,
+                "The connection to the host has ended.",
+            )),
+            _ => DisconnectReason::Quit.into(),
+        }));
+        let peer = self.link.tandem_peer();
+        self.connection =
+            Connection { peer: peer.as_ref().map(Gd::instance_id), ..Connection::default() };
+        if let Some(mut peer) = peer.filter(|_| self.simulation != Default::default()) {
+            peer.bind_mut().simulate(self.simulation);
+        }
+        match role {
+            Role::Offline => {}
+            Role::Server => {
+                self.core.open_server(RoomInfo { rejoin_ms: 0, ..self.describe_room() }, 0)
+            }
+            Role::Client => self.core.open_client(false),
+        }
+    }
+
+    /// A message of `Topic::Session`, from a greeted client on the server or from the server.
+    pub fn on_message(this: &Gd<Self>, from: PeerId, payload: &[u8]) {
+        Self::change(this, |session| {
+            session.core.handle_message(session.now(), from, payload, has_scene)
+        });
+    }
+
+    /// After each poll: once a frame, and once more each tick while the world is in use.
+    pub fn on_poll(this: &Gd<Self>) {
+        let (is_spent, peer, now) = {
+            let session = this.bind();
+            (session.connection.is_spent, session.peer(), session.now())
+        };
+        if this.bind().core.has_missed_rejoin(now) {
+            Self::hang_up(this, DisconnectReason::Timeout.into());
+        } else if is_spent {
+            Self::replace_spent_peer(this);
+        } else if let Some(peer) = peer.filter(|_| this.bind().core.status() == Status::Server) {
+            Self::judge_applicants(this, peer);
+        }
+        Self::evict(this, now);
+        Self::change(this, |session| session.keep_time(now));
+    }
+
+    fn evict(this: &Gd<Self>, now: Duration) {
+        let due: Vec<_> = this
+            .clone()
+            .bind_mut()
+            .connection
+            .evictions
+            .extract_if(.., |(_, at)| now >= *at)
+            .collect();
+        for (peer, _) in due {
+            let inner = this.bind().link.inner();
+            if let Some(mut transport) =
+                inner.get_multiplayer_peer().filter(|_| inner.get_peers().contains(peer.0))
+            {
+                transport.disconnect_peer(peer.0);
+            }
+        }
+    }
+
+    fn keep_time(&mut self, now: Duration) {
+        if !self.used {
+            return;
+        }
+        let Some(peer) = self.peer() else { return };
+        let peer = peer.bind();
+        self.meter.sample(now, peer.traffic());
+        if self.core.status() == Status::Server {
+            self.core.expire_slots(now);
+            if now >= self.next_ping_update {
+                self.next_ping_update = now + PING_INTERVAL;
+                self.core.update_pings(|id| Some(peer.quality(id)?.round_trip));
+            }
+        }
+    }
+
+    /// On any peer: the scene that the server asked for is in the tree.
+    pub fn on_scene_loaded(this: &Gd<Self>, path: &GString) {
+        Self::change(this, |session| session.core.scene_loaded(&path.to_string()));
+    }
+
+    /// On the server: a player, the host included, has the current scene or began to load another.
+    /// A client that joins is not loaded until this says so.
+    pub fn on_player_loaded(this: &Gd<Self>, peer: PeerId, loaded: bool) {
+        Self::change(this, |session| match session.core.player(peer) {
+            Some(_) => session.core.set_loaded(peer, loaded),
+            None => session.loaded_early = loaded.then_some(peer),
+        });
+    }
+
+    /// On a client: it cannot load the server's scene. `detail` is fit to show a player.
+    pub fn on_scene_mismatch(this: &Gd<Self>, detail: &str) {
+        let ending = match this.bind().core.status() {
+            Status::Connecting if !this.bind().core.is_rejoining() => {
+                Ending::NeverConnected(Rejection::new(RejectReason::SceneMismatch, detail))
+            }
+            _ => Ending::Closed(Farewell::new(DisconnectReason::ProtocolViolation, detail)),
+        };
+        Self::change(this, |session| session.core.give_up_slot());
+        Self::hang_up(this, ending);
+        Self::settle(this);
+    }
+
+    /// Whether the server has no player of its own.
+    pub fn is_dedicated(this: &Gd<Self>) -> bool {
+        let session = this.bind();
+        // The world asks as soon as the peer is set, which is before the room is open.
+        let is_opening =
+            session.core.status() == Status::Local && session.link.role() == Role::Server;
+        if is_opening { session.dedicated } else { session.core.room().dedicated }
+    }
+}
