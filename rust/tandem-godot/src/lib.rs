@@ -5,10 +5,13 @@
 //! across a call into the engine that can run a script.
 
 mod api;
+mod names;
+mod nodes;
 mod optional;
 mod peer;
 mod session;
 mod settings;
+mod value;
 mod world;
 
 use godot::classes::MultiplayerApi;
@@ -27,6 +30,12 @@ unsafe impl ExtensionLibrary for Tandem {
                 std::mem::forget(MultiplayerApi::get_default_interface());
                 MultiplayerApi::set_default_interface("TandemMultiplayer");
             }
+        }
+    }
+
+    fn on_stage_deinit(stage: InitStage) {
+        if stage == InitStage::Scene {
+            names::release();
         }
     }
 }

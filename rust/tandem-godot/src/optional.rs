@@ -35,3 +35,16 @@ impl<T: FromGodot> FromGodot for Optional<T> {
 
 // SAFETY: no function that takes an `Optional` changes it or hands it to a script.
 unsafe impl<T: GodotConvert> GodotImmutable for Optional<T> {}
+
+pub fn null<T: GodotClass>() -> Optional<Option<Gd<T>>> {
+    Optional(None)
+}
+
+/// The `Any` types take typed and untyped arguments alike.
+pub fn empty_array() -> Optional<AnyArray> {
+    Optional(VarArray::new().upcast_any_array())
+}
+
+pub fn empty_dictionary() -> Optional<AnyDictionary> {
+    Optional(VarDictionary::new().upcast_any_dictionary())
+}

@@ -37,6 +37,12 @@ settings! {
     ALLOW_STOCK_CLIENTS: bool = "allow_stock_clients", false;
     REJOIN_SECONDS: f64 = "rejoin_seconds", 0.0;
     BROADCAST_ENABLED: bool = "broadcast_enabled", true;
+    SNAPSHOT_RATE: f32 = "snapshot_rate", 0.0;
+    RELEVANCE_ENABLED: bool = "relevance_enabled", true;
+    RELEVANCE_RADIUS: f32 = "relevance_radius", 0.0;
+    BANDWIDTH_LIMIT: u32 = "bandwidth_limit", 0;
+    INCREMENTAL_REPLICATION: bool = "incremental_replication", false;
+    RELIABLE_REPLICATION: bool = "reliable_replication", false;
     LIMIT_PACKETS_PER_SECOND: i32 = "client_limits/packets_per_second", 4000;
     LIMIT_BYTES_PER_SECOND: i32 = "client_limits/bytes_per_second", 2 << 20;
     LIMIT_QUEUED_BYTES: i32 = "client_limits/queued_bytes", 4 << 20;

@@ -10,6 +10,8 @@ var failures: Array[String] = []
 var assertions := 0
 ## Set when a wait has failed, which ends the test.
 var is_stuck := false
+## Turn it off where nothing depends on real time, so that a failing wait ends sooner.
+var waits_on_the_clock := true
 ## In a launched process, the line to the test that launched it.
 var parent: Mailbox
 
@@ -106,7 +108,7 @@ func error_count(text: String) -> int:
 ## It gives up when [param limit] seconds have passed both on the clock and in physics ticks.
 func until(condition: Callable, limit := 20.0, message := "") -> void:
 	var place := _place()
-	var last_msec := Time.get_ticks_msec() + limit * 1000.0
+	var last_msec := Time.get_ticks_msec() + (limit * 1000.0 if waits_on_the_clock else 0.0)
 	var last_tick := Engine.get_physics_frames() + limit * Engine.physics_ticks_per_second
 	assertions += 1
 	while is_stuck or not condition.call():

@@ -93,6 +93,10 @@ impl<K> Rig<K> {
         self.centers.clear();
     }
 
+    pub fn has_history(&self) -> bool {
+        self.roots.last().is_some()
+    }
+
     /// How far from the root the parts have lately reached; `None` until all were recorded.
     pub fn radius(&self) -> Option<f32> {
         self.parts.iter().all(|part| part.offsets.last().is_some()).then(|| self.radius.get())

@@ -198,6 +198,10 @@ impl Server {
         self.viewers.keys().copied()
     }
 
+    pub fn has_client(&self, peer: PeerId) -> bool {
+        self.viewers.contains_key(&peer)
+    }
+
     pub fn is_loaded(&self, peer: PeerId) -> bool {
         self.viewers.get(&peer).is_some_and(|viewer| viewer.stage == Stage::Loaded)
     }

@@ -111,6 +111,29 @@ impl Link {
         self.greetings.borrow().get(&peer).is_some_and(|greeting| greeting.heard)
     }
 
+    /// Whether the peer, the offline one included, can take a call.
+    pub fn is_open(&self) -> bool {
+        self.inner()
+            .get_multiplayer_peer()
+            .is_some_and(|peer| peer.get_connection_status() == ConnectionStatus::CONNECTED)
+    }
+
+    /// On a client: whether the server has admitted it.
+    pub fn has_server(&self) -> bool {
+        self.greetings.borrow().contains_key(&PeerId::SERVER)
+    }
+
+    /// About how many bytes the transport adds to an unreliable message that has a datagram to itself.
+    pub fn packet_overhead(&self, encrypted: bool) -> u32 {
+        const ENET: u32 = 11;
+        const SEALING: u32 = 24;
+        match self.tandem_peer() {
+            Some(_) if encrypted => ENET + 4 + SEALING,
+            Some(_) => ENET + 4,
+            None => ENET + wire::MARKED_PREFIX.len() as u32,
+        }
+    }
+
     /// Sends a message to the server, or from the server to a client. Does nothing unless that
     /// peer was greeted. Runs no scripts but those of a scripted `MultiplayerPeer`.
     pub fn send(&self, peer: PeerId, topic: Topic, delivery: Delivery, payload: &[u8]) {

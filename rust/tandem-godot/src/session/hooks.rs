@@ -188,6 +188,11 @@ impl TandemSession {
         Self::settle(this);
     }
 
+    /// Whether the connection is one that the session made, which it encrypts.
+    pub fn is_encrypted(this: &Gd<Self>) -> bool {
+        this.bind().connection.is_own
+    }
+
     /// Whether the server has no player of its own.
     pub fn is_dedicated(this: &Gd<Self>) -> bool {
         let session = this.bind();

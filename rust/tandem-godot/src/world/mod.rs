@@ -1,61 +1,285 @@
-//! `TandemWorld`: replication, prediction and lag compensation.
+//! Joins the nodes of a scene tree to the protocol core's server or client.
+//!
+//! Offline, the world is a server with no clients. All state is in cells that are borrowed only
+//! briefly, because almost any call into the engine can run a script that calls back in.
 
-use std::rc::Rc;
+mod binding;
+mod calls;
+mod capture;
+mod controls;
+pub mod describe;
+mod entity;
+mod hitboxes;
+mod inputs;
+mod lifecycle;
+mod mirror;
+mod named;
+mod ownership;
+mod places;
+mod prediction;
+mod present;
+pub mod property;
+mod publish;
+mod raycast;
+mod relevance;
+mod scenes;
+mod script;
+mod sides;
+pub mod spatial;
+mod spawning;
 
-use godot::global::Error;
+use std::cell::{Cell, OnceCell, RefCell};
+use std::rc::{Rc, Weak};
+
+use ahash::AHashSet;
+use godot::classes::Engine;
 use godot::prelude::*;
-use tandem_core::PeerId;
-use tandem_core::wire::Topic;
+use tandem_core::client::Client;
+use tandem_core::server::{Config, Server};
+use tandem_core::wire::Outbox;
+use tandem_core::{NetId, PeerId, Tick};
 
-use crate::api::{Link, LinkEvent};
+pub use controls::Controls;
+pub use entity::{Entity, ancestors_and_self, child_of_class, label};
+pub use hitboxes::Hitbox;
+pub use prediction::{Predictor, Step};
+pub use raycast::Query;
+pub use script::TandemWorld;
+pub use spawning::Order;
 
-pub struct World {}
+use crate::api::{Link, TandemMultiplayer};
+use crate::nodes::TandemPlayerSpawner;
+use entity::Registry;
 
-/// Replication, prediction and lag compensation: `multiplayer.world`.
-#[derive(GodotClass)]
-#[class(no_init, tool, base = RefCounted)]
-pub struct TandemWorld {}
+enum Side {
+    Server(Box<Server>),
+    Client(Box<Client>),
+}
 
-impl TandemWorld {
-    pub fn create(_world: Rc<World>) -> Gd<Self> {
-        Gd::from_object(Self {})
-    }
+pub struct World {
+    link: Rc<Link>,
+    this: Weak<Self>,
+    /// The `TandemWorld` that scripts see.
+    object: OnceCell<InstanceId>,
+    side: RefCell<Side>,
+    config: Cell<Config>,
+    registry: RefCell<Registry>,
+    publisher: RefCell<publish::Publisher>,
+    mirror: RefCell<mirror::Mirror>,
+    drawing: Cell<present::Scratch>,
+    scenes: RefCell<scenes::Scenes>,
+    centers: RefCell<relevance::Centers>,
+    named: RefCell<named::Registrations>,
+    inputs: RefCell<inputs::Inputs>,
+    predictions: prediction::Predictions,
+    hitboxes: RefCell<hitboxes::Hitboxes>,
+    spawners: RefCell<Vec<Gd<TandemPlayerSpawner>>>,
+    /// The engine's tick rate from before it took the server's.
+    own_tick_rate: Cell<Option<i32>>,
+    /// Between `begin_tick` and `end_tick`.
+    ticking: Cell<bool>,
+    /// Counts the changes of side, so that a loop that ran a script can tell that it must stop.
+    era: Cell<u32>,
+    outbox: Cell<Outbox>,
+    bytes: Cell<Vec<u8>>,
+    complaints: RefCell<AHashSet<String>>,
 }
 
 impl World {
-    pub fn new(_link: Rc<Link>) -> Rc<Self> {
-        Rc::new(Self {})
+    pub fn new(link: Rc<Link>) -> Rc<Self> {
+        let config = script::initial_config();
+        Rc::new_cyclic(|this| Self {
+            link,
+            this: this.clone(),
+            object: OnceCell::new(),
+            side: RefCell::new(Side::Server(Box::new(Server::new(config, 0)))),
+            config: Cell::new(config),
+            registry: RefCell::default(),
+            publisher: RefCell::default(),
+            mirror: RefCell::default(),
+            drawing: Cell::default(),
+            scenes: RefCell::default(),
+            centers: RefCell::default(),
+            named: RefCell::default(),
+            inputs: RefCell::default(),
+            predictions: prediction::Predictions::default(),
+            hitboxes: RefCell::default(),
+            spawners: RefCell::default(),
+            own_tick_rate: Cell::new(None),
+            ticking: Cell::new(false),
+            era: Cell::new(0),
+            outbox: Cell::default(),
+            bytes: Cell::default(),
+            complaints: RefCell::default(),
+        })
     }
 
+    /// The world of a node that is entering the tree. Logs an error if its API is not Tandem's.
+    pub fn serving(node: &Gd<Node>) -> Option<Rc<Self>> {
+        if Engine::singleton().is_editor_hint() {
+            return None;
+        }
+        let Some(api) = TandemMultiplayer::serving(node) else {
+            godot_error!(
+                "{} does nothing, because its multiplayer is not a TandemMultiplayer. Turn on the project setting tandem/replace_default_api.",
+                label(node)
+            );
+            return None;
+        };
+        let hub = TandemMultiplayer::hub(&api);
+        hub.activate();
+        Some(hub.world.clone())
+    }
+
+    /// Runs `action` on the core's server, if this is one. It must not call into the engine.
+    #[inline]
+    fn server<R>(&self, action: impl FnOnce(&mut Server) -> R) -> Option<R> {
+        match &mut *self.side.borrow_mut() {
+            Side::Server(server) => Some(action(server)),
+            Side::Client(_) => None,
+        }
+    }
+
+    /// Runs `action` on the core's client, if this is one. It must not run a script.
+    #[inline]
+    fn client<R>(&self, action: impl FnOnce(&mut Client) -> R) -> Option<R> {
+        match &mut *self.side.borrow_mut() {
+            Side::Server(_) => None,
+            Side::Client(client) => Some(action(client)),
+        }
+    }
+
+    /// True on the server and offline.
+    pub fn is_authority(&self) -> bool {
+        matches!(*self.side.borrow(), Side::Server(_))
+    }
+
+    pub fn local_id(&self) -> PeerId {
+        self.link.local_id()
+    }
+
+    /// Whether receiving before each tick is worth an extra poll.
     pub fn is_in_use(&self) -> bool {
-        false
+        !self.registry.borrow().is_empty()
+            || self.inputs.borrow().is_in_use()
+            || self.has_remote_input()
     }
 
-    pub fn begin_tick(&self) {}
-
-    pub fn end_tick(&self) {}
-
-    pub fn begin_frame(&self) {}
-
-    pub fn publish(&self) {}
-
-    pub fn on_link_event(&self, _event: LinkEvent) {}
-
-    pub fn on_message(&self, _from: PeerId, _topic: Topic, _payload: &[u8]) {}
-
-    pub fn on_configuration(&self, _object: &Gd<Object>, _configuration: &Variant, _added: bool) {}
-
-    pub fn intercept_rpc(
-        &self,
-        _peer: i32,
-        _object: &Gd<Object>,
-        _method: &StringName,
-        _args: &VarArray,
-    ) -> Option<Error> {
-        None
+    pub fn tick(&self) -> Tick {
+        self.predictions.tick().unwrap_or_else(|| match &*self.side.borrow() {
+            Side::Server(server) => server.tick(),
+            Side::Client(client) => client.tick(),
+        })
     }
 
-    pub fn change_scene(&self, _path: &GString) -> Error {
-        Error::ERR_UNAVAILABLE
+    pub fn entity(&self, node: &Gd<Node>) -> Option<Rc<Entity>> {
+        self.registry.borrow().of_node(node.instance_id())
+    }
+
+    /// The entity of a node that has a net id.
+    fn replicated(&self, node: &Gd<Node>) -> Option<(Rc<Entity>, NetId)> {
+        let entity = self.entity(node)?;
+        entity.id.get().map(|id| (entity, id))
+    }
+
+    fn entity_of(&self, id: NetId) -> Option<Rc<Entity>> {
+        self.registry.borrow().of_id(id)
+    }
+
+    /// The entity that a node is, or is part of.
+    pub fn entity_around(&self, node: &Gd<Node>) -> Option<Rc<Entity>> {
+        ancestors_and_self(node).find_map(|node| self.entity(&node))
+    }
+
+    /// Before any `_physics_process`.
+    pub fn begin_tick(&self) {
+        self.ticking.set(true);
+        self.follow_scene_change();
+        self.predictions.remove_offsets();
+        if self.is_authority() {
+            self.begin_server_tick();
+        } else {
+            self.begin_client_step();
+        }
+    }
+
+    /// After every `_physics_process`.
+    pub fn end_tick(&self) {
+        if !self.ticking.replace(false) {
+            return;
+        }
+        self.release_presses();
+        self.record_hitboxes();
+        if self.is_authority() {
+            self.end_server_tick();
+        } else {
+            self.end_client_step();
+        }
+        self.smooth_visuals(None);
+        self.send();
+        self.link.flush();
+    }
+
+    /// Before any `_process`.
+    pub fn begin_frame(&self) {
+        self.follow_scene_change();
+        let fraction = Engine::singleton().get_physics_interpolation_fraction().clamp(0.0, 1.0);
+        if self.is_authority() {
+            self.publish();
+        } else {
+            self.retry_waiting();
+            self.present(fraction);
+        }
+        self.smooth_visuals(Some(fraction as f32));
+        self.gather_inputs();
+        self.send();
+    }
+
+    /// Hands what the core has to say to the peer.
+    fn send(&self) {
+        let mut outbox = self.outbox.take();
+        match &mut *self.side.borrow_mut() {
+            Side::Server(server) => std::mem::swap(&mut server.outbox, &mut outbox),
+            Side::Client(client) => std::mem::swap(&mut client.outbox, &mut outbox),
+        }
+        for message in outbox.iter() {
+            self.link.send(message.to, message.topic, message.delivery(), message.payload);
+        }
+        outbox.clear();
+        self.outbox.set(outbox);
+    }
+
+    fn emit(&self, signal: &str, args: &[Variant]) {
+        if let Some(mut object) =
+            self.object.get().and_then(|&id| Gd::<Object>::try_from_instance_id(id).ok())
+        {
+            object.emit_signal(signal, args);
+        }
+    }
+
+    /// Logs a problem with a node once for its scene, however many instances have it.
+    pub fn complain(&self, node: &Gd<Node>, problem: &str) {
+        let scene = Some(node)
+            .filter(|node| node.is_instance_valid())
+            .map(|node| node.get_scene_file_path());
+        let key = scene
+            .filter(|scene| !scene.is_empty())
+            .map_or_else(|| label(node), |scene| scene.to_string());
+        if self.is_new_complaint(format!("{key}{problem}")) {
+            godot_error!("{}: {problem}", label(node));
+        }
+    }
+
+    fn complain_once(&self, problem: String) {
+        if self.is_new_complaint(problem.clone()) {
+            godot_error!("{problem}");
+        }
+    }
+
+    /// A peer can cause problems at will, so it can fill neither the log nor this set.
+    fn is_new_complaint(&self, key: String) -> bool {
+        const MOST: usize = 1000;
+        let mut complaints = self.complaints.borrow_mut();
+        complaints.len() < MOST && complaints.insert(key)
     }
 }

@@ -1,0 +1,182 @@
+//! The state that is predicted. It is sent to the owner exactly, so quantisation never causes a
+//! correction.
+
+use glam::{Affine3A, EulerRot, Quat, Vec3};
+
+use crate::state::{Pose, Value};
+use crate::wire::{BitReader, BitWriter, DecodeError};
+
+/// What a character body touches.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Contacts {
+    pub floor: bool,
+    pub ceiling: bool,
+    /// Its normal.
+    pub wall: Option<Vec3>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Motion {
+    /// In the parent.
+    pub position: Vec3,
+    /// Euler angles, as the node keeps them.
+    pub angles: Vec3,
+    pub scale: Option<Vec3>,
+    pub velocity: Vec3,
+    pub contacts: Contacts,
+    /// Where, in the same parent, the moving platform was that it last stood on.
+    pub ground: Option<Affine3A>,
+    pub values: Vec<Value>,
+}
+
+fn write_vector(vector: Vec3, out: &mut BitWriter) {
+    for part in vector.to_array() {
+        if out.flag(part != 0.0) {
+            out.bits(part.to_bits().into(), 32);
+        }
+    }
+}
+
+fn read_vector(reader: &mut BitReader) -> Result<Vec3, DecodeError> {
+    let mut part = || {
+        Ok::<_, DecodeError>(if reader.flag()? {
+            f32::from_bits(reader.bits(32)? as u32)
+        } else {
+            0.0
+        })
+    };
+    Some(Vec3::new(part()?, part()?, part()?))
+        .filter(|vector| vector.is_finite())
+        .ok_or(DecodeError::Malformed("a number is not finite"))
+}
+
+fn write_optional(vector: Option<Vec3>, out: &mut BitWriter) {
+    out.flag(vector.is_some());
+    vector.inspect(|&vector| write_vector(vector, out));
+}
+
+fn read_optional(reader: &mut BitReader) -> Result<Option<Vec3>, DecodeError> {
+    reader.flag()?.then(|| read_vector(reader)).transpose()
+}
+
+impl Motion {
+    pub fn encode(&self) -> Vec<u8> {
+        let mut out = BitWriter::default();
+        [self.position, self.angles, self.velocity]
+            .into_iter()
+            .for_each(|vector| write_vector(vector, &mut out));
+        out.flag(self.contacts.floor);
+        out.flag(self.contacts.ceiling);
+        let ground = self.ground.as_ref().map(Pose::from_affine);
+        for vector in [self.contacts.wall, self.scale, ground.map(|ground| ground.position)] {
+            write_optional(vector, &mut out);
+        }
+        ground.inspect(|ground| write_vector(ground.rotation.to_scaled_axis(), &mut out));
+        out.number(self.values.len() as u32, 0);
+        self.values.iter().for_each(|value| out.bytes(value));
+        out.to_bytes()
+    }
+
+    pub fn decode(bytes: &[u8]) -> Result<Self, DecodeError> {
+        let reader = &mut BitReader::new(bytes);
+        let (position, angles, velocity) =
+            (read_vector(reader)?, read_vector(reader)?, read_vector(reader)?);
+        let contacts = Contacts {
+            floor: reader.flag()?,
+            ceiling: reader.flag()?,
+            wall: read_optional(reader)?,
+        };
+        let scale = read_optional(reader)?;
+        let ground = match read_optional(reader)? {
+            Some(position) => Some(Affine3A::from_rotation_translation(
+                Quat::from_scaled_axis(read_vector(reader)?),
+                position,
+            )),
+            None => None,
+        };
+        let value = |reader: &mut BitReader| {
+            let mut bytes = Vec::new();
+            reader.bytes(&mut bytes).map(|()| bytes.into())
+        };
+        let values = (0..reader.number(0)?).map(|_| value(reader)).collect::<Result<_, _>>()?;
+        reader.finish()?;
+        Ok(Self {
+            position,
+            angles,
+            scale,
+            velocity,
+            contacts,
+            ground: ground.filter(Affine3A::is_finite),
+            values,
+        })
+    }
+
+    /// Moves the server's state onto the platform as the client had it in that tick. A client draws
+    /// a replicated platform in the past, so only the place on the platform can agree.
+    ///
+    /// Platforms further apart than `reach` are taken to be different ones.
+    pub fn rebase(&mut self, ground: Option<Affine3A>, reach: f32) {
+        let same = self
+            .ground
+            .zip(ground)
+            .filter(|(theirs, ours)| theirs.translation.distance(ours.translation) <= reach);
+        if let Some((theirs, ours)) = same {
+            self.position = (ours * theirs.inverse()).transform_point3(self.position);
+        }
+        self.ground = same.map(|(_, ours)| ours);
+    }
+
+    /// The first part that differs by more than rounding can explain. `unit` is a length too
+    /// small to see.
+    pub fn mismatch(&self, other: &Self, unit: f32) -> Option<&'static str> {
+        let far = |a: Vec3, b: Vec3, tolerance: f32| {
+            !a.abs_diff_eq(b, tolerance + 2e-7 * a.abs().max_element())
+        };
+        let rotation = |angles: Vec3| Quat::from_euler(EulerRot::YXZ, angles.y, angles.x, angles.z);
+        let turned =
+            (rotation(self.angles).inverse() * rotation(other.angles)).xyz().length() > 5e-4;
+        [
+            (far(self.position, other.position, unit), "position"),
+            (turned, "rotation"),
+            (self.scale.zip(other.scale).is_some_and(|(a, b)| far(a, b, 1e-3)), "scale"),
+            (far(self.velocity, other.velocity, 10.0 * unit), "velocity"),
+            (self.contacts.floor != other.contacts.floor, "is_on_floor"),
+        ]
+        .into_iter()
+        .find_map(|(differs, name)| differs.then_some(name))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_state_comes_back_exactly_and_damage_is_refused() {
+        let motion = Motion {
+            position: Vec3::new(0.1, 0.0, -1e5),
+            angles: Vec3::Y * 0.3,
+            velocity: Vec3::X / 3.0,
+            contacts: Contacts { floor: true, ceiling: false, wall: Some(Vec3::Z) },
+            ground: Some(Affine3A::from_translation(Vec3::ONE)),
+            values: vec![[1, 2][..].into(), Value::new()],
+            ..Motion::default()
+        };
+        let bytes = motion.encode();
+        assert_eq!(Motion::decode(&bytes), Ok(motion));
+        assert!((0..bytes.len()).all(|length| Motion::decode(&bytes[..length]).is_err()));
+    }
+
+    #[test]
+    fn riders_agree_wherever_each_side_has_the_platform() {
+        let on = |x: f32| Motion {
+            position: Vec3::new(x + 0.5, 1.0, 0.0),
+            ground: Some(Affine3A::from_translation(Vec3::X * x)),
+            ..Motion::default()
+        };
+        let (mut server, client) = (on(3.0), on(2.2));
+        assert_eq!(server.mismatch(&client, 0.001), Some("position"));
+        server.rebase(client.ground, 5.0);
+        assert_eq!(server.mismatch(&client, 0.001), None);
+    }
+}

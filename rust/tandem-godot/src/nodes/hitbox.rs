@@ -1,0 +1,217 @@
+//! `TandemHitbox3D` and `TandemHitbox2D`.
+
+use std::rc::Rc;
+
+use glam::Vec3;
+use godot::classes::notify::{CanvasItemNotification, Node3DNotification};
+use godot::prelude::*;
+use tandem_core::rewind::Shape;
+
+use crate::world::spatial::{Spatial, from_2d, from_3d};
+use crate::world::{Hitbox, World};
+
+/// The part of a hitbox node that is the same in 2D and 3D.
+#[derive(Default)]
+struct Registration(Option<Rc<Hitbox>>);
+
+fn shape(kind: i32, radius: f32, height: f32, size: Vec3) -> Shape {
+    let radius = radius.max(0.0);
+    match kind {
+        1 => Shape::Capsule { radius, half_height: (height / 2.0 - radius).max(0.0) },
+        2 => Shape::Box { half_size: size.abs() / 2.0 },
+        _ => Shape::Capsule { radius, half_height: 0.0 },
+    }
+}
+
+impl Registration {
+    fn enter(&mut self, spatial: Spatial, (shape, layers): (Shape, u32)) {
+        self.0 = World::serving(&spatial.node()).map(|world| {
+            let hitbox = Hitbox::new(spatial, true, shape, layers);
+            world.add_hitbox(hitbox.clone());
+            hitbox
+        });
+    }
+
+    fn exit(&mut self) {
+        self.0.take().inspect(|hitbox| hitbox.removed.set(true));
+    }
+
+    fn update(&self, (shape, layers): (Shape, u32)) {
+        if let Some(hitbox) = &self.0 {
+            hitbox.shape.set(shape);
+            hitbox.layers.set(layers);
+        }
+    }
+}
+
+/// Gives a hitbox class its constants, setters and notifications.
+macro_rules! hitbox {
+    ($Class:ident, $Interface:ident, $Notification:ident, $Vector:ty, $spatial:path, $ROUND:ident, $SQUARE:ident) => {
+        #[godot_api]
+        impl $Interface for $Class {
+            fn on_notification(&mut self, what: $Notification) {
+                if what == $Notification::ENTER_TREE {
+                    let (spatial, settings) = ($spatial(self.to_gd().upcast()), self.settings());
+                    self.registration.enter(spatial, settings);
+                } else if what == $Notification::EXIT_TREE {
+                    self.registration.exit();
+                }
+            }
+
+            fn get_configuration_warnings(&self) -> PackedStringArray {
+                let empty = (self.settings().0.radius() == 0.0)
+                    .then(|| "It has no size, so nothing can hit it.".into());
+                let alone = super::warn_unless_replicated(
+                    &self.to_gd().upcast(),
+                    "clients may see it somewhere else",
+                );
+                super::warnings(empty.into_iter().chain(alone))
+            }
+        }
+
+        #[godot_api]
+        impl $Class {
+            /// Sized by [member radius].
+            #[constant]
+            const $ROUND: i32 = 0;
+            /// Along local Y, sized by [member radius] and [member height].
+            #[constant]
+            const SHAPE_CAPSULE: i32 = 1;
+            /// Sized by [member size].
+            #[constant]
+            const $SQUARE: i32 = 2;
+
+            #[func]
+            fn set_shape(&mut self, shape: i32) {
+                self.shape = shape;
+                self.registration.update(self.settings());
+            }
+
+            #[func]
+            fn set_radius(&mut self, radius: f32) {
+                self.radius = radius;
+                self.registration.update(self.settings());
+            }
+
+            #[func]
+            fn set_height(&mut self, height: f32) {
+                self.height = height;
+                self.registration.update(self.settings());
+            }
+
+            #[func]
+            fn set_size(&mut self, size: $Vector) {
+                self.size = size;
+                self.registration.update(self.settings());
+            }
+
+            #[func]
+            fn set_collision_layer(&mut self, layers: u32) {
+                self.collision_layer = layers;
+                self.registration.update(self.settings());
+            }
+        }
+    };
+}
+
+/// A shape that [TandemRayCast3D] and [method TandemWorld.raycast_past] can hit where a client saw it.
+///
+/// The server keeps a second of its history. It serves the nearest replicated node above it, or
+/// else its parent, and can sit on a [BoneAttachment3D]. It is no part of the physics world.
+#[derive(GodotClass)]
+#[class(tool, init, base = Node3D)]
+pub struct TandemHitbox3D {
+    /// One of the `SHAPE_` constants.
+    #[export(enum = (Sphere, Capsule, Box))]
+    #[var(set)]
+    shape: i32,
+    /// Of the sphere or the capsule.
+    #[export(range = (0.0, 10.0, 0.001, or_greater, suffix = "m"))]
+    #[var(set)]
+    #[init(val = 0.5)]
+    radius: f32,
+    /// Of the capsule, with its caps.
+    #[export(range = (0.0, 10.0, 0.001, or_greater, suffix = "m"))]
+    #[var(set)]
+    #[init(val = 2.0)]
+    height: f32,
+    /// Of the box.
+    #[export]
+    #[var(set)]
+    #[init(val = Vector3::ONE)]
+    size: Vector3,
+    /// A ray hits it if its mask has one of these layers.
+    #[export(flags_3d_physics)]
+    #[var(set)]
+    #[init(val = 1)]
+    collision_layer: u32,
+    registration: Registration,
+    base: Base<Node3D>,
+}
+
+impl TandemHitbox3D {
+    fn settings(&self) -> (Shape, u32) {
+        (shape(self.shape, self.radius, self.height, from_3d(self.size)), self.collision_layer)
+    }
+}
+
+hitbox!(
+    TandemHitbox3D,
+    INode3D,
+    Node3DNotification,
+    Vector3,
+    Spatial::Solid,
+    SHAPE_SPHERE,
+    SHAPE_BOX
+);
+
+/// A shape that [TandemRayCast2D] and [method TandemWorld.raycast_past_2d] can hit where a client saw it.
+///
+/// The server keeps a second of its history. It serves the nearest replicated node above it, or
+/// else its parent, and can sit on a [Bone2D]. It is no part of the physics world.
+#[derive(GodotClass)]
+#[class(tool, init, base = Node2D)]
+pub struct TandemHitbox2D {
+    /// One of the `SHAPE_` constants.
+    #[export(enum = (Circle, Capsule, Rectangle))]
+    #[var(set)]
+    shape: i32,
+    /// Of the circle or the capsule.
+    #[export(range = (0.0, 500.0, 0.1, or_greater, suffix = "px"))]
+    #[var(set)]
+    #[init(val = 10.0)]
+    radius: f32,
+    /// Of the capsule, with its caps.
+    #[export(range = (0.0, 500.0, 0.1, or_greater, suffix = "px"))]
+    #[var(set)]
+    #[init(val = 30.0)]
+    height: f32,
+    /// Of the rectangle.
+    #[export]
+    #[var(set)]
+    #[init(val = Vector2::splat(20.0))]
+    size: Vector2,
+    /// A ray hits it if its mask has one of these layers.
+    #[export(flags_2d_physics)]
+    #[var(set)]
+    #[init(val = 1)]
+    collision_layer: u32,
+    registration: Registration,
+    base: Base<Node2D>,
+}
+
+impl TandemHitbox2D {
+    fn settings(&self) -> (Shape, u32) {
+        (shape(self.shape, self.radius, self.height, from_2d(self.size)), self.collision_layer)
+    }
+}
+
+hitbox!(
+    TandemHitbox2D,
+    INode2D,
+    CanvasItemNotification,
+    Vector2,
+    Spatial::Flat,
+    SHAPE_CIRCLE,
+    SHAPE_RECTANGLE
+);

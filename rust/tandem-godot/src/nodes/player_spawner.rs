@@ -1,0 +1,231 @@
+//! `TandemPlayerSpawner`.
+
+use std::collections::BTreeMap;
+use std::rc::{Rc, Weak};
+
+use godot::classes::notify::NodeNotification;
+use godot::prelude::*;
+use tandem_core::PeerId;
+
+use crate::optional::empty_dictionary;
+use crate::world::spatial::{Spatial, transform_2d, transform_3d};
+use crate::world::{Entity, Order, World, label};
+
+/// Spawns one owned instance of [member scene] for each player once it has loaded, the host
+/// included, and removes it when that player leaves.
+///
+/// The instances go under this node's parent, each named by its peer id.
+#[derive(GodotClass)]
+#[class(tool, init, base = Node)]
+pub struct TandemPlayerSpawner {
+    /// Its root needs a [TandemReplica].
+    #[export]
+    scene: Option<Gd<PackedScene>>,
+    /// 2D or 3D nodes at which players appear, in turn.
+    #[export]
+    spawn_points: Array<NodePath>,
+    /// If off, a player appears only through [method respawn].
+    #[export]
+    #[init(val = true)]
+    auto_spawn: bool,
+    /// A leaver's node stays, and the server owns it.
+    #[export]
+    keep_on_leave: bool,
+    /// Also makes each player the multiplayer authority of its node, for scripts that rely on that.
+    #[export]
+    set_authority: bool,
+    /// Used in place of [member scene]: takes the peer id and returns a new instance of a scene, or
+    /// `null` for no node. It runs on the server only.
+    #[var]
+    #[init(val = Callable::invalid())]
+    spawn_function: Callable,
+    /// The players that have been served, with their nodes.
+    players: BTreeMap<PeerId, Option<Rc<Entity>>>,
+    spawned: usize,
+    world: Weak<World>,
+    base: Base<Node>,
+}
+
+impl TandemPlayerSpawner {
+    /// On the server. `peers` are all that are connected.
+    pub fn update(this: &Gd<Self>, world: &World, peers: &[PeerId]) {
+        let gone: Vec<_> = this
+            .bind()
+            .players
+            .keys()
+            .copied()
+            .filter(|&peer| world.player_state(peer).is_none())
+            .collect();
+        for peer in gone.into_iter().take_while(|_| this.is_instance_valid()) {
+            let keep = this.bind().keep_on_leave;
+            Self::remove(this, world, peer, keep);
+        }
+        for &peer in peers.iter().take_while(|_| this.is_instance_valid() && this.is_inside_tree())
+        {
+            let due = this.bind().auto_spawn
+                && !this.bind().players.contains_key(&peer)
+                && this.is_node_ready();
+            if due && world.player_state(peer) == Some(true) {
+                Self::add(this, world, peer);
+            }
+        }
+    }
+
+    /// This peer is becoming a client, so its own player is the server's to make.
+    pub fn clear(this: &Gd<Self>, world: &World) {
+        let peers: Vec<_> = this.bind().players.keys().copied().collect();
+        peers
+            .into_iter()
+            .take_while(|_| this.is_instance_valid())
+            .for_each(|peer| Self::remove(this, world, peer, false));
+    }
+
+    fn remove(this: &Gd<Self>, world: &World, peer: PeerId, keep: bool) {
+        let entity = this.clone().bind_mut().players.remove(&peer).flatten();
+        if let Some(entity) = entity.filter(|entity| !keep && entity.is_alive()) {
+            if entity.id.get().is_some() {
+                world.despawn(&entity);
+            }
+            // Its name is needed at once for a respawn.
+            if entity.is_alive() {
+                entity.node.clone().set_name(&format!("Gone{}", entity.key.to_i64()));
+            }
+        }
+    }
+
+    fn add(this: &Gd<Self>, world: &World, peer: PeerId) -> Option<Gd<Node>> {
+        this.clone().bind_mut().players.insert(peer, None);
+        let (function, scene) = (this.bind().spawn_function.clone(), this.bind().scene.clone());
+        let mut node = match scene.filter(|scene| scene.can_instantiate()) {
+            _ if function.is_valid() => {
+                function.callv(&varray![peer.0]).try_to::<Gd<Node>>().ok()?
+            }
+            Some(scene) => scene.instantiate()?,
+            None => {
+                world.complain(
+                    &this.clone().upcast(),
+                    "it has nothing to spawn. Set its scene or its spawn_function.",
+                );
+                return None;
+            }
+        };
+        let entity = if node.is_inside_tree() {
+            // The function spawned it by itself.
+            world.entity(&node).inspect(|entity| _ = world.try_set_owner(entity, peer))?
+        } else if this.is_instance_valid() {
+            node.set_name(&peer.0.to_string());
+            let transform = this.clone().bind_mut().next_point(&node);
+            let set_authority = this.bind().set_authority;
+            world.spawn(
+                node,
+                Order {
+                    owner: peer,
+                    transform,
+                    parent: this.get_parent(),
+                    properties: empty_dictionary().0,
+                    cause: None,
+                    set_authority,
+                },
+            )?
+        } else {
+            node.free();
+            return None;
+        };
+        this.is_instance_valid()
+            .then(|| this.clone().bind_mut().players.insert(peer, Some(entity.clone())));
+        entity.is_alive().then(|| entity.node.clone())
+    }
+
+    fn find_point(&self, path: &NodePath) -> Option<Spatial> {
+        Spatial::of(&self.base().get_node_or_null(path)?)
+    }
+
+    /// The next spawn point within the parent, or nil to leave `player` where it is.
+    fn next_point(&mut self, player: &Gd<Node>) -> Variant {
+        let Some(path) = self
+            .spawned
+            .checked_rem(self.spawn_points.len())
+            .map(|index| self.spawn_points.at(index))
+        else {
+            return Variant::nil();
+        };
+        self.spawned += 1;
+        let Some((point, player)) = self.find_point(&path).zip(Spatial::of(player)) else {
+            godot_error!(
+                "{}: the spawn point \"{path}\" and the player must both be 2D or 3D nodes.",
+                label(&self.to_gd().upcast())
+            );
+            return Variant::nil();
+        };
+        let parent = self.base().get_parent().as_ref().and_then(Spatial::of);
+        let relative =
+            parent.map_or(point.global(), |parent| parent.global().inverse() * point.global());
+        let pose = tandem_core::state::Pose {
+            scale: player.scale(),
+            ..tandem_core::state::Pose::from_affine(&relative)
+        }
+        .to_affine();
+        if point.is_flat() {
+            transform_2d(&pose).to_variant()
+        } else {
+            transform_3d(&pose).to_variant()
+        }
+    }
+}
+
+#[godot_api]
+impl INode for TandemPlayerSpawner {
+    fn on_notification(&mut self, what: NodeNotification) {
+        if what == NodeNotification::ENTER_TREE {
+            let world = World::serving(&self.to_gd().upcast())
+                .inspect(|world| world.add_spawner(self.to_gd()));
+            self.world = world.as_ref().map(Rc::downgrade).unwrap_or_default();
+        } else if what == NodeNotification::EXIT_TREE {
+            std::mem::take(&mut self.world)
+                .upgrade()
+                .inspect(|world| world.remove_spawner(self.base().instance_id()));
+        }
+    }
+
+    fn get_configuration_warnings(&self) -> PackedStringArray {
+        let empty = self
+            .scene
+            .is_none()
+            .then(|| "Set its scene, or from a script its spawn_function.".into());
+        let lost = self.spawn_points.iter_shared().filter(|path| self.find_point(path).is_none());
+        super::warnings(
+            empty.into_iter().chain(
+                lost.map(|path| format!("The spawn point \"{path}\" is not a 2D or 3D node.")),
+            ),
+        )
+    }
+}
+
+#[godot_api]
+impl TandemPlayerSpawner {
+    /// Replaces the node of `peer` with a new one at the next spawn point, and returns that. Server
+    /// only. Logs an error and returns `null` if `peer` is not a player.
+    #[func(gd_self)]
+    fn respawn(this: Gd<Self>, peer: i32) -> Option<Gd<Node>> {
+        let (world, peer) = (this.bind().world.upgrade(), PeerId(peer));
+        let Some(world) =
+            world.filter(|world| world.is_authority() && world.player_state(peer).is_some())
+        else {
+            godot_error!(
+                "{}: respawn() works only on the server, inside the tree, and for a player; peer {} is none here.",
+                label(&this.upcast()),
+                peer.0
+            );
+            return None;
+        };
+        Self::remove(&this, &world, peer, false);
+        this.is_instance_valid().then(|| Self::add(&this, &world, peer))?
+    }
+
+    /// The node of `peer` on the server, or `null` if it has none.
+    #[func]
+    fn get_player_node(&self, peer: i32) -> Option<Gd<Node>> {
+        let entity = self.players.get(&PeerId(peer))?.as_ref()?;
+        entity.is_listed().then(|| entity.node.clone())
+    }
+}

@@ -1,0 +1,141 @@
+//! `TandemPredictor`.
+
+use std::rc::{Rc, Weak};
+
+use godot::classes::notify::NodeNotification;
+use godot::prelude::*;
+
+use super::TandemReplica;
+use crate::optional::{Optional, empty_array, empty_dictionary};
+use crate::world::describe::sendable_value;
+use crate::world::property::strings;
+use crate::world::{Predictor, Step, World, child_of_class};
+
+/// Calls its parent's `_tandem_tick(input, delta)` once a tick on the server, and ahead of the
+/// server on the owner, who so moves without delay.
+///
+/// `input` is a copy of the parent's [TandemInput], or else the owner's [method TandemWorld.set_input]
+/// bytes. When the server's result differs, the owner takes it and replays the later ticks. That
+/// rewinds the transform, a character body's velocity and contacts, and [member properties].
+#[derive(GodotClass)]
+#[class(tool, init, base = Node)]
+pub struct TandemPredictor {
+    /// All else that `_tandem_tick` changes and depends on, such as ammo and cooldowns. Only the owner
+    /// is sent these, unless the [TandemReplica] lists them too.
+    #[export]
+    pub properties: PackedStringArray,
+    /// The nodes under the parent that are seen, such as its mesh and camera. They glide over
+    /// corrections and between ticks, while the collider stays exact.
+    #[export]
+    pub visuals: Array<NodePath>,
+    attachment: Option<(Weak<World>, Gd<Node>)>,
+    base: Base<Node>,
+}
+
+impl TandemPredictor {
+    fn attached(this: &Gd<Self>) -> Option<(Rc<World>, Gd<Node>)> {
+        let attached = this
+            .bind()
+            .attachment
+            .as_ref()
+            .and_then(|(world, parent)| Some((world.upgrade()?, parent.clone())));
+        if attached.is_none() {
+            godot_error!("A TandemPredictor works only inside the tree.");
+        }
+        attached
+    }
+}
+
+#[godot_api]
+impl INode for TandemPredictor {
+    fn on_notification(&mut self, what: NodeNotification) {
+        let this = || self.to_gd();
+        match what {
+            NodeNotification::ENTER_TREE => {
+                let this = this();
+                if let Some((world, parent)) =
+                    World::serving(&this.clone().upcast()).zip(this.get_parent())
+                {
+                    self.attachment = Some((Rc::downgrade(&world), parent.clone()));
+                    let _reentrant = self.base_mut();
+                    world.add_predictor(Rc::new(Predictor::new(parent, Step::Method(this))));
+                }
+            }
+            NodeNotification::EXIT_TREE => {
+                if let Some((world, parent)) = self.attachment.take() {
+                    let _reentrant = self.base_mut();
+                    world
+                        .upgrade()
+                        .inspect(|world| world.remove_predictor(parent.instance_id_unchecked()));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn get_configuration_warnings(&self) -> PackedStringArray {
+        let Some(parent) = self.base().get_parent() else {
+            return PackedStringArray::new();
+        };
+        let mut problems = Vec::new();
+        if child_of_class::<TandemReplica>(&parent).is_none() {
+            problems.push("Its parent needs a TandemReplica too.".into());
+        }
+        if !parent.has_method("_tandem_tick") {
+            problems
+                .push("Its parent's script needs a function _tandem_tick(input, delta).".into());
+        }
+        for name in strings(&self.properties) {
+            problems.extend(
+                sendable_value(&parent, &name)
+                    .err()
+                    .map(|why| format!("\"{name}\" cannot be predicted: {why}.")),
+            );
+        }
+        super::warnings(problems)
+    }
+}
+
+#[godot_api]
+impl TandemPredictor {
+    /// [method emit_event] was called. It comes once on every peer that sees the object, and on the
+    /// owner at once.
+    #[signal]
+    fn event(name: GString, args: VarArray);
+
+    /// On the owner: the server did not have an [signal event] that was predicted.
+    #[signal]
+    fn event_cancelled(name: GString, args: VarArray);
+
+    /// Call it inside `_tandem_tick` for what must happen only once, such as a sound. A replay does
+    /// not repeat it. The server's event counts as the same one if its arguments are equal.
+    #[func(gd_self)]
+    fn emit_event(
+        this: Gd<Self>,
+        name: GString,
+        #[opt(default = empty_array())] args: Optional<AnyArray>,
+    ) {
+        Self::attached(&this)
+            .inspect(|(world, parent)| world.emit_event(parent, &name.to_string(), &args.0));
+    }
+
+    /// Call it inside `_tandem_tick` to spawn a projectile for the same owner, as
+    /// [method TandemWorld.spawn] does. The owner has it at once; it becomes the server's object, or is
+    /// freed if the server spawns none. A replay returns the same node, or `null` if that is gone.
+    ///
+    /// Give the projectile a predictor of its own, and it flies on without a hitch.
+    #[func(gd_self)]
+    fn spawn(
+        this: Gd<Self>,
+        scene: Option<Gd<PackedScene>>,
+        transform: Variant,
+        #[opt(default = empty_dictionary())] properties: Optional<AnyDictionary>,
+    ) -> Option<Gd<Node>> {
+        let (world, parent) = Self::attached(&this)?;
+        let Some(scene) = scene.filter(|scene| scene.can_instantiate()) else {
+            godot_error!("spawn() needs a scene that can be instantiated.");
+            return None;
+        };
+        world.spawn_predicted(&parent, &scene, transform, properties.0)
+    }
+}

@@ -1,0 +1,247 @@
+//! `TandemReplica`.
+
+use std::rc::{Rc, Weak};
+
+use godot::classes::notify::NodeNotification;
+use godot::prelude::*;
+use tandem_core::PeerId;
+use tandem_core::server::Visibility;
+
+use crate::world::describe::Settings;
+use crate::world::{Entity, World};
+
+/// Replicates its parent, which may be 2D, 3D or a plain node.
+///
+/// On the server, adding an instance of a scene that holds one to the tree spawns it on the clients
+/// under the same parent and name, and freeing it despawns it. One that is part of a level is
+/// matched by its path. What is replicated, and how finely, is read once, by the end of the tick in
+/// which it enters the tree.
+#[derive(GodotClass)]
+#[class(tool, init, base = Node)]
+pub struct TandemReplica {
+    /// Whether a new instance of its scene is spawned on the clients. If not, it is matched by path.
+    #[export]
+    #[init(val = true)]
+    pub auto_spawn: bool,
+
+    /// Replicates the position and the rotation within the parent.
+    #[export_group(name = "What")]
+    #[export]
+    #[init(val = true)]
+    pub sync_transform: bool,
+    /// Turn it off to leave the rotation out.
+    #[export]
+    #[init(val = true)]
+    pub sync_rotation: bool,
+    /// Replicates the scale, in steps of 0.001.
+    #[export]
+    pub sync_scale: bool,
+    /// Replicates `velocity`, or a rigid body's `linear_velocity`.
+    #[export]
+    pub sync_velocity: bool,
+    /// Replicates `angular_velocity`.
+    #[export]
+    pub sync_angular_velocity: bool,
+    /// Further properties: `"health"`, `"Child:property"` or `"Child:property:x"`. They may hold
+    /// anything but objects.
+    #[export]
+    pub properties: PackedStringArray,
+
+    /// The step of the position. 0 is the default: 1 mm, or 1/16 pixel in 2D.
+    #[export_group(name = "Precision")]
+    #[export(range = (0.0, 1.0, 0.0001, or_greater))]
+    pub position_precision: f64,
+    /// Property names with `[min, max, bits]`, for numbers, vectors and colours. They are clamped to
+    /// the range, and cost only a few bits while they change smoothly.
+    #[export]
+    pub quantize: VarDictionary,
+
+    /// Clients draw it smoothly, a little in the past. If off, each update shows as it arrives.
+    /// The server's setting counts.
+    #[export_group(name = "Display")]
+    #[export]
+    #[init(val = true)]
+    pub interpolate: bool,
+    /// Which of the properties are blended between updates. The rest step at the view time.
+    #[export]
+    pub interpolated_properties: PackedStringArray,
+    /// Makes a rigid body kinematic where it is not simulated.
+    #[export]
+    #[init(val = true)]
+    pub freeze_remote: bool,
+
+    /// Every client gets it at any distance.
+    #[export_group(name = "To Whom")]
+    #[export]
+    #[var(set)]
+    pub always_relevant: bool,
+    /// Its share of [member TandemWorld.bandwidth_limit] when that is short.
+    #[export(range = (0.01, 100.0, 0.01, or_greater))]
+    #[var(set)]
+    #[init(val = 1.0)]
+    pub priority: f32,
+    /// Properties that only the owner is sent.
+    #[export]
+    pub owner_only_properties: PackedStringArray,
+
+    /// Who simulates it. With [constant AUTHORITY_OWNER] the server takes the owner's word for all
+    /// of its state.
+    #[export_group(name = "By Whom")]
+    #[export(enum = (Server, Owner))]
+    pub state_authority: i32,
+    /// `@rpc` methods that no client but the owner may call: `"method"`, `"Child:method"`, or `"*"`.
+    #[export]
+    pub owner_only_rpcs: PackedStringArray,
+    /// The peer that owns it. Set it on the server, before or after `add_child`.
+    #[var(get, set)]
+    #[init(val = 1)]
+    owner_peer: i32,
+    /// On the server, answers [method TandemWorld.request_ownership]: takes the peer and returns
+    /// whether it may own the node. Unset, it refuses all.
+    #[var]
+    #[init(val = Callable::invalid())]
+    pub ownership_filter: Callable,
+
+    pub visibility: Visibility,
+    attachment: Option<(Weak<World>, Rc<Entity>)>,
+    base: Base<Node>,
+}
+
+impl TandemReplica {
+    pub fn attach(&mut self, world: Weak<World>, entity: Rc<Entity>) {
+        self.attachment = Some((world, entity));
+    }
+
+    fn attached(&self) -> Option<(Rc<World>, Rc<Entity>)> {
+        let (world, entity) = self.attachment.as_ref()?;
+        Some((world.upgrade()?, entity.clone()))
+    }
+
+    /// Runs `action` on its world, if it has one. Scripts may use this node meanwhile.
+    fn tell_world(&mut self, action: impl FnOnce(&World, &Rc<Entity>)) {
+        if let Some((world, entity)) = self.attached() {
+            let _reentrant = self.base_mut();
+            action(&world, &entity);
+        }
+    }
+
+    /// Sets a property by name, or says why it cannot.
+    pub fn set_option(this: &Gd<Self>, name: &GString, value: &Variant) -> Result<(), String> {
+        let (mut node, name) = (this.clone().upcast::<Node>(), StringName::from(name));
+        let (old, new) = (node.get(&name).get_type(), value.get_type());
+        let fits = old == new
+            || matches!(
+                (old, new),
+                (VariantType::FLOAT, VariantType::INT)
+                    | (VariantType::PACKED_STRING_ARRAY, VariantType::ARRAY)
+            );
+        match old {
+            VariantType::NIL => Err(format!("TandemReplica has no property \"{name}\"")),
+            _ if !fits => {
+                Err(format!("the option \"{name}\" must be of type {}", old.godot_type_name()))
+            }
+            _ => {
+                node.set(&name, value);
+                Ok(())
+            }
+        }
+    }
+}
+
+#[godot_api]
+impl INode for TandemReplica {
+    fn on_notification(&mut self, what: NodeNotification) {
+        match what {
+            NodeNotification::ENTER_TREE => {
+                let this = self.to_gd();
+                let _reentrant = self.base_mut();
+                World::serving(&this.clone().upcast())
+                    .inspect(|world| world.on_replica_entered(&this));
+            }
+            NodeNotification::EXIT_TREE => self.tell_world(World::on_replica_exited),
+            NodeNotification::PATH_RENAMED => self.tell_world(World::on_replica_renamed),
+            NodeNotification::PREDELETE => {
+                // Nothing may refer to this object any more, so it cannot be lent out.
+                if let Some((world, entity)) = self.attached() {
+                    world.on_replica_freed(&entity);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn get_configuration_warnings(&self) -> PackedStringArray {
+        let Some(parent) = self.base().get_parent().filter(|_| self.base().get_owner().is_some())
+        else {
+            return super::warnings([
+                "Add it as a child of the node that it is to replicate.".into()
+            ]);
+        };
+        let replicas = parent
+            .get_children()
+            .iter_shared()
+            .filter(|child| child.is_class("TandemReplica"))
+            .count();
+        let extra =
+            (replicas > 1).then(|| "Its parent has more than one TandemReplica. Keep one.".into());
+        super::warnings(
+            Settings::read(&self.to_gd(), &parent).describe(&parent).1.into_iter().chain(extra),
+        )
+    }
+}
+
+#[godot_api]
+impl TandemReplica {
+    /// The server simulates it, and its owner may predict it.
+    #[constant]
+    pub const AUTHORITY_SERVER: i32 = 0;
+    /// Its owner simulates it. For co-op games, since a player can then cheat.
+    #[constant]
+    pub const AUTHORITY_OWNER: i32 = 1;
+
+    /// A listed property has a new value. Where the object is simulated, this comes at the end of the tick.
+    #[signal]
+    fn property_changed(name: GString, old_value: Variant);
+
+    /// Call it on moving the node in a jump, where it is simulated: nobody sees it glide there, and
+    /// no rewound ray hits it at the old place.
+    #[func(gd_self)]
+    fn teleport(this: Gd<Self>) {
+        let attached = this.bind().attached();
+        attached.inspect(|(world, entity)| world.teleport(entity));
+    }
+
+    /// Hides the object, and all inside it, from a client or shows it again. Peer 0 sets it for
+    /// everyone, those who join later too. It counts on the server.
+    #[func]
+    fn set_visible_to(&mut self, peer: i32, visible: bool) {
+        self.visibility.set((peer != 0).then_some(PeerId(peer)), visible);
+        self.tell_world(|world, entity| world.apply_delivery(entity));
+    }
+
+    #[func]
+    fn set_always_relevant(&mut self, always: bool) {
+        self.always_relevant = always;
+        self.tell_world(|world, entity| world.apply_delivery(entity));
+    }
+
+    #[func]
+    fn set_priority(&mut self, priority: f32) {
+        self.priority = priority;
+        self.tell_world(|world, entity| world.apply_delivery(entity));
+    }
+
+    #[func]
+    pub fn get_owner_peer(&self) -> i32 {
+        self.attachment.as_ref().map_or(self.owner_peer, |(_, entity)| entity.owner.get().0)
+    }
+
+    #[func]
+    fn set_owner_peer(&mut self, peer: i32) {
+        self.owner_peer = peer;
+        match &self.attachment {
+            Some((_, entity)) if entity.id.get().is_none() => entity.owner.set(PeerId(peer)),
+            _ => self.tell_world(|world, entity| _ = world.try_set_owner(entity, PeerId(peer))),
+        }
+    }
+}

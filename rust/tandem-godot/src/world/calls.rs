@@ -1,0 +1,298 @@
+//! `@rpc` methods of replicated nodes. They travel by net id and method name, after the spawn and
+//! only to where the node is relevant.
+
+use std::rc::Rc;
+
+use godot::classes::multiplayer_api::RpcMode;
+use godot::classes::multiplayer_peer::TransferMode;
+use godot::global::Error;
+use godot::prelude::*;
+use tandem_core::rpc::{MethodRule, includes};
+use tandem_core::wire::{Call, CallMode, Callee};
+use tandem_core::{PeerId, limits};
+
+use super::entity::{Phase, ancestors_and_self, label};
+use super::places::descend;
+use super::property::strings;
+use super::{Entity, World};
+use crate::value;
+
+struct Method {
+    any_peer: bool,
+    call_local: bool,
+    mode: CallMode,
+}
+
+/// The tables that hold a node's RPC settings, the one that wins first.
+fn tables(node: &Gd<Node>) -> impl Iterator<Item = AnyDictionary> {
+    let of_script = node.get_script().map(|script| script.get_rpc_config());
+    of_script
+        .into_iter()
+        .chain(std::iter::once_with(|| node.get_node_rpc_config()))
+        .filter_map(|table| table.try_to().ok())
+}
+
+impl Method {
+    fn of(node: &Gd<Node>, name: &Variant) -> Option<Self> {
+        let config: AnyDictionary =
+            tables(node).find_map(|table| table.get(name))?.try_to().ok()?;
+        let number = |key: &str| {
+            config.get(&key.to_variant()).and_then(|value| value.try_to_relaxed::<i32>().ok())
+        };
+        let rpc_mode = number("rpc_mode").filter(|&mode| mode != RpcMode::DISABLED.ord())?;
+        let mode = match number("transfer_mode").and_then(TransferMode::try_from_ord) {
+            Some(TransferMode::UNRELIABLE) => CallMode::Unreliable,
+            Some(TransferMode::UNRELIABLE_ORDERED) => CallMode::Ordered,
+            _ => CallMode::Reliable,
+        };
+        Some(Self {
+            any_peer: rpc_mode == RpcMode::ANY_PEER.ord(),
+            call_local: number("call_local").is_some_and(|local| local != 0),
+            mode,
+        })
+    }
+
+    /// `listed` is the name by which the replica knows the method: `method` or `Child:method`.
+    fn rule(&self, entity: &Entity, node: &Gd<Node>, listed: &str) -> MethodRule {
+        let owner_only = strings(&entity.replica.bind().owner_only_rpcs)
+            .iter()
+            .any(|name| name == listed || name == "*");
+        MethodRule {
+            authority: (!self.any_peer).then(|| PeerId(node.get_multiplayer_authority())),
+            owner: owner_only.then(|| entity.owner.get()),
+        }
+    }
+}
+
+impl World {
+    /// Makes the call if it is Tandem's to make. Otherwise it sees that the call follows all spawns.
+    #[inline]
+    pub fn intercept_rpc(
+        &self,
+        target: i32,
+        object: &Gd<Object>,
+        method: &StringName,
+        args: &VarArray,
+    ) -> Option<Error> {
+        if self.registry.borrow().is_empty() {
+            return None;
+        }
+        self.publish();
+        let node = object
+            .is_instance_valid()
+            .then(|| object.clone().try_cast::<Node>().ok())?
+            .filter(|node| node.is_inside_tree())?;
+        // What is inside a spawned object exists only where that does.
+        let (depth, entity) = ancestors_and_self(&node)
+            .enumerate()
+            .find_map(|(depth, node)| Some((depth, self.entity(&node)?)))?;
+        let is_ours = match entity.phase.get() {
+            Phase::Live | Phase::Dead => depth == 0 || entity.spawned.get(),
+            Phase::Fresh | Phase::Inert => false,
+        };
+        is_ours.then(|| self.call_method(&entity, node, target, method, args))
+    }
+
+    fn call_method(
+        &self,
+        entity: &Rc<Entity>,
+        mut node: Gd<Node>,
+        target: i32,
+        method: &StringName,
+        args: &VarArray,
+    ) -> Error {
+        let fail = |why: &str| {
+            godot_error!("Cannot call the RPC {method} of {}: {why}.", label(&node));
+            Error::ERR_INVALID_PARAMETER
+        };
+        let Some(config) = Method::of(&node, &method.to_variant()) else {
+            return fail("it is not marked with @rpc");
+        };
+        let me = self.local_id();
+        if target == me.0 && !config.call_local {
+            return fail("a call to oneself needs \"call_local\"");
+        }
+        if target > 0 && target != me.0 && !self.link.inner().get_peers().contains(target) {
+            return fail(&format!("peer {target} is not connected"));
+        }
+        let name = if node == entity.node {
+            method.to_string()
+        } else {
+            format!("{}:{method}", entity.node.get_path_to(&node))
+        };
+        let call = match self.make_call(entity.id.get(), Callee::Method, name, &args.to_variant()) {
+            Ok(call) => call,
+            Err(why) => return fail(&why),
+        };
+        // A despawned node may go on calling until it is freed.
+        if entity.phase.get() == Phase::Live && target != me.0 {
+            if self.is_authority() {
+                self.send_to_clients(&call, config.mode, |peer| includes(target, peer));
+            } else {
+                self.client(|client| client.call(Call { peer: target, ..call }, config.mode));
+                self.send();
+            }
+        }
+        if config.call_local && includes(target, me) {
+            self.link.as_sender(me, || node.callv(method, args));
+        }
+        Error::OK
+    }
+
+    pub(super) fn make_call(
+        &self,
+        object: Option<tandem_core::NetId>,
+        callee: Callee,
+        name: String,
+        args: &Variant,
+    ) -> Result<Call, String> {
+        if name.len() > limits::NAME_BYTES {
+            return Err(format!("its name is longer than {} bytes", limits::NAME_BYTES));
+        }
+        let (objects, mut arguments) = (self.link.inner().is_object_decoding_allowed(), Vec::new());
+        value::encode_with_objects(args, objects, &mut arguments)
+            .map_err(|error| format!("the list of arguments cannot be sent: {error}"))?;
+        Ok(Call { object, callee, name, arguments, peer: PeerId::SERVER.0 })
+    }
+
+    pub(super) fn arguments_of(&self, call: &Call) -> Option<VarArray> {
+        let arguments = value::decode_with_objects(
+            &call.arguments,
+            self.link.inner().is_object_decoding_allowed(),
+        )?;
+        Some(arguments.try_to::<AnyArray>().ok()?.iter_shared().collect())
+    }
+
+    pub(super) fn send_to_clients(
+        &self,
+        call: &Call,
+        mode: CallMode,
+        mut wanted: impl FnMut(PeerId) -> bool,
+    ) {
+        self.server(|server| {
+            let clients: Vec<_> = server.clients().filter(|&peer| wanted(peer)).collect();
+            clients.into_iter().for_each(|peer| server.call(peer, call, mode));
+        });
+        self.send();
+    }
+
+    /// The node and settings of a received call's method, if `caller` may call it.
+    fn admit_method(&self, caller: PeerId, call: &Call) -> Option<(Gd<Node>, StringName)> {
+        let entity = self
+            .entity_or_waiting(call.object?)
+            .filter(|entity| entity.present.get() && !call.name.contains('\0'))?;
+        let (path, name) = call.name.split_once(':').unwrap_or(("", &call.name));
+        let node = descend(entity.node.clone(), path).filter(|node| {
+            self.entity_around(node).is_some_and(|nearest| Rc::ptr_eq(&nearest, &entity))
+        });
+        let Some((method, node)) = node.and_then(|node| {
+            Some((Method::of(&node, &StringName::from(name).to_variant())?, node))
+        }) else {
+            self.complain(&entity.node, &format!("a peer called {:?}, which is no @rpc method here. Use the same script on both sides.", call.name));
+            return None;
+        };
+        let mut rule = method.rule(&entity, &node, &call.name);
+        // The owner was checked by the server, and may have changed since.
+        rule.owner.take_if(|_| !self.is_authority());
+        if let Err(refusal) = rule.check(caller) {
+            self.complain(
+                &entity.node,
+                &format!("the RPC {name} from peer {} was refused: {refusal}.", caller.0),
+            );
+            return None;
+        }
+        Some((node, name.into()))
+    }
+
+    /// On the server: a client's call is checked, passed on with its true sender, and run.
+    pub(super) fn receive_call(&self, from: PeerId, call: Call, mode: CallMode) {
+        if call.callee == Callee::Named {
+            return self.receive_named(from, call);
+        }
+        let Some(((mut node, method), args)) = self
+            .admit_method(from, &call)
+            .and_then(|found| Some((found, self.arguments_of(&call)?)))
+        else {
+            return;
+        };
+        let target = call.peer;
+        if self.link.inner().is_server_relay_enabled() && target != PeerId::SERVER.0 {
+            self.send_to_clients(&Call { peer: from.0, ..call }, mode, |peer| {
+                peer != from && includes(target, peer)
+            });
+        }
+        if includes(target, PeerId::SERVER) {
+            self.link.as_sender(from, || node.callv(&method, &args));
+        }
+    }
+
+    /// On a client.
+    pub(super) fn run_call(&self, caller: PeerId, call: &Call) {
+        match call.callee {
+            Callee::Named => self.run_named(caller, call),
+            Callee::Event(tick) => self.receive_event(tick, call),
+            Callee::Method => {
+                if let Some(((mut node, method), args)) = self
+                    .admit_method(caller, call)
+                    .and_then(|found| Some((found, self.arguments_of(call)?)))
+                {
+                    self.link.as_sender(caller, || node.callv(&method, &args));
+                }
+            }
+        }
+    }
+
+    /// Keeps a client from getting round `owner_only_rpcs` by calling in Godot's own format.
+    ///
+    /// The inner API reads a node's RPC tables once, at its first call, and keeps them. So make that
+    /// first call now, while the tables hold nothing but a harmless method.
+    pub(super) fn close_stock_rpcs(&self, entity: &Entity) {
+        let listed = entity
+            .present
+            .get()
+            .then(|| strings(&entity.replica.bind().owner_only_rpcs))
+            .unwrap_or_default();
+        let mut nodes: Vec<_> = listed
+            .iter()
+            .filter_map(|name| {
+                descend(entity.node.clone(), name.split_once(':').map_or("", |(path, _)| path))
+            })
+            .collect();
+        if listed.iter().any(|name| name == "*") && entity.spawned.get() {
+            nodes.extend(
+                entity
+                    .node
+                    .find_children_ex("*")
+                    .owned(false)
+                    .done()
+                    .iter_shared()
+                    .filter(|node| tables(node).any(|table| !table.is_empty())),
+            );
+        }
+        let Some(me) = self
+            .link
+            .inner()
+            .get_multiplayer_peer()
+            .filter(|_| self.link.is_open())
+            .map(|peer| peer.get_unique_id())
+        else {
+            return;
+        };
+        for mut node in nodes {
+            const HARMLESS: &str = "get_instance_id";
+            let config: VarDictionary =
+                vdict! { "rpc_mode" => RpcMode::AUTHORITY.ord(), "call_local" => true };
+            let emptied: Vec<_> = tables(&node)
+                .filter_map(|table| table.try_cast_var_dictionary().ok())
+                .map(|table| (table.duplicate_shallow(), table))
+                .collect();
+            emptied.iter().for_each(|(_, table)| table.clone().clear());
+            node.rpc_config(HARMLESS, &config.to_variant());
+            self.link.inner().rpc(me, &node, HARMLESS);
+            node.rpc_config(HARMLESS, &Variant::nil());
+            emptied
+                .into_iter()
+                .for_each(|(saved, mut table)| table.extend_dictionary(&saved, true));
+        }
+    }
+}

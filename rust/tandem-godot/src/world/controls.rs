@@ -1,0 +1,316 @@
+//! The exported variables of one `TandemInput`: sampled, latched, packed and unpacked.
+
+use std::cell::{Cell, OnceCell, RefCell};
+
+use godot::classes::Script;
+use godot::prelude::*;
+use godot::register::info::PropertyUsageFlags;
+use tandem_core::input::View;
+use tandem_core::state::Range;
+use tandem_core::wire::{BitReader, BitWriter};
+
+use super::property::{parse_range, strings};
+use crate::nodes::TandemInput;
+use crate::value::{self, Numbers};
+
+struct Variable {
+    name: StringName,
+    /// What it is when there is no input, and what a press falls back to.
+    rest: Variant,
+    is_event: bool,
+    range: Option<Range>,
+}
+
+pub struct Controls {
+    pub node: Gd<TandemInput>,
+    pub present: Cell<bool>,
+    /// Its place among the input nodes of its object.
+    pub ordinal: Cell<Option<u32>>,
+    /// On the server, for an object of its own: this tick's input.
+    pub current: RefCell<Option<Vec<u8>>>,
+    variables: OnceCell<Vec<Variable>>,
+    /// Another instance of the script, which is given to `_tandem_tick`.
+    copy: OnceCell<Option<Gd<Node>>>,
+    /// The values and the view of the first frame with a press since the last tick.
+    latch: RefCell<Option<(Vec<Variant>, View)>>,
+    /// This tick's presses show in the node's own variables.
+    showing: Cell<bool>,
+    /// Which input callbacks the script had before they were turned off.
+    muted: Cell<Option<[bool; 4]>>,
+}
+
+impl Drop for Controls {
+    fn drop(&mut self) {
+        if let Some(copy) = self.copy.take().flatten().filter(Gd::is_instance_valid) {
+            copy.free();
+        }
+    }
+}
+
+impl Variable {
+    fn pack(&self, value: &Variant, out: &mut BitWriter) {
+        let value = if value.get_type() == self.rest.get_type() { value } else { &self.rest };
+        match (Numbers::of(value), self.range) {
+            _ if value.get_type() == VariantType::BOOL => _ = out.flag(value.booleanize()),
+            (Some(numbers), Some(range)) => numbers
+                .as_slice()
+                .iter()
+                .for_each(|&number| out.bits(range.quantize(number).into(), range.bits.into())),
+            (Some(numbers), None) if !numbers.is_integer() => numbers
+                .as_slice()
+                .iter()
+                .for_each(|&number| out.bits((number as f32).to_bits().into(), 32)),
+            _ => {
+                let mut bytes = Vec::new();
+                out.bytes(if value::encode(value, &mut bytes).is_ok() { &bytes } else { &[] });
+            }
+        }
+    }
+
+    /// Whatever the bits are, the value has the right type, is in range and is finite.
+    fn unpack(&self, reader: &mut BitReader) -> Variant {
+        let value = match (Numbers::of(&self.rest), self.range) {
+            _ if self.rest.get_type() == VariantType::BOOL => {
+                reader.flag().ok().map(|flag| flag.to_variant())
+            }
+            (Some(like), range) if range.is_some() || !like.is_integer() => {
+                let number = |reader: &mut BitReader| match range {
+                    Some(range) => Some(range.restore(reader.bits(range.bits.into()).ok()? as u32)),
+                    None => Some(f32::from_bits(reader.bits(32).ok()? as u32).into()),
+                };
+                let numbers = like.map(|_, _| number(reader).unwrap_or(f64::NAN));
+                numbers
+                    .as_slice()
+                    .iter()
+                    .all(|number| number.is_finite())
+                    .then(|| numbers.to_variant())
+            }
+            _ => {
+                let mut bytes = Vec::new();
+                reader.bytes(&mut bytes).ok().and_then(|()| value::decode_finite(&bytes))
+            }
+        };
+        value
+            .filter(|value| value.get_type() == self.rest.get_type())
+            .unwrap_or_else(|| self.fresh_rest())
+    }
+
+    /// A script may change an array in place, so each gets its own.
+    fn fresh_rest(&self) -> Variant {
+        match self.rest.get_type() {
+            VariantType::ARRAY | VariantType::DICTIONARY => {
+                self.rest.call("duplicate", &[true.to_variant()])
+            }
+            _ => self.rest.clone(),
+        }
+    }
+}
+
+impl Controls {
+    pub fn new(node: Gd<TandemInput>) -> Self {
+        Self {
+            node,
+            present: Cell::new(true),
+            ordinal: Cell::new(None),
+            current: RefCell::default(),
+            variables: OnceCell::new(),
+            copy: OnceCell::new(),
+            latch: RefCell::default(),
+            showing: Cell::new(false),
+            muted: Cell::new(None),
+        }
+    }
+
+    pub fn as_node(&self) -> Gd<Node> {
+        self.node.clone().upcast()
+    }
+
+    /// Reads the script's variables, once. Returns a sentence for each mistake.
+    pub fn prepare(&self) -> Vec<String> {
+        if self.variables.get().is_some() {
+            return Vec::new();
+        }
+        let script = self.node.get_script();
+        let mut copy = TandemInput::new_alloc().upcast::<Node>();
+        copy.set_script(script.as_ref());
+        let (variables, problems) = variables_of(&self.node, script, &copy);
+        let _ = (self.variables.set(variables), self.copy.set(Some(copy)));
+        problems
+    }
+
+    /// The mistakes in a node's set-up, for the editor.
+    pub fn check(node: &Gd<TandemInput>) -> Vec<String> {
+        variables_of(node, node.get_script(), &node.clone().upcast()).1
+    }
+
+    fn variables(&self) -> impl Iterator<Item = &Variable> {
+        self.variables.get().into_iter().flatten().take_while(|_| self.present.get())
+    }
+
+    /// Notes a press, and clears it from the node so that it counts once.
+    pub fn sample(&self, view: View) {
+        let mut node = self.as_node();
+        let is_pressed =
+            |variable: &Variable, value: &Variant| variable.is_event && *value != variable.rest;
+        if !self
+            .variables()
+            .any(|variable| variable.is_event && is_pressed(variable, &node.get(&variable.name)))
+        {
+            return;
+        }
+        let values: Vec<_> = self.variables().map(|variable| node.get(&variable.name)).collect();
+        let (mut latched, view) = self.latch.take().unwrap_or((values.clone(), view));
+        for ((variable, value), latched) in self.variables().zip(values).zip(&mut latched) {
+            if is_pressed(variable, &value) {
+                *latched = value;
+                node.set(&variable.name, &variable.fresh_rest());
+            }
+        }
+        self.latch.replace(Some((latched, view)));
+    }
+
+    /// The input for one tick, and the view of its press if it has one.
+    pub fn take(&self, view: View) -> (Vec<u8>, Option<View>) {
+        if !self.showing.get() {
+            self.sample(view);
+        }
+        let (latch, node, mut out) = (self.latch.take(), self.as_node(), BitWriter::default());
+        for (index, variable) in self.variables().enumerate() {
+            match latch.as_ref().and_then(|(values, _)| values.get(index)) {
+                Some(value) => variable.pack(value, &mut out),
+                None if variable.is_event => variable.pack(&variable.rest, &mut out),
+                None => variable.pack(&node.get(&variable.name), &mut out),
+            }
+        }
+        (out.to_bytes(), latch.map(|(_, view)| view))
+    }
+
+    /// `input` is the bytes and whether they are repeated, or `None` for no input at all.
+    fn unpack(&self, input: Option<(&[u8], bool)>) -> Vec<Variant> {
+        let (bytes, repeated) = input.unwrap_or_default();
+        let mut reader = BitReader::new(bytes);
+        let value = |variable: &Variable| {
+            Some(variable.unpack(&mut reader))
+                .filter(|_| !(repeated && variable.is_event))
+                .unwrap_or_else(|| variable.fresh_rest())
+        };
+        self.variables().map(value).collect()
+    }
+
+    /// The quantised copy, set to `input`.
+    pub fn copy(&self, input: Option<(&[u8], bool)>) -> Variant {
+        let Some(mut copy) = self.copy.get().cloned().flatten().filter(Gd::is_instance_valid)
+        else {
+            return Variant::nil();
+        };
+        self.variables()
+            .zip(self.unpack(input))
+            .for_each(|(variable, value)| copy.set(&variable.name, &value));
+        copy.to_variant()
+    }
+
+    /// Sets the node's own variables for `_physics_process`: all on the server, and on the owner
+    /// only the presses, which [`Controls::release`] clears again.
+    pub fn show(&self, input: Option<(&[u8], bool)>, local: bool) {
+        let mut node = self.as_node();
+        for (variable, value) in self.variables().zip(self.unpack(input)) {
+            if !local || (variable.is_event && value != variable.rest) {
+                node.set(&variable.name, &value);
+                self.showing.set(local);
+            }
+        }
+    }
+
+    pub fn release(&self) {
+        if self.showing.take() {
+            self.variables()
+                .filter(|variable| variable.is_event)
+                .for_each(|variable| self.as_node().set(&variable.name, &variable.fresh_rest()));
+        }
+    }
+
+    /// Lets the script's input callbacks run only on the owner.
+    pub fn set_local(&self, local: bool) {
+        let mut node = self.as_node();
+        let flags = match (self.muted.get(), local) {
+            (Some(flags), true) => {
+                self.muted.set(None);
+                // What the server was last told must not count as a press here.
+                self.showing.set(true);
+                self.release();
+                flags
+            }
+            (None, false) if node.is_node_ready() => {
+                let flags = [
+                    node.is_processing_input(),
+                    node.is_processing_shortcut_input(),
+                    node.is_processing_unhandled_input(),
+                    node.is_processing_unhandled_key_input(),
+                ];
+                self.muted.set(Some(flags));
+                self.latch.take();
+                [false; 4]
+            }
+            _ => return,
+        };
+        node.set_process_input(flags[0]);
+        node.set_process_shortcut_input(flags[1]);
+        node.set_process_unhandled_input(flags[2]);
+        node.set_process_unhandled_key_input(flags[3]);
+    }
+}
+
+/// `blank` is an instance that still has the script's initial values.
+fn variables_of(
+    node: &Gd<TandemInput>,
+    script: Option<Gd<Script>>,
+    blank: &Gd<Node>,
+) -> (Vec<Variable>, Vec<String>) {
+    let (events, quantize) = (strings(&node.bind().events), node.bind().quantize.clone());
+    let (mut variables, mut problems) = (Vec::new(), Vec::new());
+    for property in script
+        .into_iter()
+        .flat_map(|script| script.get_script_property_list().iter_shared().collect::<Vec<_>>())
+    {
+        let usage =
+            property.get("usage").and_then(|usage| usage.try_to::<PropertyUsageFlags>().ok());
+        if !usage.is_some_and(|usage| {
+            usage.is_set(PropertyUsageFlags::SCRIPT_VARIABLE)
+                && usage.is_set(PropertyUsageFlags::STORAGE)
+        }) {
+            continue;
+        }
+        let name = property.get("name").unwrap_or_default().stringify().to_string();
+        let rest = blank.get(&name);
+        if rest.is_nil() || value::encode(&rest, &mut Vec::new()).is_err() {
+            problems.push(format!("the exported variable \"{name}\" cannot be sent as input. Give it a plain type, or use @onready in place of @export."));
+            continue;
+        }
+        let range = quantize.get(name.as_str()).map(|entry| {
+            Numbers::of(&rest)
+                .ok_or("only numbers and vectors can be quantised")
+                .and(parse_range(&entry))
+        });
+        let range = range.and_then(|range| {
+            range
+                .inspect_err(|why| {
+                    problems.push(format!("the quantize entry for \"{name}\" is ignored: {why}."))
+                })
+                .ok()
+        });
+        variables.push(Variable {
+            is_event: events.contains(&name),
+            name: (&name).into(),
+            rest,
+            range,
+        });
+    }
+    for name in
+        events.into_iter().chain(quantize.keys_array().iter_shared().map(|key| key.to_string()))
+    {
+        if !variables.iter().any(|variable| variable.name == name.as_str()) {
+            problems.push(format!("events or quantize names \"{name}\", which is not an exported variable of its script."));
+        }
+    }
+    (variables, problems)
+}

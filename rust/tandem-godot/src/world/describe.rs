@@ -1,0 +1,205 @@
+//! Turns the settings of a `TandemReplica` into a layout, and finds the mistakes in them.
+
+use godot::prelude::*;
+use tandem_core::limits;
+use tandem_core::state::{Coding, Field, LaneField, Layout, Range, Source};
+
+use super::property::{Property, parse_range, strings};
+use super::spatial::Spatial;
+use crate::nodes::TandemReplica;
+use crate::value::{self, Numbers};
+
+/// A replica's settings, copied so that no borrow of it is held while scripts run.
+pub struct Settings {
+    pub transform: bool,
+    pub rotation: bool,
+    pub scale: bool,
+    pub velocity: bool,
+    pub angular_velocity: bool,
+    pub precision: f64,
+    pub interpolate: bool,
+    pub owner_authority: bool,
+    /// The owner-only ones included.
+    pub properties: Vec<String>,
+    pub owner_only: Vec<String>,
+    pub interpolated: Vec<String>,
+    pub quantize: AnyDictionary,
+}
+
+pub fn is_rigid(node: &Gd<Node>) -> bool {
+    node.is_class("RigidBody3D") || node.is_class("RigidBody2D")
+}
+
+/// The name of the property behind a field, if it is one.
+pub fn property_name<'a>(source: &'a Source, node: &Gd<Node>) -> Option<&'a str> {
+    match source {
+        Source::Velocity if is_rigid(node) => Some("linear_velocity"),
+        Source::Velocity => Some("velocity"),
+        Source::AngularVelocity => Some("angular_velocity"),
+        Source::Property(name) => Some(name),
+        Source::Position | Source::Rotation | Source::Scale | Source::Predicted => None,
+    }
+}
+
+impl Settings {
+    pub fn read(replica: &Gd<TandemReplica>, node: &Gd<Node>) -> Self {
+        let replica = replica.bind();
+        let owner_only = strings(&replica.owner_only_properties);
+        let mut properties = Vec::new();
+        for name in strings(&replica.properties).into_iter().chain(owner_only.iter().cloned()) {
+            if !properties.contains(&name) {
+                properties.push(name);
+            }
+        }
+        let owner_authority = replica.state_authority == TandemReplica::AUTHORITY_OWNER;
+        // A rigid body that changes hands needs its velocities to carry on.
+        let handed_over = owner_authority && is_rigid(node);
+        Self {
+            transform: replica.sync_transform,
+            rotation: replica.sync_transform && replica.sync_rotation,
+            scale: replica.sync_scale,
+            velocity: replica.sync_velocity || handed_over,
+            angular_velocity: replica.sync_angular_velocity || handed_over,
+            precision: replica.position_precision,
+            interpolate: replica.interpolate,
+            owner_authority,
+            properties,
+            owner_only,
+            interpolated: strings(&replica.interpolated_properties),
+            quantize: replica.quantize.clone().upcast_any_dictionary(),
+        }
+    }
+
+    /// Whether this side lets a field be set.
+    pub fn allows(&self, source: &Source) -> bool {
+        match source {
+            Source::Position => self.transform,
+            Source::Rotation => self.rotation,
+            Source::Scale => self.scale,
+            Source::Velocity => self.velocity,
+            Source::AngularVelocity => self.angular_velocity,
+            Source::Predicted => true,
+            Source::Property(name) => self.properties.contains(name),
+        }
+    }
+
+    pub fn range(&self, name: &str) -> Option<Result<Range, &'static str>> {
+        self.quantize.get(&name.to_variant()).map(|entry| parse_range(&entry))
+    }
+
+    /// What is wrong is left out of the layout, and said in a sentence.
+    pub fn describe(&self, node: &Gd<Node>) -> (Layout, Vec<String>) {
+        let mut layout = Layout {
+            interpolated: self.interpolate,
+            owner_authority: self.owner_authority,
+            ..Layout::default()
+        };
+        let mut problems = Vec::new();
+        let spatial = Spatial::of(node);
+        let flat = spatial.as_ref().is_some_and(Spatial::is_flat);
+        let usual = if flat { 1.0 / 16.0 } else { 0.001 };
+        if !(0.0..1e6).contains(&self.precision) {
+            problems.push(format!(
+                "position_precision cannot be {}. Use a small positive step, or 0 for the default.",
+                self.precision
+            ));
+        }
+        let step =
+            if self.precision > 0.0 && self.precision < 1e6 { self.precision } else { usual };
+        let mut add = |source, coding, lanes: usize| {
+            layout.lane_fields.push(LaneField { source, coding, lanes: lanes as u8 })
+        };
+
+        if spatial.is_some() {
+            let axes = if flat { 2 } else { 3 };
+            let (rotation, parts) =
+                if flat { (Coding::Step(1.0 / 1024.0), 1) } else { (Coding::Quaternion, 4) };
+            self.transform.then(|| add(Source::Position, Coding::Step(step), axes));
+            self.rotation.then(|| add(Source::Rotation, rotation, parts));
+            self.scale.then(|| add(Source::Scale, Coding::Step(0.001), axes));
+        }
+        for (source, setting, step) in [
+            (Source::Velocity, "sync_velocity", 4.0 * step),
+            (Source::AngularVelocity, "sync_angular_velocity", 1.0 / 256.0),
+        ] {
+            let name = property_name(&source, node).filter(|_| self.allows(&source));
+            match name.map(|name| {
+                (
+                    name,
+                    Property::resolve(node, name).ok().and_then(|found| Numbers::of(&found.get()?)),
+                )
+            }) {
+                Some((_, Some(numbers))) => add(source, Coding::Step(step), numbers.len()),
+                Some((name, None)) => problems
+                    .push(format!("{setting} is on, but the node has no \"{name}\". Turn it off.")),
+                None => {}
+            }
+        }
+
+        const BUILT_IN: usize = 6;
+        if self.properties.len() > limits::FIELDS - BUILT_IN {
+            problems.push(format!(
+                "only the first {} properties are replicated. Put the rest in a Dictionary.",
+                limits::FIELDS - BUILT_IN
+            ));
+        }
+        for name in self.properties.iter().take(limits::FIELDS - BUILT_IN) {
+            let value = match sendable_value(node, name) {
+                Ok(value) => value,
+                Err(why) => {
+                    problems.push(format!("\"{name}\" is not replicated: {why}. Correct it or take it out of the properties."));
+                    continue;
+                }
+            };
+            let (source, owner_only) =
+                (Source::Property(name.clone()), self.owner_only.contains(name));
+            let lanes = self.range(name).map(|range| {
+                Ok::<_, &str>((
+                    range?,
+                    Numbers::of(&value)
+                        .ok_or("only numbers, vectors and colours can be quantised")?,
+                ))
+            });
+            match lanes {
+                Some(Ok((range, numbers))) if !owner_only => {
+                    add(source, Coding::Range(range), numbers.len());
+                    continue;
+                }
+                Some(Err(why)) => {
+                    problems.push(format!("the quantize entry for \"{name}\" is ignored: {why}."))
+                }
+                _ => {}
+            }
+            layout.values.push(Field { source, owner_only });
+        }
+        layout.values.push(Field { source: Source::Predicted, owner_only: true });
+
+        let quantized = self
+            .quantize
+            .keys_array()
+            .iter_shared()
+            .map(|key| ("quantize", key.to_string()))
+            .collect::<Vec<_>>();
+        for (setting, name) in quantized
+            .into_iter()
+            .chain(self.interpolated.iter().map(|name| ("interpolated_properties", name.clone())))
+        {
+            if !self.properties.contains(&name) {
+                problems.push(format!(
+                    "{setting} names \"{name}\", which is not in properties. Add it there."
+                ));
+            }
+        }
+        (layout, problems)
+    }
+}
+
+/// The current value of a listed property, or why it cannot be replicated.
+pub fn sendable_value(node: &Gd<Node>, name: &str) -> Result<Variant, String> {
+    let value = Property::resolve(node, name)?.get().unwrap_or_default();
+    match value::encode(&value, &mut Vec::new()) {
+        Err(error @ value::EncodeError::Unsendable(_)) => Err(error.to_string()),
+        // It may shrink again, and is reported while it does not.
+        _ => Ok(value),
+    }
+}

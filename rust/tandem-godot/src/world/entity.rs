@@ -1,0 +1,231 @@
+//! A node with a `TandemReplica`, as the world keeps it.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use ahash::AHashMap;
+use godot::classes::node::PhysicsInterpolationMode;
+use godot::prelude::*;
+use tandem_core::wire::Place;
+use tandem_core::{NetId, PeerId, Tick};
+
+use super::binding::{Binding, Lanes};
+use super::describe::is_rigid;
+use super::spatial::Spatial;
+use crate::nodes::TandemReplica;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    /// On a client: no object of the server's stands behind it.
+    Inert,
+    /// On the server: it has an id, and clients have not yet been told.
+    Fresh,
+    Live,
+    /// Despawned, and waiting to be freed.
+    Dead,
+}
+
+/// How `world.spawn` made it.
+#[derive(Default)]
+pub struct Made {
+    pub properties: Vec<u8>,
+    pub cause: Option<(NetId, Tick)>,
+}
+
+/// What the server keeps of a published object.
+#[derive(Default)]
+pub struct Published {
+    pub parent: Place,
+    pub name: String,
+    /// For a node that was placed in a level: where it was, and that level's root.
+    pub home: Option<(Place, InstanceId)>,
+}
+
+/// The node's own settings from before it was drawn from remote state.
+struct Borrowed {
+    interpolation: PhysicsInterpolationMode,
+    freeze: Option<(Variant, Variant)>,
+}
+
+pub struct Entity {
+    /// True between the replica's entering and leaving the tree, which proves the node alive.
+    pub present: Cell<bool>,
+    pub phase: Cell<Phase>,
+    pub id: Cell<Option<NetId>>,
+    pub owner: Cell<PeerId>,
+    pub spatial: Option<Spatial>,
+    pub binding: RefCell<Option<Rc<Binding>>>,
+    /// Whether another peer simulates it.
+    pub remote: Cell<bool>,
+    pub teleported: Cell<bool>,
+    /// The parent that its transform is relative to; `None` if it is top level.
+    pub frame: Cell<Option<InstanceId>>,
+    pub node: Gd<Node>,
+    pub key: InstanceId,
+    pub replica: Gd<TandemReplica>,
+    /// Whether Tandem makes its node on the clients.
+    pub spawned: Cell<bool>,
+    /// Whether `spawned` was emitted and `despawned` not yet.
+    pub announced: Cell<bool>,
+    pub made: RefCell<Option<Made>>,
+    pub published: RefCell<Published>,
+    /// On the server: the lanes that its owner last reported, until they are captured.
+    pub reported: RefCell<Option<Lanes>>,
+    borrowed: RefCell<Option<Borrowed>>,
+}
+
+impl Entity {
+    pub fn new(node: Gd<Node>, replica: Gd<TandemReplica>, owner: PeerId) -> Self {
+        Self {
+            present: Cell::new(false),
+            phase: Cell::new(Phase::Inert),
+            id: Cell::new(None),
+            owner: Cell::new(owner),
+            spatial: Spatial::of(&node),
+            binding: RefCell::default(),
+            remote: Cell::new(false),
+            teleported: Cell::new(false),
+            frame: Cell::new(None),
+            key: node.instance_id(),
+            node,
+            replica,
+            spawned: Cell::new(false),
+            announced: Cell::new(false),
+            made: RefCell::default(),
+            published: RefCell::default(),
+            reported: RefCell::default(),
+            borrowed: RefCell::default(),
+        }
+    }
+
+    #[inline]
+    pub fn is_alive(&self) -> bool {
+        self.present.get() || (self.node.is_instance_valid() && self.replica.is_instance_valid())
+    }
+
+    /// Whether scripts can find it by its id: it is in the tree, or about to enter it for the first time.
+    pub fn is_listed(&self) -> bool {
+        self.present.get()
+            || (self.is_alive() && (self.node.is_inside_tree() || !self.node.is_node_ready()))
+    }
+
+    #[inline]
+    pub fn binding(&self) -> Option<Rc<Binding>> {
+        self.binding.borrow().clone()
+    }
+
+    /// Names it in a message.
+    pub fn label(&self) -> String {
+        label(&self.node)
+    }
+
+    /// Hands the node's motion to remote state, or back to the game.
+    pub fn set_remote(&self, remote: bool, drawn_each_frame: bool) {
+        if self.remote.replace(remote) == remote || !self.is_alive() {
+            return;
+        }
+        let mut node = self.node.clone();
+        if let Some(borrowed) = self.borrowed.take() {
+            node.set_physics_interpolation_mode(borrowed.interpolation);
+            if let Some((freeze, mode)) = borrowed.freeze {
+                node.set("freeze_mode", &mode);
+                node.set("freeze", &freeze);
+            }
+        }
+        if remote && self.binding().is_some_and(|binding| binding.parts.position) {
+            const KINEMATIC: i32 = 1;
+            let freezes = is_rigid(&node) && self.replica.bind().freeze_remote;
+            let freeze = freezes.then(|| (node.get("freeze"), node.get("freeze_mode")));
+            self.borrowed.replace(Some(Borrowed {
+                interpolation: node.get_physics_interpolation_mode(),
+                freeze,
+            }));
+            if drawn_each_frame {
+                node.set_physics_interpolation_mode(PhysicsInterpolationMode::OFF);
+            }
+            if freezes {
+                node.set("freeze_mode", &KINEMATIC.to_variant());
+                node.set("freeze", &true.to_variant());
+            }
+        }
+    }
+}
+
+/// A node's path, and its scene if it is the root of one.
+pub fn label(node: &Gd<Node>) -> String {
+    if !node.is_instance_valid() {
+        return "a freed node".into();
+    }
+    let name = if node.is_inside_tree() {
+        node.get_path().to_string()
+    } else {
+        node.get_name().to_string()
+    };
+    let scene = node.get_scene_file_path();
+    if scene.is_empty() { name } else { format!("{name} ({scene})") }
+}
+
+pub fn ancestors_and_self(node: &Gd<Node>) -> impl Iterator<Item = Gd<Node>> + use<> {
+    std::iter::successors(Some(node.clone()), |node| node.get_parent())
+}
+
+pub fn child_of_class<T: Inherits<Node>>(node: &Gd<Node>) -> Option<Gd<T>> {
+    node.get_children().iter_shared().find_map(|child| child.try_cast().ok())
+}
+
+#[derive(Default)]
+pub struct Registry {
+    by_node: AHashMap<InstanceId, Rc<Entity>>,
+    by_id: AHashMap<NetId, Rc<Entity>>,
+    places: AHashMap<NetId, u32>,
+    /// By `NetId::index` on the server, and by slot on a client: for the loops of every tick.
+    pub dense: Vec<Option<Rc<Entity>>>,
+}
+
+impl Registry {
+    pub fn is_empty(&self) -> bool {
+        self.by_node.is_empty()
+    }
+
+    pub fn of_node(&self, node: InstanceId) -> Option<Rc<Entity>> {
+        self.by_node.get(&node).cloned()
+    }
+
+    pub fn of_id(&self, id: NetId) -> Option<Rc<Entity>> {
+        self.by_id.get(&id).cloned()
+    }
+
+    /// In the order in which their nodes were made.
+    pub fn all(&self) -> Vec<Rc<Entity>> {
+        let mut all: Vec<_> = self.by_node.values().cloned().collect();
+        all.sort_by_key(|entity| entity.key.to_i64());
+        all
+    }
+
+    pub fn insert(&mut self, entity: &Rc<Entity>) {
+        self.by_node.insert(entity.key, entity.clone());
+    }
+
+    pub fn remove(&mut self, entity: &Rc<Entity>) {
+        if self.by_node.get(&entity.key).is_some_and(|known| Rc::ptr_eq(known, entity)) {
+            self.by_node.remove(&entity.key);
+        }
+    }
+
+    pub fn assign(&mut self, entity: &Rc<Entity>, id: NetId, place: u32) {
+        entity.id.set(Some(id));
+        self.by_id.insert(id, entity.clone());
+        self.dense.resize(self.dense.len().max(place as usize + 1), None);
+        self.dense[place as usize] = Some(entity.clone());
+        self.places.insert(id, place);
+    }
+
+    pub fn unassign(&mut self, entity: &Entity) {
+        if let Some(id) = entity.id.take() {
+            self.by_id.remove(&id);
+            if let Some(place) = self.places.remove(&id) {
+                self.dense[place as usize].take_if(|held| held.id.get().is_none());
+            }
+        }
+    }
+}

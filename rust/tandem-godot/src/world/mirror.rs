@@ -1,0 +1,345 @@
+//! A client's nodes follow the server's objects.
+//!
+//! An object whose node or parent is not there yet waits, with its state kept up to date by the
+//! core, and is tried again each frame. So the order in which the two sides load does not matter.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use ahash::{AHashMap, AHashSet};
+use godot::prelude::*;
+use tandem_core::NetId;
+use tandem_core::state::Layout;
+use tandem_core::wire::{Call, CallMode, Origin, Place};
+
+use super::binding::Binding;
+use super::describe::Settings;
+use super::entity::{Phase, child_of_class};
+use super::places::{descend, is_node_name, join};
+use super::{Entity, World};
+use crate::nodes::TandemReplica;
+
+/// Where the server has an object.
+#[derive(Clone)]
+struct Record {
+    parent: Place,
+    name: String,
+    origin: Origin,
+    /// Orders the objects by arrival, which puts parents first.
+    serial: u64,
+}
+
+#[derive(Default)]
+pub struct Mirror {
+    records: AHashMap<NetId, Record>,
+    waiting: BTreeMap<u64, NetId>,
+    /// Level nodes that the server has freed and that have not been found here yet.
+    doomed: Vec<Place>,
+    serial: u64,
+    frames: u32,
+    layouts: AHashMap<u32, Rc<Layout>>,
+    /// A replica has entered the tree, so something that waits may now be found.
+    pub tree_changed: bool,
+    /// Entities that left the tree by the game's doing, each with its parent at the time.
+    pub departed: Vec<(Rc<Entity>, Option<InstanceId>)>,
+    /// Nodes from before connecting: the server's object of the same path and scene takes one over.
+    pub predates: AHashSet<InstanceId>,
+    /// The objects that this client has authority over.
+    pub simulated: Vec<Rc<Entity>>,
+    /// Named calls that wait for the server's hello.
+    pub early_calls: Vec<(Call, CallMode)>,
+}
+
+impl World {
+    pub(super) fn on_spawned(&self, id: NetId, parent: Place, name: String, origin: Origin) {
+        let serial = {
+            let mirror = &mut *self.mirror.borrow_mut();
+            mirror.serial += 1;
+            mirror.records.insert(id, Record { parent, name, origin, serial: mirror.serial });
+            mirror.waiting.insert(mirror.serial, id);
+            mirror.serial
+        };
+        self.try_waiting(serial, id);
+    }
+
+    pub(super) fn retry_waiting(&self) {
+        let departed = std::mem::take(&mut self.mirror.borrow_mut().departed);
+        for (entity, parent) in departed.iter().filter(|(entity, _)| !entity.present.get()) {
+            // A node that the game freed stays gone. One that went with its level comes back with it.
+            let went_alone = parent
+                .and_then(|parent| Gd::<Node>::try_from_instance_id(parent).ok())
+                .is_some_and(|parent| parent.is_inside_tree());
+            if let Some(id) = entity.id.get().filter(|_| !went_alone || !entity.spawned.get()) {
+                let mirror = &mut *self.mirror.borrow_mut();
+                mirror.waiting.extend(mirror.records.get(&id).map(|record| (record.serial, id)));
+            }
+            self.announce_despawn(entity);
+            self.unbind(entity);
+        }
+        let (waiting, doomed) = {
+            let mirror = &mut *self.mirror.borrow_mut();
+            mirror.frames += 1;
+            // A plain parent gives no notice when it enters the tree, so there is a regular search.
+            let few = mirror.waiting.len() + mirror.doomed.len() < 64;
+            if !std::mem::take(&mut mirror.tree_changed) && !few && !mirror.frames.is_multiple_of(8)
+            {
+                return;
+            }
+            (mirror.waiting.clone(), std::mem::take(&mut mirror.doomed))
+        };
+        doomed.into_iter().for_each(|place| self.on_removed(place, true));
+        waiting.into_iter().for_each(|(serial, id)| self.try_waiting(serial, id));
+    }
+
+    /// A call may name an object that has been waiting for a node that is now there.
+    pub(super) fn entity_or_waiting(&self, id: NetId) -> Option<Rc<Entity>> {
+        self.entity_of(id).or_else(|| {
+            self.retry_now();
+            self.entity_of(id)
+        })
+    }
+
+    pub(super) fn retry_now(&self) {
+        self.mirror.borrow_mut().tree_changed = true;
+        self.retry_waiting();
+    }
+
+    fn try_waiting(&self, serial: u64, id: NetId) {
+        let record = {
+            let mirror = &mut *self.mirror.borrow_mut();
+            mirror.waiting.remove(&serial).and_then(|_| mirror.records.get(&id).cloned())
+        };
+        let Some(record) = record else {
+            return;
+        };
+        let settled = !self.is_loading_scene()
+            && match &record.origin {
+                Origin::Spawned { .. } => self.make_node(id, &record),
+                Origin::Placed { home } => self.find_node(id, &record, home.as_ref()),
+            };
+        if !settled {
+            self.mirror.borrow_mut().waiting.insert(serial, id);
+        }
+    }
+
+    /// Returns false if the node is not there yet.
+    fn find_node(&self, id: NetId, record: &Record, home: Option<&(Place, String)>) -> bool {
+        let find = |parent: &Place, name: &str| {
+            self.entity(&self.find_place(&join(parent, name))?)
+                .filter(|entity| entity.phase.get() == Phase::Inert)
+        };
+        let at_home = home.and_then(|(parent, name)| find(parent, name));
+        let Some(entity) = at_home.clone().or_else(|| find(&record.parent, &record.name)) else {
+            return false;
+        };
+        if at_home.is_some() && !self.move_node(&entity, &record.parent, &record.name) {
+            return false;
+        }
+        entity.spawned.set(false);
+        let owner = entity.owner.get();
+        self.bind(&entity, id);
+        if entity.owner.get() != owner && entity.present.get() {
+            self.announce_owner(&entity);
+        }
+        true
+    }
+
+    /// Returns false if the parent is not there yet.
+    fn make_node(&self, id: NetId, record: &Record) -> bool {
+        let (Origin::Spawned { properties, cause }, Some(mut parent)) =
+            (&record.origin, self.find_place(&record.parent))
+        else {
+            return false;
+        };
+        let Some(path) = self
+            .client(|client| Some(client.replica(id)?.kind().scene.clone()))
+            .flatten()
+            .filter(|_| is_node_name(&record.name))
+        else {
+            return true;
+        };
+        let namesake = descend(parent.clone(), &record.name).and_then(|node| self.entity(&node));
+        let earlier = namesake.filter(|entity| {
+            entity.phase.get() == Phase::Inert
+                && self.mirror.borrow().predates.contains(&entity.key)
+                && entity.node.get_scene_file_path() == path.as_str()
+        });
+        if let Some(entity) = earlier.or_else(|| self.claim_predicted(cause.as_ref()?, &path)) {
+            // A projectile that has already hit something here is not brought back.
+            if !entity.present.get() {
+                return true;
+            }
+            entity.spawned.set(true);
+            let drawn_at = entity.spatial.as_ref().map(|spatial| spatial.position());
+            self.move_node(&entity, &record.parent, &record.name);
+            self.bind(&entity, id);
+            cause.and(drawn_at).inspect(|&position| self.blend_from(&entity, position));
+            self.announce_spawn(&entity);
+            return true;
+        }
+
+        let Some(mut node) = self.load_spawnable(&path).and_then(|scene| scene.instantiate())
+        else {
+            return true;
+        };
+        let Some(entity) =
+            child_of_class::<TandemReplica>(&node).and_then(|replica| self.adopt(&node, &replica))
+        else {
+            node.free();
+            return true;
+        };
+        node.set_name(&record.name);
+        entity.spawned.set(true);
+        self.apply_spawn_properties(&entity, properties);
+        self.bind(&entity, id);
+        if !parent.is_instance_valid() || entity.id.get().is_none() {
+            self.unbind(&entity);
+            entity.is_alive().then(|| node.free());
+            return true;
+        }
+        make_room(&parent, &record.name, &node);
+        parent.add_child(&node);
+        self.announce_spawn(&entity);
+        true
+    }
+
+    /// Gives the node the object's id, owner and state.
+    fn bind(&self, entity: &Rc<Entity>, id: NetId) {
+        let found = self.client(|client| {
+            client.mark_changing(id);
+            let replica = client.replica_mut(id)?;
+            replica.refresh_values();
+            let layout = self
+                .mirror
+                .borrow_mut()
+                .layouts
+                .entry(replica.kind_number())
+                .or_insert_with(|| Rc::new(replica.layout().clone()))
+                .clone();
+            Some((replica.slot, replica.owner, layout))
+        });
+        let Some((slot, owner, layout)) = found.flatten().filter(|_| entity.is_alive()) else {
+            return;
+        };
+        self.registry.borrow_mut().assign(entity, id, slot);
+        entity.phase.set(Phase::Live);
+        entity.owner.set(owner);
+        let (binding, problems) =
+            Binding::new(layout, &Settings::read(&entity.replica, &entity.node), &entity.node);
+        problems.iter().for_each(|problem| self.complain(&entity.node, problem));
+        entity.binding.replace(Some(Rc::new(binding)));
+        self.update_authority(entity);
+        self.present_now(entity);
+    }
+
+    /// Returns false if the parent is not there.
+    fn move_node(&self, entity: &Entity, parent: &Place, name: &str) -> bool {
+        let mut node = entity.node.clone();
+        let Some(parent) = self.find_place(parent).filter(|parent| {
+            entity.present.get()
+                && is_node_name(name)
+                && *parent != node
+                && !node.is_ancestor_of(parent)
+        }) else {
+            return false;
+        };
+        make_room(&parent, name, &node);
+        if node.get_parent().as_ref() != Some(&parent) {
+            node.reparent_ex(&parent).keep_global_transform(false).done();
+        }
+        if entity.present.get() {
+            node.set_name(name);
+        }
+        true
+    }
+
+    pub(super) fn on_moved(&self, id: NetId, parent: Place, name: String) {
+        if let Some(record) = self.mirror.borrow_mut().records.get_mut(&id) {
+            let old = (
+                std::mem::replace(&mut record.parent, parent.clone()),
+                std::mem::replace(&mut record.name, name.clone()),
+            );
+            if let Origin::Placed { home: home @ None } = &mut record.origin {
+                *home = Some(old);
+            }
+        }
+        if let Some(entity) = self.entity_of(id) {
+            if !self.move_node(&entity, &parent, &name) {
+                self.complain(
+                    &entity.node,
+                    &format!(
+                        "the server moved it under \"{}\", which this side does not have.",
+                        parent.path
+                    ),
+                );
+            }
+            self.restart_prediction(&entity);
+            self.present_now(&entity);
+        }
+    }
+
+    pub(super) fn on_despawned(&self, id: NetId) {
+        let record = {
+            let mirror = &mut *self.mirror.borrow_mut();
+            mirror.simulated.retain(|entity| entity.id.get().is_some_and(|other| other != id));
+            mirror.doomed.retain(|place| place.base != Some(id));
+            mirror.records.remove(&id).inspect(|record| _ = mirror.waiting.remove(&record.serial))
+        };
+        let Some(entity) = self.entity_of(id) else {
+            return;
+        };
+        if entity.spawned.get() {
+            return self.free_node(&entity);
+        }
+        // A level's node is put back, so that it outlives the object that carried it off.
+        if let Some(Record { origin: Origin::Placed { home: Some((parent, name)) }, .. }) = record {
+            self.move_node(&entity, &parent, &name);
+        }
+        // It stays frozen: out of view it must not start to fall.
+        entity.remote.set(false);
+        self.unbind(&entity);
+        entity.remote.set(true);
+    }
+
+    pub(super) fn on_removed(&self, place: Place, removed: bool) {
+        self.mirror.borrow_mut().doomed.retain(|doomed| *doomed != place);
+        let node = self
+            .find_place(&place)
+            .filter(|_| removed && !self.is_loading_scene() && !place.path.is_empty());
+        match node
+            .and_then(|node| self.entity(&node))
+            .filter(|entity| entity.phase.get() == Phase::Inert)
+        {
+            Some(entity) => {
+                entity.announced.set(true);
+                self.free_node(&entity);
+            }
+            None if removed => self.mirror.borrow_mut().doomed.push(place),
+            None => {}
+        }
+    }
+
+    pub(super) fn forget_doomed(&self) {
+        self.mirror.borrow_mut().doomed.clear();
+    }
+
+    /// Takes it out of the tree at once, so that its name is free.
+    pub(super) fn free_node(&self, entity: &Rc<Entity>) {
+        self.announce_despawn(entity);
+        entity.phase.set(Phase::Dead);
+        self.unbind(entity);
+        if entity.is_alive() {
+            let mut node = entity.node.clone();
+            node.queue_free();
+            node.get_parent().inspect(|parent| parent.clone().remove_child(&node));
+        }
+    }
+}
+
+/// The server's names win over those of nodes that this side made for itself.
+fn make_room(parent: &Gd<Node>, name: &str, node: &Gd<Node>) {
+    if let Some(mut other) = parent.get_node_or_null(name).filter(|other| other != node) {
+        let renamed = format!("{name}_local_{}", other.instance_id().to_i64().unsigned_abs());
+        other.set_name(&renamed);
+    }
+}

@@ -1,0 +1,199 @@
+//! Reads and restores a node's motion, with the private state of a character body.
+//!
+//! `CharacterBody2D` and `CharacterBody3D` have the same members, so they are called by name.
+
+use glam::{Affine3A, Vec3};
+use godot::classes::{PhysicsServer2D, PhysicsServer3D};
+use godot::prelude::*;
+use tandem_core::prediction::{Contacts, Motion};
+use tandem_core::state::Pose;
+
+use crate::world::spatial::{Spatial, from_2d, from_3d, to_2d, to_3d, vector_of, vector_variant};
+
+pub struct Body {
+    pub spatial: Spatial,
+    pub is_character: bool,
+}
+
+/// The moving platform that a body last stood on.
+#[derive(Clone, Copy)]
+pub struct Ground {
+    pub platform: InstanceId,
+    /// In the body's parent, without scale.
+    pub transform: Affine3A,
+}
+
+impl Ground {
+    fn node(&self) -> Option<Gd<Node>> {
+        Gd::<Node>::try_from_instance_id(self.platform).ok().filter(|node| node.is_inside_tree())
+    }
+
+    /// Where the platform is now.
+    pub fn now(&self, body: Option<&Body>) -> Option<Affine3A> {
+        let relative = body?.spatial.frame().inverse() * Spatial::of(&self.node()?)?.global();
+        Some(Pose { scale: Vec3::ONE, ..Pose::from_affine(&relative) }.to_affine())
+            .filter(Affine3A::is_finite)
+    }
+}
+
+impl Body {
+    pub fn of(node: &Gd<Node>) -> Option<Self> {
+        Some(Self {
+            spatial: Spatial::of(node)?,
+            is_character: node.is_class("CharacterBody3D") || node.is_class("CharacterBody2D"),
+        })
+    }
+
+    /// A length too small to see.
+    pub fn unit(&self) -> f32 {
+        if self.spatial.is_flat() { 1.0 / 32.0 } else { 0.001 }
+    }
+
+    fn ask(&self, method: &str) -> Variant {
+        self.spatial.node().call(method, &[])
+    }
+
+    fn vector(&self, method: &str) -> Vec3 {
+        vector_of(&self.ask(method)).unwrap_or_default()
+    }
+
+    fn set_velocity(&self, velocity: Vec3) {
+        self.spatial.node().set("velocity", &vector_variant(velocity, self.spatial.is_flat()));
+    }
+
+    pub fn shift(&self, offset: Vec3) {
+        if offset != Vec3::ZERO && self.spatial.is_valid() {
+            self.spatial.clone().set_position(self.spatial.position() + offset);
+        }
+    }
+
+    fn contacts(&self) -> Contacts {
+        Contacts {
+            floor: self.ask("is_on_floor").booleanize(),
+            ceiling: self.ask("is_on_ceiling").booleanize(),
+            wall: self.ask("is_on_wall").booleanize().then(|| self.vector("get_wall_normal")),
+        }
+    }
+
+    pub fn read(&self, motion: &mut Motion, scale: bool) {
+        (motion.position, motion.angles) = (self.spatial.position(), self.spatial.angles());
+        motion.scale = scale.then(|| self.spatial.scale());
+        if self.is_character {
+            (motion.velocity, motion.contacts) = (self.vector("get_velocity"), self.contacts());
+        }
+    }
+
+    /// A platform stays the ground through a jump, until the body lands on something else.
+    pub fn find_ground(&self, on_floor: bool, previous: Option<Ground>) -> Option<Ground> {
+        let mut platform = previous.map(|ground| ground.platform);
+        if on_floor && (previous.is_some() || self.vector("get_platform_velocity") != Vec3::ZERO) {
+            let probe = vector_variant(
+                self.vector("get_up_direction") * -50.0 * self.unit(),
+                self.spatial.is_flat(),
+            );
+            let margin = self.ask("get_safe_margin");
+            let collision = self
+                .spatial
+                .node()
+                .call("move_and_collide", &[probe, true.to_variant(), margin, true.to_variant()]);
+            if let Some(collider) = collision
+                .try_to::<Gd<Object>>()
+                .ok()
+                .and_then(|mut found| found.call("get_collider", &[]).try_to::<Gd<Node>>().ok())
+            {
+                let class = collider.get_class().to_string();
+                platform = ["Animatable", "Rigid", "Character"]
+                    .iter()
+                    .any(|kind| class.starts_with(kind))
+                    .then(|| collider.instance_id());
+            }
+        }
+        let ground = Ground { platform: platform?, transform: Affine3A::IDENTITY };
+        Some(Ground { transform: ground.now(Some(self))?, ..ground })
+    }
+
+    /// How far, in the parent, the next `move_and_slide` will carry the body along with `ground`.
+    pub fn carry(&self, ground: &Ground, position: Vec3) -> Vec3 {
+        let Some(mut platform) = ground.node().filter(|_| self.ask("is_on_floor").booleanize())
+        else {
+            return Vec3::ZERO;
+        };
+        let frame = self.spatial.frame();
+        let (rid, point) = (
+            platform.call("get_rid", &[]).try_to().unwrap_or(Rid::Invalid),
+            frame.transform_point3(position),
+        );
+        let velocity =
+            if self.spatial.is_flat() {
+                let state = PhysicsServer2D::singleton().body_get_direct_state(rid);
+                state.map(|state| {
+                    from_2d(state.get_velocity_at_local_position(
+                        to_2d(point) - state.get_transform().origin,
+                    ))
+                })
+            } else {
+                let state = PhysicsServer3D::singleton().body_get_direct_state(rid);
+                state.map(|state| {
+                    from_3d(state.get_velocity_at_local_position(
+                        to_3d(point) - state.get_transform().origin,
+                    ))
+                })
+            };
+        // A conveyor belt carries without moving, in every tick alike.
+        let belt = vector_of(&platform.get("constant_linear_velocity")).unwrap_or_default();
+        let delta = platform.get_physics_process_delta_time() as f32;
+        frame
+            .inverse()
+            .transform_vector3(velocity.map_or(Vec3::ZERO, |velocity| velocity - belt) * delta)
+    }
+
+    pub fn restore(&self, motion: &Motion, ground: Option<Ground>) {
+        let mut spatial = self.spatial.clone();
+        spatial.set_angles(motion.angles);
+        motion.scale.inspect(|&scale| spatial.set_scale(scale));
+        if self.is_character {
+            // The contacts are found on the platform where it is now.
+            let moved = ground
+                .and_then(|ground| Some(ground.now(Some(self))? * ground.transform.inverse()));
+            self.restore_contacts(
+                moved.map_or(motion.position, |moved| moved.transform_point3(motion.position)),
+                motion.contacts,
+            );
+            self.set_velocity(motion.velocity);
+        }
+        spatial.set_position(motion.position);
+    }
+
+    /// The engine has no setters for these, so make it find them: first none, by a move that can
+    /// hit nothing, and then those that are wanted, by a short move against them.
+    fn restore_contacts(&self, position: Vec3, wanted: Contacts) {
+        let (mut node, mut spatial) = (self.spatial.node(), self.spatial.clone());
+        let (mask, up) = (node.get("collision_mask"), self.vector("get_up_direction"));
+        node.set("collision_mask", &0.to_variant());
+        self.set_velocity(Vec3::ZERO);
+        self.ask("move_and_slide");
+        node.set("collision_mask", &mask);
+
+        let toward = if wanted.ceiling { up } else { Vec3::ZERO } - wanted.wall.unwrap_or_default();
+        if toward != Vec3::ZERO {
+            let reach = 4.0 * self.ask("get_safe_margin").try_to::<f32>().unwrap_or_default()
+                + 4.0 * self.unit();
+            spatial.set_position(position);
+            self.set_velocity(
+                toward * reach / (node.get_physics_process_delta_time() as f32).max(1e-4),
+            );
+            self.ask("move_and_slide");
+        }
+        if wanted.floor {
+            spatial.set_position(position);
+            // A body may have snapping turned off and still stand.
+            let snap = node.get("floor_snap_length");
+            node.set(
+                "floor_snap_length",
+                &snap.try_to::<f32>().unwrap_or_default().max(50.0 * self.unit()).to_variant(),
+            );
+            self.ask("apply_floor_snap");
+            node.set("floor_snap_length", &snap);
+        }
+    }
+}

@@ -1,0 +1,215 @@
+//! One predicted node: its tick function, and the state that is rewound.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::rc::Weak;
+
+use godot::prelude::*;
+use tandem_core::prediction::{Ledger, Log, Motion};
+use tandem_core::state::{Source, Value};
+
+use super::body::{Body, Ground};
+use super::effects::Effect;
+use super::visuals::Smoothing;
+use crate::nodes::TandemPredictor;
+use crate::value;
+use crate::world::describe::{Settings, sendable_value};
+use crate::world::property::{Property, strings};
+use crate::world::{Controls, Entity};
+
+pub enum Step {
+    /// The node's `_tandem_tick`, set up by this child of it.
+    Method(Gd<TandemPredictor>),
+    Callable(Callable),
+}
+
+struct Rewound {
+    name: String,
+    property: Property,
+    /// Whether a difference in it is a misprediction. `world.predict` has no list, so there this
+    /// holds for each replicated property from the moment that the tick function changes it.
+    predicted: Cell<bool>,
+}
+
+struct Setup {
+    properties: Vec<Rewound>,
+    scale: bool,
+    can_run: bool,
+}
+
+pub struct State {
+    pub motion: Motion,
+    pub ground: Option<Ground>,
+}
+
+#[derive(Clone, Default)]
+pub struct Stats {
+    pub corrections: u64,
+    pub replayed_ticks: u64,
+    pub last_error: f32,
+    pub max_error: f32,
+    pub last_mismatch: String,
+}
+
+pub struct Predictor {
+    pub(super) node: Gd<Node>,
+    pub(super) key: InstanceId,
+    pub(super) step: Step,
+    pub(super) removed: Cell<bool>,
+    pub(super) body: Option<Body>,
+    pub(super) controls: RefCell<Weak<Controls>>,
+    pub(super) log: RefCell<Log<State>>,
+    pub(super) ledger: RefCell<Ledger<Effect>>,
+    /// It was spawned by a predicted tick, so it runs before the server knows of it.
+    pub(super) provisional: Cell<bool>,
+    pub(super) ground: Cell<Option<Ground>>,
+    /// The physics frame of its last tick.
+    pub(super) last_frame: Cell<u64>,
+    pub(super) smoothing: Smoothing,
+    pub stats: RefCell<Stats>,
+    setup: OnceCell<Setup>,
+}
+
+impl Predictor {
+    pub fn new(node: Gd<Node>, step: Step) -> Self {
+        Self {
+            key: node.instance_id(),
+            body: Body::of(&node),
+            node,
+            step,
+            removed: Cell::new(false),
+            controls: RefCell::default(),
+            log: RefCell::default(),
+            ledger: RefCell::default(),
+            provisional: Cell::new(false),
+            ground: Cell::new(None),
+            last_frame: Cell::new(0),
+            smoothing: Smoothing::default(),
+            stats: RefCell::default(),
+            setup: OnceCell::new(),
+        }
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.provisional.get() || self.log.borrow().checked() > 0
+    }
+
+    pub fn skip_smoothing(&self) {
+        self.smoothing.skip();
+    }
+
+    fn is_alive(&self) -> bool {
+        !self.removed.get() && self.node.is_instance_valid()
+    }
+
+    fn properties(&self) -> impl Iterator<Item = &Rewound> {
+        self.setup.get().into_iter().flat_map(|setup| &setup.properties)
+    }
+
+    /// Whether the prediction sets this field, so that the server's public value must not.
+    pub fn covers(&self, source: &Source) -> bool {
+        match source {
+            Source::Property(name) => {
+                self.properties().any(|rewound| rewound.predicted.get() && rewound.name == *name)
+            }
+            Source::Velocity => self.body.as_ref().is_some_and(|body| body.is_character),
+            _ => false,
+        }
+    }
+
+    /// Reads the settings, once. Returns a sentence for each mistake.
+    pub(super) fn prepare(&self, entity: &Entity) -> Vec<String> {
+        if self.setup.get().is_some() {
+            return Vec::new();
+        }
+        let (settings, mut problems) = (Settings::read(&entity.replica, &self.node), Vec::new());
+        let (names, listed, can_run) = match &self.step {
+            Step::Method(companion) => {
+                (strings(&companion.bind().properties), true, self.node.has_method("_tandem_tick"))
+            }
+            Step::Callable(_) => (settings.properties, false, true),
+        };
+        if !can_run {
+            problems.push("it has a TandemPredictor, so its script needs a function _tandem_tick(input, delta).".into());
+        }
+        let resolve = |name: String| match sendable_value(&self.node, &name)
+            .and_then(|_| Property::resolve(&self.node, &name))
+        {
+            Ok(property) => Some(Rewound { name, property, predicted: Cell::new(listed) }),
+            Err(why) => {
+                problems.extend(listed.then(|| format!("\"{name}\" is not predicted: {why}. Correct the TandemPredictor's properties.")));
+                None
+            }
+        };
+        let properties = names.into_iter().filter_map(resolve).collect();
+        let _ = self.setup.set(Setup { properties, scale: settings.scale, can_run });
+        problems
+    }
+
+    pub(super) fn run(&self, input: &Variant, delta: f64) {
+        match &self.step {
+            Step::Method(_) if self.setup.get().is_some_and(|setup| setup.can_run) => {
+                self.node
+                    .clone()
+                    .call(&crate::names::get().tandem_tick, &[input.clone(), delta.to_variant()]);
+            }
+            Step::Callable(step) if step.is_valid() => {
+                let before = self.values();
+                step.callv(&varray![&self.node, input, delta]);
+                for ((rewound, before), after) in self.properties().zip(before).zip(self.values()) {
+                    rewound.predicted.set(rewound.predicted.get() || before != after);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn values(&self) -> Vec<Value> {
+        let mut bytes = Vec::new();
+        let encode = |rewound: &Rewound| {
+            let value =
+                self.is_alive().then(|| rewound.property.get()).flatten().unwrap_or_default();
+            value::encode(&value, &mut bytes).map(|()| bytes[..].into()).unwrap_or_default()
+        };
+        self.properties().map(encode).collect()
+    }
+
+    /// The state as it is now.
+    pub(super) fn read(&self) -> State {
+        let mut motion = Motion { values: self.values(), ..Motion::default() };
+        if let Some(body) = self.body.as_ref().filter(|_| self.is_alive()) {
+            body.read(&mut motion, self.setup.get().is_some_and(|setup| setup.scale));
+            self.ground.set(body.find_ground(motion.contacts.floor, self.ground.get()));
+            motion.ground = self.ground.get().map(|ground| ground.transform);
+        }
+        State { motion, ground: self.ground.get() }
+    }
+
+    pub(super) fn restore(&self, state: &State) {
+        self.ground.set(state.ground);
+        self.body.as_ref().inspect(|body| body.restore(&state.motion, state.ground));
+        for (rewound, bytes) in self
+            .properties()
+            .zip(&state.motion.values)
+            .filter(|(rewound, _)| rewound.predicted.get())
+        {
+            value::decode(bytes).inspect(|value| rewound.property.set(value));
+        }
+    }
+
+    /// The name of the first thing that differs.
+    pub(super) fn mismatch(&self, ours: &Motion, theirs: &Motion) -> Option<String> {
+        let differs = |a: &Value, b: &Value| {
+            a != b
+                && !value::decode(a)
+                    .zip(value::decode(b))
+                    .is_some_and(|(a, b)| value::is_close(&a, &b))
+        };
+        let unit = self.body.as_ref().map_or(1.0, Body::unit);
+        ours.mismatch(theirs, unit).map(str::to_owned).or_else(|| {
+            let mut values = self.properties().zip(ours.values.iter().zip(&theirs.values));
+            values
+                .find(|(rewound, (a, b))| rewound.predicted.get() && differs(a, b))
+                .map(|(rewound, _)| rewound.name.clone())
+        })
+    }
+}

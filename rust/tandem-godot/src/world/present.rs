@@ -1,0 +1,324 @@
+//! Sets a client's nodes to the state that is due in this frame.
+//!
+//! First all that is to be set is worked out while the core is borrowed. Only then is it set, since
+//! that runs scripts.
+
+use std::rc::Rc;
+
+use glam::Vec3;
+use godot::classes::Engine;
+use godot::prelude::*;
+use tandem_core::Tick;
+use tandem_core::client::Replica;
+use tandem_core::clock::Timing;
+use tandem_core::state::{Pose, Span};
+
+use super::binding::Binding;
+use super::describe::is_rigid;
+use super::{Entity, World};
+use crate::value::{self, Numbers};
+
+enum Action {
+    Pose(Pose),
+    /// By place among the binding's lane or value slots. `step` is false between two states.
+    Lanes {
+        slot: usize,
+        value: Variant,
+        step: bool,
+    },
+    Value {
+        slot: usize,
+        value: Variant,
+        step: bool,
+    },
+}
+
+#[derive(Default)]
+pub struct Scratch {
+    actions: Vec<(Rc<Entity>, Action)>,
+    /// Predicted objects that the server has just taken over, each with how far off it is drawn.
+    blends: Vec<(Rc<Entity>, Vec3)>,
+    last_time: f64,
+}
+
+/// How an entity is shown.
+#[derive(Clone, Copy, PartialEq)]
+enum Mode {
+    /// At the view time.
+    Remote,
+    /// The newest of everything: for a node that is new, or about to be simulated here.
+    Newest,
+    /// The newest of what its prediction does not cover.
+    Predicted,
+}
+
+impl World {
+    pub(super) fn present(&self, fraction: f64) {
+        let mut scratch = self.drawing.take();
+        let time = self.client(|client| {
+            let time = client.begin_frame(fraction);
+            let registry = self.registry.borrow();
+            client.for_each_changing(|replica, time, timing| {
+                let Some(Some(entity)) = registry.dense.get(replica.slot as usize) else {
+                    return false;
+                };
+                if entity.remote.get() || !replica.layout().owner_authority {
+                    self.plan(
+                        entity,
+                        replica,
+                        self.mode_of(entity),
+                        time,
+                        timing,
+                        &mut scratch.actions,
+                    );
+                }
+                scratch.blends.iter().any(|(blended, _)| Rc::ptr_eq(blended, entity))
+            });
+            time
+        });
+        if !scratch.blends.is_empty() {
+            scratch.blend(time.unwrap_or_default());
+        }
+        scratch.last_time = time.unwrap_or_default();
+        scratch.actions.drain(..).for_each(|(entity, action)| perform(&entity, action));
+        // A script that ran meanwhile may have begun a blend.
+        scratch.blends.append(&mut self.drawing.take().blends);
+        self.drawing.set(scratch);
+    }
+
+    fn mode_of(&self, entity: &Entity) -> Mode {
+        match entity.remote.get() {
+            true => Mode::Remote,
+            false
+                if self.predictions.of(entity).is_some_and(|predictor| predictor.is_running()) =>
+            {
+                Mode::Predicted
+            }
+            false => Mode::Newest,
+        }
+    }
+
+    /// Sets one node's state at once.
+    pub(super) fn present_now(&self, entity: &Rc<Entity>) {
+        let mut actions = Vec::new();
+        self.client(|client| {
+            let (time, timing) = (client.view().time, client.timing()?);
+            let replica = client.replica_mut(entity.id.get()?)?;
+            let mode = self.mode_of(entity);
+            // Lanes that match what was last set are skipped, so make sure that none do.
+            entity
+                .binding()?
+                .lanes
+                .borrow_mut()
+                .iter_mut()
+                .zip(replica.span(time, &timing).current().lanes)
+                .for_each(|(last, lane)| *last = !lane);
+            self.plan(entity, replica, mode, time, &timing, &mut actions);
+            Some(())
+        });
+        actions.into_iter().for_each(|(entity, action)| perform(&entity, action));
+    }
+
+    /// Draws the entity at `position` for now, and eases it over to where the server has it.
+    pub(super) fn blend_from(&self, entity: &Rc<Entity>, position: Vec3) {
+        if let Some(mut spatial) =
+            entity.spatial.clone().filter(|_| entity.remote.get() && entity.present.get())
+        {
+            let mut scratch = self.drawing.take();
+            scratch.blends.push((entity.clone(), position - spatial.position()));
+            self.drawing.set(scratch);
+            spatial.set_position(position);
+        }
+    }
+
+    #[inline]
+    fn plan(
+        &self,
+        entity: &Rc<Entity>,
+        replica: &mut Replica,
+        mode: Mode,
+        time: f64,
+        timing: &Timing,
+        actions: &mut Vec<(Rc<Entity>, Action)>,
+    ) {
+        let binding = entity.binding.borrow();
+        let Some(binding) = binding.as_ref() else {
+            return;
+        };
+        let mut act = |action| actions.push((entity.clone(), action));
+        let predictor = (mode == Mode::Predicted).then(|| self.predictions.of(entity)).flatten();
+        let is_predicted =
+            |source| predictor.as_ref().is_some_and(|predictor| predictor.covers(source));
+        let span = if mode == Mode::Remote {
+            replica.span(time, timing)
+        } else {
+            Span::hold(replica.newest())
+        };
+        if binding.has_pose() && mode != Mode::Predicted {
+            act(Action::Pose(span.pose(&binding.layout, &Pose::IDENTITY)));
+        }
+        for (index, slot) in binding.lane_slots.iter().enumerate() {
+            let own = &span.current().lanes[slot.lanes.clone()];
+            let last = &mut binding.lanes.borrow_mut()[slot.lanes.clone()];
+            let step = last != own || mode == Mode::Newest;
+            last.copy_from_slice(own);
+            let mut numbers = binding.numbers(slot, own);
+            let between = slot.interpolated && span.weight > 0.0 && span.weight < 1.0;
+            if between {
+                let to = binding.numbers(slot, &span.to.lanes[slot.lanes.clone()]);
+                numbers = numbers.map(|index, from| {
+                    from + (to.as_slice()[index] - from) * f64::from(span.weight)
+                });
+            }
+            if !is_predicted(&binding.layout.lane_fields[slot.field].source) {
+                act(Action::Lanes {
+                    slot: index,
+                    value: numbers.to_variant(),
+                    step: step || !slot.interpolated,
+                });
+            }
+        }
+        let (shown, next) = (span.current().tick, span.to.tick);
+        let start = f64::from(shown.max(next.saturating_sub(timing.interval)));
+        let weight = if mode == Mode::Remote && shown < next {
+            (time - start) / (f64::from(next) - start)
+        } else {
+            0.0
+        };
+        replica.take_values(
+            if mode == Mode::Remote { shown } else { Tick::MAX },
+            |index, bytes| {
+                let slot = binding.value_slots.iter().position(|slot| {
+                    slot.index == index && !is_predicted(&binding.layout.values[index].source)
+                });
+                if let Some((slot, value)) =
+                    slot.and_then(|slot| Some((slot, value::decode(bytes)?)))
+                {
+                    binding.value_slots[slot].bytes.replace(bytes.into());
+                    act(Action::Value { slot, value, step: true });
+                }
+            },
+        );
+        for (index, slot) in binding
+            .value_slots
+            .iter()
+            .enumerate()
+            .filter(|(_, slot)| slot.interpolated && weight > 0.0)
+        {
+            if let (Some(from), Some(to)) =
+                (replica.value_at(slot.index, shown), replica.value_at(slot.index, next))
+                && from != to
+                && let Some(value) = value::decode(from)
+                    .zip(value::decode(to))
+                    .and_then(|(from, to)| between(&from, &to, weight))
+            {
+                act(Action::Value { slot: index, value, step: false });
+            }
+        }
+    }
+}
+
+impl Scratch {
+    fn blend(&mut self, time: f64) {
+        const SECONDS: f64 = 0.25;
+        let elapsed =
+            (time - self.last_time) / f64::from(Engine::singleton().get_physics_ticks_per_second());
+        for (entity, offset) in &mut self.blends {
+            *offset *= (-elapsed / SECONDS).exp() as f32;
+            if offset.length() < 0.001 {
+                *offset = Vec3::ZERO;
+            }
+            for (_, action) in
+                self.actions.iter_mut().filter(|(other, _)| Rc::ptr_eq(other, entity))
+            {
+                if let Action::Pose(pose) = action {
+                    pose.position += *offset;
+                }
+            }
+        }
+        self.blends.retain(|(entity, offset)| *offset != Vec3::ZERO && entity.id.get().is_some());
+    }
+}
+
+/// `None` for types that can only step.
+fn between(from: &Variant, to: &Variant, weight: f64) -> Option<Variant> {
+    let affine =
+        |value: &Variant| value.try_to::<Transform3D>().ok().map(super::spatial::affine_3d);
+    if let (Some(from), Some(to)) = (affine(from), affine(to)) {
+        return Some(
+            super::spatial::transform_3d(
+                &Pose::from_affine(&from).lerp(&Pose::from_affine(&to), weight as f32).to_affine(),
+            )
+            .to_variant(),
+        );
+    }
+    if let (Ok(from), Ok(to)) = (from.try_to::<Transform2D>(), to.try_to::<Transform2D>()) {
+        return Some(from.interpolate_with(&to, weight as f32).to_variant());
+    }
+    let is_rotation = from.get_type() == VariantType::QUATERNION;
+    let (from, to) =
+        Numbers::of(from).zip(Numbers::of(to)).filter(|(from, to)| from.len() == to.len())?;
+    // A quaternion and its negative are one rotation: go the short way.
+    let opposed = is_rotation
+        && from.as_slice().iter().zip(to.as_slice()).map(|(a, b)| a * b).sum::<f64>() < 0.0;
+    let like = if from.is_integer() { to } else { from };
+    Some(
+        like.map(|index, _| {
+            from.as_slice()[index] * (1.0 - weight)
+                + to.as_slice()[index] * if opposed { -weight } else { weight }
+        })
+        .to_variant(),
+    )
+}
+
+#[inline]
+fn perform(entity: &Entity, action: Action) {
+    let Some(binding) = entity.binding().filter(|_| entity.is_alive()) else {
+        return;
+    };
+    match action {
+        Action::Pose(pose) => {
+            _ = entity.spatial.as_ref().inspect(|spatial| binding.set_pose(spatial, pose))
+        }
+        Action::Lanes { slot, value, step } => set_lane_slot(entity, &binding, slot, &value, step),
+        Action::Value { slot, value, step } => set_value_slot(entity, &binding, slot, &value, step),
+    }
+}
+
+pub(super) fn set_lane_slot(
+    entity: &Entity,
+    binding: &Binding,
+    slot: usize,
+    value: &Variant,
+    step: bool,
+) {
+    let slot = &binding.lane_slots[slot];
+    // A frozen body would carry what stands on it along at this speed as well as by its motion.
+    if slot.is_motion
+        && entity.remote.get()
+        && is_rigid(&entity.node)
+        && entity.node.get("freeze").booleanize()
+    {
+        return;
+    }
+    if let Some(old) = slot.property.get().filter(|old| old != value) {
+        slot.property.set(value);
+        step.then(|| entity.emit_changed(&binding.layout.lane_fields[slot.field].source, old));
+    }
+}
+
+pub(super) fn set_value_slot(
+    entity: &Entity,
+    binding: &Binding,
+    slot: usize,
+    value: &Variant,
+    step: bool,
+) {
+    let slot = &binding.value_slots[slot];
+    if let Some(old) =
+        slot.property.get().filter(|old| old.get_type() != value.get_type() || old != value)
+    {
+        slot.property.set(value);
+        step.then(|| entity.emit_changed(&binding.layout.values[slot.index].source, old));
+    }
+}

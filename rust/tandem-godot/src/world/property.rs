@@ -1,0 +1,89 @@
+//! A property that a node lists by name: `health`, `Child:property` or `Child:property:x`.
+
+use godot::builtin::VariantOperator;
+use godot::prelude::*;
+use tandem_core::state::Range;
+
+#[derive(Clone)]
+pub struct Property {
+    target: Gd<Node>,
+    name: StringName,
+    /// The whole path, for a part of a property.
+    indexed: Option<NodePath>,
+    /// The target is a descendant, and so may be freed before the node.
+    foreign: bool,
+}
+
+impl Property {
+    /// The error says what is wrong with `listed`.
+    pub fn resolve(node: &Gd<Node>, listed: &str) -> Result<Self, String> {
+        let has = |node: &Gd<Node>, name: &str| {
+            name.to_variant()
+                .evaluate(&node.to_variant(), VariantOperator::IN)
+                .is_some_and(|found| found.booleanize())
+        };
+        let (target, path) = match listed.split_once(':') {
+            None => (node.clone(), listed),
+            Some(("", path)) => (node.clone(), path),
+            Some((head, path)) => match node.get_node_or_null(head) {
+                Some(child) => (child, path),
+                None if has(node, head) => (node.clone(), listed),
+                None => return Err(format!("there is no child \"{head}\"")),
+            },
+        };
+        let (name, indexed) = match path.split_once(':') {
+            Some((name, _)) => (name, Some(NodePath::from(path))),
+            None => (path, None),
+        };
+        if !has(&target, name) {
+            return Err(format!("{} has no property \"{name}\"", target.get_name()));
+        }
+        let property = Self { foreign: target != *node, target, name: name.into(), indexed };
+        if property.indexed.is_some() && property.get().is_none_or(|value| value.is_nil()) {
+            return Err(format!("\"{name}\" has no part \"{}\"", &path[name.len() + 1..]));
+        }
+        Ok(property)
+    }
+
+    /// `None` once the target is freed. The node that lists it must be alive.
+    #[inline]
+    pub fn get(&self) -> Option<Variant> {
+        (!self.foreign || self.target.is_instance_valid()).then(|| match &self.indexed {
+            None => self.target.get(&self.name),
+            Some(path) => self.target.get_indexed(path),
+        })
+    }
+
+    pub fn set(&self, value: &Variant) {
+        if self.target.is_instance_valid() {
+            match &self.indexed {
+                None => self.target.clone().set(&self.name, value),
+                Some(path) => self.target.clone().set_indexed(path, value),
+            }
+        }
+    }
+}
+
+/// Reads an entry of a `quantize` dictionary. The error says what is wrong with it.
+pub fn parse_range(entry: &Variant) -> Result<Range, &'static str> {
+    let parts = entry.try_to_relaxed::<AnyArray>().ok().filter(|parts| parts.len() == 3);
+    let number = |index| parts.as_ref()?.at(index).try_to_relaxed::<f64>().ok();
+    let (Some(min), Some(max), Some(bits)) = (number(0), number(1), number(2)) else {
+        return Err("it must be [min, max, bits]");
+    };
+    let range = Range { min, max, bits: if bits.fract() == 0.0 { bits as u8 } else { 0 } };
+    if range.is_valid() {
+        Ok(range)
+    } else {
+        Err("min must be less than max, and bits a whole number from 1 to 32")
+    }
+}
+
+pub fn strings(array: &PackedStringArray) -> Vec<String> {
+    array
+        .as_slice()
+        .iter()
+        .map(|text| text.to_string().trim().to_owned())
+        .filter(|text| !text.is_empty())
+        .collect()
+}

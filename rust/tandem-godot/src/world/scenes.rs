@@ -1,0 +1,222 @@
+//! The current scene, and changing it for everyone.
+
+use ahash::AHashMap;
+use godot::classes::{ResourceLoader, SceneState};
+use godot::global::Error;
+use godot::prelude::*;
+use tandem_core::PeerId;
+use tandem_core::client::Client;
+
+use super::World;
+use super::entity::Phase;
+use crate::api::scene_tree;
+use crate::session::TandemSession;
+
+#[derive(Default)]
+pub struct Scenes {
+    /// For an API that serves a branch: the child that stands in for the tree's current scene.
+    current: Option<Gd<Node>>,
+    /// A scene that is not yet in the tree, with its path, and whether anyone still waits for it.
+    loading: Option<(Gd<Node>, GString, bool)>,
+    /// What the server has asked this client to spawn; `None` for what it may not.
+    spawnable: AHashMap<String, Option<Gd<PackedScene>>>,
+}
+
+impl Scenes {
+    pub fn reset(&mut self) {
+        self.spawnable.clear();
+        self.loading.iter_mut().for_each(|(_, _, awaited)| *awaited = false);
+    }
+}
+
+impl Drop for Scenes {
+    fn drop(&mut self) {
+        // The tree frees a scene that it was given; a branch's is ours until it is added.
+        if let Some((node, ..)) = self.loading.take().filter(|_| self.current.is_some())
+            && node.is_instance_valid()
+            && node.get_parent().is_none()
+        {
+            node.free();
+        }
+    }
+}
+
+/// Loads a scene that is part of the game: one in the project, or one that the game has loaded.
+fn load_scene(path: &str) -> Option<Gd<PackedScene>> {
+    let mut loader = ResourceLoader::singleton();
+    if path.contains('\0') || path.contains("..") {
+        return None;
+    }
+    // The extension is checked first, because merely loading a script runs it.
+    let in_project = path.starts_with("res://")
+        && [".tscn", ".scn"].iter().any(|extension| path.ends_with(extension));
+    let resource = if in_project && loader.exists(path) {
+        loader.load(path)
+    } else {
+        loader.get_cached_ref(path)
+    };
+    resource?.try_cast::<PackedScene>().ok().filter(|scene| scene.can_instantiate())
+}
+
+/// Whether the node at `path` in a scene is a replica, or with `child`, has one.
+fn has_replica(state: &Gd<SceneState>, child: bool) -> bool {
+    let own = (0..state.get_node_count()).any(|index| {
+        let wanted = if child {
+            index > 0
+                && state.get_node_path_ex(index).for_parent(true).done() == NodePath::from(".")
+        } else {
+            index == 0
+        };
+        wanted
+            && (state.get_node_type(index) == "TandemReplica"
+                || state
+                    .get_node_instance(index)
+                    .and_then(|scene| scene.get_state())
+                    .is_some_and(|state| has_replica(&state, false)))
+    });
+    own || state.get_base_scene_state().is_some_and(|base| has_replica(&base, child))
+}
+
+impl World {
+    pub(super) fn current_scene(&self) -> Option<Gd<Node>> {
+        if self.is_default_api() {
+            return scene_tree()?.get_current_scene();
+        }
+        self.scenes.borrow().current.clone().filter(|node| {
+            node.is_instance_valid() && node.is_inside_tree() && Some(node) != self.root().as_ref()
+        })
+    }
+
+    pub fn is_loading_scene(&self) -> bool {
+        self.scenes.borrow().loading.is_some()
+    }
+
+    /// A scene that the server names. It is made only if its root has a replica.
+    pub(super) fn load_spawnable(&self, path: &str) -> Option<Gd<PackedScene>> {
+        if let Some(known) = self.scenes.borrow().spawnable.get(path) {
+            return known.clone();
+        }
+        let scene = load_scene(path);
+        if scene.is_none() {
+            godot_error!(
+                "The server spawns {path:?}, which this game does not have. Use the same build on both sides, and export that scene."
+            );
+        }
+        let checked = scene
+            .clone()
+            .filter(|scene| scene.get_state().is_some_and(|state| has_replica(&state, true)));
+        if scene.is_some() && checked.is_none() {
+            godot_error!(
+                "The server spawns {path:?}, but here its root has no TandemReplica. Use the same scene on both sides."
+            );
+        }
+        self.scenes.borrow_mut().spawnable.insert(path.to_owned(), checked.clone());
+        checked
+    }
+
+    /// Makes everyone load a scene. Server only.
+    pub fn change_scene(&self, path: &GString) -> Error {
+        if !self.is_authority() {
+            godot_error!("Only the server can call change_scene(); every client then follows.");
+            return Error::ERR_UNAUTHORIZED;
+        }
+        let resolved = godot::classes::ResourceUid::ensure_path(path).to_string();
+        let own = || {
+            ResourceLoader::singleton()
+                .exists(path)
+                .then(|| try_load::<PackedScene>(path).ok())
+                .flatten()
+        };
+        let Some(node) = load_scene(&resolved).or_else(own).and_then(|scene| scene.instantiate())
+        else {
+            godot_error!("Cannot change to the scene \"{path}\": there is no such scene.");
+            return Error::ERR_CANT_OPEN;
+        };
+        if let Some(old) = self.current_scene() {
+            let entities = self.registry.borrow().all();
+            for entity in entities.iter().rev().filter(|entity| {
+                entity.present.get() && (entity.node == old || old.is_ancestor_of(&entity.node))
+            }) {
+                entity.published.borrow_mut().home = None;
+                entity.phase.set(Phase::Dead);
+                self.retire(entity);
+            }
+        }
+        let clients = self.server(|server| {
+            server.change_scene(resolved);
+            server.clients().collect::<Vec<_>>()
+        });
+        self.send();
+        self.begin_loading(node, path.clone());
+        for peer in clients.into_iter().flatten().chain([PeerId::SERVER]) {
+            self.session().inspect(|session| TandemSession::on_player_loaded(session, peer, false));
+        }
+        Error::OK
+    }
+
+    pub(super) fn load_server_scene(&self, path: Option<String>) {
+        let Some(path) = path else {
+            self.client(Client::scene_loaded);
+            return;
+        };
+        self.forget_doomed();
+        match load_scene(&path).and_then(|scene| scene.instantiate()) {
+            Some(node) => self.begin_loading(node, (&path).into()),
+            None => {
+                godot_error!(
+                    "The server's scene is {path:?}, which this game does not have. Use the same build on both sides."
+                );
+                let detail = "The room is playing a level that your game does not have.";
+                self.session().inspect(|session| TandemSession::on_scene_mismatch(session, detail));
+            }
+        }
+    }
+
+    fn begin_loading(&self, node: Gd<Node>, path: GString) {
+        let overtaken = self.scenes.borrow_mut().loading.replace((node.clone(), path, true));
+        if let Some(mut tree) = scene_tree().filter(|_| self.is_default_api()) {
+            tree.change_scene_to_node(&node);
+            return;
+        }
+        if let Some((old, ..)) =
+            overtaken.filter(|(old, ..)| old.is_instance_valid() && old.get_parent().is_none())
+        {
+            old.free();
+        }
+        let current = self.current_scene().or_else(|| self.root());
+        self.scenes.borrow_mut().current = current;
+    }
+
+    /// Called between scripts, where the tree can safely be changed.
+    pub(super) fn follow_scene_change(&self) {
+        let Some((node, ..)) = self.scenes.borrow().loading.clone() else {
+            return;
+        };
+        if node.is_instance_valid() && !node.is_inside_tree() {
+            let Some(mut root) = self.root().filter(|_| !self.is_default_api()) else {
+                return;
+            };
+            if let Some(mut old) = self.current_scene() {
+                old.queue_free();
+                root.remove_child(&old);
+            }
+            self.scenes.borrow_mut().current = Some(node.clone());
+            root.add_child(&node);
+        }
+        // The new scene's `_ready` may have asked for yet another.
+        let Some((_, path, true)) = self.scenes.borrow_mut().loading.take_if(|(loading, ..)| {
+            loading.instance_id_unchecked() == node.instance_id_unchecked()
+        }) else {
+            return;
+        };
+        self.client(Client::scene_loaded);
+        self.send();
+        self.update_spawners();
+        if let Some(session) = self.session() {
+            TandemSession::on_scene_loaded(&session, &path);
+            if self.is_authority() && !self.is_loading_scene() {
+                TandemSession::on_player_loaded(&session, PeerId::SERVER, true);
+            }
+        }
+    }
+}

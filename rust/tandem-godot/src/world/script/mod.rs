@@ -1,0 +1,219 @@
+//! `TandemWorld`: what scripts see of the world. Each call is checked here and passed on.
+
+mod objects;
+mod simulation;
+
+use std::rc::Rc;
+
+use godot::prelude::*;
+use tandem_core::server::Config;
+
+use super::{Entity, World, label};
+use crate::settings;
+
+pub(super) fn initial_config() -> Config {
+    Config {
+        snapshot_rate: settings::SNAPSHOT_RATE.get(),
+        relevance_enabled: settings::RELEVANCE_ENABLED.get(),
+        relevance_radius: settings::RELEVANCE_RADIUS.get(),
+        bandwidth_limit: settings::BANDWIDTH_LIMIT.get(),
+        incremental: settings::INCREMENTAL_REPLICATION.get(),
+        reliable: settings::RELIABLE_REPLICATION.get(),
+        ..Config::default()
+    }
+}
+
+/// Replication, prediction and lag compensation: `multiplayer.world`.
+///
+/// It works over any [MultiplayerPeer], and offline as a server with no clients. The properties
+/// count on the server, and start with the project settings of the same names under `tandem/`.
+#[derive(GodotClass)]
+#[class(no_init, tool, base = RefCounted)]
+pub struct TandemWorld {
+    world: Rc<World>,
+    /// The current physics tick. On a client it is the tick being predicted, ahead of the server's.
+    #[var(get, no_set)]
+    tick: PhantomVar<i64>,
+    /// Snapshots a second; 0 for one each tick.
+    #[var(get, set)]
+    snapshot_rate: PhantomVar<f32>,
+    /// Whether distance decides what a client gets. [method TandemReplica.set_visible_to] always counts.
+    #[var(get = is_relevance_enabled, set)]
+    relevance_enabled: PhantomVar<bool>,
+    /// A client gets only the objects this close to its pawn or view; 0 for all. One that has
+    /// neither gets everything.
+    #[var(get, set)]
+    relevance_radius: PhantomVar<f32>,
+    /// Bytes a second for each client; 0 for no limit. Past it objects take turns by priority.
+    #[var(get, set)]
+    bandwidth_limit: PhantomVar<i64>,
+    /// Also sends each resting object about every two seconds, which undoes a client's own changes.
+    #[var(get = is_incremental_replication, set)]
+    incremental_replication: PhantomVar<bool>,
+    /// Every snapshot arrives, in order, whatever the limit. A client 30 seconds behind is dropped.
+    #[var(get = is_reliable_replication, set)]
+    reliable_replication: PhantomVar<bool>,
+    base: Base<RefCounted>,
+}
+
+impl TandemWorld {
+    pub fn create(world: Rc<World>) -> Gd<Self> {
+        let object = Gd::from_init_fn(|base| Self {
+            world: world.clone(),
+            tick: PhantomVar::default(),
+            snapshot_rate: PhantomVar::default(),
+            relevance_enabled: PhantomVar::default(),
+            relevance_radius: PhantomVar::default(),
+            bandwidth_limit: PhantomVar::default(),
+            incremental_replication: PhantomVar::default(),
+            reliable_replication: PhantomVar::default(),
+            base,
+        });
+        world.object.get_or_init(|| object.instance_id());
+        object
+    }
+
+    /// The world, once it has noticed a peer that a script closed.
+    fn current(this: &Gd<Self>) -> Rc<World> {
+        let world = this.bind().world.clone();
+        world.link.refresh();
+        world
+    }
+
+    /// The world if this is the server. Otherwise it logs what to do instead.
+    fn on_server(this: &Gd<Self>, function: &str) -> Option<Rc<World>> {
+        let world = Some(Self::current(this)).filter(|world| world.is_authority());
+        if world.is_none() {
+            godot_error!(
+                "Only the server can call {function}(). On a client, ask the server with an RPC."
+            );
+        }
+        world
+    }
+}
+
+impl World {
+    /// Logs an error unless `node` is replicated.
+    fn require(
+        &self,
+        node: Option<Gd<Node>>,
+        function: &str,
+    ) -> Option<(Rc<Entity>, tandem_core::NetId)> {
+        let found = node.as_ref().and_then(|node| self.replicated(node));
+        if found.is_none() {
+            let node = node.as_ref().map_or("null".into(), label);
+            godot_error!(
+                "{function}() needs a replicated node, which {node} is not. Give it a TandemReplica and add it to the tree on the server."
+            );
+        }
+        found
+    }
+}
+
+fn is_amount(name: &str, value: f64) -> bool {
+    let valid = (0.0..=f64::from(u32::MAX)).contains(&value);
+    if !valid {
+        godot_error!("{name} cannot be {value}. Use a positive number, or 0 to turn it off.");
+    }
+    valid
+}
+
+#[godot_api]
+impl TandemWorld {
+    /// A named RPC runs on the server.
+    #[constant]
+    const TARGET_SERVER: i32 = 0;
+    /// A named RPC runs on the owner of its node.
+    #[constant]
+    const TARGET_OWNER: i32 = 1;
+    /// A named RPC runs on the server and every client, the caller included.
+    #[constant]
+    const TARGET_ALL: i32 = 2;
+    /// A named RPC runs on every peer but the caller.
+    #[constant]
+    const TARGET_OTHERS: i32 = 3;
+
+    /// An object was spawned, or on a client came into view. It is not sent for a level's own nodes.
+    #[signal]
+    fn spawned(node: Gd<Node>);
+
+    /// An object was despawned, or on a client left the view. The node is about to be freed.
+    #[signal]
+    fn despawned(node: Gd<Node>);
+
+    /// On every peer that has the object.
+    #[signal]
+    fn owner_changed(node: Gd<Node>, peer: i64);
+
+    /// A tick's predictors have run, and its `_physics_process` calls are next. Not sent for replays.
+    #[signal]
+    fn ticked(tick: i64);
+
+    #[func]
+    fn get_tick(&self) -> i64 {
+        self.world.tick().into()
+    }
+
+    #[func]
+    fn get_snapshot_rate(&self) -> f32 {
+        self.world.config.get().snapshot_rate
+    }
+
+    #[func]
+    fn set_snapshot_rate(&self, rate: f32) {
+        is_amount("snapshot_rate", rate.into())
+            .then(|| self.world.configure(|config| config.snapshot_rate = rate));
+    }
+
+    #[func]
+    fn is_relevance_enabled(&self) -> bool {
+        self.world.config.get().relevance_enabled
+    }
+
+    #[func]
+    fn set_relevance_enabled(&self, enabled: bool) {
+        self.world.configure(|config| config.relevance_enabled = enabled);
+    }
+
+    #[func]
+    fn get_relevance_radius(&self) -> f32 {
+        self.world.config.get().relevance_radius
+    }
+
+    #[func]
+    fn set_relevance_radius(&self, radius: f32) {
+        is_amount("relevance_radius", radius.into())
+            .then(|| self.world.configure(|config| config.relevance_radius = radius));
+    }
+
+    #[func]
+    fn get_bandwidth_limit(&self) -> i64 {
+        self.world.config.get().bandwidth_limit.into()
+    }
+
+    #[func]
+    fn set_bandwidth_limit(&self, limit: i64) {
+        is_amount("bandwidth_limit", limit as f64)
+            .then(|| self.world.configure(|config| config.bandwidth_limit = limit as u32));
+    }
+
+    #[func]
+    fn is_incremental_replication(&self) -> bool {
+        self.world.config.get().incremental
+    }
+
+    #[func]
+    fn set_incremental_replication(&self, enabled: bool) {
+        self.world.configure(|config| config.incremental = enabled);
+    }
+
+    #[func]
+    fn is_reliable_replication(&self) -> bool {
+        self.world.config.get().reliable
+    }
+
+    #[func]
+    fn set_reliable_replication(&self, enabled: bool) {
+        self.world.configure(|config| config.reliable = enabled);
+    }
+}

@@ -1,0 +1,203 @@
+//! 2D and 3D nodes behind one face. A 2D node lies in the plane z = 0.
+
+use glam::{Affine3A, Quat, Vec3, Vec3A};
+use godot::prelude::*;
+use tandem_core::state::Pose;
+
+#[derive(Clone)]
+pub enum Spatial {
+    Flat(Gd<Node2D>),
+    Solid(Gd<Node3D>),
+}
+
+pub fn from_3d(vector: Vector3) -> Vec3 {
+    Vec3::new(vector.x, vector.y, vector.z)
+}
+
+pub fn from_2d(vector: Vector2) -> Vec3 {
+    Vec3::new(vector.x, vector.y, 0.0)
+}
+
+pub fn to_3d(vector: Vec3) -> Vector3 {
+    Vector3::new(vector.x, vector.y, vector.z)
+}
+
+pub fn to_2d(vector: Vec3) -> Vector2 {
+    Vector2::new(vector.x, vector.y)
+}
+
+/// A `Vector2` or a `Vector3`.
+pub fn vector_of(value: &Variant) -> Option<Vec3> {
+    value.try_to().map(from_3d).or_else(|_| value.try_to().map(from_2d)).ok()
+}
+
+pub fn vector_variant(vector: Vec3, flat: bool) -> Variant {
+    if flat { to_2d(vector).to_variant() } else { to_3d(vector).to_variant() }
+}
+
+pub fn affine_3d(transform: Transform3D) -> Affine3A {
+    let [x, y, z] = transform.basis.to_cols().map(|column| from_3d(column).into());
+    Affine3A::from_cols(x, y, z, from_3d(transform.origin).into())
+}
+
+pub fn affine_2d(transform: Transform2D) -> Affine3A {
+    Affine3A::from_cols(
+        from_2d(transform.a).into(),
+        from_2d(transform.b).into(),
+        Vec3A::Z,
+        from_2d(transform.origin).into(),
+    )
+}
+
+pub fn transform_3d(affine: &Affine3A) -> Transform3D {
+    let [x, y, z, origin] = affine.to_cols_array_2d().map(Vector3::from_array);
+    Transform3D::from_cols(x, y, z, origin)
+}
+
+pub fn transform_2d(affine: &Affine3A) -> Transform2D {
+    let [a, b, _, origin] = affine.to_cols_array_2d().map(|[x, y, _]| Vector2::new(x, y));
+    Transform2D::from_cols(a, b, origin)
+}
+
+impl Spatial {
+    pub fn of(node: &Gd<Node>) -> Option<Self> {
+        node.clone()
+            .try_cast()
+            .map(Self::Solid)
+            .or_else(|node| node.try_cast().map(Self::Flat))
+            .ok()
+    }
+
+    pub fn is_flat(&self) -> bool {
+        matches!(self, Self::Flat(_))
+    }
+
+    pub fn is_valid(&self) -> bool {
+        match self {
+            Self::Flat(node) => node.is_instance_valid(),
+            Self::Solid(node) => node.is_instance_valid(),
+        }
+    }
+
+    pub fn is_top_level(&self) -> bool {
+        match self {
+            Self::Flat(node) => node.is_set_as_top_level(),
+            Self::Solid(node) => node.is_set_as_top_level(),
+        }
+    }
+
+    pub fn node(&self) -> Gd<Node> {
+        match self {
+            Self::Flat(node) => node.clone().upcast(),
+            Self::Solid(node) => node.clone().upcast(),
+        }
+    }
+
+    #[inline]
+    pub fn local(&self) -> Affine3A {
+        match self {
+            Self::Flat(node) => affine_2d(node.get_transform()),
+            Self::Solid(node) => affine_3d(node.get_transform()),
+        }
+    }
+
+    /// The node must be inside the tree.
+    pub fn global(&self) -> Affine3A {
+        match self {
+            Self::Flat(node) => affine_2d(node.get_global_transform()),
+            Self::Solid(node) => affine_3d(node.get_global_transform()),
+        }
+    }
+
+    /// What takes the local transform to the global one.
+    pub fn frame(&self) -> Affine3A {
+        match self {
+            Self::Flat(node) if !node.is_set_as_top_level() => {
+                let parent = node
+                    .get_parent()
+                    .and_then(|parent| parent.try_cast::<godot::classes::CanvasItem>().ok());
+                parent.map(|parent| affine_2d(parent.get_global_transform()))
+            }
+            Self::Flat(_) => None,
+            Self::Solid(node) => {
+                node.get_parent_node_3d().map(|parent| affine_3d(parent.get_global_transform()))
+            }
+        }
+        .unwrap_or(Affine3A::IDENTITY)
+    }
+
+    /// The local pose. `local` is the local transform, which the caller has read already.
+    #[inline]
+    pub fn pose(&self, local: &Affine3A) -> Pose {
+        match self {
+            // A 2D node keeps its parts, so a mirrored one stays mirrored along the same axis.
+            Self::Flat(node) => Pose {
+                position: local.translation.into(),
+                rotation: Quat::from_rotation_z(node.get_rotation()),
+                scale: from_2d(node.get_scale()).with_z(1.0),
+            },
+            Self::Solid(_) => Pose::from_affine(local),
+        }
+    }
+
+    pub fn position(&self) -> Vec3 {
+        match self {
+            Self::Flat(node) => from_2d(node.get_position()),
+            Self::Solid(node) => from_3d(node.get_position()),
+        }
+    }
+
+    pub fn set_position(&mut self, position: Vec3) {
+        match self {
+            Self::Flat(node) => node.set_position(to_2d(position)),
+            Self::Solid(node) => node.set_position(to_3d(position)),
+        }
+    }
+
+    /// Euler angles as the node keeps them; in 2D, only z.
+    pub fn angles(&self) -> Vec3 {
+        match self {
+            Self::Flat(node) => Vec3::Z * node.get_rotation(),
+            Self::Solid(node) => from_3d(node.get_rotation()),
+        }
+    }
+
+    pub fn set_angles(&mut self, angles: Vec3) {
+        match self {
+            Self::Flat(node) => node.set_rotation(angles.z),
+            Self::Solid(node) => node.set_rotation(to_3d(angles)),
+        }
+    }
+
+    pub fn scale(&self) -> Vec3 {
+        match self {
+            Self::Flat(node) => from_2d(node.get_scale()).with_z(1.0),
+            Self::Solid(node) => from_3d(node.get_scale()),
+        }
+    }
+
+    pub fn set_scale(&mut self, scale: Vec3) {
+        match self {
+            Self::Flat(node) => node.set_scale(to_2d(scale)),
+            Self::Solid(node) => node.set_scale(to_3d(scale)),
+        }
+    }
+
+    /// In one call where that is possible: a body that syncs to physics keeps only the last.
+    pub fn set_pose(&mut self, pose: &Pose) {
+        match self {
+            Self::Flat(node) if pose.scale.min_element() <= 0.0 => {
+                node.set_scale(to_2d(pose.scale));
+                node.set_rotation(pose.angle());
+                node.set_position(to_2d(pose.position));
+            }
+            Self::Flat(node) => node.set_transform(transform_2d(&pose.to_affine())),
+            Self::Solid(node) => node.set_transform(transform_3d(&pose.to_affine())),
+        }
+    }
+
+    /// Where relevance measures a world position: the core's grid is over x and z.
+    pub fn ground_position(&self, position: Vec3) -> Vec3 {
+        if self.is_flat() { Vec3::new(position.x, 0.0, position.y) } else { position }
+    }
+}

@@ -1,0 +1,253 @@
+//! Spawning from code, and the player spawners.
+
+use std::rc::Rc;
+
+use godot::global::Error;
+use godot::prelude::*;
+use godot::register::info::PropertyUsageFlags;
+use tandem_core::{NetId, PeerId, Tick};
+
+use super::describe::Settings;
+use super::entity::{Made, Phase, child_of_class, label};
+use super::property::Property;
+use super::{Entity, World};
+use crate::api::TandemMultiplayer;
+use crate::nodes::{TandemPlayerSpawner, TandemReplica};
+use crate::session::TandemSession;
+use crate::value;
+
+/// Among the properties of a spawn, stands for the multiplayer authority. No property is a number.
+const AUTHORITY_KEY: i32 = 0;
+
+/// What `spawn` takes.
+pub struct Order {
+    pub owner: PeerId,
+    pub transform: Variant,
+    pub parent: Option<Gd<Node>>,
+    pub properties: AnyDictionary,
+    pub cause: Option<(NetId, Tick)>,
+    /// Makes the owner the node's multiplayer authority on every peer.
+    pub set_authority: bool,
+}
+
+/// Whether a spawn may set `name`: the replica lists it, or the root's own script declares it.
+fn may_set(entity: &Entity, settings: &Settings, name: &str) -> bool {
+    let declares = |property: VarDictionary| {
+        let usage =
+            property.get("usage").and_then(|usage| usage.try_to::<PropertyUsageFlags>().ok());
+        usage.is_some_and(|usage| usage.is_set(PropertyUsageFlags::SCRIPT_VARIABLE))
+            && property.get("name").is_some_and(|own| own.stringify() == name)
+    };
+    settings.properties.iter().any(|listed| listed == name)
+        || entity
+            .node
+            .get_script()
+            .is_some_and(|script| script.get_script_property_list().iter_shared().any(declares))
+}
+
+fn set_transform(node: &Gd<Node>, transform: &Variant) -> Result<(), String> {
+    let property = match (transform.get_type(), node.is_class("Node3D"), node.is_class("Node2D")) {
+        (VariantType::NIL, ..) => return Ok(()),
+        (VariantType::TRANSFORM3D, true, _) | (VariantType::TRANSFORM2D, _, true) => "transform",
+        (VariantType::VECTOR3, true, _) | (VariantType::VECTOR2, _, true) => "position",
+        (kind, ..) => {
+            return Err(format!(
+                "a {} is no transform for a {}",
+                kind.godot_type_name(),
+                node.get_class()
+            ));
+        }
+    };
+    node.clone().set(property, transform);
+    Ok(())
+}
+
+impl World {
+    /// Adds `node`, a new instance of a scene, to the tree. On the server that spawns it for
+    /// everyone. On failure it logs why and frees the node.
+    pub fn spawn(&self, node: Gd<Node>, order: Order) -> Option<Rc<Entity>> {
+        let (scene, parent) =
+            (label(&node), order.parent.clone().or_else(|| self.default_parent()));
+        let prepared =
+            self.check_parent(parent).and_then(|parent| Ok((self.prepare(&node, order)?, parent)));
+        let (entity, mut parent) = match prepared {
+            Ok(prepared) => prepared,
+            Err(why) => {
+                godot_error!("Cannot spawn {scene}: {why}.");
+                node.is_instance_valid().then(|| node.free());
+                return None;
+            }
+        };
+        if parent.is_node_ready() {
+            parent.add_child(&node);
+        } else {
+            // A parent takes no new child while it is readying the others.
+            let mut orphan = node.clone();
+            let add =
+                Callable::from_fn("tandem_spawn", move |_| match orphan.is_instance_valid() {
+                    true if parent.is_instance_valid() => parent.add_child(&orphan),
+                    true => orphan.queue_free(),
+                    false => {}
+                });
+            add.call_deferred(&[]);
+        }
+        self.announce_spawn(&entity);
+        Some(entity).filter(|entity| entity.is_alive())
+    }
+
+    fn default_parent(&self) -> Option<Gd<Node>> {
+        self.current_scene().filter(|scene| self.serves(scene)).or_else(|| self.root())
+    }
+
+    fn serves(&self, node: &Gd<Node>) -> bool {
+        TandemMultiplayer::serving(node).is_some_and(|api| Some(api) == self.link.api())
+    }
+
+    fn check_parent(&self, parent: Option<Gd<Node>>) -> Result<Gd<Node>, String> {
+        parent.filter(|parent| self.serves(parent)).ok_or_else(|| {
+            "its parent must be inside the tree, in the branch that this multiplayer serves".into()
+        })
+    }
+
+    fn prepare(&self, node: &Gd<Node>, order: Order) -> Result<Rc<Entity>, String> {
+        if node.get_scene_file_path().is_empty() || node.get_parent().is_some() {
+            return Err("clients make it from its scene file, so it must be a new instance of a saved scene".into());
+        }
+        if self.is_authority() && !self.is_present(order.owner) {
+            return Err(format!("its owner, peer {}, is not connected", order.owner.0));
+        }
+        let replica = child_of_class::<TandemReplica>(node)
+            .ok_or("its root needs a TandemReplica as a child")?;
+        set_transform(node, &order.transform)?;
+        let entity = self.adopt(node, &replica).ok_or("it is replicated already")?;
+        entity.owner.set(order.owner);
+
+        let (settings, mut unlisted) = (Settings::read(&replica, node), VarDictionary::new());
+        for (key, value) in order.properties.iter_shared() {
+            let name = key.stringify().to_string();
+            if !entity.is_alive() {
+                return Err("a setter freed it".into());
+            }
+            let property = Property::resolve(node, &name)?;
+            if !may_set(&entity, &settings, &name) {
+                return Err(format!(
+                    "clients would not take \"{name}\". List it in the TandemReplica's properties, or make it a variable of the root's script"
+                ));
+            }
+            if !settings.properties.contains(&name) {
+                unlisted.set(name.as_str(), &value);
+            }
+            property.set(&value);
+        }
+        if order.set_authority && entity.is_alive() {
+            node.clone().set_multiplayer_authority(order.owner.0);
+            unlisted.set(AUTHORITY_KEY, order.owner.0);
+        }
+        let mut made = Made { properties: Vec::new(), cause: order.cause };
+        if !unlisted.is_empty() {
+            value::encode(&unlisted.to_variant(), &mut made.properties)
+                .map_err(|error| format!("its properties cannot be sent: {error}"))?;
+        }
+        if self.is_authority() {
+            entity.made.replace(Some(made));
+            entity.spawned.set(true);
+            self.enrol(&entity);
+        }
+        Ok(entity)
+    }
+
+    /// On a client: what `spawn` was given that is not replicated anyway.
+    pub(super) fn apply_spawn_properties(&self, entity: &Entity, bytes: &[u8]) {
+        let Some(properties) =
+            value::decode(bytes).and_then(|properties| properties.try_to::<AnyDictionary>().ok())
+        else {
+            return;
+        };
+        let settings = Settings::read(&entity.replica, &entity.node);
+        for (key, value) in properties.iter_shared().take_while(|_| entity.is_alive()) {
+            if let (Ok(AUTHORITY_KEY), Ok(authority)) = (key.try_to(), value.try_to()) {
+                entity.node.clone().set_multiplayer_authority(authority);
+                continue;
+            }
+            let name = key.stringify().to_string();
+            match may_set(entity, &settings, &name).then(|| Property::resolve(&entity.node, &name)) {
+                Some(Ok(property)) => property.set(&value),
+                _ => self.complain(&entity.node, &format!("the server spawns it with {name:?}, which its script here does not declare.")),
+            }
+        }
+    }
+
+    /// On the server. Clients lose it now, and its node is freed at the end of the frame.
+    pub fn despawn(&self, entity: &Rc<Entity>) -> Error {
+        let node = &entity.node;
+        if self.publisher.borrow().stock.contains(&entity.key) {
+            godot_error!(
+                "Cannot despawn {}: a MultiplayerSpawner made it. Call queue_free() on it.",
+                label(node)
+            );
+            return Error::ERR_UNAUTHORIZED;
+        }
+        // A level's node must be known before it can be struck off.
+        if entity.phase.get() == Phase::Fresh && !entity.spawned.get() {
+            self.publish();
+        }
+        if !entity.is_alive() {
+            return Error::OK;
+        }
+        node.clone().queue_free();
+        let inside = node.find_children_ex("*").type_("TandemReplica").owned(false).done();
+        let family: Vec<_> = inside
+            .iter_shared()
+            .filter_map(|replica| self.entity(&replica.get_parent()?))
+            .collect();
+        for member in family.iter().filter(|member| !Rc::ptr_eq(member, entity)) {
+            member.published.borrow_mut().home = None;
+        }
+        for member in family.iter().rev() {
+            member.phase.set(Phase::Dead);
+            self.retire(member);
+        }
+        self.send();
+        Error::OK
+    }
+
+    pub fn add_spawner(&self, spawner: Gd<TandemPlayerSpawner>) {
+        self.spawners.borrow_mut().push(spawner);
+    }
+
+    pub fn remove_spawner(&self, spawner: InstanceId) {
+        self.spawners.borrow_mut().retain(|other| other.instance_id_unchecked() != spawner);
+    }
+
+    /// On the server: whether `peer` is a player, and if so whether it has the current scene.
+    pub fn player_state(&self, peer: PeerId) -> Option<bool> {
+        if peer == PeerId::SERVER {
+            return (!TandemSession::is_dedicated(&self.session()?))
+                .then(|| !self.is_loading_scene());
+        }
+        self.server(|server| server.has_client(peer).then(|| server.is_loaded(peer)))?
+    }
+
+    /// Gives each player that has loaded its node, and takes those of players that are gone.
+    pub(super) fn update_spawners(&self) {
+        let spawners = self.spawners.borrow().clone();
+        if spawners.is_empty() {
+            return;
+        }
+        let Some(clients) = self.server(|server| server.clients().collect::<Vec<_>>()) else {
+            return;
+        };
+        let peers: Vec<_> = [PeerId::SERVER].into_iter().chain(clients).collect();
+        for spawner in spawners.iter().filter(|spawner| spawner.is_instance_valid()) {
+            TandemPlayerSpawner::update(spawner, self, &peers);
+        }
+    }
+
+    pub(super) fn clear_spawners(&self) {
+        let spawners = self.spawners.borrow().clone();
+        spawners
+            .iter()
+            .filter(|spawner| spawner.is_instance_valid())
+            .for_each(|spawner| TandemPlayerSpawner::clear(spawner, self));
+    }
+}
