@@ -30,6 +30,7 @@ settings! {
     ROOM_NAME: GString = "room_name", GString::new();
     DEFAULT_PORT: i32 = "default_port", 7777;
     BIND_ADDRESS: GString = "bind_address", "*".into();
+    WEBSOCKET_PORT: i32 = "websocket_port", -1;
     MAX_PLAYERS: i32 = "max_players", 32;
     DEDICATED: bool = "dedicated", false;
     LAN_ONLY: bool = "lan_only", false;
@@ -43,6 +44,8 @@ settings! {
     BANDWIDTH_LIMIT: u32 = "bandwidth_limit", 0;
     INCREMENTAL_REPLICATION: bool = "incremental_replication", false;
     RELIABLE_REPLICATION: bool = "reliable_replication", false;
+    SEARCH_FIRST_PORT: i32 = "search/first_port", 24770;
+    SEARCH_LOOPBACK_ONLY: bool = "search/loopback_only", false;
     LIMIT_PACKETS_PER_SECOND: i32 = "client_limits/packets_per_second", 4000;
     LIMIT_BYTES_PER_SECOND: i32 = "client_limits/bytes_per_second", 2 << 20;
     LIMIT_QUEUED_BYTES: i32 = "client_limits/queued_bytes", 4 << 20;

@@ -37,11 +37,8 @@ impl<'a> Frame<'a> {
         let length = (header as usize >> 3).checked_sub(1).unwrap_or(rest.len());
         let (body, rest) = rest.split_at_checked(length).ok_or(DecodeError::Truncated)?;
         *batch = rest;
-        let mode = match header >> 1 & 3 {
-            0 => Mode::Unreliable,
-            1 => Mode::UnreliableOrdered,
-            2 => Mode::Reliable,
-            _ => return Ok(Self::Control(body)),
+        let Some(mode) = Mode::from_number(header as u8 >> 1 & 3) else {
+            return Ok(Self::Control(body));
         };
         Ok(Self::Packet { mode, marked: header & 1 == 1, body })
     }

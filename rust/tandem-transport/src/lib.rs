@@ -1,9 +1,10 @@
 //! Moves Tandem's packets.
 //!
 //! From the bottom up: [`Datagrams`] (UDP or memory) carry [`Enet`], with the link simulator and
-//! encryption between them. `Enet` is one [`Transport`]. An [`Endpoint`] joins transports into one
+//! encryption between them. `Enet` is one [`Transport`], and
+//! [`websocket::WebSocket`] another. An [`Endpoint`] joins transports into one
 //! set of Godot peers, and adds batching, admission and limits. All of these are told the time, so
-//! tests run them in virtual time; only the [`Driver`] reads a clock.
+//! tests run them in virtual time; only the [`Driver`] and a [`Search`] read a clock.
 
 #![deny(unsafe_code)]
 
@@ -14,9 +15,11 @@ mod driver;
 mod endpoint;
 mod enet;
 mod resolve;
+mod search;
 mod secure;
 mod simulator;
 mod transport;
+pub mod websocket;
 
 pub use address::{Address, AddressError, Host, Remote};
 pub use datagram::{Datagrams, MemoryNetwork, MemorySocket, UdpSocket};
@@ -24,6 +27,7 @@ pub use driver::Driver;
 pub use endpoint::{Applicant, Endpoint, Event, Limits, MAX_PACKET_BYTES, Packet, SendError};
 pub use enet::{Enet, PlainOptions, RoomOptions};
 pub use resolve::Lookup;
+pub use search::{Advert, Beacon, FoundRoom, Search, SearchOptions};
 pub use secure::{player_key, random_secret};
 pub use simulator::Simulation;
 pub use transport::{Connection, Dialect, Lane, Mode, Quality, Traffic, Transport, TransportEvent};

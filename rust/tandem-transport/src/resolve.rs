@@ -3,6 +3,7 @@
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
 use std::sync::mpsc::{self, Receiver, TryRecvError};
 use std::thread;
+use std::time::Duration;
 
 use tandem_core::session::{RejectReason, Rejection};
 
@@ -10,6 +11,10 @@ use crate::Host;
 
 /// The most addresses of one name that a client tries.
 pub(crate) const MAX_CANDIDATES: usize = 4;
+/// The head start that each address has over the next.
+pub(crate) const STAGGER: Duration = Duration::from_millis(250);
+/// A server that has answered once is busy, not absent, and gets this many times the timeout.
+pub(crate) const PATIENCE_ONCE_HEARD: u32 = 4;
 
 /// The addresses of a host, some time from now.
 pub struct Lookup {
@@ -56,9 +61,9 @@ impl Lookup {
         Self { target, answer }
     }
 
-    /// The host and port, as a player would write them.
-    pub(crate) fn target(&self) -> &str {
-        &self.target
+    /// The rejection for when none of the addresses answers.
+    pub(crate) fn no_answer(&self) -> Rejection {
+        Rejection::new(RejectReason::Unreachable, format!("No answer from {}.", self.target))
     }
 
     /// The addresses in the order to try them, once they are known.

@@ -55,9 +55,15 @@ impl<T> DelayLine<T> {
     }
 
     pub fn push(&mut self, now: Duration, item: T) {
+        self.last_due = Duration::ZERO;
+        self.push_in_order(now, item);
+    }
+
+    /// Never lets the item overtake the one before it.
+    pub fn push_in_order(&mut self, now: Duration, item: T) {
         let Simulation { latency, jitter, .. } = self.simulation;
         let round_trip = (latency + jitter.mul_f64(2.0 * self.random.f64())).saturating_sub(jitter);
-        self.last_due = now + round_trip / 2;
+        self.last_due = self.last_due.max(now + round_trip / 2);
         self.count += 1;
         self.held.insert((self.last_due, self.count), item);
     }

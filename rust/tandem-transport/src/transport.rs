@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use tandem_core::PeerId;
-use tandem_core::session::{DisconnectReason, Farewell, Rejection};
+use tandem_core::session::{Farewell, Rejection};
 use tandem_core::wire::Delivery;
 
 use crate::{Remote, Simulation};
@@ -18,6 +18,14 @@ pub enum Mode {
     Unreliable = 0,
     UnreliableOrdered = 1,
     Reliable = 2,
+}
+
+impl Mode {
+    pub(crate) fn from_number(number: u8) -> Option<Self> {
+        [Self::Unreliable, Self::UnreliableOrdered, Self::Reliable]
+            .get(usize::from(number))
+            .copied()
+    }
 }
 
 /// How a packet travels: Godot's transfer channel and mode.
@@ -62,7 +70,7 @@ pub enum TransportEvent {
     /// The mode in `lane` is the transport's best guess; a batch carries the true one.
     Received { connection: Connection, lane: Lane, message: Vec<u8> },
     /// Not given for a connection that this side ended.
-    Closed { connection: Connection, reason: DisconnectReason },
+    Closed { connection: Connection, farewell: Farewell },
     /// A client's attempt ended before its connection opened.
     Failed(Rejection),
 }

@@ -11,6 +11,7 @@ use tandem_transport::Address;
 
 use super::TandemSession;
 use super::endpoints::{Destination, Failure, Opened};
+use super::search::Listing;
 use crate::peer::TandemPeer;
 
 #[derive(Default)]
@@ -25,6 +26,8 @@ pub(super) struct Connection {
     pub destination: Option<Destination>,
     /// The session's own peer has closed, and is to be replaced at the next poll.
     pub is_spent: bool,
+    /// Set while the session's own room is open.
+    pub listing: Option<Listing>,
     /// Kicked clients of another kind of peer, and when to disconnect each.
     pub evictions: Vec<(PeerId, Duration)>,
 }
@@ -37,10 +40,13 @@ impl TandemSession {
     /// of range, and `ERR_CANT_CREATE` if a port cannot be had; see [method get_last_error].
     #[func(gd_self)]
     fn host(mut this: Gd<Self>, #[opt(default = 0)] port: i32) -> Error {
-        let opened = Self::require_local(&this).and_then(|()| this.bind_mut().open_room(port));
-        let result = opened.and_then(|(opened, room)| {
+        let opened = Self::require_local(&this).and_then(|()| this.bind().open_room(port));
+        let result = opened.and_then(|(opened, advert)| {
+            let room = this.bind().describe_room();
             Self::install(&this, opened)?;
-            this.bind_mut().core.open_server(room, 0);
+            let mut session = this.bind_mut();
+            session.connection.listing = Some(Listing::new(advert));
+            session.core.open_server(room, 0);
             Ok(())
         });
         Self::conclude(&this, "host", result)

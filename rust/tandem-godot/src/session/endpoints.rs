@@ -1,12 +1,17 @@
 //! Builds the endpoints of a room from the session's properties.
 
+use std::net::IpAddr;
 use std::time::Duration;
 
+use godot::classes::Os;
 use godot::global::Error;
+use godot::obj::Singleton;
 use tandem_core::PeerId;
-use tandem_core::session::{Application, RoomInfo};
+use tandem_core::session::Application;
+use tandem_transport::websocket::{Dial, Identity, Listener, Trust, WebSocket};
 use tandem_transport::{
-    Address, Endpoint, Enet, Limits, Lookup, RoomOptions, Transport, UdpSocket, player_key,
+    Address, AddressError, Advert, Endpoint, Enet, Limits, Lookup, RoomOptions, Transport,
+    UdpSocket, player_key,
 };
 
 use super::TandemSession;
@@ -38,6 +43,18 @@ pub(super) struct Opened {
     pub id: PeerId,
     /// The local UDP port, or 0.
     pub port: u16,
+}
+
+fn port_number(port: i32) -> Result<u16, Failure> {
+    u16::try_from(port)
+        .ok()
+        .filter(|&port| port != 0)
+        .ok_or_else(|| Failure::invalid(AddressError::Port))
+}
+
+fn udp(ip: Option<IpAddr>, port: u16) -> Result<UdpSocket, Failure> {
+    UdpSocket::bind(ip, port)
+        .map_err(|error| Failure::cannot_create(describe_bind_error(&error, port)))
 }
 
 fn options(password: String, allow_stock: bool) -> RoomOptions {
@@ -73,20 +90,54 @@ impl TandemSession {
         Err(Failure::invalid(problem))
     }
 
-    pub(super) fn open_room(&mut self, port: i32) -> Result<(Opened, RoomInfo), Failure> {
+    /// Also returns how the room can be reached.
+    pub(super) fn open_room(&self, port: i32) -> Result<(Opened, Advert), Failure> {
         self.check_room()?;
-        let port = u16::try_from(if port == 0 { self.default_port } else { port })
-            .map_err(|_| Failure::invalid(tandem_transport::AddressError::Port))?;
+        let port = port_number(if port == 0 { self.default_port } else { port })?;
         let ip = parse_bind_ip(&self.bind_address.to_string()).map_err(Failure::invalid)?;
         let options = options(self.password.to_string(), self.allow_stock_clients);
-        let socket = UdpSocket::bind(ip, port)
-            .map_err(|error| Failure::cannot_create(describe_bind_error(&error, port)))?;
-        let port = socket.port();
-        let enet = Enet::room_server(socket, self.max_players as usize, &options)
+        let enet = Enet::room_server(udp(ip, port)?, self.max_players as usize, &options)
             .map_err(Failure::cannot_create)?;
-        let transports: Vec<Box<dyn Transport>> = vec![Box::new(enet)];
-        let endpoint = Endpoint::room_server(transports, limits());
-        Ok((Opened { endpoint, id: PeerId::SERVER, port }, self.describe_room()))
+        let mut transports: Vec<Box<dyn Transport>> = vec![Box::new(enet)];
+        let websocket_port =
+            (self.websocket_port != -1).then(|| port_number(self.websocket_port)).transpose()?;
+        if let Some(port) = websocket_port {
+            let listener = Listener::bind(ip, port, self.identity()?, &options)
+                .map_err(|error| Failure::cannot_create(describe_bind_error(&error, port)))?;
+            transports.push(Box::new(WebSocket::server(listener, options.timeout)));
+        }
+        let (ip, has_password) = (ip.filter(|ip| !ip.is_unspecified()), !self.password.is_empty());
+        let advert = Advert { ip, port, websocket_port, has_password, ..Advert::default() };
+        Ok((
+            Opened {
+                endpoint: Endpoint::room_server(transports, limits()),
+                id: PeerId::SERVER,
+                port,
+            },
+            advert,
+        ))
+    }
+
+    fn identity(&self) -> Result<Option<Identity>, Failure> {
+        match (self.websocket_certificate.clone(), self.websocket_key.clone()) {
+            (None, None) => Ok(None),
+            (Some(mut certificate), Some(mut key)) if !key.is_public_only() => {
+                let (chain, key) =
+                    (certificate.save_to_string().to_string(), key.save_to_string().to_string());
+                Identity::from_pem(&chain, &key).map(Some).map_err(Failure::invalid)
+            }
+            _ => Err(Failure::invalid(
+                "wss:// needs both websocket_certificate and a private websocket_key.",
+            )),
+        }
+    }
+
+    fn trust(&self) -> Result<Trust, Failure> {
+        let pem = match self.websocket_trusted_certificate.clone() {
+            Some(mut certificate) => certificate.save_to_string(),
+            None => Os::singleton().get_system_ca_certificates(),
+        };
+        Trust::from_pem(&pem.to_string()).map_err(Failure::invalid)
     }
 
     pub(super) fn dial(
@@ -97,16 +148,25 @@ impl TandemSession {
         let options = options(password.clone(), false);
         let (transport, port): (Box<dyn Transport>, u16) = match address {
             Address::Enet { host, port } => {
-                let socket = UdpSocket::bind(None, 0)
-                    .map_err(|error| Failure::cannot_create(describe_bind_error(&error, 0)))?;
+                let socket = udp(None, 0)?;
                 let local_port = socket.port();
                 let enet = Enet::room_client(socket, Lookup::start(host, *port), id, &options);
                 (Box::new(enet.map_err(Failure::cannot_create)?), local_port)
             }
-            _ => {
+            Address::WebSocket { host, port, path, tls } => {
+                let (trust, timeout) = (tls.then(|| self.trust()).transpose()?, options.timeout);
+                (
+                    Box::new(WebSocket::client(
+                        Dial::new(host.clone(), *port, path, trust, options),
+                        timeout,
+                    )),
+                    0,
+                )
+            }
+            Address::SteamLobby(_) => {
                 return Err(Failure(
                     Error::ERR_UNAVAILABLE,
-                    "This build joins rooms over ENet only.".into(),
+                    "This build of Tandem has no Steam support.".into(),
                 ));
             }
         };

@@ -125,6 +125,7 @@ impl TandemSession {
         }
         Self::evict(this, now);
         Self::change(this, |session| session.keep_time(now));
+        Self::poll_search(this);
     }
 
     fn evict(this: &Gd<Self>, now: Duration) {
@@ -153,6 +154,7 @@ impl TandemSession {
         let peer = peer.bind();
         self.meter.sample(now, peer.traffic());
         if self.core.status() == Status::Server {
+            self.answer_searches();
             self.core.expire_slots(now);
             if now >= self.next_ping_update {
                 self.next_ping_update = now + PING_INTERVAL;

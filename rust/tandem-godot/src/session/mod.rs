@@ -9,17 +9,18 @@ mod endpoints;
 mod hooks;
 mod lobby;
 mod players;
+mod search;
 mod signals;
 mod stats;
 
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use godot::classes::ProjectSettings;
+use godot::classes::{CryptoKey, ProjectSettings, X509Certificate};
 use godot::prelude::*;
 use tandem_core::PeerId;
 use tandem_core::session::{DisconnectReason, RejectReason, Session, Status};
-use tandem_transport::Simulation;
+use tandem_transport::{Search, Simulation};
 
 use crate::api::Link;
 use crate::settings;
@@ -49,6 +50,20 @@ pub struct TandemSession {
     /// The local IP address to host on; `"*"` is every address of both families.
     #[var]
     bind_address: GString,
+    /// The TCP port on which the room also takes WebSocket clients; -1 for none. Set it before
+    /// [method host].
+    #[var]
+    websocket_port: i32,
+    /// With [member websocket_key], makes the WebSocket port speak `wss://`.
+    #[var]
+    websocket_certificate: Option<Gd<X509Certificate>>,
+    /// The private key of [member websocket_certificate].
+    #[var]
+    websocket_key: Option<Gd<CryptoKey>>,
+    /// What a client trusts for `wss://` in place of the system's authorities: the certificate of
+    /// an authority, or the server's own.
+    #[var]
+    websocket_trusted_certificate: Option<Gd<X509Certificate>>,
     /// Whether to refuse addresses that are not loopback, private or link-local.
     #[var]
     lan_only: bool,
@@ -98,6 +113,7 @@ pub struct TandemSession {
     next_ping_update: Duration,
     simulation: Simulation,
     meter: Meter,
+    search: Option<Search>,
     last_error: String,
     base: Base<RefCounted>,
 }
@@ -118,6 +134,10 @@ impl TandemSession {
             max_players: settings::MAX_PLAYERS.get(),
             dedicated: settings::DEDICATED.get(),
             bind_address: settings::BIND_ADDRESS.get(),
+            websocket_port: settings::WEBSOCKET_PORT.get(),
+            websocket_certificate: None,
+            websocket_key: None,
+            websocket_trusted_certificate: None,
             lan_only: settings::LAN_ONLY.get(),
             allow_late_join: settings::ALLOW_LATE_JOIN.get(),
             rejoin_seconds: settings::REJOIN_SECONDS.get(),
@@ -139,6 +159,7 @@ impl TandemSession {
             next_ping_update: Duration::ZERO,
             simulation: Simulation::default(),
             meter: Meter::default(),
+            search: None,
             last_error: String::new(),
             base,
         })
@@ -258,6 +279,10 @@ impl TandemSession {
     /// On every peer, once for each [method change_scene].
     #[signal]
     fn all_players_loaded();
+
+    /// [method get_rooms] has changed in something other than a ping.
+    #[signal]
+    fn rooms_changed();
 
     /// The others hear of it at the next poll.
     #[func]

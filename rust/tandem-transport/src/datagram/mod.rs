@@ -12,6 +12,7 @@ pub use memory::{MemoryNetwork, MemorySocket};
 pub(crate) use pipe::Pipe;
 pub(crate) use queue::Queue;
 pub use udp::UdpSocket;
+pub(crate) use udp::bind_socket;
 
 use crate::Remote;
 

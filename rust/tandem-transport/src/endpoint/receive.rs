@@ -43,8 +43,8 @@ impl Endpoint {
                     TransportEvent::Received { connection, lane, message } => {
                         self.receive(now, handle(connection), lane, message);
                     }
-                    TransportEvent::Closed { connection, reason } => {
-                        let farewell = self.as_heard(reason.into());
+                    TransportEvent::Closed { connection, farewell } => {
+                        let farewell = self.as_heard(farewell);
                         self.forget(handle(connection), farewell);
                     }
                     TransportEvent::Failed(rejection) => {

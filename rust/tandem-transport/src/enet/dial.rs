@@ -4,17 +4,13 @@ use std::time::Duration;
 
 use rusty_enet::Host;
 use tandem_core::PeerId;
-use tandem_core::session::{RejectReason, Rejection};
+use tandem_core::session::Rejection;
 
 use super::guard::Guard;
 use super::wire::Wire;
+use crate::resolve::{PATIENCE_ONCE_HEARD, STAGGER};
 use crate::secure::Progress;
 use crate::{Lookup, Remote};
-
-/// The head start that each address has over the next.
-const STAGGER: Duration = Duration::from_millis(250);
-/// A server that has answered once is busy, not absent, and gets this many times the timeout.
-const PATIENCE_ONCE_HEARD: u32 = 4;
 
 pub(super) struct Dial {
     lookup: Lookup,
@@ -91,9 +87,6 @@ impl Dial {
     }
 
     pub fn unreachable(&self) -> Rejection {
-        Rejection::new(
-            RejectReason::Unreachable,
-            format!("No answer from {}.", self.lookup.target()),
-        )
+        self.lookup.no_answer()
     }
 }

@@ -124,10 +124,10 @@ impl Enet {
                 let unstated =
                     if hung_up { DisconnectReason::Quit } else { DisconnectReason::Timeout };
                 let reason = DisconnectReason::from_number(data).unwrap_or(unstated);
-                events.extend(
-                    self.vacate(now, peer.0)
-                        .map(|connection| TransportEvent::Closed { connection, reason }),
-                );
+                events.extend(self.vacate(now, peer.0).map(|connection| TransportEvent::Closed {
+                    connection,
+                    farewell: reason.into(),
+                }));
                 let all_failed =
                     self.host.peers().all(|peer| peer.state() == PeerState::Disconnected);
                 if let Some(rejection) =
@@ -160,10 +160,10 @@ impl Enet {
             if is_over {
                 let reason = DisconnectReason::Timeout;
                 self.host.peer_mut(PeerID(index)).disconnect_now(reason as u32);
-                events.extend(
-                    self.vacate(now, index)
-                        .map(|connection| TransportEvent::Closed { connection, reason }),
-                );
+                events.extend(self.vacate(now, index).map(|connection| TransportEvent::Closed {
+                    connection,
+                    farewell: reason.into(),
+                }));
             }
         }
         self.host.socket_mut().guard.sweep(now);

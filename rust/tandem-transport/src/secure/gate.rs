@@ -200,6 +200,16 @@ impl Gate {
         }
     }
 
+    /// Hands over the keys of a finished handshake, to a transport that needs nothing repeated.
+    pub fn take_cipher(&mut self, now: Duration, remote: Remote) -> Option<Box<Cipher>> {
+        self.cipher(remote)?;
+        self.release(now, remote);
+        match std::mem::replace(&mut self.visitors.get_mut(&remote)?.stage, Stage::Failed) {
+            Stage::Open(cipher) => Some(cipher),
+            _ => None,
+        }
+    }
+
     /// Keeps the keys of `remote` until [`release`](Self::release).
     pub fn hold(&mut self, remote: Remote) {
         if let Some(visitor) = self.visitors.get_mut(&remote) {

@@ -6,7 +6,7 @@ const Echo := preload("echo.gd")
 
 func run(arguments):
 	api_class = &"SceneMultiplayer"
-	peer_class = &"ENetMultiplayerPeer"
+	peer_class = arguments.get("peer_class", &"ENetMultiplayerPeer")
 	var branch := add_branch()
 	branch.add_child(Echo.new())
 	var api := branch.multiplayer

@@ -82,7 +82,10 @@ impl World {
         let call = match self.make_call(entity.id.get(), Callee::Event(tick), name.into(), &args) {
             Ok(call) => call,
             Err(why) => {
-                return godot_error!("{}: cannot emit the event \"{name}\": {why}.", entity.label());
+                return godot_error!(
+                    "{}: cannot emit the event \"{name}\": {why}.",
+                    entity.label()
+                );
             }
         };
         if self.is_authority() {

@@ -1,0 +1,161 @@
+//! Finding rooms, and being found.
+
+use std::net::IpAddr;
+
+use godot::global::Error;
+use godot::prelude::*;
+use tandem_core::session::Status;
+use tandem_transport::{Advert, Beacon, FoundRoom, Host, Search, SearchOptions};
+
+use super::TandemSession;
+use crate::settings;
+
+/// How the session's own room can be reached.
+pub(super) struct Listing {
+    /// The parts that stay the same while the room is open.
+    advert: Advert,
+    /// Inside, `None` if it could not be had; that is tried once.
+    beacon: Option<Option<Beacon>>,
+}
+
+impl Listing {
+    pub fn new(advert: Advert) -> Self {
+        Self { advert, beacon: None }
+    }
+}
+
+fn describe(FoundRoom { ip, advert, ping }: &FoundRoom) -> VarDictionary {
+    vdict! {
+        "name" => advert.name.as_str(),
+        "address" => ip.to_string().as_str(),
+        "port" => advert.port,
+        "websocket_port" => advert.websocket_port.map_or(-1, i32::from),
+        "lobby_id" => 0,
+        "players" => advert.players,
+        "max_players" => advert.max_players,
+        "has_password" => advert.has_password,
+        "scene" => advert.scene.as_str(),
+        "ping_ms" => ping.as_millis() as i64,
+    }
+}
+
+#[godot_api(secondary)]
+impl TandemSession {
+    /// Starts looking for rooms of this [member game_id] on the local network, until
+    /// [method end_search]. It never blocks. Fails with `ERR_CANT_CREATE` if no socket can be had.
+    #[func(gd_self)]
+    fn begin_search(mut this: Gd<Self>) -> Error {
+        let mut session = this.bind_mut();
+        if session.search.is_none() {
+            match Search::begin(session.search_options()) {
+                Ok(search) => session.search = Some(search),
+                Err(error) => {
+                    godot_error!("session.begin_search(): {error}.");
+                    return Error::ERR_CANT_CREATE;
+                }
+            }
+        }
+        Error::OK
+    }
+
+    /// Stops the search, and empties the list.
+    #[func(gd_self)]
+    fn end_search(mut this: Gd<Self>) {
+        let had_rooms =
+            this.bind_mut().search.take().is_some_and(|search| !search.rooms().is_empty());
+        if had_rooms {
+            this.upcast::<Object>().emit_signal("rooms_changed", &[]);
+        }
+    }
+
+    /// Whether a search is running.
+    #[func]
+    fn is_searching(&self) -> bool {
+        self.search.is_some()
+    }
+
+    /// The rooms that the search has found, by name. A closed room goes within five seconds.
+    ///
+    /// The keys are `name`, `address`, `port`, `websocket_port` (-1 if none), `lobby_id` (0 unless
+    /// on Steam), `players`, `max_players`, `has_password`, `scene` and `ping_ms`. Anyone on the
+    /// network can answer, so treat them as untrusted text.
+    #[func]
+    fn get_rooms(&self) -> Array<VarDictionary> {
+        self.search.iter().flat_map(Search::rooms).map(|room| describe(&room)).collect()
+    }
+
+    /// Like [method join], for an entry of [method get_rooms].
+    #[func(gd_self)]
+    fn join_room(
+        this: Gd<Self>,
+        room: AnyDictionary,
+        #[opt(default = "")] password: GString,
+    ) -> Error {
+        let field = |key: &str| room.get(key).unwrap_or_default();
+        let host = field("address")
+            .try_to::<GString>()
+            .ok()
+            .and_then(|address| Host::parse(&address.to_string()).ok());
+        let address = match (field("lobby_id").try_to::<i64>(), host) {
+            (Ok(lobby @ 1..), _) => format!("steam:{lobby}"),
+            (_, Some(host)) => format!("{host}:{}", field("port")),
+            _ => String::new(),
+        };
+        Self::join(this, (&address).into(), password)
+    }
+}
+
+impl TandemSession {
+    fn search_options(&self) -> SearchOptions {
+        SearchOptions {
+            game_id: self.game_id.to_string(),
+            first_port: settings::SEARCH_FIRST_PORT.get().clamp(1, u16::MAX.into()) as u16,
+            loopback_only: settings::SEARCH_LOOPBACK_ONLY.get(),
+        }
+    }
+
+    pub(super) fn poll_search(this: &Gd<Self>) {
+        if this.bind().search.as_ref().is_some_and(Search::take_changed) {
+            this.clone().upcast::<Object>().emit_signal("rooms_changed", &[]);
+        }
+    }
+
+    pub(super) fn answer_searches(&mut self) {
+        let Some(mut listing) =
+            self.connection.listing.take().filter(|_| self.core.status() == Status::Server)
+        else {
+            return;
+        };
+        if !self.broadcast_enabled {
+            listing.beacon = None;
+        } else if let Some(beacon) =
+            listing.beacon.get_or_insert_with(|| self.raise_beacon(listing.advert.ip))
+        {
+            beacon.poll(self.now(), || self.advert(&listing.advert));
+        }
+        self.connection.listing = Some(listing);
+    }
+
+    fn raise_beacon(&self, ip: Option<IpAddr>) -> Option<Beacon> {
+        let mut options = self.search_options();
+        options.loopback_only |= ip.is_some_and(|ip| ip.is_loopback());
+        let warn = |error: &_| {
+            godot_warn!(
+                "A search will not find this room: no port is free among the 8 from \
+                 tandem/search/first_port ({error}). Turn broadcast_enabled off to silence this."
+            );
+        };
+        Beacon::bind(&options).inspect_err(warn).ok()
+    }
+
+    fn advert(&self, fixed: &Advert) -> Advert {
+        let room = self.core.room();
+        Advert {
+            name: room.name.clone(),
+            players: self.core.players().len() as u32,
+            max_players: room.max_players,
+            scene: room.scene.clone(),
+            ..fixed.clone()
+        }
+    }
+}

@@ -1,0 +1,239 @@
+//! How a client gets its WebSocket: tries each address in turn until one gets through.
+
+use std::net::{SocketAddr, TcpStream};
+use std::sync::Arc;
+use std::time::Duration;
+
+use socket2::{Domain, Type};
+use tandem_core::session::{RejectReason, Rejection};
+use tungstenite::handshake::{HandshakeError, MidHandshake};
+use tungstenite::{ClientHandshake, ClientRequestBuilder, Message};
+
+use super::socket::Socket;
+use super::stream::{Allowance, Framed, Metered, Stream, Totals, config, would_block};
+use super::{SUBPROTOCOL, Trust};
+use crate::resolve::{PATIENCE_ONCE_HEARD, STAGGER};
+use crate::secure::{Caller, Progress};
+use crate::{Host, Lookup, Remote, RoomOptions};
+
+type Upgrade = ClientHandshake<Stream>;
+
+enum Phase {
+    Upgrading(Box<MidHandshake<Upgrade>>),
+    Securing(Box<Framed>, Box<Caller>),
+}
+
+struct Attempt {
+    address: SocketAddr,
+    allowance: Allowance,
+    phase: Phase,
+}
+
+enum Outcome {
+    Waiting(Attempt),
+    Broken,
+    Ready(Box<Socket>),
+}
+
+pub struct Dial {
+    host: Host,
+    url: String,
+    trust: Option<Trust>,
+    options: RoomOptions,
+    lookup: Lookup,
+    candidates: Vec<SocketAddr>,
+    connecting: Vec<(SocketAddr, TcpStream)>,
+    attempt: Option<Attempt>,
+    tries: usize,
+    next_try: Duration,
+    started: Option<Duration>,
+    heard: bool,
+}
+
+impl Dial {
+    /// With `trust`, speaks `wss://`.
+    pub fn new(
+        host: Host,
+        port: u16,
+        path: &str,
+        trust: Option<Trust>,
+        options: RoomOptions,
+    ) -> Self {
+        let url = format!("{}://{host}:{port}{path}", if trust.is_some() { "wss" } else { "ws" });
+        let lookup = Lookup::start(&host, port);
+        let (candidates, connecting, attempt, tries, next_try, started, heard) = Default::default();
+        Self {
+            host,
+            url,
+            trust,
+            options,
+            lookup,
+            candidates,
+            connecting,
+            attempt,
+            tries,
+            next_try,
+            started,
+            heard,
+        }
+    }
+
+    pub(super) fn poll(
+        &mut self,
+        now: Duration,
+        totals: &Arc<Totals>,
+    ) -> Result<Option<Socket>, Rejection> {
+        if self.candidates.is_empty()
+            && let Some(answer) = self.lookup.poll()
+        {
+            self.candidates = answer?;
+        }
+        let outcome = match self.attempt.take() {
+            Some(attempt) => self.advance(now, attempt)?,
+            None => self.connect(now, totals)?,
+        };
+        match outcome {
+            Outcome::Ready(socket) => return Ok(Some(*socket)),
+            Outcome::Waiting(attempt) => self.attempt = Some(attempt),
+            Outcome::Broken => {}
+        }
+        let waited = now.saturating_sub(*self.started.get_or_insert(now));
+        if waited > self.options.connect_timeout * if self.heard { PATIENCE_ONCE_HEARD } else { 1 }
+        {
+            return Err(self.lookup.no_answer());
+        }
+        Ok(None)
+    }
+
+    /// A refused connection is tried again, as the server may be starting or busy.
+    fn connect(&mut self, now: Duration, totals: &Arc<Totals>) -> Result<Outcome, Rejection> {
+        self.connecting.retain(|(_, tcp)| matches!(tcp.take_error(), Ok(None)));
+        if now >= self.next_try && !self.candidates.is_empty() {
+            let address = self.candidates[self.tries % self.candidates.len()];
+            (self.tries, self.next_try) = (self.tries + 1, now + STAGGER);
+            if self.connecting.iter().all(|(other, _)| *other != address) {
+                self.connecting.extend(start_connecting(address).map(|tcp| (address, tcp)));
+            }
+        }
+        let Some(index) = self.connecting.iter().position(|(_, tcp)| tcp.peer_addr().is_ok())
+        else {
+            return Ok(Outcome::Broken);
+        };
+        let (address, tcp) = self.connecting.swap_remove(index);
+        self.connecting.clear();
+        let Ok((tcp, allowance)) = Metered::new(tcp, totals) else { return Ok(Outcome::Broken) };
+        let stream: Option<Stream> = match &self.trust {
+            Some(trust) => trust.wrap(&self.host, tcp),
+            None => Some(Box::new(tcp)),
+        };
+        let (Some(stream), Ok(url)) = (stream, self.url.parse()) else {
+            return Err(Rejection::new(
+                RejectReason::Unreachable,
+                "The address is not a valid WebSocket URL.",
+            ));
+        };
+        let request = ClientRequestBuilder::new(url).with_sub_protocol(SUBPROTOCOL);
+        let result = tungstenite::client::client_with_config(request, stream, Some(config()));
+        self.upgraded(address, allowance, result.map(|(framed, _)| framed))
+    }
+
+    fn upgraded(
+        &mut self,
+        address: SocketAddr,
+        allowance: Allowance,
+        result: Result<Framed, HandshakeError<Upgrade>>,
+    ) -> Result<Outcome, Rejection> {
+        let phase = match result {
+            Ok(framed) => {
+                self.heard = true;
+                Phase::Securing(
+                    Box::new(framed),
+                    Box::new(Caller::new(&self.options.password, fastrand::u64(..))),
+                )
+            }
+            Err(HandshakeError::Interrupted(upgrade)) => Phase::Upgrading(Box::new(upgrade)),
+            Err(HandshakeError::Failure(error)) => {
+                return refusal(&error).map_or(Ok(Outcome::Broken), Err);
+            }
+        };
+        Ok(Outcome::Waiting(Attempt { address, allowance, phase }))
+    }
+
+    fn advance(
+        &mut self,
+        now: Duration,
+        Attempt { address, allowance, phase }: Attempt,
+    ) -> Result<Outcome, Rejection> {
+        let (mut framed, mut caller) = match phase {
+            Phase::Securing(framed, caller) => (framed, caller),
+            Phase::Upgrading(upgrade) => {
+                return self.upgraded(
+                    address,
+                    allowance,
+                    upgrade.handshake().map(|(framed, _)| framed),
+                );
+            }
+        };
+        loop {
+            match framed.read().map(|message| caller.handle(&message.into_data())) {
+                Ok(Progress::Done(cipher)) => {
+                    let socket = Socket::new(
+                        now,
+                        *framed,
+                        allowance,
+                        Remote::from_socket(address),
+                        Some(cipher),
+                    );
+                    return Ok(Outcome::Ready(Box::new(socket)));
+                }
+                Ok(Progress::Failed(rejection)) => return Err(rejection),
+                Ok(Progress::None | Progress::Advanced) => {}
+                Err(error) if would_block(&error) => break,
+                Err(_) => return Ok(Outcome::Broken),
+            }
+        }
+        if let Some(request) = caller.poll(now) {
+            let _ = framed.send(Message::binary(request.to_vec()));
+        }
+        Ok(Outcome::Waiting(Attempt { address, allowance, phase: Phase::Securing(framed, caller) }))
+    }
+}
+
+fn start_connecting(address: SocketAddr) -> Option<TcpStream> {
+    let socket = socket2::Socket::new(Domain::for_address(address), Type::STREAM, None).ok()?;
+    socket.set_nonblocking(true).ok()?;
+    let result = socket.connect(&address.into());
+    let is_under_way = |error: &std::io::Error| {
+        error.kind() == std::io::ErrorKind::WouldBlock || is_in_progress(error)
+    };
+    result.err().is_none_or(|error| is_under_way(&error)).then(|| socket.into())
+}
+
+#[cfg(unix)]
+fn is_in_progress(error: &std::io::Error) -> bool {
+    error.raw_os_error() == Some(libc::EINPROGRESS)
+}
+
+#[cfg(not(unix))]
+fn is_in_progress(_: &std::io::Error) -> bool {
+    false
+}
+
+/// The answer that makes another try pointless, if the error is one.
+fn refusal(error: &tungstenite::Error) -> Option<Rejection> {
+    use tungstenite::Error::{Http, Io, Protocol};
+    use tungstenite::error::ProtocolError::HandshakeIncomplete;
+    let detail = match error {
+        Io(error) => format!(
+            "The secure connection failed: {}.",
+            error.get_ref()?.downcast_ref::<rustls::Error>()?
+        ),
+        Protocol(HandshakeIncomplete) => return None,
+        Http(response) => format!(
+            "The server at this address answered with HTTP status {}.",
+            response.status().as_u16()
+        ),
+        _ => "The server at this address does not host a room.".to_owned(),
+    };
+    Some(Rejection::new(RejectReason::Refused, detail))
+}

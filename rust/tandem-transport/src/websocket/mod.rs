@@ -1,0 +1,218 @@
+//! WebSockets, for Tandem's clients and for Godot's own `WebSocketMultiplayerPeer`.
+//!
+//! Tandem's clients ask for a subprotocol, and then go through the same handshake and encryption
+//! as over UDP. They do so inside TLS too, which may end at a proxy short of the server.
+
+mod dial;
+mod listener;
+mod socket;
+mod stream;
+mod tls;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use tandem_core::PeerId;
+use tandem_core::session::{DisconnectReason, Farewell};
+
+pub use dial::Dial;
+pub use listener::Listener;
+pub use tls::{Identity, TlsError, Trust};
+
+use crate::simulator::DelayLine;
+use crate::{
+    Connection, Dialect, Lane, Mode, Quality, Simulation, Traffic, Transport, TransportEvent,
+};
+use socket::Socket;
+use stream::Totals;
+
+const SUBPROTOCOL: &str = "tandem";
+const BATCH_BYTES: usize = 16 * 1024;
+/// As many as over ENet, so that a game need not know how each player came.
+const LAST_CHANNEL: u8 = 253;
+/// A stock peer has no thread to answer for it during a stall, so it gets this many timeouts.
+const STOCK_PATIENCE: u32 = 12;
+
+enum Source {
+    Listener(Box<Listener>),
+    Dial(Box<Dial>),
+    Spent,
+}
+
+enum Outgoing {
+    Message(Lane, Vec<u8>),
+    End(Farewell),
+}
+
+pub struct WebSocket {
+    source: Source,
+    sockets: BTreeMap<Connection, Socket>,
+    opened: u64,
+    timeout: Duration,
+    totals: Arc<Totals>,
+    now: Duration,
+    outward: DelayLine<(Connection, Outgoing)>,
+    inward: DelayLine<TransportEvent>,
+}
+
+impl WebSocket {
+    /// A connection ends after `timeout` of silence.
+    pub fn server(listener: Listener, timeout: Duration) -> Self {
+        Self::new(Source::Listener(Box::new(listener)), timeout)
+    }
+
+    pub fn client(dial: Dial, timeout: Duration) -> Self {
+        Self::new(Source::Dial(Box::new(dial)), timeout)
+    }
+
+    fn new(source: Source, timeout: Duration) -> Self {
+        let (sockets, opened, totals, now) = Default::default();
+        Self {
+            source,
+            sockets,
+            opened,
+            timeout,
+            totals,
+            now,
+            outward: DelayLine::new(),
+            inward: DelayLine::new(),
+        }
+    }
+
+    fn accept(&mut self, now: Duration, events: &mut Vec<TransportEvent>) {
+        let ready = match &mut self.source {
+            Source::Listener(listener) => {
+                let strangers =
+                    self.sockets.values().filter(|socket| !socket.admitted || socket.is_ending());
+                listener.poll(now, &self.totals, strangers.map(|socket| socket.remote))
+            }
+            Source::Dial(dial) => {
+                let Some(result) = dial.poll(now, &self.totals).transpose() else { return };
+                self.source = Source::Spent;
+                result
+                    .map_err(|rejection| events.push(TransportEvent::Failed(rejection)))
+                    .into_iter()
+                    .collect()
+            }
+            Source::Spent => return,
+        };
+        for socket in ready {
+            self.opened += 1;
+            let (connection, remote) = (Connection(self.opened), socket.remote);
+            let dialect = if socket.is_stock() { Dialect::Stock } else { Dialect::Tandem };
+            events.push(TransportEvent::Opened { connection, remote, dialect, claimed: None });
+            self.sockets.insert(connection, socket);
+        }
+    }
+
+    fn read(&mut self, now: Duration) {
+        let Self { sockets, inward, timeout, .. } = self;
+        sockets.retain(|&connection, socket| {
+            let was_ending = socket.is_ending();
+            let result = socket.read(now, |lane, message| {
+                if !was_ending && (lane.mode == Mode::Reliable || !inward.loses()) {
+                    inward
+                        .push_in_order(now, TransportEvent::Received { connection, lane, message });
+                }
+            });
+            let is_gone = result.is_err() || socket.has_lingered(now);
+            let patience = *timeout * if socket.is_stock() { STOCK_PATIENCE } else { 1 };
+            let farewell = result.err().or_else(|| {
+                (now > socket.heard + patience).then(|| DisconnectReason::Timeout.into())
+            });
+            if let Some(farewell) = farewell.filter(|_| !was_ending) {
+                socket.end(now, &farewell);
+                inward.push_in_order(now, TransportEvent::Closed { connection, farewell });
+            }
+            !is_gone
+        });
+    }
+
+    /// Writes what the simulator has held until `due`.
+    fn write(&mut self, now: Duration, due: Duration) {
+        self.now = now;
+        while let Some((connection, outgoing)) = self.outward.pop(due) {
+            match (self.sockets.get_mut(&connection), outgoing) {
+                (Some(socket), Outgoing::Message(lane, message)) => socket.queue(lane, message),
+                (Some(socket), Outgoing::End(farewell)) => socket.end(now, &farewell),
+                (None, _) => {}
+            }
+        }
+        self.sockets.values_mut().for_each(|socket| socket.write(now));
+    }
+}
+
+impl Transport for WebSocket {
+    fn poll(&mut self, now: Duration, events: &mut Vec<TransportEvent>) {
+        self.write(now, now);
+        self.accept(now, events);
+        self.read(now);
+        events.extend(std::iter::from_fn(|| self.inward.pop(now)));
+    }
+
+    fn send(&mut self, connection: Connection, lane: Lane, message: &[u8]) {
+        if lane.mode == Mode::Reliable || !self.outward.loses() {
+            self.outward
+                .push_in_order(self.now, (connection, Outgoing::Message(lane, message.to_vec())));
+        }
+    }
+
+    fn flush(&mut self, now: Duration) {
+        self.write(now, now);
+    }
+
+    fn admit(&mut self, connection: Connection, peer: PeerId) {
+        if let Some(socket) = self.sockets.get_mut(&connection) {
+            socket.admitted = true;
+            if socket.is_stock() {
+                socket.queue(Lane::RELIABLE, peer.0.to_le_bytes().into());
+            }
+        }
+    }
+
+    fn disconnect(&mut self, now: Duration, connection: Connection, farewell: &Farewell) {
+        self.outward.push_in_order(now, (connection, Outgoing::End(farewell.clone())));
+    }
+
+    fn abandon(&mut self, _now: Duration, connection: Connection) {
+        self.sockets.remove(&connection);
+    }
+
+    fn close(&mut self, now: Duration, farewell: &Farewell) {
+        self.write(now, Duration::MAX);
+        self.sockets.values_mut().for_each(|socket| socket.end(now, farewell));
+        self.write(now, Duration::MAX);
+    }
+
+    fn batch_bytes(&self) -> usize {
+        BATCH_BYTES
+    }
+
+    fn last_channel(&self, _connection: Connection) -> u8 {
+        LAST_CHANNEL
+    }
+
+    fn quality(&self, connection: Connection) -> Quality {
+        let round_trip =
+            self.sockets.get(&connection).map_or(Duration::ZERO, |socket| socket.round_trip);
+        Quality { round_trip, loss: 0.0 }
+    }
+
+    fn backlog(&self, connection: Connection) -> usize {
+        self.sockets.get(&connection).map_or(0, |socket| socket.backlog)
+    }
+
+    fn traffic(&self) -> Traffic {
+        Traffic {
+            sent: self.totals.sent.load(Relaxed),
+            received: self.totals.received.load(Relaxed),
+        }
+    }
+
+    fn simulate(&mut self, simulation: Simulation) {
+        self.outward.configure(simulation, 3);
+        self.inward.configure(simulation, 4);
+    }
+}

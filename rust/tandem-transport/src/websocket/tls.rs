@@ -1,0 +1,145 @@
+//! `wss://`, through `rustls`.
+
+use std::sync::Arc;
+
+use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
+use rustls::crypto::{self, WebPkiSupportedAlgorithms};
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
+use rustls::server::ParsedCertificate;
+use rustls::{
+    ClientConfig, ClientConnection, DigitallySignedStruct, RootCertStore, ServerConfig,
+    ServerConnection, SignatureScheme, StreamOwned,
+};
+
+use super::stream::{Metered, Stream};
+use crate::Host;
+
+/// Each is a sentence fit to show a player.
+#[derive(Debug, thiserror::Error)]
+pub enum TlsError {
+    #[error("No certificate was found for the secure WebSocket.")]
+    NoCertificate,
+    #[error("No private key was found for the secure WebSocket.")]
+    NoKey,
+    #[error("The certificate cannot be used: {0}.")]
+    Unusable(#[from] rustls::Error),
+}
+
+/// `ring` is here for Noise anyway, and the other provider is a large C library.
+#[allow(deprecated, reason = "it lacks post-quantum key exchange, as does the Noise inside")]
+fn provider() -> crypto::CryptoProvider {
+    crypto::ring::default_provider()
+}
+
+fn certificates(pem: &str) -> Result<Vec<CertificateDer<'static>>, TlsError> {
+    let found: Vec<_> = CertificateDer::pem_slice_iter(pem.as_bytes()).flatten().collect();
+    if found.is_empty() { Err(TlsError::NoCertificate) } else { Ok(found) }
+}
+
+/// A server's certificate chain and key.
+#[derive(Clone)]
+pub struct Identity(Arc<ServerConfig>);
+
+impl Identity {
+    pub fn from_pem(chain: &str, key: &str) -> Result<Self, TlsError> {
+        let key = PrivateKeyDer::from_pem_slice(key.as_bytes()).map_err(|_| TlsError::NoKey)?;
+        let config = ServerConfig::builder_with_provider(provider().into())
+            .with_safe_default_protocol_versions()?
+            .with_no_client_auth()
+            .with_single_cert(certificates(chain)?, key)?;
+        Ok(Self(config.into()))
+    }
+
+    pub(super) fn wrap(&self, tcp: Metered) -> Option<Stream> {
+        Some(Box::new(StreamOwned::new(ServerConnection::new(Arc::clone(&self.0)).ok()?, tcp)))
+    }
+}
+
+/// The certificates that a client trusts: as authorities, or each as a server's very own.
+#[derive(Clone)]
+pub struct Trust(Arc<ClientConfig>);
+
+impl Trust {
+    pub fn from_pem(pem: &str) -> Result<Self, TlsError> {
+        let provider = provider();
+        let pinned = certificates(pem)?;
+        let mut roots = RootCertStore::empty();
+        roots.add_parsable_certificates(pinned.iter().cloned());
+        let verifier =
+            Verifier { pinned, roots, algorithms: provider.signature_verification_algorithms };
+        let config = ClientConfig::builder_with_provider(provider.into())
+            .with_safe_default_protocol_versions()?
+            .dangerous()
+            .with_custom_certificate_verifier(Arc::new(verifier))
+            .with_no_client_auth();
+        Ok(Self(config.into()))
+    }
+
+    pub(super) fn wrap(&self, host: &Host, tcp: Metered) -> Option<Stream> {
+        let name = match host {
+            Host::Ip(ip) => ServerName::from(*ip),
+            Host::Name(name) => name.clone().try_into().ok()?,
+        };
+        Some(Box::new(StreamOwned::new(
+            ClientConnection::new(Arc::clone(&self.0), name).ok()?,
+            tcp,
+        )))
+    }
+}
+
+/// The usual checks, but for a server that shows one of the trusted certificates itself. That is
+/// how a self-signed one works, which has no authority and often no name.
+#[derive(Debug)]
+struct Verifier {
+    pinned: Vec<CertificateDer<'static>>,
+    roots: RootCertStore,
+    algorithms: WebPkiSupportedAlgorithms,
+}
+
+impl ServerCertVerifier for Verifier {
+    fn verify_server_cert(
+        &self,
+        shown: &CertificateDer,
+        intermediates: &[CertificateDer],
+        name: &ServerName,
+        _ocsp: &[u8],
+        now: UnixTime,
+    ) -> Result<ServerCertVerified, rustls::Error> {
+        if !self.pinned.contains(shown) {
+            let parsed = ParsedCertificate::try_from(shown)?;
+            verify_server_cert_signed_by_trust_anchor(
+                &parsed,
+                &self.roots,
+                intermediates,
+                now,
+                self.algorithms.all,
+            )?;
+            verify_server_name(&parsed, name)?;
+        }
+        Ok(ServerCertVerified::assertion())
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        crypto::verify_tls12_signature(message, certificate, signature, &self.algorithms)
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        crypto::verify_tls13_signature(message, certificate, signature, &self.algorithms)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.algorithms.supported_schemes()
+    }
+}

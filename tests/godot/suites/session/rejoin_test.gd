@@ -1,0 +1,74 @@
+extends "room_case.gd"
+## Players who lose their link or restart, and come back.
+
+
+func before_each():
+	override("tandem/timeout_seconds", 2.0)
+
+
+func test_a_client_whose_link_drops_comes_back_by_itself():
+	var host := open({rejoin_seconds = 60, max_players = 3, allow_late_join = false})
+	var guest := await enter({player_name = "Ann"})
+	var onlooker := await enter()
+	var old_id := id(guest)
+	host.set_player_data(old_id, "score", 7)
+	host.start_game(true)
+	var sessions := [host, guest, onlooker]
+	var returns := sessions.map(func(session): return record(session.player_rejoined))
+	var departures := sessions.map(func(session): return record(session.player_left))
+
+	guest.set_simulation(0, 0, 100)
+	await until(func(): return not onlooker.get_player(old_id).connected and not guest.is_client())
+	assert_eq(guest.get_status(), TandemSession.STATUS_CONNECTING)
+	guest.set_simulation(0, 0, 0)
+	await until(func(): return returns.all(func(emissions): return emissions))
+
+	var back := [[id(guest), old_id]]
+	assert_eq([returns, departures, story(guest)], [[back, back, back], [[], [], []], ["joined"]])
+	for session in sessions:
+		var player: Dictionary = session.get_player(id(guest))
+		assert_eq([player.uid, player.name, player.connected], [2, "Ann", true])
+		assert_eq([player.data, session.get_players().size()], [{score = 7}, 3])
+
+
+func test_a_restarted_process_gets_its_slot_and_nobody_else_does():
+	var host := open({rejoin_seconds = 60, max_players = 2})
+	var first := launch("res://suites/session/guest_process.gd", {port = port, key = "secret"})
+	var old_id: int = await first.receive("joined")
+	host.set_player_data(old_id, "score", 7)
+	first.finish()
+	await until(func(): return not host.get_player(old_id).connected)
+	await assert_rejected(
+		await knock({player_key = "guess"}), TandemSession.REJECT_SERVER_FULL, "full"
+	)
+
+	var returns := record(host.player_rejoined)
+	var guest := await enter({player_key = "secret"})
+	assert_eq(returns, [[id(guest), old_id]])
+	assert_eq(guest.get_player(id(guest)).data, {score = 7})
+
+
+func test_a_restart_that_beats_the_timeout_takes_over():
+	var host := open({rejoin_seconds = 60})
+	var old := await enter({player_key = "secret"})
+	var fresh := await enter({player_key = "secret"})
+	await assert_left(old, TandemSession.DISCONNECT_KICKED, "somewhere else")
+	assert_eq([column(host, "id"), column(host, "uid")], [[1, id(fresh)], [1, 2]])
+
+
+func test_a_slot_is_given_up_in_the_end():
+	var host := open({rejoin_seconds = 1})
+	var guest := await enter()
+	var departures := record(host.player_left)
+	guest.set_simulation(0, 0, 100)
+	await assert_left(guest, TandemSession.DISCONNECT_TIMEOUT, "connection was lost")
+	await until(func(): return departures.size() == 1)
+
+
+func test_leaving_or_being_kicked_holds_nothing():
+	var host := open({rejoin_seconds = 600})
+	var guests := [await enter(), await enter()]
+	guests[0].leave()
+	host.kick(id(guests[1]))
+	await until(func(): return column(host, "id") == [1])
+	await assert_left(guests[1], TandemSession.DISCONNECT_KICKED, "removed")
