@@ -18,11 +18,19 @@ use godot::classes::MultiplayerApi;
 use godot::init::InitStage;
 use godot::prelude::*;
 
+const SUPPRESSED_WARNINGS: &str = "GDRUST_SUPPRESSED_WARNINGS";
+
 struct Tandem;
 
 #[gdextension]
 unsafe impl ExtensionLibrary for Tandem {
     fn on_stage_init(stage: InitStage) {
+        if stage == InitStage::Core && std::env::var_os(SUPPRESSED_WARNINGS).is_none() {
+            // One library serves the editor and exported games, which godot-rust would warn of at
+            // every start because it holds the class reference.
+            // SAFETY: this runs once while the engine starts, before it runs anything of a game's.
+            unsafe { std::env::set_var(SUPPRESSED_WARNINGS, "RegisterDocsInExport") };
+        }
         if stage == InitStage::Scene {
             settings::register();
             if settings::REPLACE_DEFAULT_API.get() {

@@ -189,10 +189,34 @@ impl Replica {
         self.values.iter_mut().for_each(|timeline| timeline.fresh = true);
     }
 
+    fn version_at(&self, index: usize, tick: Tick) -> Option<&Version> {
+        let timeline = self.values.get(index)?;
+        timeline
+            .waiting
+            .iter()
+            .rev()
+            .find(|version| version.tick <= tick)
+            .or(timeline.shown.as_ref())
+    }
+
     /// A value as of `tick`, which is no earlier than the last one taken.
     pub fn value_at(&self, index: usize, tick: Tick) -> Option<&[u8]> {
-        let timeline = self.values.get(index)?;
-        let waiting = timeline.waiting.iter().rev().find(|version| version.tick <= tick);
-        Some(&waiting.or(timeline.shown.as_ref())?.bytes)
+        Some(&self.version_at(index, tick)?.bytes)
+    }
+
+    /// For a value that changes between two samples: both versions, and how far `time` is between.
+    pub fn value_span(
+        &self,
+        index: usize,
+        [from, to]: [Tick; 2],
+        time: f64,
+        timing: &Timing,
+    ) -> Option<(&[u8], &[u8], f64)> {
+        let (old, new) = (self.version_at(index, from)?, self.version_at(index, to)?);
+        // One that was not being sent was at rest until the snapshot before.
+        let start =
+            if old.tick == from { from } else { from.max(to.saturating_sub(timing.interval)) };
+        let weight = (time - f64::from(start)) / (f64::from(to) - f64::from(start));
+        (old.bytes != new.bytes && weight > 0.0).then_some((&old.bytes, &new.bytes, weight))
     }
 }

@@ -19,9 +19,11 @@ pub struct Contacts {
 pub struct Motion {
     /// In the parent.
     pub position: Vec3,
-    /// Euler angles, as the node keeps them.
+    /// A node keeps either its Euler angles and scale or its basis, and derives the other with
+    /// rounding. Collisions amplify even that, so all three are kept.
     pub angles: Vec3,
-    pub scale: Option<Vec3>,
+    pub scale: Vec3,
+    pub basis: [Vec3; 3],
     pub velocity: Vec3,
     pub contacts: Contacts,
     /// Where, in the same parent, the moving platform was that it last stood on.
@@ -31,19 +33,16 @@ pub struct Motion {
 
 fn write_vector(vector: Vec3, out: &mut BitWriter) {
     for part in vector.to_array() {
-        if out.flag(part != 0.0) {
+        if out.flag(part != 0.0) && out.flag(part != 1.0) {
             out.bits(part.to_bits().into(), 32);
         }
     }
 }
 
 fn read_vector(reader: &mut BitReader) -> Result<Vec3, DecodeError> {
-    let mut part = || {
-        Ok::<_, DecodeError>(if reader.flag()? {
-            f32::from_bits(reader.bits(32)? as u32)
-        } else {
-            0.0
-        })
+    let mut part = || match reader.flag()? {
+        true if reader.flag()? => Ok::<_, DecodeError>(f32::from_bits(reader.bits(32)? as u32)),
+        nonzero => Ok(f32::from(u8::from(nonzero))),
     };
     Some(Vec3::new(part()?, part()?, part()?))
         .filter(|vector| vector.is_finite())
@@ -62,13 +61,14 @@ fn read_optional(reader: &mut BitReader) -> Result<Option<Vec3>, DecodeError> {
 impl Motion {
     pub fn encode(&self) -> Vec<u8> {
         let mut out = BitWriter::default();
-        [self.position, self.angles, self.velocity]
+        [self.position, self.angles, self.velocity, self.scale]
             .into_iter()
+            .chain(self.basis)
             .for_each(|vector| write_vector(vector, &mut out));
         out.flag(self.contacts.floor);
         out.flag(self.contacts.ceiling);
         let ground = self.ground.as_ref().map(Pose::from_affine);
-        for vector in [self.contacts.wall, self.scale, ground.map(|ground| ground.position)] {
+        for vector in [self.contacts.wall, ground.map(|ground| ground.position)] {
             write_optional(vector, &mut out);
         }
         ground.inspect(|ground| write_vector(ground.rotation.to_scaled_axis(), &mut out));
@@ -81,12 +81,13 @@ impl Motion {
         let reader = &mut BitReader::new(bytes);
         let (position, angles, velocity) =
             (read_vector(reader)?, read_vector(reader)?, read_vector(reader)?);
+        let scale = read_vector(reader)?;
+        let basis = [read_vector(reader)?, read_vector(reader)?, read_vector(reader)?];
         let contacts = Contacts {
             floor: reader.flag()?,
             ceiling: reader.flag()?,
             wall: read_optional(reader)?,
         };
-        let scale = read_optional(reader)?;
         let ground = match read_optional(reader)? {
             Some(position) => Some(Affine3A::from_rotation_translation(
                 Quat::from_scaled_axis(read_vector(reader)?),
@@ -104,6 +105,7 @@ impl Motion {
             position,
             angles,
             scale,
+            basis,
             velocity,
             contacts,
             ground: ground.filter(Affine3A::is_finite),
@@ -126,6 +128,12 @@ impl Motion {
         self.ground = same.map(|(_, ours)| ours);
     }
 
+    /// Whether a [`Motion::mismatch`] is only the engine's own. Its collision solver leaves a body
+    /// anywhere within the safe margin, by the order in which it happens to meet the contacts.
+    pub fn is_within_margin(&self, other: &Self, unit: f32) -> bool {
+        self.mismatch(other, 10.0 * unit).is_none()
+    }
+
     /// The first part that differs by more than rounding can explain. `unit` is a length too
     /// small to see.
     pub fn mismatch(&self, other: &Self, unit: f32) -> Option<&'static str> {
@@ -138,7 +146,7 @@ impl Motion {
         [
             (far(self.position, other.position, unit), "position"),
             (turned, "rotation"),
-            (self.scale.zip(other.scale).is_some_and(|(a, b)| far(a, b, 1e-3)), "scale"),
+            (far(self.scale, other.scale, 1e-3), "scale"),
             (far(self.velocity, other.velocity, 10.0 * unit), "velocity"),
             (self.contacts.floor != other.contacts.floor, "is_on_floor"),
         ]
@@ -156,6 +164,7 @@ mod tests {
         let motion = Motion {
             position: Vec3::new(0.1, 0.0, -1e5),
             angles: Vec3::Y * 0.3,
+            basis: [Vec3::X, Vec3::Y * 0.999, Vec3::NEG_Z],
             velocity: Vec3::X / 3.0,
             contacts: Contacts { floor: true, ceiling: false, wall: Some(Vec3::Z) },
             ground: Some(Affine3A::from_translation(Vec3::ONE)),

@@ -11,6 +11,8 @@ pub struct Sight<'a> {
     server: &'a Server,
     viewer: &'a Viewer,
     view: View,
+    /// False if the time was brought forward, to one that the client had not yet drawn.
+    drawn: bool,
     reach: f32,
 }
 
@@ -21,12 +23,12 @@ impl Server {
         let viewer = self.viewers.get(&peer)?;
         let mut view = viewer.inputs.current()?.frame.view;
         let earliest = f64::from(self.tick) - max_rewind.min(f64::from(self.timing.history() - 2));
-        if view.time < earliest {
-            view = View { time: earliest, packet: viewer.packets, missing: 0 };
+        let drawn = view.time >= earliest;
+        view.time = view.time.max(earliest).min(self.captured.into());
+        let mut sight = Sight { server: self, viewer, view, drawn, reach: 1.0 };
+        if drawn {
+            sight.reach = sight.measure_reach();
         }
-        view.time = view.time.min(self.captured.into());
-        let mut sight = Sight { server: self, viewer, view, reach: 0.0 };
-        sight.reach = sight.measure_reach();
         Some(sight)
     }
 }
@@ -68,7 +70,7 @@ impl Sight<'_> {
     /// The object's pose in its parent, where the client's snapshots settle that. Parts that are not
     /// replicated are taken from `rest`.
     pub fn drawn_pose(&self, id: NetId, rest: &Pose) -> Option<Pose> {
-        let object = self.server.objects.get(id)?;
+        let object = self.server.objects.get(id).filter(|_| self.drawn)?;
         let slot = self.viewer.slot_of(id.index)?;
         let (since, layout) = (self.viewer.entries[slot as usize].since, &object.kind.kind.layout);
         let time = if layout.interpolated { self.view.time } else { f64::INFINITY };

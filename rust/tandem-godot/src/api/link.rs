@@ -111,13 +111,6 @@ impl Link {
         self.greetings.borrow().get(&peer).is_some_and(|greeting| greeting.heard)
     }
 
-    /// Whether the peer, the offline one included, can take a call.
-    pub fn is_open(&self) -> bool {
-        self.inner()
-            .get_multiplayer_peer()
-            .is_some_and(|peer| peer.get_connection_status() == ConnectionStatus::CONNECTED)
-    }
-
     /// On a client: whether the server has admitted it.
     pub fn has_server(&self) -> bool {
         self.greetings.borrow().contains_key(&PeerId::SERVER)

@@ -8,7 +8,7 @@ use godot::prelude::*;
 use smallvec::SmallVec;
 use tandem_core::state::{Layout, Pose, Range, Source, Value};
 
-use super::describe::{Settings, property_name};
+use super::describe::{Settings, property_name, sendable_value};
 use super::property::Property;
 use super::spatial::Spatial;
 use crate::value::{self, EncodeError, Numbers};
@@ -133,7 +133,7 @@ impl Binding {
         };
         for name in &settings.properties {
             if !sources().any(|source| matches!(source, Source::Property(sent) if sent == name))
-                && super::describe::sendable_value(node, name).is_ok()
+                && sendable_value(node, name).is_ok_and(|value| !value.is_nil())
             {
                 problems.push(format!("this side lists \"{name}\", but the server does not replicate it. Use the same scene on both sides."));
             }

@@ -179,12 +179,6 @@ impl World {
             }
         }
         let (shown, next) = (span.current().tick, span.to.tick);
-        let start = f64::from(shown.max(next.saturating_sub(timing.interval)));
-        let weight = if mode == Mode::Remote && shown < next {
-            (time - start) / (f64::from(next) - start)
-        } else {
-            0.0
-        };
         replica.take_values(
             if mode == Mode::Remote { shown } else { Tick::MAX },
             |index, bytes| {
@@ -203,11 +197,10 @@ impl World {
             .value_slots
             .iter()
             .enumerate()
-            .filter(|(_, slot)| slot.interpolated && weight > 0.0)
+            .filter(|(_, slot)| slot.interpolated && shown < next)
         {
-            if let (Some(from), Some(to)) =
-                (replica.value_at(slot.index, shown), replica.value_at(slot.index, next))
-                && from != to
+            if let Some((from, to, weight)) =
+                replica.value_span(slot.index, [shown, next], time, timing)
                 && let Some(value) = value::decode(from)
                     .zip(value::decode(to))
                     .and_then(|(from, to)| between(&from, &to, weight))
@@ -301,7 +294,8 @@ pub(super) fn set_lane_slot(
     {
         return;
     }
-    if let Some(old) = slot.property.get().filter(|old| old != value) {
+    // A body's own idea of its velocity may be out of date with the physics server's.
+    if let Some(old) = slot.property.get().filter(|old| slot.is_motion || old != value) {
         slot.property.set(value);
         step.then(|| entity.emit_changed(&binding.layout.lane_fields[slot.field].source, old));
     }

@@ -36,7 +36,7 @@ impl Property {
             None => (path, None),
         };
         if !has(&target, name) {
-            return Err(format!("{} has no property \"{name}\"", target.get_name()));
+            return Err(format!("there is no property \"{name}\""));
         }
         let property = Self { foreign: target != *node, target, name: name.into(), indexed };
         if property.indexed.is_some() && property.get().is_none_or(|value| value.is_nil()) {

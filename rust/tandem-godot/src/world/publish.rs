@@ -239,7 +239,6 @@ impl World {
         entity.teleported.set(false);
         self.apply_delivery(entity);
         self.update_authority(entity);
-        self.close_stock_rpcs(entity);
     }
 
     fn bind_layout(&self, entity: &Entity) -> Option<(KindId, Rc<Binding>)> {

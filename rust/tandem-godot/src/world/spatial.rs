@@ -191,8 +191,14 @@ impl Spatial {
                 node.set_rotation(pose.angle());
                 node.set_position(to_2d(pose.position));
             }
-            Self::Flat(node) => node.set_transform(transform_2d(&pose.to_affine())),
-            Self::Solid(node) => node.set_transform(transform_3d(&pose.to_affine())),
+            _ => self.set_local(&pose.to_affine()),
+        }
+    }
+
+    pub fn set_local(&mut self, transform: &Affine3A) {
+        match self {
+            Self::Flat(node) => node.set_transform(transform_2d(transform)),
+            Self::Solid(node) => node.set_transform(transform_3d(transform)),
         }
     }
 

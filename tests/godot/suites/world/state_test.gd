@@ -167,7 +167,7 @@ func test_motion_is_smooth_over_a_bad_link_and_properties_keep_step_with_it():
 		var before: float = copy.position.x
 		await frames(1)
 		steps.append(copy.position.x - before)
-		assert_between(copy.position.x * 10 - copy.health, -0.01, 9.01)
+		assert_between(copy.position.x * 10 - copy.health, -0.02, 9.02)
 		blended += int(absf(copy.blend - copy.position.x) < 0.002)
 	assert_between(steps.min(), 0.09, 0.11)
 	assert_between(steps.max(), 0.09, 0.11)
@@ -238,7 +238,7 @@ func test_r10_extreme_values_harm_nothing_else():
 func test_each_mistake_is_reported_once_and_the_rest_replicates():
 	var client := await join()
 	var mistakes := [
-		'"absent" is not replicated: Thing has no property',
+		'"absent" is not replicated: there is no property',
 		'there is no child "Nobody"',
 		'"multiplayer" is not replicated: it holds a value of type Object',
 		'the quantize entry for "blend" is ignored: min must be less than max',

@@ -75,9 +75,11 @@ impl Body {
         }
     }
 
-    pub fn read(&self, motion: &mut Motion, scale: bool) {
+    pub fn read(&self, motion: &mut Motion) {
         (motion.position, motion.angles) = (self.spatial.position(), self.spatial.angles());
-        motion.scale = scale.then(|| self.spatial.scale());
+        let basis = self.spatial.local().matrix3;
+        (motion.scale, motion.basis) =
+            (self.spatial.scale(), [basis.x_axis, basis.y_axis, basis.z_axis].map(Vec3::from));
         if self.is_character {
             (motion.velocity, motion.contacts) = (self.vector("get_velocity"), self.contacts());
         }
@@ -148,10 +150,8 @@ impl Body {
     }
 
     pub fn restore(&self, motion: &Motion, ground: Option<Ground>) {
-        let mut spatial = self.spatial.clone();
-        spatial.set_angles(motion.angles);
-        motion.scale.inspect(|&scale| spatial.set_scale(scale));
         if self.is_character {
+            self.restore_transform(motion);
             // The contacts are found on the platform where it is now.
             let moved = ground
                 .and_then(|ground| Some(ground.now(Some(self))? * ground.transform.inverse()));
@@ -161,7 +161,17 @@ impl Body {
             );
             self.set_velocity(motion.velocity);
         }
-        spatial.set_position(motion.position);
+        self.restore_transform(motion);
+    }
+
+    fn restore_transform(&self, motion: &Motion) {
+        let (mut spatial, [x, y, z]) = (self.spatial.clone(), motion.basis.map(Into::into));
+        spatial.set_local(&Affine3A::from_cols(x, y, z, motion.position.into()));
+        // If the basis does not give these back, it was derived from them.
+        if (spatial.angles(), spatial.scale()) != (motion.angles, motion.scale) {
+            spatial.set_angles(motion.angles);
+            spatial.set_scale(motion.scale);
+        }
     }
 
     /// The engine has no setters for these, so make it find them: first none, by a move that can

@@ -32,7 +32,6 @@ struct Rewound {
 
 struct Setup {
     properties: Vec<Rewound>,
-    scale: bool,
     can_run: bool,
 }
 
@@ -41,9 +40,17 @@ pub struct State {
     pub ground: Option<Ground>,
 }
 
+pub enum Mismatch {
+    /// Too small to see, but replayed so that it cannot grow.
+    Margin,
+    /// With what differed first, and the distance between the two positions.
+    Real { name: String, error: f32 },
+}
+
 #[derive(Clone, Default)]
 pub struct Stats {
     pub corrections: u64,
+    pub adjustments: u64,
     pub replayed_ticks: u64,
     pub last_error: f32,
     pub max_error: f32,
@@ -141,7 +148,7 @@ impl Predictor {
             }
         };
         let properties = names.into_iter().filter_map(resolve).collect();
-        let _ = self.setup.set(Setup { properties, scale: settings.scale, can_run });
+        let _ = self.setup.set(Setup { properties, can_run });
         problems
     }
 
@@ -177,7 +184,7 @@ impl Predictor {
     pub(super) fn read(&self) -> State {
         let mut motion = Motion { values: self.values(), ..Motion::default() };
         if let Some(body) = self.body.as_ref().filter(|_| self.is_alive()) {
-            body.read(&mut motion, self.setup.get().is_some_and(|setup| setup.scale));
+            body.read(&mut motion);
             self.ground.set(body.find_ground(motion.contacts.floor, self.ground.get()));
             motion.ground = self.ground.get().map(|ground| ground.transform);
         }
@@ -196,20 +203,25 @@ impl Predictor {
         }
     }
 
-    /// The name of the first thing that differs.
-    pub(super) fn mismatch(&self, ours: &Motion, theirs: &Motion) -> Option<String> {
+    pub(super) fn mismatch(&self, ours: &Motion, theirs: &Motion) -> Option<Mismatch> {
         let differs = |a: &Value, b: &Value| {
             a != b
                 && !value::decode(a)
                     .zip(value::decode(b))
                     .is_some_and(|(a, b)| value::is_close(&a, &b))
         };
-        let unit = self.body.as_ref().map_or(1.0, Body::unit);
-        ours.mismatch(theirs, unit).map(str::to_owned).or_else(|| {
-            let mut values = self.properties().zip(ours.values.iter().zip(&theirs.values));
-            values
-                .find(|(rewound, (a, b))| rewound.predicted.get() && differs(a, b))
-                .map(|(rewound, _)| rewound.name.clone())
-        })
+        let mut values = self.properties().zip(ours.values.iter().zip(&theirs.values));
+        let property = values.find(|(rewound, (a, b))| rewound.predicted.get() && differs(a, b));
+        let (unit, collides) =
+            self.body.as_ref().map_or((1.0, false), |body| (body.unit(), body.is_character));
+        let motion = ours.mismatch(theirs, unit);
+        let real = motion.filter(|_| !collides || !ours.is_within_margin(theirs, unit));
+        match real.or(property.map(|(rewound, _)| rewound.name.as_str())) {
+            Some(name) => Some(Mismatch::Real {
+                name: name.into(),
+                error: ours.position.distance(theirs.position),
+            }),
+            None => motion.map(|_| Mismatch::Margin),
+        }
     }
 }

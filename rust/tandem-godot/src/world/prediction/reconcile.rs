@@ -9,7 +9,7 @@ use tandem_core::state::Source;
 
 use super::Predictor;
 use super::body::Ground;
-use super::predictor::State;
+use super::predictor::{Mismatch, State};
 use crate::world::{Entity, World};
 
 /// A longer gap is not replayed; the next state from the server closes it.
@@ -105,19 +105,15 @@ impl World {
                 ground.map(|ground| ground.transform),
                 predictor.body.as_ref().map_or(0.0, |body| 20_000.0 * body.unit()),
             );
-            let mismatch = |ours: &State| {
-                Some((
-                    predictor.mismatch(&ours.motion, &motion)?,
-                    ours.motion.position.distance(motion.position),
-                ))
-            };
+            let mismatch = |ours: &State| predictor.mismatch(&ours.motion, &motion);
             (ground, grounds, log.check(tick, mismatch))
         };
         let smooth = !teleported && checked > 0;
         match verdict {
             Verdict::Keep => return None,
             Verdict::Adopt => {}
-            Verdict::Correct((name, error)) => {
+            Verdict::Correct(Mismatch::Margin) => predictor.stats.borrow_mut().adjustments += 1,
+            Verdict::Correct(Mismatch::Real { name, error }) => {
                 let stats = &mut *predictor.stats.borrow_mut();
                 stats.corrections += 1;
                 (stats.last_error, stats.max_error, stats.last_mismatch) =

@@ -102,6 +102,9 @@ impl TandemWorld {
 
     /// On the owner: `corrections`, `replayed_ticks`, `last_error` and `max_error` (distances), and
     /// `last_mismatch`, the name of what differed first. Empty if the node is not predicted.
+    ///
+    /// `adjustments` counts the replays of a character body that was off by under 1 cm (0.3 pixels).
+    /// The engine's collisions cause those by themselves, in corners.
     #[func]
     fn get_prediction_stats(&self, node: Option<Gd<Node>>) -> VarDictionary {
         let Some(predictor) =
@@ -111,7 +114,8 @@ impl TandemWorld {
         };
         let stats = predictor.stats.borrow();
         vdict! {
-            "corrections" => stats.corrections as i64, "replayed_ticks" => stats.replayed_ticks as i64,
+            "corrections" => stats.corrections as i64, "adjustments" => stats.adjustments as i64,
+            "replayed_ticks" => stats.replayed_ticks as i64,
             "last_error" => stats.last_error, "max_error" => stats.max_error, "last_mismatch" => stats.last_mismatch.as_str(),
         }
     }
