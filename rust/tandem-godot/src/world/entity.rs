@@ -146,6 +146,9 @@ impl Entity {
             if freezes {
                 node.set("freeze_mode", &KINEMATIC.to_variant());
                 node.set("freeze", &true.to_variant());
+                // The last physics step left a 2D body's global transform marked as stale. Until
+                // that is read, moving the node does not move its collider.
+                node.call("get_global_transform", &[]);
             }
         }
     }
