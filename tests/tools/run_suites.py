@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -14,6 +15,16 @@ SOURCES = [stage.ROOT / name for name in ("tests/bench", "godot_project", "tests
 #: It loads every script, and runs none.
 COMPILE_ONLY = "suites/source_test.gd"
 SHOWN_LINES = 40
+
+
+def prepare(godot: str, project: Path) -> None:
+    """Assembles and imports the project of the tests, and its twin without the addon."""
+    stage.assemble(project, SOURCES)
+    demos = (stage.ROOT / "godot_project/project.godot").read_text()
+    with open(project / "project.godot", "a") as settings:
+        settings.writelines(re.findall(r"\n\[input\]\n.*?(?=\n\[|\Z)", demos, re.DOTALL))
+    stage.run_editor(godot, project, "--import")
+    stage.copy_without_addon(project, project.with_name(suite.STOCK_PROJECT))
 
 
 def select(project: Path, filters: list[str]) -> list[Suite]:
@@ -44,18 +55,16 @@ def show(name: str, outcome: Outcome, verbose: bool) -> None:
 
 def run_all(scratch: Path, filters: list[str], jobs: int, verbose: bool) -> list[Outcome]:
     godot = stage.find_godot()
-    project, stock_project = scratch / "project", scratch / "stock"
-    stage.assemble(project, SOURCES)
+    project = scratch / "project"
+    prepare(godot, project)
     suites = select(project, filters)
     if not suites:
         raise stage.StageError(f"no test matches {' '.join(filters)}")
-    stage.run_editor(godot, project, "--import")
-    stage.copy_without_addon(project, stock_project)
 
     outcomes, loaded = [], set()
     pool = ThreadPoolExecutor(jobs)
     try:
-        runs = {pool.submit(suite.run, godot, project, stock_project, s): s for s in suites}
+        runs = {pool.submit(suite.run, godot, project, s): s for s in suites}
         for run in as_completed(runs):
             done, outcome = runs[run], run.result()
             if done.path.startswith("faulty/"):

@@ -11,6 +11,7 @@ from pathlib import Path
 from tools import isolation, stage
 
 MARK = "@@runner "
+STOCK_PROJECT = "stock"
 DEFAULT_TIMEOUT = 120.0
 COMPLAINT = re.compile(r"ERROR|WARNING|leaked")
 PANIC = re.compile(r"\[panic|panicked at")
@@ -55,7 +56,7 @@ class Outcome:
         self.failed.setdefault(test, []).append(reason)
 
 
-def run(godot: str, project: Path, stock_project: Path, suite: Suite) -> Outcome:
+def run(godot: str, project: Path, suite: Suite) -> Outcome:
     outcome = Outcome()
     if not suite.tests:
         outcome.fail("(suite)", "it has no test_ method")
@@ -74,7 +75,7 @@ def run(godot: str, project: Path, stock_project: Path, suite: Suite) -> Outcome
             "tests": suite.tests,
             "timeout": timeout,
             "scratch": folder,
-            "stock_project": str(stock_project),
+            "stock_project": str(project.with_name(STOCK_PROJECT)),
         }
         log = Path(folder, "suite.log")
         status = _supervise([*command, "--", json.dumps(order)], log, patience=timeout + 20)

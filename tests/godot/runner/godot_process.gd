@@ -45,7 +45,8 @@ func finish() -> void:
 			running = report.has("begin")
 			failures.append_array(report.get("failures", []))
 			continue
-		print("[launched] ", line)
+		if not line.begins_with("Godot Engine v") and not line.begins_with("Initialize godot-rust"):
+			print("[launched] ", line)
 		if not running and ("ERROR" in line or "WARNING" in line):
 			failures.append(line)
 	# A process that was cut off made no report, but has posted its failures as they came.

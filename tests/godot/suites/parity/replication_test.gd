@@ -159,5 +159,15 @@ func _traffic():
 		note(branch, "30 frames", taps[branch.name].take())
 
 
+func test_a_feature_does_send_the_mark():
+	peer_class = ENET
+	var host := add_branch()
+	var tap := Tap.new(make_server_peer())
+	host.multiplayer.multiplayer_peer = tap
+	host.multiplayer.world.register_rpc("ping", func(): pass)
+	await start_client()
+	await until(func(): return tap.sent.any(_is_marked))
+
+
 func _is_marked(packet: Dictionary) -> bool:
 	return PackedByteArray(MARK).hex_encode() in packet.bytes.hex_encode()

@@ -1,0 +1,162 @@
+extends NetworkTestCase
+
+const ARENA := preload("res://arena/arena.tscn")
+## An open stretch of floor.
+const HERE := Vector3(4, 0, 15)
+const THERE := Vector3(4, 0, 5)
+
+var server: Arena
+var client: Arena
+## The client's player, on the client and on the server, and the host's player on the server.
+var guest: Player
+var served_guest: Player
+var host: Player
+var pad: Pad
+
+
+class Pad:
+	extends Bot
+
+	var wanted := {}
+
+	func drive(input):
+		for key in ["fire", "jump", "rocket"]:
+			input.set(key, wanted.get(key, false))
+		input.yaw = 0.0
+		input.pitch = wanted.get("pitch", 0.0)
+		input.move = wanted.get("move", Vector2.ZERO)
+		# The trigger is no press, so it is held until the gun goes off.
+		input.fire = input.fire and _player.weapons.gun_cooldown == 0
+		wanted = {pitch = input.pitch, move = input.move, fire = input.fire}
+
+
+func before_each():
+	own_worlds = true
+	server = _add_arena(host_session())
+	var branch := add_branch("Client")
+	branch.multiplayer.session.player_name = "[b]%s[/b]"
+	branch.multiplayer.session.set_simulation(100, 0, 0)
+	assert_eq(branch.multiplayer.session.join("127.0.0.1:%d" % port), OK)
+	client = _add_arena(branch)
+	await until(func(): return client.get_players().size() == 2)
+	guest = client.get_players().filter(func(player): return player.is_mine())[0]
+	served_guest = server.get_node(client.get_path_to(guest))
+	host = server.get_players().filter(func(player): return player.is_mine())[0]
+	pad = Pad.new(guest)
+	guest.controls.bot = pad
+	host.respawn(THERE)
+	await _place_guest(HERE)
+	await until(func(): return _on_client(host).position.distance_to(THERE) < 0.05)
+
+
+func _add_arena(branch: Node) -> Arena:
+	var arena: Arena = ARENA.instantiate()
+	arena.bots = 0
+	branch.add_child(arena)
+	return arena
+
+
+func _place_guest(at: Vector3):
+	served_guest.respawn(at)
+	await until(func(): return guest.position.distance_to(at) < 0.3 and guest.is_on_floor())
+	await ticks(30)
+
+
+func _on_client(node: Node) -> Node:
+	return client.get_node(server.get_path_to(node))
+
+
+func _rockets(arena: Arena) -> Array:
+	return arena.get_parent().find_children("*", "Rocket", true, false)
+
+
+## Presses until the server has acted, since a busy machine can make an input late.
+func _press(action: String, pitch: float, done: Callable):
+	pad.wanted.pitch = pitch
+	for attempt in 5:
+		pad.wanted[action] = true
+		for i in 180:
+			await ticks(1)
+			if done.call():
+				return
+	fail("%s had no effect" % action)
+	is_stuck = true
+
+
+func test_body_shots_and_head_shots():
+	var hits := record(guest.weapons.hit_confirmed)
+	await _press("fire", atan2(-0.9, 10), func(): return hits.size() == 1)
+	assert_eq(host.health, 100 - Weapons.BODY_DAMAGE)
+	await _press("fire", 0.0, func(): return hits.size() == 2)
+	assert_eq(hits, [[false], [true]])
+	await until(func(): return _on_client(host).health == host.health)
+	assert_eq(host.health, 100 - Weapons.BODY_DAMAGE - Weapons.HEAD_DAMAGE)
+
+
+func test_a_wall_stops_a_shot():
+	host.respawn(Vector3(0, 0, -5))
+	await _place_guest(Vector3(0, 0, 6))
+	var shots := record(served_guest.weapons.predictor.event)
+	await _press("fire", 0.0, func(): return not shots.is_empty())
+	assert_eq(host.health, 100)
+
+
+func test_a_kill_is_scored_and_the_victim_returns():
+	host.health = 1
+	await _press("fire", 0.0, func(): return host.deaths == 1)
+	await until(func(): return guest.kills == 1)
+	await frames(2)
+	var cells := client.get_node("Hud/%Scoreboard").get_children().map(func(cell): return cell.text)
+	assert_eq(cells.slice(3, 6), ["[b]%s[/b]", "1", "0"])
+	await until(func(): return _on_client(host).health == 100 and _on_client(host).deaths == 1)
+
+
+func test_a_rocket_flies_before_the_server_knows_and_hurts_once():
+	pad.wanted = {rocket = true, pitch = -0.06}
+	await until(func(): return not _rockets(client).is_empty())
+	assert_eq(_rockets(server), [])
+	var rocket: Rocket = _rockets(client)[0]
+	var start := rocket.global_position
+	await ticks(3)
+	assert_true(rocket.global_position.z < start.z, "it moves at once")
+	var most := [0]
+	var landed := func():
+		most[0] = maxi(most[0], _rockets(client).size())
+		return host.health < 100
+	await _press("rocket", -0.06, landed)
+	await until(func(): return _rockets(client).is_empty() and _rockets(server).is_empty())
+	assert_eq(most[0], 1)
+	assert_between(host.health, 100 - Rocket.DAMAGE, 80)
+
+
+func test_the_platform_carries_a_player():
+	var platform: MovingPlatform = server.get_node("Level/Platform")
+	served_guest.respawn(platform.position + Vector3.UP * 0.2)
+	await ticks(60)
+	var offset := served_guest.position - platform.position
+	var start := platform.position
+	await until(func(): return platform.position.distance_to(start) > 4.0)
+	assert_near(served_guest.position - platform.position, offset, 0.2)
+	platform.set_physics_process(false)
+	await until(func(): return guest.position.distance_to(served_guest.position) < 0.01)
+
+
+func test_the_sliders_change_the_link():
+	var session := client.api.session
+	client.get_node("Hud/%Loss").value = 20
+	client.get_node("Hud/%Latency").value = 400
+	await until(
+		func(): return session.get_stats().rtt_ms > 380 and session.get_stats().loss > 0, 40
+	)
+	assert_eq(client.get_node("Hud/%LatencyText").text, "Added latency: 400 ms")
+
+
+func test_the_rewind_view_draws_the_hitboxes_of_the_target():
+	client.get_node("Hud/%Hitboxes").button_pressed = true
+	await _press("fire", 0.5, func(): return client.rewind_view.get_child_count() > 0)
+	var drawn := client.rewind_view.get_children().map(func(shape): return shape.position)
+	assert_eq(drawn.size(), 2)
+	for hitbox in ["BodyHitbox", "HeadHitbox"]:
+		var at: Vector3 = host.get_node(hitbox).global_position
+		assert_true(drawn.any(func(position): return position.distance_to(at) < 0.02), hitbox)
+	assert_eq(server.rewind_view.get_child_count(), 0)
