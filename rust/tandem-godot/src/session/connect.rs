@@ -12,6 +12,7 @@ use tandem_transport::Address;
 use super::TandemSession;
 use super::endpoints::{Destination, Failure, Opened};
 use super::search::Listing;
+use super::termination::Watch;
 use crate::peer::TandemPeer;
 
 #[derive(Default)]
@@ -28,6 +29,8 @@ pub(super) struct Connection {
     pub is_spent: bool,
     /// Set while the session's own room is open.
     pub listing: Option<Listing>,
+    /// Set while the session's own room is open and dedicated.
+    pub termination: Option<Watch>,
     /// Kicked clients of another kind of peer, and when to disconnect each.
     pub evictions: Vec<(PeerId, Duration)>,
 }
@@ -46,6 +49,7 @@ impl TandemSession {
             Self::install(&this, opened)?;
             let mut session = this.bind_mut();
             session.connection.listing = Some(Listing::new(advert));
+            session.connection.termination = room.dedicated.then(Watch::new);
             session.core.open_server(room, 0);
             Ok(())
         });

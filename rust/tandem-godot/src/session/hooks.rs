@@ -11,7 +11,8 @@ use tandem_core::session::{
 
 use super::TandemSession;
 use super::connect::Connection;
-use crate::api::{LinkEvent, Role};
+use super::termination::Watch;
+use crate::api::{LinkEvent, Role, scene_tree};
 
 const PING_INTERVAL: Duration = Duration::from_millis(500);
 
@@ -116,7 +117,10 @@ impl TandemSession {
             let session = this.bind();
             (session.connection.is_spent, session.peer(), session.now())
         };
-        if this.bind().core.has_missed_rejoin(now) {
+        if this.bind().connection.termination.as_ref().is_some_and(Watch::is_requested) {
+            Self::hang_up(this, DisconnectReason::ServerShutdown.into());
+            scene_tree().iter_mut().for_each(|tree| tree.quit());
+        } else if this.bind().core.has_missed_rejoin(now) {
             Self::hang_up(this, DisconnectReason::Timeout.into());
         } else if is_spent {
             Self::replace_spent_peer(this);

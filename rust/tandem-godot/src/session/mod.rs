@@ -12,6 +12,7 @@ mod players;
 mod search;
 mod signals;
 mod stats;
+mod termination;
 
 use std::rc::Rc;
 use std::time::{Duration, Instant};
@@ -44,7 +45,8 @@ pub struct TandemSession {
     /// From 1 to 1024, counting the host's own player. Set it before [method host].
     #[var]
     max_players: i32,
-    /// Whether the host has no player of its own. Set it before [method host].
+    /// Whether the host has no player of its own. Set it before [method host]. On SIGTERM or
+    /// SIGINT a dedicated host closes its room and quits.
     #[var]
     dedicated: bool,
     /// The local IP address to host on; `"*"` is every address of both families.

@@ -1,0 +1,81 @@
+class_name TandemLobby
+extends Control
+## A ready room menu: create, find and join rooms, then players, ready, chat, kick and start.
+##
+## It drives the [TandemSession] of its branch, and starts from that session's properties. It uses
+## the project's theme, and the colours [code]error_color[/code], [code]ready_color[/code] and
+## [code]name_color[/code] of the theme type [code]TandemLobby[/code] if there are any.
+
+const View := preload("view.gd")
+const DedicatedServer := preload("dedicated_server.gd")
+const VIEW := preload("view.tscn")
+
+## Shown at the top. If empty, the project's name.
+@export var title := "":
+	set(value):
+		title = value
+		if _view:
+			_view.set_title(title)
+## The scene that everyone loads when the game starts. If empty, the lobby only hides itself;
+## act on [signal TandemSession.game_started].
+@export_file("*.tscn", "*.scn") var game_scene := ""
+## Whether to look for rooms while the first page is showing.
+@export var search_for_rooms := true
+## Whether [code]-- --server[/code] on the command line makes this a dedicated server.
+@export var use_command_line := true
+
+var _session: TandemSession
+var _view: View
+var _is_searching := false
+
+
+func _ready() -> void:
+	var api := TandemMultiplayer.of(self)
+	if api == null:
+		return
+	_session = api.session
+	_session.game_started.connect(_load_game)
+	if use_command_line and DedicatedServer.is_requested():
+		add_child(DedicatedServer.new(_session))
+		hide()
+		return
+	if size == Vector2.ZERO:
+		set_anchors_and_offsets_preset(Control.PRESET_FULL_RECT)
+	_view = VIEW.instantiate()
+	_view.session = _session
+	add_child(_view, false, Node.INTERNAL_MODE_BACK)
+	_view.set_title(title)
+	_view.page_changed.connect(_update_search)
+	visibility_changed.connect(_update_search)
+	_session.game_started.connect(hide)
+	_session.returned_to_lobby.connect(show)
+	_session.left.connect(show.unbind(2))
+	visible = visible and not _session.is_game_started()
+	_update_search()
+
+
+func _exit_tree() -> void:
+	_set_searching(false)
+
+
+func _update_search() -> void:
+	_set_searching(search_for_rooms and is_visible_in_tree() and _view.is_on_menu())
+
+
+func _set_searching(searching: bool) -> void:
+	if searching == _is_searching:
+		return
+	_is_searching = searching
+	if not searching:
+		_session.end_search()
+	elif _session.begin_search() != OK:
+		_view.show_error(tr("The search for rooms could not be started."))
+
+
+func _load_game() -> void:
+	if game_scene.is_empty() or not _session.is_authority():
+		return
+	if _session.change_scene(game_scene) != OK:
+		_session.return_to_lobby()
+		if _view:
+			_view.show_error(tr("The game's scene could not be loaded."))

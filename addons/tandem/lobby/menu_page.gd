@@ -1,0 +1,75 @@
+extends BoxContainer
+## The first page: the rooms that were found, an address to join, and a room to create.
+
+signal host_requested(port: int)
+## [param attempt] takes a password, starts joining, and returns an Error.
+signal join_requested(attempt: Callable, needs_password: bool)
+
+const RoomRow := preload("room_row.gd")
+const ROOM_ROW := preload("room_row.tscn")
+
+var _session: TandemSession
+## By where the room is, so that a row keeps the focus while others come and go.
+var _rows: Dictionary[String, RoomRow] = {}
+
+@onready var _address: LineEdit = %Address
+@onready var _room_name: LineEdit = %RoomName
+@onready var _password: LineEdit = %Password
+@onready var _max_players: SpinBox = %MaxPlayers
+@onready var _port: SpinBox = %Port
+
+
+func _process(_delta: float) -> void:
+	if _session and is_visible_in_tree():
+		_show_rooms()
+
+
+func follow(session: TandemSession) -> void:
+	_session = session
+	_room_name.text = session.room_name
+	_password.text = session.password
+	_max_players.value = session.max_players
+	_port.value = session.default_port
+	_address.text_submitted.connect(_join_address.unbind(1))
+	(%Join as Button).pressed.connect(_join_address)
+	(%Create as Button).pressed.connect(_create)
+
+
+func take_focus() -> void:
+	(%Create as Button).grab_focus()
+
+
+func _show_rooms() -> void:
+	var gone := _rows.duplicate()
+	for room in _session.get_rooms():
+		var key := str([room.address, room.port, room.lobby_id])
+		if key not in _rows:
+			_rows[key] = ROOM_ROW.instantiate()
+			_rows[key].chosen.connect(_join_room)
+			%Rooms.add_child(_rows[key])
+		_rows[key].show_room(room)
+		gone.erase(key)
+	for key: String in gone:
+		if _rows[key].has_focus():
+			take_focus()
+		_rows[key].free()
+		_rows.erase(key)
+	(%Searching as Label).visible = _rows.is_empty() and _session.is_searching()
+
+
+func _join_room(room: Dictionary) -> void:
+	var attempt := func(password: String) -> Error: return _session.join_room(room, password)
+	join_requested.emit(attempt, room.has_password)
+
+
+func _join_address() -> void:
+	var address := _address.text
+	var attempt := func(password: String) -> Error: return _session.join(address, password)
+	join_requested.emit(attempt, false)
+
+
+func _create() -> void:
+	_session.room_name = _room_name.text
+	_session.password = _password.text
+	_session.max_players = int(_max_players.value)
+	host_requested.emit(int(_port.value))

@@ -1,0 +1,19 @@
+extends Button
+## A room that a search has found.
+
+signal chosen(room: Dictionary)
+
+var _room: Dictionary
+
+
+func _pressed() -> void:
+	chosen.emit(_room)
+
+
+func show_room(room: Dictionary) -> void:
+	_room = room
+	accessibility_name = room.name
+	(%RoomName as Label).text = room.name
+	(%Locked as Label).visible = room.has_password
+	(%Players as Label).text = "%d / %d" % [room.players, room.max_players]
+	(%Ping as Label).text = "" if room.ping_ms < 0 else tr("%d ms") % room.ping_ms
