@@ -33,6 +33,8 @@ settings! {
     WEBSOCKET_PORT: i32 = "websocket_port", -1;
     MAX_PLAYERS: i32 = "max_players", 32;
     DEDICATED: bool = "dedicated", false;
+    TRANSPORT: i32 = "transport", 0;
+    FRIENDS_ONLY: bool = "friends_only", false;
     LAN_ONLY: bool = "lan_only", false;
     ALLOW_LATE_JOIN: bool = "allow_late_join", true;
     ALLOW_STOCK_CLIENTS: bool = "allow_stock_clients", false;

@@ -20,6 +20,13 @@ impl Remote {
         }
     }
 
+    pub fn socket(self) -> Option<SocketAddr> {
+        match self {
+            Self::Ip(address) => Some(address),
+            Self::Steam(_) => None,
+        }
+    }
+
     /// What limits and bans count as one party: an IPv4 address, an IPv6 /64, or an account.
     pub fn party(self) -> u128 {
         match self {

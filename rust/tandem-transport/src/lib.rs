@@ -1,6 +1,6 @@
 //! Moves Tandem's packets.
 //!
-//! From the bottom up: [`Datagrams`] (UDP or memory) carry [`Enet`], with the link simulator and
+//! From the bottom up: [`Datagrams`] (UDP, Steam or memory) carry [`Enet`], with the link simulator and
 //! encryption between them. `Enet` is one [`Transport`], and
 //! [`websocket::WebSocket`] another. An [`Endpoint`] joins transports into one
 //! set of Godot peers, and adds batching, admission and limits. All of these are told the time, so
@@ -18,6 +18,7 @@ mod resolve;
 mod search;
 mod secure;
 mod simulator;
+pub mod steam;
 mod transport;
 pub mod websocket;
 

@@ -1,13 +1,13 @@
 //! Name lookup that never blocks the caller.
 
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
-use std::sync::mpsc::{self, Receiver, TryRecvError};
+use std::sync::mpsc::{self, Receiver, Sender, TryRecvError};
 use std::thread;
 use std::time::Duration;
 
 use tandem_core::session::{RejectReason, Rejection};
 
-use crate::Host;
+use crate::{Host, Remote};
 
 /// The most addresses of one name that a client tries.
 pub(crate) const MAX_CANDIDATES: usize = 4;
@@ -19,7 +19,7 @@ pub(crate) const PATIENCE_ONCE_HEARD: u32 = 4;
 /// The addresses of a host, some time from now.
 pub struct Lookup {
     target: String,
-    answer: Receiver<Vec<SocketAddr>>,
+    answer: Receiver<Vec<Remote>>,
 }
 
 impl Lookup {
@@ -47,18 +47,24 @@ impl Lookup {
         target: String,
         resolve: impl FnOnce() -> Vec<SocketAddr> + Send + 'static,
     ) -> Self {
-        let (sender, answer) = mpsc::channel();
+        let (sender, lookup) = Self::awaiting(target);
         // If no thread can be had the sender is dropped, which reads as "not found".
         let _ = thread::Builder::new()
             .name("tandem-lookup".into())
-            .spawn(move || sender.send(resolve()));
-        Self { target, answer }
+            .spawn(move || sender.send(alternate_families(resolve())));
+        lookup
+    }
+
+    /// For an answer from elsewhere. Dropping the sender means "not found".
+    pub(crate) fn awaiting(target: String) -> (Sender<Vec<Remote>>, Self) {
+        let (sender, answer) = mpsc::channel();
+        (sender, Self { target, answer })
     }
 
     fn known(target: String, addresses: Vec<SocketAddr>) -> Self {
-        let (sender, answer) = mpsc::channel();
-        let _ = sender.send(addresses);
-        Self { target, answer }
+        let (sender, lookup) = Self::awaiting(target);
+        let _ = sender.send(alternate_families(addresses));
+        lookup
     }
 
     /// The rejection for when none of the addresses answers.
@@ -67,9 +73,9 @@ impl Lookup {
     }
 
     /// The addresses in the order to try them, once they are known.
-    pub(crate) fn poll(&self) -> Option<Result<Vec<SocketAddr>, Rejection>> {
+    pub(crate) fn poll(&self) -> Option<Result<Vec<Remote>, Rejection>> {
         match self.answer.try_recv() {
-            Ok(addresses) if !addresses.is_empty() => Some(Ok(alternate_families(addresses))),
+            Ok(addresses) if !addresses.is_empty() => Some(Ok(addresses)),
             Err(TryRecvError::Empty) => None,
             Ok(_) | Err(TryRecvError::Disconnected) => {
                 let detail = format!("The address {} could not be found.", self.target);
@@ -80,8 +86,8 @@ impl Lookup {
 }
 
 /// IPv4 comes first, because every Godot build can host on it.
-fn alternate_families(addresses: Vec<SocketAddr>) -> Vec<SocketAddr> {
+fn alternate_families(addresses: Vec<SocketAddr>) -> Vec<Remote> {
     let (old, new): (Vec<_>, Vec<_>) = addresses.into_iter().partition(SocketAddr::is_ipv4);
     let pairs = (0..MAX_CANDIDATES).flat_map(|index| [old.get(index), new.get(index)]);
-    pairs.flatten().copied().take(MAX_CANDIDATES).collect()
+    pairs.flatten().copied().take(MAX_CANDIDATES).map(Remote::from_socket).collect()
 }

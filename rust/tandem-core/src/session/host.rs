@@ -96,6 +96,7 @@ impl Session {
         if applied {
             self.welcome(peer, old_peer);
         }
+        self.commands.extend(old_peer.map(|old_peer| Command::Transfer(old_peer, peer)));
     }
 
     fn welcome(&mut self, peer: PeerId, old_peer: Option<PeerId>) {
@@ -142,6 +143,7 @@ impl Session {
     fn vacate(&mut self, peer: PeerId) {
         if self.host.seats.remove(&peer).is_some() {
             self.publish(Notice::Left(peer));
+            self.commands.push_back(Command::Release(peer));
             self.check_all_loaded();
         }
     }

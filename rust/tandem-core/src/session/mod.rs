@@ -63,6 +63,10 @@ pub enum Command {
     Send(PeerId, Rc<[u8]>),
     /// End a client's connection.
     Drop(PeerId, Farewell),
+    /// Give what the first peer had to the second, which is the same player.
+    Transfer(PeerId, PeerId),
+    /// Stop keeping what this peer had.
+    Release(PeerId),
     /// End this client's connection, and call [`Session::close`] with this.
     Close(Ending),
 }

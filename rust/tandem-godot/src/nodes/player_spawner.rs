@@ -71,6 +71,18 @@ impl TandemPlayerSpawner {
         }
     }
 
+    /// A player is back under another id. Godot's authority is fixed when a node is spawned, so
+    /// with `set_authority` the node is left to be replaced.
+    pub fn rename_player(this: &Gd<Self>, old: PeerId, new: PeerId) {
+        let mut this = this.clone();
+        let mut spawner = this.bind_mut();
+        if !spawner.set_authority
+            && let Some(entity) = spawner.players.remove(&old)
+        {
+            spawner.players.insert(new, entity);
+        }
+    }
+
     /// This peer is becoming a client, so its own player is the server's to make.
     pub fn clear(this: &Gd<Self>, world: &World) {
         let peers: Vec<_> = this.bind().players.keys().copied().collect();

@@ -1,5 +1,6 @@
 //! Hosting, joining and leaving.
 
+use std::sync::Weak;
 use std::time::Duration;
 
 use godot::classes::{MultiplayerPeer, OfflineMultiplayerPeer};
@@ -8,6 +9,7 @@ use godot::prelude::*;
 use tandem_core::PeerId;
 use tandem_core::session::{DisconnectReason, Ending, RoomInfo, Status};
 use tandem_transport::Address;
+use tandem_transport::steam::Lobby;
 
 use super::TandemSession;
 use super::endpoints::{Destination, Failure, Opened};
@@ -31,6 +33,8 @@ pub(super) struct Connection {
     pub listing: Option<Listing>,
     /// Set while the session's own room is open and dedicated.
     pub termination: Option<Watch>,
+    /// The peer owns it.
+    pub lobby: Weak<Lobby>,
     /// Kicked clients of another kind of peer, and when to disconnect each.
     pub evictions: Vec<(PeerId, Duration)>,
 }
@@ -40,17 +44,19 @@ impl TandemSession {
     /// Opens a room on UDP `port`, or on [member default_port] if that is 0.
     ///
     /// Fails with `ERR_ALREADY_IN_USE` unless offline, `ERR_INVALID_PARAMETER` for a property out
-    /// of range, and `ERR_CANT_CREATE` if a port cannot be had; see [method get_last_error].
+    /// of range, `ERR_CANT_CREATE` if a port cannot be had, and `ERR_UNAVAILABLE` if Steam is
+    /// needed and absent; see [method get_last_error].
     #[func(gd_self)]
     fn host(mut this: Gd<Self>, #[opt(default = 0)] port: i32) -> Error {
-        let opened = Self::require_local(&this).and_then(|()| this.bind().open_room(port));
+        let opened = Self::require_local(&this).and_then(|()| this.bind_mut().open_room(port));
         let result = opened.and_then(|(opened, advert)| {
             let room = this.bind().describe_room();
             Self::install(&this, opened)?;
             let mut session = this.bind_mut();
             session.connection.listing = Some(Listing::new(advert));
             session.connection.termination = room.dedicated.then(Watch::new);
-            session.core.open_server(room, 0);
+            let online_id = session.online_id();
+            session.core.open_server(room, online_id);
             Ok(())
         });
         Self::conclude(&this, "host", result)
@@ -59,7 +65,9 @@ impl TandemSession {
     /// Starts joining a room, which ends in exactly one [signal joined] or [signal rejected].
     ///
     /// `address` is `host`, `host:port`, an IPv6 address bare or as `[address]:port`, or a `ws://`
-    /// or `wss://` URL. Fails, with no signal, with `ERR_ALREADY_IN_USE` unless offline and with
+    /// or `wss://` URL, or `steam:` and a lobby id.
+    ///
+    /// Fails, with no signal, with `ERR_ALREADY_IN_USE` unless offline and with
     /// `ERR_INVALID_PARAMETER` for a malformed address; see [method get_last_error].
     #[func(gd_self)]
     pub(super) fn join(
@@ -72,7 +80,7 @@ impl TandemSession {
             let address =
                 Address::parse(&address.to_string(), default_port).map_err(Failure::invalid)?;
             let destination = Destination { address, password: password.to_string() };
-            let opened = this.bind().dial(&destination)?;
+            let opened = this.bind_mut().dial(&destination)?;
             Self::install(&this, opened)?;
             let mut session = this.bind_mut();
             session.connection.destination = Some(destination);
@@ -94,8 +102,8 @@ impl TandemSession {
         }
     }
 
-    /// Why the last [method host] or [method join] returned an error, as a sentence fit to show a
-    /// player; empty if it did not.
+    /// Why the last [method host], [method join] or [method begin_search] that returned an error
+    /// did so, as a sentence fit to show a player. A successful host or join empties it.
     #[func]
     fn get_last_error(&self) -> GString {
         (&self.last_error).into()
@@ -179,7 +187,10 @@ impl TandemSession {
     }
 
     /// Makes a peer of an endpoint, and gives it to the API.
-    fn install(this: &Gd<Self>, Opened { endpoint, id, port }: Opened) -> Result<(), Failure> {
+    fn install(
+        this: &Gd<Self>,
+        Opened { endpoint, id, port, lobby }: Opened,
+    ) -> Result<(), Failure> {
         let mut peer = TandemPeer::new_gd();
         peer.bind_mut().simulate(this.bind().simulation);
         peer.bind_mut().start(endpoint, id, port).map_err(Failure::cannot_create)?;
@@ -187,7 +198,7 @@ impl TandemSession {
         Self::swap_peer(this, peer.upcast());
         let mut this = this.clone();
         let connection = &mut this.bind_mut().connection;
-        (connection.peer, connection.is_own) = (Some(instance), true);
+        (connection.peer, connection.is_own, connection.lobby) = (Some(instance), true, lobby);
         Ok(())
     }
 
@@ -219,10 +230,11 @@ impl TandemSession {
     /// Replaces the session's closed peer: with a new attempt if a slot is held, else with none.
     pub(super) fn replace_spent_peer(this: &Gd<Self>) {
         let attempt = {
-            let session = this.bind();
+            let mut this = this.clone();
+            let mut session = this.bind_mut();
             let destination =
-                session.connection.destination.as_ref().filter(|_| session.core.is_rejoining());
-            destination.map(|destination| session.dial(destination))
+                session.connection.destination.clone().filter(|_| session.core.is_rejoining());
+            destination.map(|destination| session.dial(&destination))
         };
         if attempt
             .is_none_or(|opened| opened.and_then(|opened| Self::install(this, opened)).is_err())

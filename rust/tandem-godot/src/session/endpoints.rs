@@ -1,6 +1,7 @@
 //! Builds the endpoints of a room from the session's properties.
 
 use std::net::IpAddr;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use godot::classes::Os;
@@ -8,6 +9,7 @@ use godot::global::Error;
 use godot::obj::Singleton;
 use tandem_core::PeerId;
 use tandem_core::session::Application;
+use tandem_transport::steam::{Lobby, SteamSocket};
 use tandem_transport::websocket::{Dial, Identity, Listener, Trust, WebSocket};
 use tandem_transport::{
     Address, AddressError, Advert, Endpoint, Enet, Limits, Lookup, RoomOptions, Transport,
@@ -33,6 +35,7 @@ impl Failure {
     }
 }
 
+#[derive(Clone)]
 pub(super) struct Destination {
     pub address: Address,
     pub password: String,
@@ -43,6 +46,7 @@ pub(super) struct Opened {
     pub id: PeerId,
     /// The local UDP port, or 0.
     pub port: u16,
+    pub lobby: Weak<Lobby>,
 }
 
 fn port_number(port: i32) -> Result<u16, Failure> {
@@ -81,6 +85,10 @@ impl TandemSession {
             format!("max_players must be from 1 to {MAX_PLAYERS}.")
         } else if !(0.0..=86_400.0).contains(&self.rejoin_seconds) {
             "rejoin_seconds must be from 0 to 86400.".to_owned()
+        } else if !(Self::TRANSPORT_ENET..=Self::TRANSPORT_STEAM).contains(&self.transport) {
+            "transport must be TRANSPORT_ENET or TRANSPORT_STEAM.".to_owned()
+        } else if self.uses_steam() && self.lan_only {
+            "A room on Steam cannot be lan_only.".to_owned()
         } else if self.allow_stock_clients && !self.password.is_empty() {
             "A stock client cannot give a password. Clear password or allow_stock_clients."
                 .to_owned()
@@ -91,13 +99,21 @@ impl TandemSession {
     }
 
     /// Also returns how the room can be reached.
-    pub(super) fn open_room(&self, port: i32) -> Result<(Opened, Advert), Failure> {
+    pub(super) fn open_room(&mut self, port: i32) -> Result<(Opened, Advert), Failure> {
         self.check_room()?;
         let port = port_number(if port == 0 { self.default_port } else { port })?;
         let ip = parse_bind_ip(&self.bind_address.to_string()).map_err(Failure::invalid)?;
         let options = options(self.password.to_string(), self.allow_stock_clients);
-        let enet = Enet::room_server(udp(ip, port)?, self.max_players as usize, &options)
-            .map_err(Failure::cannot_create)?;
+        let (capacity, mut lobby) = (self.max_players as usize, Weak::new());
+        let enet = if self.uses_steam() {
+            let created = Lobby::create(self.connect_steam()?, self.friends_only, capacity as u32);
+            lobby = Arc::downgrade(&created);
+            Enet::room_server(SteamSocket(created), capacity, &options)
+        } else {
+            Enet::room_server(udp(ip, port)?, capacity, &options)
+        };
+        let enet = enet.map_err(Failure::cannot_create)?;
+        let port = if self.uses_steam() { 0 } else { port };
         let mut transports: Vec<Box<dyn Transport>> = vec![Box::new(enet)];
         let websocket_port =
             (self.websocket_port != -1).then(|| port_number(self.websocket_port)).transpose()?;
@@ -113,6 +129,7 @@ impl TandemSession {
                 endpoint: Endpoint::room_server(transports, limits()),
                 id: PeerId::SERVER,
                 port,
+                lobby,
             },
             advert,
         ))
@@ -141,11 +158,12 @@ impl TandemSession {
     }
 
     pub(super) fn dial(
-        &self,
+        &mut self,
         Destination { address, password }: &Destination,
     ) -> Result<Opened, Failure> {
         let id = PeerId(fastrand::i32(2..));
         let options = options(password.clone(), false);
+        let mut lobby = Weak::new();
         let (transport, port): (Box<dyn Transport>, u16) = match address {
             Address::Enet { host, port } => {
                 let socket = udp(None, 0)?;
@@ -163,15 +181,18 @@ impl TandemSession {
                     0,
                 )
             }
-            Address::SteamLobby(_) => {
-                return Err(Failure(
-                    Error::ERR_UNAVAILABLE,
-                    "This build of Tandem has no Steam support.".into(),
-                ));
+            Address::SteamLobby(lobby_id) => {
+                let (joined, owner) = Lobby::join(self.connect_steam()?, *lobby_id);
+                lobby = Arc::downgrade(&joined);
+                // Steam needs several seconds to find a route.
+                let options =
+                    RoomOptions { connect_timeout: options.connect_timeout * 4, ..options };
+                let enet = Enet::room_client(SteamSocket(joined), owner, id, &options);
+                (Box::new(enet.map_err(Failure::cannot_create)?), 0)
             }
         };
         let application = self.application(id)?;
-        Ok(Opened { endpoint: Endpoint::room_client(transport, application), id, port })
+        Ok(Opened { endpoint: Endpoint::room_client(transport, application), id, port, lobby })
     }
 
     fn application(&self, peer: PeerId) -> Result<Application, Failure> {

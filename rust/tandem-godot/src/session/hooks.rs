@@ -14,7 +14,8 @@ use super::connect::Connection;
 use super::termination::Watch;
 use crate::api::{LinkEvent, Role, scene_tree};
 
-const PING_INTERVAL: Duration = Duration::from_millis(500);
+/// For the pings, and the members of a Steam lobby.
+const REFRESH_INTERVAL: Duration = Duration::from_millis(500);
 
 /// The path comes from the server, which may name only what is part of the game.
 fn has_scene(path: &str) -> bool {
@@ -127,6 +128,7 @@ impl TandemSession {
         } else if let Some(peer) = peer.filter(|_| this.bind().core.status() == Status::Server) {
             Self::judge_applicants(this, peer);
         }
+        Self::poll_steam(this);
         Self::evict(this, now);
         Self::change(this, |session| session.keep_time(now));
         Self::poll_search(this);
@@ -160,11 +162,20 @@ impl TandemSession {
         if self.core.status() == Status::Server {
             self.answer_searches();
             self.core.expire_slots(now);
-            if now >= self.next_ping_update {
-                self.next_ping_update = now + PING_INTERVAL;
+        }
+        if now >= self.next_refresh {
+            self.next_refresh = now + REFRESH_INTERVAL;
+            self.lobby().inspect(|lobby| lobby.refresh());
+            if self.core.status() == Status::Server {
                 self.core.update_pings(|id| Some(peer.quality(id)?.round_trip));
             }
         }
+    }
+
+    /// Whether the objects of `peer`, who has just disconnected, should wait for its return.
+    pub fn holds_slot(this: &Gd<Self>, peer: PeerId) -> bool {
+        let session = this.bind();
+        session.core.would_hold(peer, session.departure_reason(peer))
     }
 
     /// On any peer: the scene that the server asked for is in the tree.

@@ -12,6 +12,7 @@ mod players;
 mod search;
 mod signals;
 mod stats;
+mod steam;
 mod termination;
 
 use std::rc::Rc;
@@ -21,12 +22,14 @@ use godot::classes::{CryptoKey, ProjectSettings, X509Certificate};
 use godot::prelude::*;
 use tandem_core::PeerId;
 use tandem_core::session::{DisconnectReason, RejectReason, Session, Status};
-use tandem_transport::{Search, Simulation};
+use tandem_transport::Simulation;
 
 use crate::api::Link;
 use crate::settings;
 use connect::Connection;
+use search::Search;
 use stats::Meter;
+use steam::SteamClient;
 
 /// Rooms, players and the lobby: `multiplayer.session`.
 ///
@@ -66,6 +69,14 @@ pub struct TandemSession {
     /// an authority, or the server's own.
     #[var]
     websocket_trusted_certificate: Option<Gd<X509Certificate>>,
+    /// A `TRANSPORT_` constant: what [method host] and [method begin_search] use. [method join]
+    /// goes by the address.
+    #[var]
+    transport: i32,
+    /// On Steam: only the friends of those in the room, and the invited, can join, and no search
+    /// finds it. Set it before [method host].
+    #[var]
+    friends_only: bool,
     /// Whether to refuse addresses that are not loopback, private or link-local.
     #[var]
     lan_only: bool,
@@ -112,10 +123,11 @@ pub struct TandemSession {
     emitting: bool,
     /// The world can report a client as loaded just before the session hears of it.
     loaded_early: Option<PeerId>,
-    next_ping_update: Duration,
+    next_refresh: Duration,
     simulation: Simulation,
     meter: Meter,
     search: Option<Search>,
+    steam: SteamClient,
     last_error: String,
     base: Base<RefCounted>,
 }
@@ -140,6 +152,8 @@ impl TandemSession {
             websocket_certificate: None,
             websocket_key: None,
             websocket_trusted_certificate: None,
+            transport: settings::TRANSPORT.get(),
+            friends_only: settings::FRIENDS_ONLY.get(),
             lan_only: settings::LAN_ONLY.get(),
             allow_late_join: settings::ALLOW_LATE_JOIN.get(),
             rejoin_seconds: settings::REJOIN_SECONDS.get(),
@@ -158,10 +172,11 @@ impl TandemSession {
             used: false,
             emitting: false,
             loaded_early: None,
-            next_ping_update: Duration::ZERO,
+            next_refresh: Duration::ZERO,
             simulation: Simulation::default(),
             meter: Meter::default(),
             search: None,
+            steam: SteamClient::Untried,
             last_error: String::new(),
             base,
         })
@@ -174,6 +189,13 @@ impl TandemSession {
 
 #[godot_api]
 impl TandemSession {
+    /// UDP, and WebSocket too if there is a [member websocket_port].
+    #[constant]
+    const TRANSPORT_ENET: i32 = 0;
+    /// A Steam lobby and Steam's relays. Needs a build of Tandem with the `steam` feature.
+    #[constant]
+    const TRANSPORT_STEAM: i32 = 1;
+
     /// Offline.
     #[constant]
     const STATUS_LOCAL: i32 = Status::Local as i32;
@@ -285,6 +307,11 @@ impl TandemSession {
     /// [method get_rooms] has changed in something other than a ping.
     #[signal]
     fn rooms_changed();
+
+    /// The player chose in Steam to join a friend. Pass `address` to [method join]. Emitted once
+    /// [member transport] is [constant TRANSPORT_STEAM].
+    #[signal]
+    fn invite_accepted(address: GString);
 
     /// The others hear of it at the next poll.
     #[func]

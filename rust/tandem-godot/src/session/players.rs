@@ -28,10 +28,9 @@ fn describe(player: &Player) -> VarDictionary {
 
 /// As the server sees a player.
 pub(super) fn describe_with_address(player: &Player, remote: Option<Remote>) -> VarDictionary {
-    let (address, port) = match remote {
-        Some(Remote::Ip(address)) => (address.ip().to_string(), address.port()),
-        Some(Remote::Steam(_)) | None => (String::new(), 0),
-    };
+    let address = remote.and_then(Remote::socket);
+    let (address, port) =
+        address.map(|address| (address.ip().to_string(), address.port())).unwrap_or_default();
     let mut fields = describe(player);
     fields.set("address", address.as_str());
     fields.set("port", port);

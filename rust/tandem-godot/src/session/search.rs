@@ -5,9 +5,11 @@ use std::net::IpAddr;
 use godot::global::Error;
 use godot::prelude::*;
 use tandem_core::session::Status;
-use tandem_transport::{Advert, Beacon, FoundRoom, Host, Search, SearchOptions};
+use tandem_transport::steam::{FoundLobby, LobbySearch};
+use tandem_transport::{Advert, Beacon, FoundRoom, Host, SearchOptions};
 
 use super::TandemSession;
+use super::endpoints::Failure;
 use crate::settings;
 
 /// How the session's own room can be reached.
@@ -24,35 +26,54 @@ impl Listing {
     }
 }
 
-fn describe(FoundRoom { ip, advert, ping }: &FoundRoom) -> VarDictionary {
+pub(super) enum Search {
+    Lan(tandem_transport::Search),
+    Steam(LobbySearch),
+}
+
+impl Search {
+    fn rooms(&self) -> Array<VarDictionary> {
+        let on_lan = |FoundRoom { ip, advert, ping }: &FoundRoom| {
+            describe(advert, &ip.to_string(), 0, ping.as_millis() as i64)
+        };
+        let on_steam = |FoundLobby { id, advert }: &FoundLobby| {
+            describe(advert, &format!("steam:{id}"), *id as i64, -1)
+        };
+        match self {
+            Self::Lan(search) => search.rooms().iter().map(on_lan).collect(),
+            Self::Steam(search) => search.lobbies().iter().map(on_steam).collect(),
+        }
+    }
+}
+
+fn describe(advert: &Advert, address: &str, lobby_id: i64, ping_ms: i64) -> VarDictionary {
     vdict! {
         "name" => advert.name.as_str(),
-        "address" => ip.to_string().as_str(),
+        "address" => address,
         "port" => advert.port,
         "websocket_port" => advert.websocket_port.map_or(-1, i32::from),
-        "lobby_id" => 0,
+        "lobby_id" => lobby_id,
         "players" => advert.players,
         "max_players" => advert.max_players,
         "has_password" => advert.has_password,
         "scene" => advert.scene.as_str(),
-        "ping_ms" => ping.as_millis() as i64,
+        "ping_ms" => ping_ms,
     }
 }
 
 #[godot_api(secondary)]
 impl TandemSession {
-    /// Starts looking for rooms of this [member game_id] on the local network, until
-    /// [method end_search]. It never blocks. Fails with `ERR_CANT_CREATE` if no socket can be had.
-    #[func(gd_self)]
-    fn begin_search(mut this: Gd<Self>) -> Error {
-        let mut session = this.bind_mut();
-        if session.search.is_none() {
-            match Search::begin(session.search_options()) {
-                Ok(search) => session.search = Some(search),
-                Err(error) => {
-                    godot_error!("session.begin_search(): {error}.");
-                    return Error::ERR_CANT_CREATE;
-                }
+    /// Starts looking for rooms of this [member game_id], on the local network or on Steam as
+    /// [member transport] says, until [method end_search]. It never blocks. Fails with
+    /// `ERR_CANT_CREATE` if no socket can be had, and `ERR_UNAVAILABLE` without Steam.
+    #[func]
+    fn begin_search(&mut self) -> Error {
+        match self.search.take().map_or_else(|| self.open_search(), Ok) {
+            Ok(search) => self.search = Some(search),
+            Err(Failure(error, problem)) => {
+                godot_error!("session.begin_search(): {problem}");
+                self.last_error = problem;
+                return error;
             }
         }
         Error::OK
@@ -77,11 +98,11 @@ impl TandemSession {
     /// The rooms that the search has found, by name. A closed room goes within five seconds.
     ///
     /// The keys are `name`, `address`, `port`, `websocket_port` (-1 if none), `lobby_id` (0 unless
-    /// on Steam), `players`, `max_players`, `has_password`, `scene` and `ping_ms`. Anyone on the
-    /// network can answer, so treat them as untrusted text.
+    /// on Steam), `players`, `max_players`, `has_password`, `scene` and `ping_ms` (-1 on Steam).
+    /// Anyone can answer, so treat them as untrusted text.
     #[func]
     fn get_rooms(&self) -> Array<VarDictionary> {
-        self.search.iter().flat_map(Search::rooms).map(|room| describe(&room)).collect()
+        self.search.as_ref().map(Search::rooms).unwrap_or_default()
     }
 
     /// Like [method join], for an entry of [method get_rooms].
@@ -106,6 +127,19 @@ impl TandemSession {
 }
 
 impl TandemSession {
+    fn open_search(&mut self) -> Result<Search, Failure> {
+        if self.uses_steam() {
+            return Ok(Search::Steam(LobbySearch::new(
+                self.connect_steam()?,
+                &self.game_id.to_string(),
+            )));
+        }
+        let search = tandem_transport::Search::begin(self.search_options());
+        search.map(Search::Lan).map_err(|error| {
+            Failure::cannot_create(format!("The search for rooms could not be started: {error}."))
+        })
+    }
+
     fn search_options(&self) -> SearchOptions {
         SearchOptions {
             game_id: self.game_id.to_string(),
@@ -115,7 +149,13 @@ impl TandemSession {
     }
 
     pub(super) fn poll_search(this: &Gd<Self>) {
-        if this.bind().search.as_ref().is_some_and(Search::take_changed) {
+        let now = this.bind().now();
+        let has_changed = match &mut this.clone().bind_mut().search {
+            Some(Search::Lan(search)) => search.take_changed(),
+            Some(Search::Steam(search)) => search.poll(now),
+            None => false,
+        };
+        if has_changed {
             this.clone().upcast::<Object>().emit_signal("rooms_changed", &[]);
         }
     }
@@ -126,7 +166,12 @@ impl TandemSession {
         else {
             return;
         };
-        if !self.broadcast_enabled {
+        if let Some(lobby) = self.lobby() {
+            lobby.publish(
+                &self.game_id.to_string(),
+                self.broadcast_enabled.then(|| self.advert(&listing.advert)),
+            );
+        } else if !self.broadcast_enabled {
             listing.beacon = None;
         } else if let Some(beacon) =
             listing.beacon.get_or_insert_with(|| self.raise_beacon(listing.advert.ip))

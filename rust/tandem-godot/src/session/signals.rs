@@ -8,6 +8,7 @@ use tandem_core::session::{Command, Event, Farewell};
 use tandem_core::wire::Topic;
 
 use super::TandemSession;
+use crate::api::TandemMultiplayer;
 
 /// How long a kicked client of another kind of peer has to receive the reason.
 const EVICTION_DELAY: Duration = Duration::from_millis(250);
@@ -52,9 +53,14 @@ impl TandemSession {
 
     fn carry_out(this: &Gd<Self>, command: Command) {
         let link = this.bind().link.clone();
+        let world = || Some(TandemMultiplayer::hub(&link.api()?).world.clone());
         match command {
             Command::Send(peer, message) => link.send_after_hello(peer, Topic::Session, &message),
             Command::Drop(peer, farewell) => this.clone().bind_mut().drop_client(peer, farewell),
+            Command::Transfer(old, new) => {
+                _ = world().inspect(|world| world.welcome_back(old, new))
+            }
+            Command::Release(peer) => _ = world().inspect(|world| world.release_absent(peer)),
             Command::Close(ending) => Self::hang_up(this, ending),
         }
     }

@@ -3,6 +3,7 @@
 //! Offline, the world is a server with no clients. All state is in cells that are borrowed only
 //! briefly, because almost any call into the engine can run a script that calls back in.
 
+mod absence;
 mod binding;
 mod calls;
 mod capture;
@@ -74,6 +75,8 @@ pub struct World {
     predictions: prediction::Predictions,
     hitboxes: RefCell<hitboxes::Hitboxes>,
     spawners: RefCell<Vec<Gd<TandemPlayerSpawner>>>,
+    /// Clients that are gone, and whose slots the session holds.
+    absent: RefCell<std::collections::BTreeSet<PeerId>>,
     /// The engine's tick rate from before it took the server's.
     own_tick_rate: Cell<Option<i32>>,
     /// Between `begin_tick` and `end_tick`.
@@ -105,6 +108,7 @@ impl World {
             predictions: prediction::Predictions::default(),
             hitboxes: RefCell::default(),
             spawners: RefCell::default(),
+            absent: RefCell::default(),
             own_tick_rate: Cell::new(None),
             ticking: Cell::new(false),
             era: Cell::new(0),

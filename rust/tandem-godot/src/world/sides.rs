@@ -24,7 +24,12 @@ impl World {
                 _ = self.server(|server| server.greet_client(peer))
             }
             LinkEvent::Greeted(_) => self.send_early_calls(),
-            LinkEvent::Disconnected(peer) if self.is_authority() => self.drop_client(peer),
+            LinkEvent::Disconnected(peer) if self.is_authority() => {
+                if self.session().is_some_and(|session| TandemSession::holds_slot(&session, peer)) {
+                    self.absent.borrow_mut().insert(peer);
+                }
+                self.drop_client(peer);
+            }
             LinkEvent::Disconnected(_) => {}
         }
         self.send();
@@ -33,7 +38,9 @@ impl World {
     fn drop_client(&self, peer: PeerId) {
         self.server(|server| server.remove_client(peer));
         self.centers.borrow_mut().remove(&peer);
-        self.release_player(peer);
+        if !self.absent.borrow().contains(&peer) {
+            self.release_player(peer);
+        }
     }
 
     /// A peer is gone for good: its player is removed, and what else it owned goes to the server.
@@ -43,6 +50,7 @@ impl World {
     }
 
     fn reset(&self, role: Role) {
+        self.release_all_absent();
         let clients = self.server(|server| server.clients().collect::<Vec<_>>());
         let was_server = clients.is_some();
         if was_server && role != Role::Client {

@@ -225,6 +225,9 @@ impl World {
             return (!TandemSession::is_dedicated(&self.session()?))
                 .then(|| !self.is_loading_scene());
         }
+        if self.absent.borrow().contains(&peer) {
+            return Some(false);
+        }
         self.server(|server| server.has_client(peer).then(|| server.is_loaded(peer)))?
     }
 

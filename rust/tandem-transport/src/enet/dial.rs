@@ -41,7 +41,7 @@ impl Dial {
         if self.candidates.is_none()
             && let Some(answer) = self.lookup.poll()
         {
-            self.candidates = Some(answer?.into_iter().map(Remote::from_socket).collect());
+            self.candidates = Some(answer?);
         }
         let candidates = self.candidates.as_deref().unwrap_or_default();
         let data = self.peer.0 as u32;

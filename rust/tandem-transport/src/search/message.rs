@@ -13,7 +13,7 @@ const MAX_SCENE_BYTES: usize = 200;
 
 pub(super) type GameDigest = [u8; 16];
 
-pub(super) fn game_digest(game_id: &str) -> GameDigest {
+pub(crate) fn game_digest(game_id: &str) -> GameDigest {
     let digest = digest::digest(&digest::SHA256, game_id.as_bytes());
     std::array::from_fn(|index| digest.as_ref()[index])
 }

@@ -10,6 +10,7 @@ mod searcher;
 
 pub use beacon::Beacon;
 pub use message::Advert;
+pub(crate) use message::game_digest;
 pub use searcher::{FoundRoom, Search};
 
 /// How many rooms of one machine can be found.

@@ -86,7 +86,7 @@ impl Dial {
         if self.candidates.is_empty()
             && let Some(answer) = self.lookup.poll()
         {
-            self.candidates = answer?;
+            self.candidates = answer?.into_iter().filter_map(Remote::socket).collect();
         }
         let outcome = match self.attempt.take() {
             Some(attempt) => self.advance(now, attempt)?,

@@ -2,11 +2,15 @@
 
 use std::collections::VecDeque;
 use std::net::SocketAddr;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tandem_core::PeerId;
 use tandem_core::session::{Application, Farewell, Rejection};
+use tandem_transport::steam::{Lobby, Steam, SteamSocket};
 use tandem_transport::*;
+
+use crate::fake_steam::{Cloud, FakeSteam};
 
 pub const SERVER: &str = "10.0.0.1:7777";
 pub const STEP: Duration = Duration::from_millis(10);
@@ -72,7 +76,16 @@ impl Side {
     }
 }
 
+#[derive(Default)]
+pub struct OnSteam {
+    pub cloud: Arc<Mutex<Cloud>>,
+    accounts: Vec<Arc<dyn Steam>>,
+    /// The server's is the first.
+    pub lobbies: Vec<Arc<Lobby>>,
+}
+
 pub struct Scenario {
+    pub steam: Option<OnSteam>,
     pub network: MemoryNetwork,
     pub now: Duration,
     pub server: Side,
@@ -87,6 +100,7 @@ impl Scenario {
         let network = MemoryNetwork::default();
         let server = Side::new(PeerId::SERVER, make(network.bind(address(SERVER))));
         Self {
+            steam: None,
             network,
             now: Duration::ZERO,
             server,
@@ -115,6 +129,22 @@ impl Scenario {
         })
     }
 
+    pub fn steam_room(options: &RoomOptions, limits: Limits) -> Self {
+        let mut game = Self { steam: Some(OnSteam::default()), ..Self::plain() };
+        let lobby = Lobby::create(game.sign_in(1), false, 256);
+        let enet = Enet::room_server(SteamSocket(lobby.clone()), 256, options).unwrap();
+        game.server.endpoint = Endpoint::room_server(vec![Box::new(enet)], limits);
+        game.steam.as_mut().unwrap().lobbies.push(lobby);
+        game.step();
+        game
+    }
+
+    pub fn sign_in(&mut self, account: u64) -> Arc<dyn Steam> {
+        let OnSteam { cloud, accounts, .. } = self.steam.as_mut().unwrap();
+        accounts.push(FakeSteam::sign_in(cloud, &self.network, account));
+        accounts.last().unwrap().clone()
+    }
+
     fn add(&mut self, ip: &str, make: impl FnOnce(MemorySocket, PeerId) -> Endpoint) -> usize {
         let index = self.clients.len();
         let (id, from) = (PeerId(100 + index as i32), address(&format!("{ip}:{}", 1000 + index)));
@@ -134,8 +164,20 @@ impl Scenario {
     }
 
     pub fn knock_from(&mut self, ip: &str, password: &str) -> usize {
+        let account = 100 + self.clients.len() as u64;
+        let on_steam = self.steam.is_some().then(|| Lobby::join(self.sign_in(account), 1000));
+        self.steam
+            .iter_mut()
+            .zip(&on_steam)
+            .for_each(|(steam, (lobby, _))| steam.lobbies.push(lobby.clone()));
         self.add(ip, |socket, peer| {
-            let enet = Enet::room_client(socket, lookup(), peer, &room_options(password)).unwrap();
+            let options = room_options(password);
+            let enet = match on_steam {
+                Some((lobby, owner)) => {
+                    Enet::room_client(SteamSocket(lobby), owner, peer, &options)
+                }
+                None => Enet::room_client(socket, lookup(), peer, &options),
+            };
             let [game_id, game_version, name] = ["game", "1", "Secret Name"].map(String::from);
             let application = Application {
                 peer,
@@ -145,7 +187,7 @@ impl Scenario {
                 key: player_key("key"),
                 resuming: false,
             };
-            Endpoint::room_client(Box::new(enet), application)
+            Endpoint::room_client(Box::new(enet.unwrap()), application)
         })
     }
 
@@ -167,6 +209,10 @@ impl Scenario {
 
     pub fn step(&mut self) {
         self.now += STEP;
+        if let Some(steam) = &self.steam {
+            steam.accounts.iter().for_each(|account| account.run_callbacks());
+            steam.lobbies.iter().for_each(|lobby| lobby.refresh());
+        }
         for side in [&mut self.server].into_iter().chain(&mut self.clients) {
             if !side.frozen {
                 side.endpoint.poll(self.now);

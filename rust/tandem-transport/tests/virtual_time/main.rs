@@ -1,6 +1,8 @@
 //! Real endpoints over a seeded, simulated link in memory.
 
+mod fake_steam;
 mod harness;
 mod hostile;
 mod plain;
 mod room;
+mod steam;

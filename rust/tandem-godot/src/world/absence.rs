@@ -1,0 +1,32 @@
+//! Players whose slots the session holds: their objects wait for them.
+
+use tandem_core::PeerId;
+
+use super::World;
+use crate::nodes::TandemPlayerSpawner;
+
+impl World {
+    /// The slot of `peer` is no longer held.
+    pub fn release_absent(&self, peer: PeerId) {
+        if self.absent.borrow_mut().remove(&peer) {
+            self.release_player(peer);
+        }
+    }
+
+    pub(super) fn release_all_absent(&self) {
+        let absent = self.absent.borrow().clone();
+        absent.into_iter().for_each(|peer| self.release_absent(peer));
+    }
+
+    /// The player who was `old` is back as `new`, perhaps before the old connection has ended.
+    pub fn welcome_back(&self, old: PeerId, new: PeerId) {
+        self.absent.borrow_mut().remove(&old);
+        self.server(|server| server.remove_client(old));
+        self.centers.borrow_mut().remove(&old);
+        for spawner in self.spawners.borrow().iter().filter(|spawner| spawner.is_instance_valid()) {
+            TandemPlayerSpawner::rename_player(spawner, old, new);
+        }
+        self.update_spawners();
+        self.transfer_objects(old, new);
+    }
+}
