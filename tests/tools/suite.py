@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import subprocess
 import tempfile
 import time
@@ -13,7 +14,10 @@ from tools import isolation, stage
 MARK = "@@runner "
 STOCK_PROJECT = "stock"
 DEFAULT_TIMEOUT = 120.0
-COMPLAINT = re.compile(r"ERROR|WARNING|leaked")
+VIRTUAL_SCREEN = ("xvfb-run", "--auto-servernum", "--server-args=-screen 0 1920x1080x24")
+WINDOW_OPTIONS = ("--rendering-driver", "opengl3", "--audio-driver", "Dummy")
+# A virtual screen has no V-Sync, which the engine warns of.
+COMPLAINT = re.compile(r"ERROR|WARNING(?!: Could not set V-Sync)|leaked")
 PANIC = re.compile(r"\[panic|panicked at")
 
 
@@ -37,7 +41,7 @@ class Suite:
         return Suite(path, source, list(dict.fromkeys(tests)))
 
     def constant(self, name: str) -> str | None:
-        found = re.search(rf"^const {name}\b[^=]*= *([\w.]+)", self.source, re.MULTILINE)
+        found = re.search(rf"^const {name}\b[^=]*= *\"?([\w.]+)", self.source, re.MULTILINE)
         return found[1] if found else None
 
 
@@ -65,7 +69,13 @@ def run(godot: str, project: Path, suite: Suite) -> Outcome:
         outcome.fail("(suite)", "it broadcasts, and `unshare --map-root-user --net` fails here")
         return outcome
     timeout = float(suite.constant("TIMEOUT") or DEFAULT_TIMEOUT)
-    command = [*isolation.prefix(), godot, "--headless", "--path", str(project)]
+    if (program := suite.constant("NEEDS")) and not shutil.which(program):
+        print(f"SKIP {suite.path}: it needs {program}, which is not installed")
+        return outcome
+    engine = [godot, "--headless"]
+    if suite.constant("WINDOW") == "true" and shutil.which("xvfb-run"):
+        engine = [*VIRTUAL_SCREEN, godot, *WINDOW_OPTIONS]
+    command = [*isolation.prefix(), *engine, "--path", str(project)]
     if fps := suite.constant("FIXED_FPS"):
         command += ["--fixed-fps", fps]
     started = time.monotonic()

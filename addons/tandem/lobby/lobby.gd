@@ -69,7 +69,7 @@ func _set_searching(searching: bool) -> void:
 	if not searching:
 		_session.end_search()
 	elif _session.begin_search() != OK:
-		_view.show_error(tr("The search for rooms could not be started."))
+		_view.show_error(_session.get_last_error())
 
 
 func _load_game() -> void:

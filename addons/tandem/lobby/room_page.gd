@@ -40,6 +40,7 @@ func follow(session: TandemSession) -> void:
 	_line.text_submitted.connect(_send.unbind(1))
 	(%Send as Button).pressed.connect(_send)
 	(%Leave as Button).pressed.connect(session.leave)
+	(%Invite as Button).pressed.connect(session.invite_friends)
 
 
 func take_focus() -> void:
@@ -63,6 +64,7 @@ func _refresh() -> void:
 	(%Count as Label).text = (
 		"%d / %d" % [players.size(), _session.get_max_clients() + int(has_host)]
 	)
+	(%Invite as Button).visible = _session.get_lobby_id() != 0
 	_start_button.visible = is_host
 	_start_button.disabled = waiting > 0
 	_ready_button.visible = not is_host

@@ -48,6 +48,7 @@ func _ready() -> void:
 	session.joined.connect(_on_joined)
 	session.rejected.connect(_on_rejected)
 	session.left.connect(_on_left)
+	session.invite_accepted.connect(_on_invite_accepted)
 	resized.connect(_fit)
 	visibility_changed.connect(_focus_page)
 	_fit()
@@ -161,6 +162,11 @@ func _join(password: String) -> void:
 func _go_back() -> void:
 	session.leave()
 	_open(_menu)
+
+
+func _on_invite_accepted(address: String) -> void:
+	session.leave()
+	_begin_joining(func(password: String) -> Error: return session.join(address, password), false)
 
 
 func _on_joined(_peer: int) -> void:

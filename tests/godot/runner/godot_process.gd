@@ -9,10 +9,12 @@ var pid: int
 var _judged := false
 
 
-func _init(test: TestCase, project: String, script: String, order: Dictionary) -> void:
+func _init(
+	test: TestCase, project: String, script: String, order: Dictionary, wrapper: Array
+) -> void:
 	super(test, test.make_folder(), "down", "up")
 	var own_order := order.merged({suite = script, tests = ["run"], scratch = _folder}, true)
-	var command := ["-c", 'exec "$@" >"$0" 2>&1', _folder.path_join("log")]
+	var command := ["-c", 'exec "$@" >"$0" 2>&1', _folder.path_join("log")] + wrapper
 	command += [OS.get_executable_path(), "--headless", "--path", project]
 	pid = OS.create_process("/bin/sh", command + ["--", JSON.stringify(own_order)])
 

@@ -140,15 +140,16 @@ func record(source: Signal) -> Array:
 
 ## Starts another Godot, which calls `run(arguments)` of the [TestCase] at [param script].
 ## [param settings] override its Project Settings.
+## [param wrapper] is a command to put in front of it.
 func launch(
-	script: String, arguments: Variant = null, with_addon := true, settings := {}
+	script: String, arguments: Variant = null, with_addon := true, settings := {}, wrapper := []
 ) -> GodotProcess:
 	var project: String = (
 		ProjectSettings.globalize_path("res://") if with_addon else _order.stock_project
 	)
 	if settings:
 		project = _overlay(project, settings)
-	var process := GodotProcess.new(self, project, script, _order)
+	var process := GodotProcess.new(self, project, script, _order, wrapper)
 	process.post("arguments", arguments)
 	_launched.append(process)
 	return process

@@ -20,7 +20,7 @@ use crate::{Datagrams, Lookup};
 const MAX_CHANNELS: usize = 255;
 const MAX_SLOTS: usize = 4095;
 /// Slots beyond a room's capacity, for clients that are being checked or told that it is full.
-const SPARE_SLOTS: usize = 96;
+const SPARE_SLOTS: usize = 144;
 /// A room's datagrams fit the smallest IPv6 link, so that they pass through tunnels and VPNs.
 const ROOM_DATAGRAM_BYTES: usize = 1232;
 /// About as long as a stock client keeps trying.

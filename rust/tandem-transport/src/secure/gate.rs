@@ -22,7 +22,7 @@ const COOKIE_SECONDS: u64 = 30;
 const PATIENCE: Duration = Duration::from_secs(5);
 /// Clients that have begun a handshake and are not yet admitted.
 const MAX_PENDING: usize = 1024;
-const MAX_PENDING_PER_PARTY: usize = 32;
+const MAX_PENDING_PER_PARTY: usize = 64;
 const ANSWERS_PER_SECOND: f64 = 4000.0;
 const EXCHANGES_PER_SECOND: f64 = 400.0;
 const EXCHANGE_BURST: f64 = 32.0;

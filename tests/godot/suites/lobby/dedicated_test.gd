@@ -1,0 +1,49 @@
+extends "../session/room_case.gd"
+## The lobby's scene as a dedicated server, started from the command line.
+
+const BROADCASTS := true
+
+
+func test_it_starts_the_game_when_all_are_ready_and_says_goodbye_on_sigterm():
+	override("tandem/connect_timeout_seconds", 60.0)
+	port = free_port()
+	var server := _start(["--port", str(port), "--name=Night shift", "--password", "sesame"])
+	var guest := await enter({}, "sesame")
+	assert_eq([guest.get_current_room_name(), column(guest, "id")], ["Night shift", [id(guest)]])
+	guest.set_ready(true)
+	await until(guest.is_game_started)
+	guest.leave()
+	guest = await enter({}, "sesame")
+	assert_false(guest.is_game_started(), "an empty room is back in its lobby")
+
+	OS.execute("sh", ["-c", "kill -TERM %d" % server.pid])
+	await assert_left(guest, TandemSession.DISCONNECT_SERVER_SHUTDOWN, "closed the room")
+	assert_eq(await _outcome(server), [0, ""])
+
+
+func test_a_mistake_ends_it_with_the_reason():
+	open()
+	var cases := [
+		[_start(["--port", "seven"]), "--port needs a number"],
+		[_start(["--port", str(port)]), "Port %d is already in use." % port],
+	]
+	for case in cases:
+		var outcome := await _outcome(case[0])
+		assert_eq(outcome[0], 1)
+		assert_has(outcome[1], case[1])
+
+
+func _start(options: Array) -> Dictionary:
+	var project := ProjectSettings.globalize_path("res://")
+	var arguments := ["--headless", "--path", project, "res://addons/tandem/lobby/lobby.tscn", "--"]
+	arguments += ["--server", "--bind", LOOPBACK] + options
+	var process := OS.execute_with_pipe(OS.get_executable_path(), arguments, false)
+	after(func(): return OS.is_process_running(process.pid) and OS.kill(process.pid))
+	return process
+
+
+## The exit status and the error output.
+func _outcome(process: Dictionary) -> Array:
+	await until(func(): return not OS.is_process_running(process.pid), 60.0)
+	var complaints: PackedByteArray = process.stderr.get_buffer(4096)
+	return [OS.get_process_exit_code(process.pid), complaints.get_string_from_utf8()]

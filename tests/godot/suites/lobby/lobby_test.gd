@@ -1,0 +1,215 @@
+extends "../session/room_case.gd"
+## TandemLobby, worked only by mouse, keyboard and gamepad events.
+##
+## With TANDEM_SCREENSHOTS set to a folder, a run in a window saves its pages there.
+
+const BROADCASTS := true
+const WINDOW := true
+
+var _lobby: TandemLobby
+var _session: TandemSession
+
+
+func before_each():
+	get_window().size = Vector2i(1152, 648)
+	_session = make({player_name = "Ann", default_port = free_port(), broadcast_enabled = true})
+	_lobby = TandemLobby.new()
+	_lobby.title = "Arena"
+	branch_of(_session).add_child(_lobby)
+	await frames(3)
+
+
+func test_a_host_creates_chats_kicks_and_starts_with_the_mouse():
+	_lobby.game_scene = "res://suites/session/level.tscn"
+	await _fill("Menu/%RoomName", "Friday night")
+	await _click("Menu/%Create")
+	assert_eq([_session.is_server(), _text("Room/%RoomName")], [true, "Friday night"])
+	assert_false(_session.is_searching())
+	port = _session.default_port
+	var guests := []
+	for player_name in ["Bob", "[b]Mallory[/b]", "Chiyo"]:
+		guests.append(await enter({player_name = player_name}))
+	guests[0].set_ready(true)
+	guests[1].send_chat("[color=red]%s")
+	await until(
+		func(): return "[b]Mallory[/b]: [color=red]%s" in _find("Room/%Log").get_parsed_text()
+	)
+	var lines := record(guests[0].chat_received)
+	await _fill("Room/%Line", "One more round?\n")
+	await until(func(): return [1, "One more round?"] in lines)
+	await until(func(): return _text("Room/%Hint") == "Waiting for 2 players.")
+	await _click("Room/%Start")
+	assert_false(_session.is_game_started())
+	await _shoot("room")
+
+	await _click_on(_find("Room/%Players").get_child(2).kick_button)
+	await assert_left(guests[1], TandemSession.DISCONNECT_KICKED, "removed")
+	guests[2].set_ready(true)
+	await until(func(): return _text("Room/%Hint") == "Everyone is ready.")
+	await _click("Room/%Start")
+	await until(func(): return branch_of(guests[0]).has_node("Level"))
+	assert_false(_lobby.visible)
+	_session.return_to_lobby()
+	assert_true(_find("Room").is_visible_in_tree())
+
+
+func test_a_guest_finds_a_locked_room_and_gets_its_password_right():
+	var host := open({room_name = "Friday night", password = "sesame", broadcast_enabled = true})
+	await until(func(): return _find("Menu/%Rooms").get_child_count() == 1)
+	open({room_name = "Beginners welcome", max_players = 8, broadcast_enabled = true})
+	await until(func(): return _find("Menu/%Rooms").get_child_count() == 2)
+	await _shoot("menu")
+	await _click_on(_find("Menu/%Rooms").get_child(0))
+	await _type("barley\n")
+	await until(func(): return _text("Message") == "The password is wrong.")
+	await _shoot("password")
+	await _type("sesame\n")
+	await until(_session.is_client)
+	await _key(KEY_SPACE)
+	await until(func(): return host.get_player(id(_session)).ready)
+	host.kick(id(_session), "Sorry, private match.")
+	await until(func(): return _text("Message") == "Sorry, private match.")
+	assert_true(_find("Menu").visible and _session.is_searching())
+
+
+func test_a_gamepad_reaches_a_room_and_leaves_it():
+	var host := open({broadcast_enabled = true})
+	await until(func(): return _find("Menu/%Rooms").get_child_count() == 1)
+	await _steer_to(_find("Menu/%Rooms").get_child(0), [JOY_BUTTON_DPAD_LEFT, JOY_BUTTON_DPAD_UP])
+	await _pad(JOY_BUTTON_A)
+	await until(_session.is_client)
+	await _pad(JOY_BUTTON_A)
+	await until(func(): return host.get_player(id(_session)).ready)
+	await _steer_to(_find("Room/%Leave"), [JOY_BUTTON_DPAD_LEFT])
+	await _pad(JOY_BUTTON_A)
+	assert_true(_session.is_local())
+
+	await _fill("Menu/%Address", "%s:%d\n" % [LOOPBACK, free_port()])
+	assert_true(_find("Joining").visible)
+	await _pad(JOY_BUTTON_B)
+	assert_eq([_session.is_local(), _find("Menu").visible, _text("Message")], [true, true, ""])
+
+
+func test_every_failure_is_shown_in_words():
+	override("tandem/connect_timeout_seconds", 1.0)
+	var squatter := PacketPeerUDP.new()
+	squatter.bind(_session.default_port, LOOPBACK)
+	expect_error("already in use")
+	await _click("Menu/%Create")
+	assert_eq(_text("Message"), "Port %d is already in use." % _session.default_port)
+	expect_error("address is empty")
+	await _click("Menu/%Join")
+	assert_eq(_text("Message"), "The address is empty.")
+	await _fill("Menu/%Address", LOOPBACK + "\n")
+	await until(func(): return _text("Message").begins_with("No answer from"))
+
+	squatter.close()
+	_lobby.game_scene = "res://no/such.tscn"
+	await _click("Menu/%Create")
+	await _fill("Room/%Line", "é".repeat(101) + "\n")
+	assert_eq(_text("Message"), "That line is too long.")
+	expect_error("there is no such scene")
+	await _click("Room/%Start")
+	assert_eq([_lobby.visible, _text("Message")], [true, "The game's scene could not be loaded."])
+
+
+func test_it_follows_the_theme_the_language_and_the_window():
+	var create: Button = _find("Menu/%Create")
+	_lobby.theme = Theme.new()
+	_lobby.theme.set_color("font_color", "Button", Color.GOLD)
+	var dutch := Translation.new()
+	dutch.locale = TranslationServer.get_locale()
+	dutch.add_message("Create room", "Kamer maken")
+	dutch.add_message("Ann", "not a word to translate")
+	TranslationServer.add_translation(dutch)
+	after(TranslationServer.remove_translation.bind(dutch))
+	await frames(2)
+	assert_eq(
+		[create.get_theme_color("font_color"), create.atr(create.text)], [Color.GOLD, "Kamer maken"]
+	)
+
+	for size in [Vector2i(1920, 1080), Vector2i(800, 480), Vector2i(420, 860)]:
+		get_window().size = size
+		await until(func(): return _lobby.size == Vector2(size))
+		await frames(5)
+		for path in ["Menu/%Create", "Menu/%Join", "PlayerName"]:
+			assert_true(_lobby.get_rect().encloses(_find(path).get_global_rect()), path + str(size))
+	await _shoot("narrow")
+	await _click("Menu/%Create")
+	assert_eq(_find("Room/%RoomName").atr(_text("Room/%RoomName")), "Ann")
+
+
+func _find(path: String) -> Control:
+	return _lobby.get_child(0, true).get_node("%" + path)
+
+
+func _text(path: String) -> String:
+	return _find(path).text
+
+
+func _send(event: InputEvent):
+	for pressed in [true, false]:
+		event = event.duplicate()
+		event.pressed = pressed
+		Input.parse_input_event(event)
+		await frames(2)
+
+
+func _click(path: String):
+	await _click_on(_find(path))
+
+
+func _click_on(control: Control):
+	await frames(2)
+	assert_true(control.is_visible_in_tree(), control.name)
+	var motion := InputEventMouseMotion.new()
+	motion.position = control.get_global_rect().get_center()
+	Input.parse_input_event(motion)
+	var click := InputEventMouseButton.new()
+	click.button_index = MOUSE_BUTTON_LEFT
+	click.position = motion.position
+	await _send(click)
+
+
+func _key(keycode: Key):
+	var event := InputEventKey.new()
+	event.keycode = keycode
+	await _send(event)
+
+
+## A line break at the end is the Enter key.
+func _type(text: String):
+	for character in text.trim_suffix("\n"):
+		var event := InputEventKey.new()
+		event.unicode = character.unicode_at(0)
+		event.pressed = true
+		Input.parse_input_event(event)
+	await frames(2)
+	if text.ends_with("\n"):
+		await _key(KEY_ENTER)
+
+
+func _fill(path: String, text: String):
+	await _click(path)
+	await _type(text)
+
+
+func _pad(button: JoyButton):
+	var event := InputEventJoypadButton.new()
+	event.button_index = button
+	await _send(event)
+
+
+## Presses these directions in turn until the control has the focus.
+func _steer_to(control: Control, directions: Array):
+	for step in 12:
+		if not control.has_focus():
+			await _pad(directions[step % directions.size()])
+	assert_true(control.has_focus(), "steering to " + control.name)
+
+
+func _shoot(page: String):
+	var folder := OS.get_environment("TANDEM_SCREENSHOTS")
+	if folder and DisplayServer.get_name() != "headless":
+		await RenderingServer.frame_post_draw
+		get_viewport().get_texture().get_image().save_png(folder.path_join("lobby-%s.png" % page))
