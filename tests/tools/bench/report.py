@@ -18,7 +18,7 @@ COSTS = {
 }
 CONTEXT = {"updates_per_entity_s": "Updates an object a second", "tick_rate": "Ticks a second"}
 HEADING = ["Workload", "Figure", "Stock", "Tandem", "Ratio", "Goal"]
-WIDTHS = [42, 27, 7, 7, 6, 11]
+WIDTHS = [42, 27, 7, 7, 7, 11]
 
 
 @dataclass
