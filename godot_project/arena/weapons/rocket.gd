@@ -1,4 +1,3 @@
-class_name Rocket
 extends Node3D
 ## Flies at once on the shooter's screen. Only the server's copy does damage.
 

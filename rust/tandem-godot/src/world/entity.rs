@@ -148,7 +148,9 @@ impl Entity {
                 node.set("freeze", &true.to_variant());
                 // The last physics step left a 2D body's global transform marked as stale. Until
                 // that is read, moving the node does not move its collider.
-                node.call("get_global_transform", &[]);
+                if node.is_inside_tree() {
+                    node.call("get_global_transform", &[]);
+                }
             }
         }
     }

@@ -15,7 +15,7 @@ static func capture(arena: Arena) -> Dictionary:
 			player.kills,
 			player.deaths,
 		]
-	state.rockets = [arena.get_viewport().find_children("*", "Rocket", true, false).size()]
+	state.rockets = [arena.get_viewport().find_children("Rocket*", "", true, false).size()]
 	return state
 
 

@@ -67,7 +67,7 @@ func _on_client(node: Node) -> Node:
 
 
 func _rockets(arena: Arena) -> Array:
-	return arena.get_parent().find_children("*", "Rocket", true, false)
+	return arena.get_parent().find_children("Rocket*", "", true, false)
 
 
 ## Presses until the server has acted, since a busy machine can make an input late.
