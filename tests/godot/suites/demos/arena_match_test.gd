@@ -74,12 +74,13 @@ func _gather(clients: Dictionary, key: String) -> Dictionary:
 
 ## Waits out the last jumps, rockets and respawns.
 func _come_to_rest(arena: Arena) -> Dictionary:
-	while true:
+	for second in 40:
 		var before := State.capture(arena)
 		await ticks(Engine.physics_ticks_per_second)
 		var alive := arena.get_players().all(func(player): return player.health > 0)
 		if alive and before.rockets == [0] and before == State.capture(arena):
-			break
+			return before
+	fail("the match does not come to rest: %s" % State.capture(arena))
 	return State.capture(arena)
 
 

@@ -1,7 +1,13 @@
 extends RefCounted
 ## What the peers of a match must agree on.
 
+const Rocket := preload("res://arena/weapons/rocket.gd")
 const TOLERANCE := 0.01
+
+
+static func rockets(arena: Arena) -> Array:
+	var nodes := arena.get_viewport().find_children("*", "Node3D", true, false)
+	return nodes.filter(func(node): return node is Rocket)
 
 
 static func capture(arena: Arena) -> Dictionary:
@@ -15,7 +21,7 @@ static func capture(arena: Arena) -> Dictionary:
 			player.kills,
 			player.deaths,
 		]
-	state.rockets = [arena.get_viewport().find_children("Rocket*", "", true, false).size()]
+	state.rockets = [rockets(arena).size()]
 	return state
 
 

@@ -1,5 +1,7 @@
 extends NetworkTestCase
 
+const State := preload("arena_state.gd")
+const Rocket := State.Rocket
 const ARENA := preload("res://arena/arena.tscn")
 ## An open stretch of floor.
 const HERE := Vector3(4, 0, 15)
@@ -66,10 +68,6 @@ func _on_client(node: Node) -> Node:
 	return client.get_node(server.get_path_to(node))
 
 
-func _rockets(arena: Arena) -> Array:
-	return arena.get_parent().find_children("Rocket*", "", true, false)
-
-
 ## Presses until the server has acted, since a busy machine can make an input late.
 func _press(action: String, pitch: float, done: Callable):
 	pad.wanted.pitch = pitch
@@ -113,18 +111,20 @@ func test_a_kill_is_scored_and_the_victim_returns():
 
 func test_a_rocket_flies_before_the_server_knows_and_hurts_once():
 	pad.wanted = {rocket = true, pitch = -0.06}
-	await until(func(): return not _rockets(client).is_empty())
-	assert_eq(_rockets(server), [])
-	var rocket: Rocket = _rockets(client)[0]
+	await until(func(): return not State.rockets(client).is_empty())
+	assert_eq(State.rockets(server), [])
+	var rocket: Rocket = State.rockets(client)[0]
 	var start := rocket.global_position
 	await ticks(3)
 	assert_true(rocket.global_position.z < start.z, "it moves at once")
 	var most := [0]
 	var landed := func():
-		most[0] = maxi(most[0], _rockets(client).size())
+		most[0] = maxi(most[0], State.rockets(client).size())
 		return host.health < 100
 	await _press("rocket", -0.06, landed)
-	await until(func(): return _rockets(client).is_empty() and _rockets(server).is_empty())
+	await until(
+		func(): return State.rockets(client).is_empty() and State.rockets(server).is_empty()
+	)
 	assert_eq(most[0], 1)
 	assert_between(host.health, 100 - Rocket.DAMAGE, 80)
 
