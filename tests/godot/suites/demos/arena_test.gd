@@ -1,7 +1,6 @@
 extends NetworkTestCase
 
 const State := preload("arena_state.gd")
-const Rocket := State.Rocket
 const ARENA := preload("res://arena/arena.tscn")
 ## An open stretch of floor.
 const HERE := Vector3(4, 0, 15)
@@ -113,7 +112,7 @@ func test_a_rocket_flies_before_the_server_knows_and_hurts_once():
 	pad.wanted = {rocket = true, pitch = -0.06}
 	await until(func(): return not State.rockets(client).is_empty())
 	assert_eq(State.rockets(server), [])
-	var rocket: Rocket = State.rockets(client)[0]
+	var rocket: Node3D = State.rockets(client)[0]
 	var start := rocket.global_position
 	await ticks(3)
 	assert_true(rocket.global_position.z < start.z, "it moves at once")
@@ -126,7 +125,7 @@ func test_a_rocket_flies_before_the_server_knows_and_hurts_once():
 		func(): return State.rockets(client).is_empty() and State.rockets(server).is_empty()
 	)
 	assert_eq(most[0], 1)
-	assert_between(host.health, 100 - Rocket.DAMAGE, 80)
+	assert_between(host.health, 100 - State.Rocket.DAMAGE, 80)
 
 
 func test_the_platform_carries_a_player():
