@@ -73,7 +73,7 @@ impl Lookup {
     }
 
     /// The addresses in the order to try them, once they are known.
-    pub(crate) fn poll(&self) -> Option<Result<Vec<Remote>, Rejection>> {
+    pub fn poll(&self) -> Option<Result<Vec<Remote>, Rejection>> {
         match self.answer.try_recv() {
             Ok(addresses) if !addresses.is_empty() => Some(Ok(addresses)),
             Err(TryRecvError::Empty) => None,

@@ -11,7 +11,7 @@ mod window;
 pub(crate) use lead::LeadClock;
 pub use lead::Steps;
 use serde::{Deserialize, Serialize};
-pub(crate) use view::ViewClock;
+pub use view::ViewClock;
 
 use crate::limits;
 

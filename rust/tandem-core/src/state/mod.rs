@@ -9,7 +9,7 @@ mod layout;
 mod pose;
 mod span;
 
-pub(crate) use history::History;
+pub use history::History;
 pub use history::Sample;
 pub use layout::{Coding, Field, LaneField, Layout, Range, Source};
 pub use pose::Pose;

@@ -21,7 +21,7 @@ impl<'a> Span<'a> {
 
     /// `last` is the last sample at or before `time`, between `earlier` and `next`.
     /// `jumps(a, b)` says whether the object teleported after tick `a`, up to tick `b`.
-    pub(crate) fn around(
+    pub fn around(
         time: f64,
         [earlier, last, next]: [Option<Sample<'a>>; 3],
         timing: &Timing,

@@ -1,0 +1,146 @@
+//! The bus between processes: NATS, served by a thread of its own.
+
+mod target;
+mod worker;
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread::{Builder, JoinHandle};
+use std::time::Instant;
+
+use ahash::AHashSet;
+use tokio::sync::Notify;
+
+use super::{Bus, Bytes, Status, Subject};
+use crate::limits;
+
+#[derive(Debug, thiserror::Error)]
+pub enum OpenError {
+    /// The address itself is left out, because it may hold a password.
+    #[error(
+        "the bus address should look like nats://host:4222 or nats://user:password@host:4222/name, but {0}"
+    )]
+    Address(String),
+    #[error("the thread for the bus could not start: {0}")]
+    Thread(#[from] std::io::Error),
+}
+
+enum Command {
+    Subscribe(Subject),
+    Unsubscribe(Subject),
+    Publish(Subject, Bytes),
+}
+
+struct State {
+    status: Status,
+    /// What each new connection subscribes to.
+    subjects: AHashSet<Subject>,
+    commands: Vec<Command>,
+    command_bytes: usize,
+    inbox: Vec<Bytes>,
+    inbox_bytes: usize,
+    heartbeat: Option<Bytes>,
+    polled: Instant,
+    stopping: bool,
+}
+
+struct Shared {
+    state: Mutex<State>,
+    work: Notify,
+    stop: Notify,
+}
+
+impl Shared {
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+pub struct Nats {
+    shared: Arc<Shared>,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl Nats {
+    pub fn open(url: &str) -> Result<Self, OpenError> {
+        let target = target::Target::parse(url).map_err(OpenError::Address)?;
+        let state = Mutex::new(State {
+            status: Status::Connecting,
+            subjects: AHashSet::new(),
+            commands: Vec::new(),
+            command_bytes: 0,
+            inbox: Vec::new(),
+            inbox_bytes: 0,
+            heartbeat: None,
+            polled: Instant::now(),
+            stopping: false,
+        });
+        let shared = Arc::new(Shared { state, work: Notify::new(), stop: Notify::new() });
+        let theirs = shared.clone();
+        let thread = Builder::new()
+            .name("tandem-bus".into())
+            .spawn(move || worker::run(&target, &theirs))?;
+        Ok(Self { shared, thread: Some(thread) })
+    }
+
+    /// Without a connection the command is dropped; the next one starts from `subjects`.
+    fn command(&self, mut state: MutexGuard<State>, command: Command) {
+        if matches!(state.status, Status::Up(_)) {
+            state.commands.push(command);
+            if state.commands.len() == 1 {
+                self.shared.work.notify_one();
+            }
+        }
+    }
+}
+
+impl Bus for Nats {
+    fn subscribe(&mut self, subject: Subject) {
+        let mut state = self.shared.lock();
+        if state.subjects.insert(subject) {
+            self.command(state, Command::Subscribe(subject));
+        }
+    }
+
+    fn unsubscribe(&mut self, subject: Subject) {
+        let mut state = self.shared.lock();
+        if state.subjects.remove(&subject) {
+            self.command(state, Command::Unsubscribe(subject));
+        }
+    }
+
+    fn publish(&mut self, subject: Subject, frame: Vec<u8>) {
+        let mut state = self.shared.lock();
+        if state.command_bytes < limits::BUS_QUEUE {
+            state.command_bytes += frame.len();
+            self.command(state, Command::Publish(subject, frame.into()));
+        }
+    }
+
+    fn set_heartbeat(&mut self, frame: Option<Vec<u8>>) {
+        self.shared.lock().heartbeat = frame.clone().map(Bytes::from);
+        frame.into_iter().for_each(|frame| self.publish(Subject::Everyone, frame));
+    }
+
+    fn poll(&mut self, frames: &mut Vec<Bytes>) -> Status {
+        let mut state = self.shared.lock();
+        frames.append(&mut state.inbox);
+        (state.inbox_bytes, state.polled) = (0, Instant::now());
+        state.status.clone()
+    }
+
+    fn is_remote(&self) -> bool {
+        true
+    }
+}
+
+impl Drop for Nats {
+    /// Waits up to a second for what was published to go out.
+    fn drop(&mut self) {
+        self.shared.lock().stopping = true;
+        self.shared.work.notify_one();
+        self.shared.stop.notify_one();
+        if let Some(thread) = self.thread.take() {
+            let _ = thread.join();
+        }
+    }
+}

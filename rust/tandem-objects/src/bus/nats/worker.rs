@@ -1,0 +1,162 @@
+//! The thread that talks to NATS. Each connection gets a new runtime, so nothing that was queued
+//! for a dead one is sent later.
+
+use std::error::Error;
+use std::sync::Arc;
+use std::time::Duration;
+
+use ahash::AHashMap;
+use async_nats::{Client, Event, Subscriber};
+use futures_util::stream::{AbortHandle, Abortable, SelectAll, abortable};
+use futures_util::{FutureExt, StreamExt};
+use tokio::sync::Notify;
+use tokio::task::unconstrained;
+use tokio::time::{MissedTickBehavior, interval, sleep};
+
+use super::target::Target;
+use super::{Command, Shared};
+use crate::bus::{Bytes, Status, Subject};
+use crate::limits;
+use crate::wire::{self, Header};
+
+const RETRY: Duration = Duration::from_millis(250);
+const FAREWELL: Duration = Duration::from_secs(1);
+
+type Outcome = Result<(), Box<dyn Error + Send + Sync>>;
+
+pub(super) fn run(target: &Target, shared: &Shared) {
+    for attempt in 1.. {
+        let outcome =
+            tokio::runtime::Builder::new_current_thread().enable_all().build().map(|runtime| {
+                let outcome = runtime.block_on(async {
+                    let stopped = async {
+                        shared.stop.notified().await;
+                        if matches!(shared.lock().status, Status::Up(_)) {
+                            sleep(FAREWELL).await;
+                        }
+                    };
+                    tokio::select! {
+                        outcome = connect_and_serve(target, shared, attempt) => outcome,
+                        () = stopped => Ok(()),
+                    }
+                });
+                runtime.shutdown_background();
+                outcome
+            });
+        let mut state = shared.lock();
+        match outcome.unwrap_or_else(|error| Err(error.into())) {
+            Err(error) if !state.stopping => state.status = Status::Down(error.to_string()),
+            _ => return,
+        }
+        drop(state);
+        std::thread::sleep(RETRY);
+    }
+}
+
+async fn connect_and_serve(target: &Target, shared: &Shared, attempt: u32) -> Outcome {
+    let lost = Arc::new(Notify::new());
+    let alarm = lost.clone();
+    let options = target.options().name("tandem").no_echo().ignore_discovered_servers();
+    let options = options.ping_interval(Duration::from_secs(2)).event_callback(move |event| {
+        if matches!(event, Event::Disconnected | Event::Closed) {
+            alarm.notify_one();
+        }
+        async {}
+    });
+    let client = options.connect(&target.servers[..]).await?;
+    {
+        let mut state = shared.lock();
+        state.commands = state.subjects.iter().copied().map(Command::Subscribe).collect();
+        (state.status, state.command_bytes) = (Status::Up(attempt), 0);
+    }
+    let mut connection =
+        Connection { target, shared, client, streams: SelectAll::new(), handles: AHashMap::new() };
+    tokio::select! {
+        outcome = connection.serve() => outcome,
+        () = lost.notified() => Err("the connection was lost".into()),
+    }
+}
+
+struct Connection<'a> {
+    target: &'a Target,
+    shared: &'a Shared,
+    client: Client,
+    streams: SelectAll<Abortable<Subscriber>>,
+    handles: AHashMap<Subject, AbortHandle>,
+}
+
+impl Connection<'_> {
+    async fn serve(&mut self) -> Outcome {
+        let mut pulse = interval(limits::HEARTBEAT);
+        pulse.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        while self.obey().await? {
+            tokio::select! {
+                () = self.shared.work.notified() => {}
+                Some(message) = unconstrained(self.streams.next()) => self.receive(message.payload).await,
+                _ = pulse.tick() => self.beat().await?,
+            }
+        }
+        Ok(self.client.flush().await?)
+    }
+
+    /// Carries out the commands that wait. False if they were the last.
+    async fn obey(&mut self) -> Result<bool, Box<dyn Error + Send + Sync>> {
+        let (commands, stopping) = {
+            let mut state = self.shared.lock();
+            state.command_bytes = 0;
+            (std::mem::take(&mut state.commands), state.stopping)
+        };
+        for command in commands {
+            match command {
+                Command::Publish(subject, frame) => {
+                    self.client.publish(self.target.subject(subject), frame).await?
+                }
+                Command::Subscribe(subject) => {
+                    let (stream, handle) =
+                        abortable(self.client.subscribe(self.target.subject(subject)).await?);
+                    self.streams.push(stream);
+                    self.handles.insert(subject, handle);
+                }
+                Command::Unsubscribe(subject) => {
+                    self.handles.remove(&subject).iter().for_each(AbortHandle::abort)
+                }
+            }
+        }
+        Ok(!stopping)
+    }
+
+    async fn beat(&mut self) -> Outcome {
+        let frame = {
+            let state = self.shared.lock();
+            state.heartbeat.clone().filter(|_| state.polled.elapsed() < limits::STALL)
+        };
+        if let Some(frame) = frame {
+            self.client.publish(self.target.subject(Subject::Everyone), frame).await?;
+        }
+        Ok(())
+    }
+
+    /// async-nats has a queue for each subscription, which loses the order between them. Its
+    /// reader runs on this thread, so emptying all the queues without yielding gives an unbroken
+    /// stretch of the stream, which the publishers' serial numbers put back in order.
+    async fn receive(&mut self, first: Bytes) {
+        let mut frames = vec![first];
+        unconstrained(async {
+            while let Some(Some(message)) = self.streams.next().now_or_never() {
+                frames.push(message.payload);
+            }
+        })
+        .await;
+        frames.sort_by_cached_key(|frame| {
+            wire::read(&mut &frame[..]).map(|header: Header| header.serial)
+        });
+        let mut state = self.shared.lock();
+        for frame in frames {
+            if state.inbox_bytes < limits::BUS_QUEUE {
+                // A copy, because a slice would keep the whole read buffer alive.
+                state.inbox_bytes += frame.len();
+                state.inbox.push(Bytes::copy_from_slice(&frame));
+            }
+        }
+    }
+}

@@ -1,0 +1,235 @@
+//! What servers and AIs share: a place on the bus, and knowing who else is there.
+
+mod outbox;
+
+use std::time::Duration;
+
+use ahash::{AHashMap, AHashSet};
+use outbox::Outbox;
+
+use crate::bus::{Bus, Bytes, Status, Subject};
+use crate::wire::{self, Header, Note, Presence, Role};
+use crate::{ProcessId, limits};
+
+/// Long enough to hear two heartbeats of everyone.
+const SETTLING: Duration = limits::HEARTBEAT.saturating_mul(2);
+const MAX_WARNINGS: usize = 256;
+
+pub struct Peer {
+    pub role: Role,
+    pub presence: Presence,
+    heard: Duration,
+}
+
+/// Something that a repository must act on.
+pub enum News<'a> {
+    Joined(ProcessId, Role),
+    Left(ProcessId, Role),
+    Note(ProcessId, Note<'a>),
+}
+
+/// A repository that is on the bus.
+pub trait Listener {
+    fn member(&mut self) -> &mut Member;
+    fn hear(&mut self, news: News);
+
+    /// Hears all that has come, and then who has fallen silent.
+    fn listen(&mut self, now: Duration) {
+        for frame in self.member().take_frames(now) {
+            let mut rest = &frame[..];
+            let Some((Header { from, role, .. }, is_new)) = self.member().admit(now, &mut rest)
+            else {
+                continue;
+            };
+            if is_new {
+                self.hear(News::Joined(from, role));
+            }
+            while let Some(note) = wire::read(&mut rest) {
+                match note {
+                    Note::Alive(presence) => {
+                        self.member().peers.entry(from).and_modify(|peer| peer.presence = presence);
+                    }
+                    Note::Gone => {
+                        self.member().peers.remove(&from);
+                        self.hear(News::Left(from, role));
+                    }
+                    note => self.hear(News::Note(from, note)),
+                }
+            }
+        }
+        for (process, role) in self.member().take_silent(now) {
+            self.hear(News::Left(process, role));
+        }
+    }
+}
+
+pub struct Member {
+    pub id: ProcessId,
+    pub peers: AHashMap<ProcessId, Peer>,
+    /// For the operator.
+    pub warnings: Vec<String>,
+    bus: Box<dyn Bus>,
+    outbox: Outbox,
+    status: Status,
+    /// When the present connection came up.
+    since: Duration,
+    settled: bool,
+    /// Those that were reported for having another schema or protocol.
+    strangers: AHashSet<ProcessId>,
+}
+
+impl Member {
+    pub fn new(mut bus: Box<dyn Bus>, role: Role, schema: u32) -> Self {
+        let id = ProcessId(fastrand::u32(1..1 << 31));
+        bus.subscribe(Subject::Everyone);
+        bus.subscribe(Subject::Process(id));
+        let outbox =
+            Outbox::new(Header { version: wire::VERSION, from: id, serial: 0, schema, role });
+        let (peers, warnings, since, settled, strangers) = Default::default();
+        Self {
+            id,
+            peers,
+            warnings,
+            bus,
+            outbox,
+            status: Status::Connecting,
+            since,
+            settled,
+            strangers,
+        }
+    }
+
+    /// Whether it has been on the bus for long enough to know who else is. It then stays so.
+    pub fn is_settled(&self) -> bool {
+        self.settled
+    }
+
+    pub fn is_connected(&self) -> bool {
+        matches!(self.status, Status::Up(_))
+    }
+
+    pub fn ais(&self) -> impl Iterator<Item = (ProcessId, &Presence)> {
+        self.peers
+            .iter()
+            .filter(|(_, peer)| peer.role == Role::Ai)
+            .map(|(&id, peer)| (id, &peer.presence))
+    }
+
+    pub fn announce(&mut self, presence: Presence) {
+        let frame = (Header { serial: 0, ..self.outbox.header }, Note::Alive(presence));
+        self.bus.set_heartbeat(Some(wire::to_bytes(&frame)));
+    }
+
+    pub fn subscribe(&mut self, subject: Subject) {
+        self.bus.subscribe(subject);
+    }
+
+    pub fn unsubscribe(&mut self, subject: Subject) {
+        self.bus.unsubscribe(subject);
+    }
+
+    pub fn send(&mut self, subject: Subject, note: &Note) {
+        self.send_to_all([subject], note);
+    }
+
+    pub fn send_to_all(
+        &mut self,
+        subjects: impl IntoIterator<Item = impl Into<Subject>>,
+        note: &Note,
+    ) {
+        let bytes = wire::to_bytes(note);
+        for subject in subjects {
+            match note {
+                Note::Update { .. } => self.outbox.push(subject.into(), &bytes),
+                _ => self.outbox.push_in_order(subject.into(), &bytes),
+            }
+        }
+    }
+
+    pub fn flush(&mut self) {
+        self.outbox.flush(self.bus.as_mut());
+    }
+
+    pub fn warn(&mut self, text: String) {
+        if self.warnings.len() < MAX_WARNINGS {
+            self.warnings.push(text);
+        }
+    }
+
+    fn take_frames(&mut self, now: Duration) -> Vec<Bytes> {
+        let mut frames = Vec::new();
+        let status = self.bus.poll(&mut frames);
+        match (&self.status, &status) {
+            (Status::Connecting | Status::Up(_), Status::Down(cause)) => {
+                self.warn(format!("The bus cannot be reached ({cause}). Tandem keeps trying."));
+            }
+            (before, Status::Up(_)) if *before != status => self.since = now,
+            _ => {}
+        }
+        self.status = status;
+        self.settled |=
+            self.is_connected() && (!self.bus.is_remote() || now >= self.since + SETTLING);
+        frames
+    }
+
+    /// Reads a frame's header, and tells whether its publisher is new. Nothing for a stranger's.
+    fn admit(&mut self, now: Duration, frame: &mut &[u8]) -> Option<(Header, bool)> {
+        let (ours, header) = (self.outbox.header, wire::read::<Header>(frame)?);
+        if (header.version, header.schema) != (ours.version, ours.schema) {
+            if self.strangers.len() < MAX_WARNINGS && self.strangers.insert(header.from) {
+                self.warn(format!(
+                    "A repository on the bus is ignored: it has schema {:#010x} and protocol {}, and this one has \
+                     schema {:#010x} and protocol {}.",
+                    header.schema, header.version, ours.schema, ours.version
+                ));
+            }
+            return None;
+        }
+        let is_new = !self.peers.contains_key(&header.from);
+        let peer = Peer { role: header.role, presence: Presence::default(), heard: now };
+        self.peers.entry(header.from).or_insert(peer).heard = now;
+        Some((header, is_new))
+    }
+
+    /// Silence says nothing while the bus is down, so it counts from the last connection.
+    fn take_silent(&mut self, now: Duration) -> Vec<(ProcessId, Role)> {
+        if !self.bus.is_remote() || !self.is_connected() {
+            return Vec::new();
+        }
+        let since = self.since;
+        let silent = self.peers.extract_if(|_, peer| now > peer.heard.max(since) + limits::SILENCE);
+        silent.map(|(id, peer)| (id, peer.role)).collect()
+    }
+}
+
+impl Drop for Member {
+    fn drop(&mut self) {
+        self.bus.set_heartbeat(None);
+        self.send(Subject::Everyone, &Note::Gone);
+        self.flush();
+    }
+}
+
+/// Goes round a large set, a bounded part at a time.
+pub struct Round<T> {
+    remaining: Vec<T>,
+    due: Duration,
+}
+
+impl<T> Round<T> {
+    pub fn new() -> Self {
+        Self { remaining: Vec::new(), due: Duration::ZERO }
+    }
+
+    /// The next part, if it is time for one. `all` starts a new round.
+    pub fn next(&mut self, now: Duration, all: impl Iterator<Item = T>) -> Option<Vec<T>> {
+        if now < self.due {
+            return None;
+        }
+        self.due = now + limits::AUDIT;
+        if self.remaining.is_empty() {
+            self.remaining.extend(all);
+        }
+        Some(self.remaining.split_off(self.remaining.len().saturating_sub(limits::AUDIT_SIZE)))
+    }
+}

@@ -1,0 +1,177 @@
+//! A server on its sockets.
+
+use std::collections::VecDeque;
+use std::io;
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use ahash::AHashMap;
+use tandem_core::PeerId;
+use tandem_core::session::{DisconnectReason, Farewell, RejectReason, Rejection};
+use tandem_transport::websocket::{Listener, WebSocket};
+use tandem_transport::{
+    Applicant, Driver, Endpoint, Enet, Event, Lane, Limits, Transport, UdpSocket,
+};
+
+use super::{GAME_ID, room_options, version};
+use crate::bus::Bus;
+use crate::schema::Schema;
+use crate::server::Server;
+use crate::{ClientId, limits};
+
+/// How long a client waits for a server that has not reached the bus yet.
+const PATIENCE: Duration = Duration::from_secs(4);
+
+/// Where to listen. For ENet, port 0 is any free one.
+#[derive(Clone, Copy, Debug)]
+pub struct Ports {
+    /// `None` for all addresses.
+    pub address: Option<IpAddr>,
+    pub enet: u16,
+    pub websocket: Option<u16>,
+}
+
+pub struct Gateway {
+    pub server: Server,
+    /// With the ports that were really taken.
+    pub ports: Ports,
+    driver: Driver,
+    version: String,
+    max_clients: usize,
+    applicants: Vec<(Duration, Box<Applicant>)>,
+    clients: AHashMap<PeerId, ClientId>,
+    peers: AHashMap<ClientId, PeerId>,
+    events: VecDeque<Event>,
+}
+
+impl Gateway {
+    pub fn listen(
+        schema: Arc<Schema>,
+        bus: Box<dyn Bus>,
+        mut ports: Ports,
+        max_clients: usize,
+    ) -> io::Result<Self> {
+        let socket = UdpSocket::bind(ports.address, ports.enet)?;
+        ports.enet = socket.port();
+        let options = room_options();
+        let mut transports: Vec<Box<dyn Transport>> =
+            vec![Box::new(Enet::room_server(socket, max_clients, &options)?)];
+        if let Some(port) = ports.websocket {
+            let listener = Listener::bind(ports.address, port, None, &options)?;
+            transports.push(Box::new(WebSocket::server(listener, options.timeout)));
+        }
+        let limits = Limits { backlog_bytes: limits::CLIENT_BACKLOG, ..Limits::default() };
+        let driver = Driver::new(Endpoint::room_server(transports, limits), limits::STALL)?;
+        let (version, (applicants, clients, peers, events)) =
+            (version(&schema), Default::default());
+        Ok(Self {
+            server: Server::new(schema, bus),
+            ports,
+            driver,
+            version,
+            max_clients,
+            applicants,
+            clients,
+            peers,
+            events,
+        })
+    }
+
+    /// Does all that there is to do. Gives the clients that it ejected.
+    pub fn poll(&mut self, now: Duration) -> Vec<(ClientId, Farewell)> {
+        self.driver.poll(&mut self.events);
+        self.server.poll(now);
+        while let Some(event) = self.events.pop_front() {
+            self.take(now, event);
+        }
+        self.admit(now);
+        self.driver.with(|endpoint, time| {
+            self.server.flush(|client, packet| {
+                // A peer that has just gone is reported by the next poll.
+                self.peers.get(&client).map(|&peer| endpoint.send(peer, Lane::RELIABLE, packet));
+            });
+            let ejections = self.server.take_ejections();
+            for (client, farewell) in &ejections {
+                self.peers
+                    .get(client)
+                    .inspect(|&&peer| endpoint.disconnect(time, peer, farewell.clone()));
+            }
+            endpoint.flush(time);
+            ejections
+        })
+    }
+
+    fn take(&mut self, now: Duration, event: Event) {
+        match event {
+            Event::Applied(applicant) => self.applicants.push((now, applicant)),
+            Event::Connected(peer) => {
+                let client = self.server.add_client();
+                self.clients.insert(peer, client);
+                self.peers.insert(client, peer);
+            }
+            Event::Packet(packet) => {
+                if let Some(&client) = self.clients.get(&packet.from) {
+                    self.server.handle_packet(client, &packet.data);
+                }
+            }
+            Event::Disconnected(peer, _) => {
+                if let Some(client) = self.clients.remove(&peer) {
+                    self.peers.remove(&client);
+                    self.server.remove_client(client);
+                }
+            }
+            Event::Failed(_) => {}
+        }
+    }
+
+    fn admit(&mut self, now: Duration) {
+        let mut room = self.max_clients.saturating_sub(self.clients.len());
+        let is_ready = self.server.is_ready();
+        for (_, applicant) in
+            self.applicants.extract_if(.., |(since, _)| is_ready || now > *since + PATIENCE)
+        {
+            let theirs =
+                applicant.application.as_ref().filter(|application| application.game_id == GAME_ID);
+            let (reason, detail) = match theirs.map(|application| &application.game_version) {
+                None => (
+                    RejectReason::Refused,
+                    "This server is for distributed objects, not for a room.".into(),
+                ),
+                Some(theirs) if *theirs != self.version => (
+                    RejectReason::VersionMismatch,
+                    format!(
+                        "The schema hash or the protocol differs: the server has {}; you have {theirs}.",
+                        self.version
+                    ),
+                ),
+                _ if !is_ready => {
+                    (RejectReason::Refused, "The server cannot reach its bus.".into())
+                }
+                _ if room == 0 => (RejectReason::ServerFull, "The server is full.".into()),
+                _ if self.driver.endpoint().admit(&applicant) => {
+                    room -= 1;
+                    continue;
+                }
+                _ => (RejectReason::Refused, "Please try again.".into()),
+            };
+            self.driver.with(|endpoint, time| {
+                endpoint.reject(time, &applicant, Rejection::new(reason, detail))
+            });
+        }
+    }
+}
+
+impl Drop for Gateway {
+    fn drop(&mut self) {
+        let farewell = Farewell::new(DisconnectReason::ServerShutdown, "The server has shut down.");
+        self.driver.with(|endpoint, time| endpoint.close(time, &farewell));
+    }
+}
+
+impl std::fmt::Display for Ports {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "UDP port {}", self.enet)?;
+        self.websocket.map_or(Ok(()), |port| write!(out, " and TCP port {port}"))
+    }
+}

@@ -1,0 +1,123 @@
+//! The clients of a server, and what waits to be sent to each.
+
+use std::time::Duration;
+
+use ahash::AHashMap;
+use tandem_core::Bucket;
+
+use crate::wire::{self, ToClient};
+use crate::{ClientId, ObjectId, ProcessId, Scope, limits};
+
+const PACKET_BYTES: usize = 1 << 20;
+
+pub struct Interest {
+    pub scopes: Vec<Scope>,
+    /// The serial that has yet to be confirmed.
+    pub unconfirmed: Option<u32>,
+}
+
+pub struct Session {
+    pub authenticated: bool,
+    pub interests: AHashMap<u32, Interest>,
+    pub globals: Vec<ObjectId>,
+    pub zone_changes: Bucket,
+    /// When it last lost sight or ownership of each object. Its packets may predate that.
+    pub losses: AHashMap<ObjectId, Duration>,
+    /// The packet that is being filled, after those that are full.
+    out: Vec<u8>,
+    full: Vec<Vec<u8>>,
+}
+
+impl Session {
+    /// Each as often as it is held.
+    pub fn scopes(&self) -> impl Iterator<Item = Scope> {
+        let zones = self.interests.values().flat_map(|interest| &interest.scopes).copied();
+        zones.chain(self.globals.iter().copied().map(Scope::Global))
+    }
+
+    fn is_swamped(&self) -> bool {
+        self.full.len() >= limits::CLIENT_BACKLOG / PACKET_BYTES
+    }
+}
+
+#[derive(Default)]
+pub struct Sessions {
+    pub by_id: AHashMap<ClientId, Session>,
+    opened: u32,
+    /// Those that have something to be sent.
+    busy: Vec<ClientId>,
+    last_words: Vec<(ClientId, Vec<u8>)>,
+}
+
+impl Sessions {
+    pub fn open(&mut self, server: ProcessId, authenticated: bool) -> ClientId {
+        self.opened = self.opened.wrapping_add(1);
+        let client = ClientId::new(server, self.opened);
+        let zone_changes =
+            Bucket::new(limits::ZONE_CHANGES_PER_SECOND, 4.0 * limits::ZONE_CHANGES_PER_SECOND);
+        let (interests, globals, losses, out, full) = Default::default();
+        self.by_id.insert(
+            client,
+            Session { authenticated, interests, globals, zone_changes, losses, out, full },
+        );
+        client
+    }
+
+    pub fn send(&mut self, client: ClientId, message: &ToClient) {
+        self.send_bytes(client, &wire::to_bytes(message));
+    }
+
+    /// Does nothing for a client that is gone or is another server's.
+    #[inline]
+    pub fn send_bytes(&mut self, client: ClientId, message: &[u8]) {
+        let Some(session) = self.by_id.get_mut(&client).filter(|session| !session.is_swamped())
+        else {
+            return;
+        };
+        if session.out.is_empty() {
+            self.busy.push(client);
+        } else if session.out.len() >= PACKET_BYTES {
+            session.full.push(std::mem::take(&mut session.out));
+        }
+        session.out.extend_from_slice(message);
+    }
+
+    pub fn note_loss(&mut self, client: ClientId, id: ObjectId, now: Duration) {
+        if let Some(session) = self.by_id.get_mut(&client) {
+            session.losses.insert(id, now);
+        }
+    }
+
+    pub fn forget_losses(&mut self, now: Duration) {
+        for session in self.by_id.values_mut() {
+            session.losses.retain(|_, when| now < *when + limits::GRACE);
+        }
+    }
+
+    /// Sets aside what was queued for a client that is about to be ejected. False if it is gone.
+    pub fn keep_last_words(&mut self, client: ClientId) -> bool {
+        let Some(session) = self.by_id.get_mut(&client) else { return false };
+        if !session.out.is_empty() && session.full.is_empty() {
+            self.last_words.push((client, std::mem::take(&mut session.out)));
+        }
+        true
+    }
+
+    /// Gives the clients that had more waiting than they may. Those are sent nothing.
+    pub fn flush(&mut self, mut send: impl FnMut(ClientId, &[u8])) -> Vec<ClientId> {
+        self.last_words.drain(..).for_each(|(client, packet)| send(client, &packet));
+        let mut swamped = Vec::new();
+        for client in self.busy.drain(..) {
+            let Some(session) = self.by_id.get_mut(&client) else { continue };
+            if session.is_swamped() {
+                swamped.push(client);
+                continue;
+            }
+            session.full.drain(..).for_each(|packet| send(client, &packet));
+            send(client, &session.out);
+            session.out.clear();
+            session.out.shrink_to(4096);
+        }
+        swamped
+    }
+}

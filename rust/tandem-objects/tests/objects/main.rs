@@ -1,0 +1,9 @@
+//! Schemas, the database, and whole clusters in virtual time. The Godot suites add real sockets,
+//! NATS and Panda3D.
+
+mod cluster;
+mod convergence;
+mod database;
+mod guards;
+mod motion;
+mod schemas;
