@@ -129,7 +129,7 @@ def _judge(lines: list[str], status: int | None, suite: Suite, outcome: Outcome)
             if PANIC.search(line) or (watched and COMPLAINT.search(line)):
                 outcome.fail(current, line.strip())
             continue
-        report = json.loads(line.removeprefix(MARK))
+        report = json.loads(line.removeprefix(MARK), strict=False)
         if "begin" in report:
             current = report["begin"]
             continue

@@ -7,6 +7,7 @@
 mod api;
 mod names;
 mod nodes;
+mod objects;
 mod optional;
 mod peer;
 mod session;
@@ -30,6 +31,9 @@ unsafe impl ExtensionLibrary for Tandem {
             // every start because it holds the class reference.
             // SAFETY: this runs once while the engine starts, before it runs anything of a game's.
             unsafe { std::env::set_var(SUPPRESSED_WARNINGS, "RegisterDocsInExport") };
+        }
+        if stage == InitStage::MainLoop {
+            objects::register_loader();
         }
         if stage == InitStage::Scene {
             settings::register();

@@ -1,0 +1,41 @@
+@tool
+class_name TandemSchemaLoader
+extends ResourceFormatLoader
+## Loads a [code].dc[/code] file as a [TandemSchema]. Godot finds this class by itself.
+##
+## It is a script because the engine asks every loader about every file, from any thread.
+
+
+func _get_recognized_extensions() -> PackedStringArray:
+	return ["dc"]
+
+
+func _handles_type(type: StringName) -> bool:
+	return type in [&"TandemSchema", &"Resource"]
+
+
+func _get_resource_type(path: String) -> String:
+	return "TandemSchema" if path.get_extension().to_lower() == "dc" else ""
+
+
+## The editor asks this whenever it finds a file new or changed, which is when to report mistakes.
+func _get_dependencies(path: String, _add_types: bool) -> PackedStringArray:
+	if Engine.is_editor_hint():
+		_read.call_deferred(path)
+	return []
+
+
+func _load(path: String, _original_path: String, _threads: bool, _cache_mode: int) -> Variant:
+	if OS.get_thread_caller_id() != OS.get_main_thread_id():
+		push_error("%s: a schema can only be loaded on the main thread." % path)
+		return ERR_UNAVAILABLE
+	return _read(path)
+
+
+func _read(path: String) -> Variant:
+	var schema := TandemSchema.new()
+	var error := schema.parse_file(path)
+	if error != OK:
+		push_error(schema.get_error())
+		return error
+	return schema

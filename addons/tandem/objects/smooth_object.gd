@@ -1,0 +1,125 @@
+class_name TandemSmoothObject
+extends TandemObject
+## A distributed object with a position and a rotation, which one process sends and the others
+## draw smoothly against the shared clock.
+##
+## Its dclass needs this field, with any numeric types and ranges in the two arrays:
+## [codeblock lang=text]
+## setPose(uint32 time, uint8 flags, int32/1000 position[3], int16/10000 rotation[4])
+##     broadcast ram ownsend airecv;
+## [/codeblock]
+## The owner sends it, or the AI while there is no owner. Without [code]ownsend[/code] the AI
+## always does; then turn on [member ai_controls].
+
+const FIELD := "setPose"
+
+## The [Node3D] or [Node2D] whose local transform is sent or set. By default the first such child.
+@export var target: Node
+## The most poses a second. Give every view the same. An object at rest sends none.
+@export_range(1.0, 60.0) var send_rate := 15.0
+## Draws the object where it should be by now, up to 0.3 s past its last pose, and not where it
+## was a moment ago. It is then less late, but overshoots when it stops or turns.
+@export var prediction := false
+## Makes the AI view send the pose of an object that has an owner, too.
+@export var ai_controls := false
+
+var _track := TandemPoseTrack.new()
+var _has_pose := false
+var _repository: Node
+
+
+func _notification(what: int) -> void:
+	if what == NOTIFICATION_READY and get_repository():
+		_start()
+	elif what == NOTIFICATION_INTERNAL_PROCESS and is_instance_valid(target):
+		if is_sending():
+			_send(_read_target(), false)
+		elif _has_pose and _repository is TandemClientRepository:
+			_write_target(_track.sample(_now(), prediction))
+
+
+## Whether this view's [member target] is the one that the others follow.
+func is_sending() -> bool:
+	if _repository is TandemAIRepository:
+		return ai_controls or not is_owned()
+	if not is_owned() or not can_send(FIELD):
+		return false
+	var owner_view := _repository.get_owner_view(object_id) as TandemSmoothObject
+	return owner_view == self or owner_view == null or not is_instance_valid(owner_view.target)
+
+
+## The last pose that was sent or received. A 2D pose lies in the plane z = 0.
+func get_pose() -> Transform3D:
+	return _track.get_newest()
+
+
+## Puts the object at [param pose] everywhere, without a glide. For the AI, or whoever sends.
+func teleport(pose: Transform3D) -> void:
+	if not can_send(FIELD):
+		push_error("%s: only the AI, or a client that may send setPose, can teleport." % name)
+		return
+	_write_target(pose)
+	_send(pose, true)
+
+
+## Receives the field of this name.
+func set_pose(time: Variant, flags: Variant, position: Variant, rotation: Variant) -> void:
+	if _take([time, flags, position, rotation]):
+		if _repository is TandemAIRepository or is_sending() or not is_processing_internal():
+			_write_target(get_pose())
+
+
+func _start() -> void:
+	_repository = get_repository()
+	if FIELD not in _repository.schema.get_field_names(dclass):
+		var line := TandemPoseTrack.get_declaration()
+		push_error("%s is a TandemSmoothObject, so its dclass needs: %s" % [name, line])
+		return
+	for child: Node in get_children():
+		if target == null and (child is Node3D or child is Node2D):
+			target = child
+	generated.connect(set_process_internal.bind(true))
+	disabled.connect(set_process_internal.bind(false))
+
+
+func _send(pose: Transform3D, jump: bool) -> void:
+	var args := _track.report(_now(), pose, send_rate, jump)
+	if args.is_empty() or send_update(FIELD, args) != OK:
+		return
+	var main_view := _repository.get_object(object_id) as TandemSmoothObject
+	if main_view and main_view != self:
+		main_view.callv("set_pose", args)
+	_take(args)
+
+
+func _take(args: Array) -> bool:
+	if not _track.push(_now(), args, send_rate, prediction):
+		return false
+	_has_pose = true
+	if _repository is TandemAIRepository:
+		var grid := _repository.get_object(parent_id) as TandemGridObject
+		if grid:
+			grid.place(self, get_pose().origin)
+	return true
+
+
+func _now() -> float:
+	return get_repository().get_network_time()
+
+
+func _read_target() -> Transform3D:
+	if target is Node2D:
+		var place := Vector3(target.position.x, target.position.y, 0.0)
+		return Transform3D(Basis(Vector3.BACK, target.rotation), place)
+	return target.transform
+
+
+func _write_target(pose: Transform3D) -> void:
+	if not is_instance_valid(target):
+		return
+	if target is Node2D:
+		target.position = Vector2(pose.origin.x, pose.origin.y)
+		target.rotation = atan2(pose.basis.x.y, pose.basis.x.x)
+	else:
+		target.position = pose.origin
+		target.quaternion = pose.basis.get_rotation_quaternion()
