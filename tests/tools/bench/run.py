@@ -38,10 +38,10 @@ class Run:
     errors: dict[str, int]
 
 
-def export(scratch: Path) -> Path:
+def export(scratch: Path, *overlays: Path) -> Path:
     """Exports the benchmark with the addon, and returns the program."""
     project = scratch / "project"
-    stage.assemble(project, [stage.ROOT / "tests/bench"])
+    stage.assemble(project, [stage.ROOT / "tests/bench", *overlays])
     stage.run_editor(stage.find_godot(), project, "--export-pack", "pack", scratch / "bench.pck")
     # A template loads the pack that shares its name, and libraries from its own folder.
     for library in project.glob("addons/**/*.so"):
