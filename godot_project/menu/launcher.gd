@@ -23,10 +23,18 @@ func _ready() -> void:
 			%Game.select(%Game.item_count - 1)
 	%PlayerName.text = "Player %d" % randi_range(10, 99)
 	if "--play" in arguments:
-		if PacketPeerUDP.new().bind(session.default_port) == OK:
-			host.call_deferred()
-		else:
-			join.call_deferred()
+		host_or_join.call_deferred()
+
+
+## Hosts, unless the port is taken: then the host is on this machine already.
+func host_or_join() -> void:
+	var probe := PacketPeerUDP.new()
+	var is_free := probe.bind(session.default_port) == OK
+	probe.close()
+	if is_free:
+		host()
+	else:
+		join()
 
 
 func host() -> void:

@@ -42,6 +42,14 @@ func test_a_guest_joins_a_host_with_bots_and_returns_to_the_menu():
 	await until(func(): return host.get_node("Arena").get_players().size() == 6)
 
 
+func test_the_first_to_start_hosts_and_the_second_joins():
+	var launchers := [_add_launcher(1), _add_launcher(1)]
+	for launcher in launchers:
+		launcher.host_or_join()
+	await until(func(): return launchers[1].session.get_players().size() == 2)
+	assert_true(launchers[0].session.is_server())
+
+
 func test_another_game_is_turned_away_with_a_reason():
 	_press(_add_launcher(), "Host")
 	var guest := _add_launcher(1)
