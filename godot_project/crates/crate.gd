@@ -16,7 +16,7 @@ func _ready() -> void:
 
 
 func _process(_delta: float) -> void:
-	var pusher := world.get_pawn(world.get_owner_peer(self)) as Mover
+	var pusher := _mover_of(world.get_owner_peer(self))
 	($Frame as Line2D).default_color = pusher.get_node("Body").color if pusher else Color.WHITE
 
 
@@ -31,5 +31,10 @@ func push(direction: float) -> void:
 
 ## Runs on the server: a crate goes only to a player who stands by it.
 func _may_take(peer: int) -> bool:
-	var mover := world.get_pawn(peer) as Mover
+	var mover := _mover_of(peer)
 	return mover != null and mover.global_position.distance_to(global_position) < REACH
+
+
+## A TandemPlayerSpawner names each player's node by its peer id.
+func _mover_of(peer: int) -> Mover:
+	return get_node_or_null("../Movers/%d" % peer)

@@ -18,11 +18,3 @@ func _physics_process(_delta: float) -> void:
 func _unhandled_input(event: InputEvent) -> void:
 	if event.is_action_pressed("ui_cancel"):
 		api.session.leave()
-
-
-func _on_movers_child_entered_tree(node: Node) -> void:
-	# The host owns the crates from the start, so its first object is not its player.
-	if node is Mover:
-		await node.ready
-		if api.session.is_authority():
-			api.world.set_pawn(api.world.get_owner_peer(node), node)

@@ -54,6 +54,8 @@ func test_a_crate_is_pushed_and_handed_over():
 	var handed_over_at := crate.position.x
 	await _walk(host, 1, func(): return copy.position.x > handed_over_at + 30)
 	assert_eq(client.api.world.get_owner_peer(copy), 1)
+	await frames(2)
+	assert_eq(copy.get_node("Frame").default_color, host.get_node("Body").color)
 	await until(func(): return crate.position.distance_to(copy.position) < 0.5)
 
 
