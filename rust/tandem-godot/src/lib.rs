@@ -5,6 +5,7 @@
 //! across a call into the engine that can run a script.
 
 mod api;
+mod direct;
 mod names;
 mod nodes;
 mod objects;

@@ -15,12 +15,17 @@ impl Pose {
     pub const IDENTITY: Self =
         Self { position: Vec3::ZERO, rotation: Quat::IDENTITY, scale: Vec3::ONE };
 
-    /// A transform that is flattened to nothing along an axis gets no rotation.
-    pub fn from_affine(transform: &Affine3A) -> Self {
+    /// A mirrored transform has a negative scale along all three axes, as in Godot.
+    #[inline]
+    pub fn scale_of(transform: &Affine3A) -> Vec3 {
         let basis = transform.matrix3;
-        let sign = 1f32.copysign(basis.determinant());
-        let scale =
-            Vec3::new(basis.x_axis.length(), basis.y_axis.length(), basis.z_axis.length()) * sign;
+        Vec3::new(basis.x_axis.length(), basis.y_axis.length(), basis.z_axis.length()) * 1f32.copysign(basis.determinant())
+    }
+
+    /// A transform that is flattened to nothing along an axis gets no rotation.
+    #[inline]
+    pub fn from_affine(transform: &Affine3A) -> Self {
+        let (basis, scale) = (transform.matrix3, Self::scale_of(transform));
         let unit = glam::Mat3A::from_cols(
             basis.x_axis / scale.x,
             basis.y_axis / scale.y,

@@ -8,11 +8,13 @@ use std::collections::BTreeMap;
 
 use godot::classes::multiplayer_peer::{ConnectionStatus, TransferMode};
 use godot::classes::{MultiplayerPeer, OfflineMultiplayerPeer, SceneMultiplayer};
+use godot::global::Error;
 use godot::prelude::*;
 use tandem_core::PeerId;
 use tandem_core::wire::{self, Delivery, PROTOCOL_VERSION, Topic};
 
 use super::TandemMultiplayer;
+use crate::direct::Direct;
 use crate::peer::TandemPeer;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,6 +79,16 @@ impl Link {
     /// The stock API that does whatever Godot already does.
     pub fn inner(&self) -> Gd<SceneMultiplayer> {
         self.inner.clone()
+    }
+
+    /// Makes a call in Godot's own format.
+    pub(super) fn stock_rpc(&self, peer: i32, object: &Gd<Object>, method: &StringName, args: &VarArray) -> Error {
+        // Publishing runs scripts, which may have freed it.
+        if self.is_active() && !object.is_instance_valid() {
+            return Error::ERR_INVALID_PARAMETER;
+        }
+        // SAFETY: we hold the inner API, and the object is alive.
+        self.with_sender(None, || unsafe { Direct::calls().rpc(self.inner.obj_sys(), peer, object.obj_sys(), method, args) })
     }
 
     /// `None` once the API is freed; a script may keep its session or world for longer.

@@ -77,10 +77,7 @@ impl IMultiplayerApiExtension for TandemMultiplayer {
             godot_error!("Cannot call the RPC {method} on null.");
             return Error::ERR_INVALID_PARAMETER;
         };
-        hub.world.intercept_rpc(peer, &object, &method, &args).unwrap_or_else(|| {
-            let call = || hub.link.inner().rpc_ex(peer, &object, &method).arguments(&args).done();
-            hub.link.with_sender(None, call)
-        })
+        hub.world.intercept_rpc(peer, &object, &method, &args).unwrap_or_else(|| hub.link.stock_rpc(peer, &object, &method, &args))
     }
 
     #[func(gd_self)]

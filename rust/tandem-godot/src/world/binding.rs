@@ -10,7 +10,9 @@ use tandem_core::state::{Layout, Pose, Range, Source, Value};
 
 use super::describe::{Settings, property_name, sendable_value};
 use super::property::Property;
-use super::spatial::Spatial;
+use super::Entity;
+use super::spatial::{Spatial, affine_3d, transform_3d};
+use crate::direct::Direct;
 use crate::value::{self, EncodeError, Numbers};
 
 pub type Lanes = SmallVec<[i32; 10]>;
@@ -251,24 +253,39 @@ impl Binding {
     }
 
     /// Sets the replicated parts of the pose, and leaves the rest as the node has them.
-    pub fn set_pose(&self, spatial: &Spatial, mut pose: Pose) {
-        let mut spatial = spatial.clone();
-        if self.parts.position && self.parts.rotation {
-            if !self.parts.scale {
-                // The engine derives the scale from the basis, so reading it back would let it drift.
-                let scale = spatial.scale();
-                if !scale.abs_diff_eq(self.scale.get(), 1e-5 * scale.length()) {
-                    self.scale.set(scale);
+    #[inline]
+    pub fn set_pose(&self, entity: &Entity, mut pose: Pose) {
+        let Some(spatial) = entity.spatial.as_ref().filter(|_| self.has_pose() && entity.is_alive()) else {
+            return;
+        };
+        match (spatial, self.parts.position && self.parts.rotation) {
+            (Spatial::Solid(node), true) => {
+                let (direct, node) = (Direct::calls(), node.obj_sys());
+                if !self.parts.scale {
+                    // SAFETY: it is a live `Node3D`.
+                    pose.scale = self.steady_scale(Pose::scale_of(&affine_3d(unsafe { direct.transform(node) })));
                 }
-                pose.scale = self.scale.get();
+                // SAFETY: the same.
+                unsafe { direct.set_transform(node, &transform_3d(&pose.to_affine())) };
             }
-            return spatial.set_pose(&pose);
+            (Spatial::Flat(_), true) => {
+                if !self.parts.scale {
+                    pose.scale = self.steady_scale(spatial.scale());
+                }
+                spatial.clone().set_pose(&pose);
+            }
+            (_, false) => {
+                self.parts.scale.then(|| spatial.clone().set_scale(pose.scale));
+                (self.parts.position && spatial.is_valid()).then(|| spatial.clone().set_position(pose.position));
+            }
         }
-        if self.parts.scale {
-            spatial.set_scale(pose.scale);
+    }
+
+    /// A node's scale is derived from its basis, so setting it again and again would let it drift.
+    fn steady_scale(&self, scale: Vec3) -> Vec3 {
+        if !scale.abs_diff_eq(self.scale.get(), 1e-5 * scale.abs().max_element()) {
+            self.scale.set(scale);
         }
-        if self.parts.position && spatial.is_valid() {
-            spatial.set_position(pose.position);
-        }
+        self.scale.get()
     }
 }

@@ -39,16 +39,8 @@ impl World {
     }
 
     pub(super) fn end_server_tick(&self) {
-        let (era, mut scratch) = (self.era.get(), self.bytes.take());
-        let mut index = 0;
-        while let Some(entity) = { self.registry.borrow().dense.get(index).cloned() } {
-            if let Some(entity) =
-                entity.filter(|entity| entity.present.get() && self.era.get() == era)
-            {
-                self.capture(&entity, &mut scratch);
-            }
-            index += 1;
-        }
+        let mut scratch = self.bytes.take();
+        self.watch_objects(|id, with_pose| _ = self.entity_of(id).inspect(|entity| self.capture(entity, with_pose, &mut scratch)));
         self.bytes.set(scratch);
         self.capture_predicted();
         self.server(Server::finish_capture);
@@ -57,8 +49,7 @@ impl World {
         self.server(Server::send_snapshots);
     }
 
-    #[inline]
-    fn capture(&self, entity: &Rc<Entity>, scratch: &mut Vec<u8>) {
+    fn capture(&self, entity: &Rc<Entity>, with_pose: bool, scratch: &mut Vec<u8>) {
         let (Some(id), Some(binding)) = (entity.id.get(), entity.binding()) else {
             return;
         };
@@ -71,7 +62,7 @@ impl World {
         }
         binding.capture(
             entity.spatial.as_ref(),
-            !remote,
+            with_pose && !remote,
             scratch,
             || entity.present.get(),
             |change| {

@@ -58,8 +58,6 @@ pub struct Entity {
     /// Whether another peer simulates it.
     pub remote: Cell<bool>,
     pub teleported: Cell<bool>,
-    /// The parent that its transform is relative to; `None` if it is top level.
-    pub frame: Cell<Option<InstanceId>>,
     pub node: Gd<Node>,
     pub key: InstanceId,
     pub replica: Gd<TandemReplica>,
@@ -85,7 +83,6 @@ impl Entity {
             binding: RefCell::default(),
             remote: Cell::new(false),
             teleported: Cell::new(false),
-            frame: Cell::new(None),
             key: node.instance_id(),
             node,
             replica,

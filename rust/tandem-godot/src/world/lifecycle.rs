@@ -8,7 +8,6 @@ use tandem_core::PeerId;
 use tandem_core::server::Server;
 
 use super::entity::{Phase, ancestors_and_self};
-use super::spatial::Spatial;
 use super::{Entity, World};
 use crate::nodes::TandemReplica;
 
@@ -40,10 +39,6 @@ impl World {
             );
         };
         entity.present.set(true);
-        let top_level = entity.spatial.as_ref().is_some_and(Spatial::is_top_level);
-        entity
-            .frame
-            .set(node.get_parent().filter(|_| !top_level).map(|parent| parent.instance_id()));
         match entity.phase.get() {
             Phase::Inert => self.enrol(&entity),
             Phase::Live => self.on_replica_renamed(&entity),
@@ -69,6 +64,7 @@ impl World {
     /// Its node has a new name or parent.
     pub fn on_replica_renamed(&self, entity: &Rc<Entity>) {
         if self.is_authority() && entity.phase.get() == Phase::Live {
+            self.watch.borrow_mut().add(entity);
             self.publisher.borrow_mut().moved.push(entity.clone());
         }
     }
@@ -76,6 +72,7 @@ impl World {
     /// It may be on its way to another parent, so what this means is settled later.
     pub fn on_replica_exited(&self, entity: &Rc<Entity>) {
         entity.present.set(false);
+        self.watch.borrow_mut().remove(entity);
         if entity.id.get().is_none() {
             entity.phase.set(Phase::Inert);
             self.registry.borrow_mut().remove(entity);
@@ -113,6 +110,7 @@ impl World {
 
     /// Takes an entity's id away, and gives its node back to the game.
     pub(super) fn unbind(&self, entity: &Rc<Entity>) {
+        self.watch.borrow_mut().remove(entity);
         self.registry.borrow_mut().unassign(entity);
         if entity.phase.get() != Phase::Dead {
             entity.phase.set(Phase::Inert);

@@ -28,6 +28,7 @@ mod script;
 mod sides;
 pub mod spatial;
 mod spawning;
+mod watch;
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::{Rc, Weak};
@@ -65,6 +66,7 @@ pub struct World {
     side: RefCell<Side>,
     config: Cell<Config>,
     registry: RefCell<Registry>,
+    watch: RefCell<watch::Watch>,
     publisher: RefCell<publish::Publisher>,
     mirror: RefCell<mirror::Mirror>,
     drawing: Cell<present::Scratch>,
@@ -98,6 +100,7 @@ impl World {
             side: RefCell::new(Side::Server(Box::new(Server::new(config, 0)))),
             config: Cell::new(config),
             registry: RefCell::default(),
+            watch: RefCell::default(),
             publisher: RefCell::default(),
             mirror: RefCell::default(),
             drawing: Cell::default(),

@@ -170,9 +170,7 @@ impl World {
         let Some(binding) = entity.binding() else {
             return;
         };
-        if let Some(spatial) = entity.spatial.as_ref().filter(|_| binding.has_pose()) {
-            binding.set_pose(spatial, binding.layout.read_pose(lanes, &Pose::IDENTITY));
-        }
+        binding.set_pose(entity, binding.layout.read_pose(lanes, &Pose::IDENTITY));
         for (index, slot) in binding.lane_slots.iter().enumerate().take_while(|_| entity.is_alive())
         {
             set_lane_slot(
@@ -223,6 +221,7 @@ impl World {
 
     pub fn teleport(&self, entity: &Entity) {
         entity.teleported.set(true);
+        self.watch.borrow_mut().touch(entity);
         self.hitboxes.borrow_mut().forget(entity.key);
         self.predictions.of(entity).inspect(|predictor| predictor.skip_smoothing());
         if entity.present.get() {

@@ -270,9 +270,7 @@ fn perform(entity: &Entity, action: Action) {
         return;
     };
     match action {
-        Action::Pose(pose) => {
-            _ = entity.spatial.as_ref().inspect(|spatial| binding.set_pose(spatial, pose))
-        }
+        Action::Pose(pose) => binding.set_pose(entity, pose),
         Action::Lanes { slot, value, step } => set_lane_slot(entity, &binding, slot, &value, step),
         Action::Value { slot, value, step } => set_value_slot(entity, &binding, slot, &value, step),
     }

@@ -45,6 +45,11 @@ impl Property {
         Ok(property)
     }
 
+    /// Its name, if it is a whole property of the node itself.
+    pub fn own_name(&self) -> Option<&StringName> {
+        (!self.foreign && self.indexed.is_none()).then_some(&self.name)
+    }
+
     /// `None` once the target is freed. The node that lists it must be alive.
     #[inline]
     pub fn get(&self) -> Option<Variant> {

@@ -17,6 +17,7 @@ use super::binding::{Binding, Change};
 use super::describe::Settings;
 use super::entity::{Phase, Published};
 use super::places::{is_node_name, join};
+use super::spatial::Spatial;
 use super::{Entity, World};
 
 #[derive(Default)]
@@ -216,7 +217,7 @@ impl World {
         };
         let spatial = entity.spatial.as_ref().filter(|_| binding.parts.position);
         let position =
-            spatial.map(|spatial| spatial.ground_position(spatial.global().translation.into()));
+            spatial.map(Spatial::ground_position);
         if !self.is_present(entity.owner.get()) {
             self.complain(&entity.node, "its owner_peer is not connected, so the server owns it.");
             entity.owner.set(PeerId::SERVER);
@@ -237,6 +238,7 @@ impl World {
         entity.binding.replace(Some(binding));
         entity.phase.set(Phase::Live);
         entity.teleported.set(false);
+        self.watch.borrow_mut().add(entity);
         self.apply_delivery(entity);
         self.update_authority(entity);
     }

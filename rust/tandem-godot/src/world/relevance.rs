@@ -1,7 +1,7 @@
 //! Gives the core what it needs to decide who gets what.
 
 use ahash::AHashMap;
-use glam::Vec3;
+use glam::{Affine3A, Vec3};
 use godot::prelude::*;
 use tandem_core::PeerId;
 use tandem_core::server::{Focus, Server};
@@ -15,7 +15,7 @@ pub type Centers = AHashMap<PeerId, (Spatial, Option<f32>)>;
 
 fn center_of(spatial: &Spatial) -> Option<Vec3> {
     (spatial.is_valid() && spatial.node().is_inside_tree())
-        .then(|| spatial.ground_position(spatial.global().translation.into()))
+        .then(|| spatial.ground_position())
 }
 
 impl World {
@@ -35,7 +35,7 @@ impl World {
 
     pub(super) fn set_view(&self, peer: PeerId, center: &Variant, radius: f32) {
         let node = center.try_to::<Gd<Node>>().ok().as_ref().and_then(Spatial::of);
-        let flat = center.try_to::<Vector2>().ok().map(|point| Vec3::new(point.x, 0.0, point.y));
+        let flat = center.try_to::<Vector2>().ok().map(|point| Spatial::on_ground(super::spatial::from_2d(point), true));
         let point =
             flat.or_else(|| super::spatial::vector_of(center)).filter(|point| point.is_finite());
         if (!center.is_nil() && node.is_none() && point.is_none()) || radius.is_nan() {
@@ -66,29 +66,23 @@ impl World {
                 server.set_focus(peer, Focus { center: center_of(spatial), radius: *radius });
             }
             // Siblings mostly come in a row, and their local positions were just captured.
-            let mut frame = None;
-            for entity in registry.dense.iter().flatten().filter(|entity| entity.present.get()) {
-                let binding = entity.binding.borrow();
-                let (Some(id), Some(spatial), Some(binding)) =
-                    (entity.id.get(), &entity.spatial, binding.as_ref())
-                else {
-                    continue;
-                };
-                let local = binding.transform.get().translation;
-                let position = match (entity.frame.get(), frame) {
-                    _ if !binding.parts.position => continue,
-                    _ if entity.remote.get() || !local.is_finite() => spatial.global().translation,
-                    (Some(key), Some((known, transform))) if key == known => {
-                        glam::Affine3A::transform_point3a(&transform, local)
+            let mut known: Option<(InstanceId, bool, Affine3A)> = None;
+            for row in self.watch.borrow().rows.iter().flatten() {
+                let position = match known {
+                    Some((parent, flat, frame)) if row.frame == Some(parent) && flat == row.is_flat() => {
+                        Spatial::on_ground(frame.transform_point3a(row.transform.translation).into(), flat)
                     }
-                    (key, _) => {
-                        let transform = spatial.frame();
-                        frame = key.map(|key| (key, transform));
-                        transform.transform_point3a(local)
+                    _ => {
+                        let entity = registry.of_id(row.id).filter(|entity| entity.binding().is_some_and(|binding| binding.parts.position));
+                        let Some(spatial) = entity.as_ref().and_then(|entity| entity.spatial.as_ref()) else {
+                            continue;
+                        };
+                        known = row.frame.map(|parent| (parent, spatial.is_flat(), spatial.frame())).or(known);
+                        spatial.ground_position()
                     }
                 };
                 if position.is_finite() {
-                    server.set_position(id, spatial.ground_position(position.into()));
+                    server.set_position(row.id, position);
                 }
             }
         });

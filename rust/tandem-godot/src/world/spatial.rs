@@ -203,7 +203,11 @@ impl Spatial {
     }
 
     /// Where relevance measures a world position: the core's grid is over x and z.
-    pub fn ground_position(&self, position: Vec3) -> Vec3 {
-        if self.is_flat() { Vec3::new(position.x, 0.0, position.y) } else { position }
+    pub fn on_ground(position: Vec3, flat: bool) -> Vec3 {
+        if flat { Vec3::new(position.x, 0.0, position.y) } else { position }
+    }
+
+    pub fn ground_position(&self) -> Vec3 {
+        Self::on_ground(self.global().translation.into(), self.is_flat())
     }
 }

@@ -1,0 +1,121 @@
+//! The few engine calls that are made for every object in every tick, without godot-rust's checks
+//! of thread and liveness, which cost more than the calls themselves.
+//!
+//! Each function is unsafe for one reason: the object must be alive and of the right class.
+
+use std::cell::Cell;
+use std::ptr::{from_mut, from_ref};
+
+use godot::global::Error;
+use godot::prelude::*;
+use godot::sys::{self, GodotFfi};
+
+pub type ObjectPtr = sys::GDExtensionObjectPtr;
+
+/// A Variant that owns nothing, as its bytes. Equal bytes are equal values.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Bits([u64; 3]);
+
+const _: () = assert!(size_of::<Bits>() == size_of::<Variant>());
+
+#[derive(Clone, Copy)]
+pub struct Direct {
+    call: unsafe extern "C" fn(sys::GDExtensionMethodBindPtr, ObjectPtr, *const sys::GDExtensionConstTypePtr, sys::GDExtensionTypePtr),
+    type_of: unsafe extern "C" fn(sys::GDExtensionConstVariantPtr) -> sys::GDExtensionVariantType,
+    get: sys::GDExtensionMethodBindPtr,
+    get_transform: sys::GDExtensionMethodBindPtr,
+    get_transform_2d: sys::GDExtensionMethodBindPtr,
+    set_transform: sys::GDExtensionMethodBindPtr,
+    rpc: sys::GDExtensionMethodBindPtr,
+}
+
+thread_local! {
+    static DIRECT: Cell<Option<Direct>> = const { Cell::new(None) };
+}
+
+/// The hash names a signature, which the engine keeps in all later versions.
+fn method(class: &str, name: &str, hash: i64) -> sys::GDExtensionMethodBindPtr {
+    let (class_name, method_name) = (StringName::from(class), StringName::from(name));
+    // SAFETY: both names outlive the call.
+    let bind = unsafe { sys::interface_fn!(classdb_get_method_bind)(class_name.string_sys(), method_name.string_sys(), hash) };
+    assert!(!bind.is_null(), "this Godot has no {class}.{name}");
+    bind
+}
+
+impl Direct {
+    #[inline]
+    pub fn calls() -> Self {
+        DIRECT.get().unwrap_or_else(Self::look_up)
+    }
+
+    #[cold]
+    fn look_up() -> Self {
+        let calls = Self {
+            get: method("Object", "get", 2760726917),
+            get_transform: method("Node3D", "get_transform", 3229777777),
+            get_transform_2d: method("CanvasItem", "get_transform", 3814499831),
+            set_transform: method("Node3D", "set_transform", 2952846383),
+            rpc: method("MultiplayerAPI", "rpc", 2077486355),
+            call: sys::interface_fn!(object_method_bind_ptrcall),
+            type_of: sys::interface_fn!(variant_get_type),
+        };
+        DIRECT.set(Some(calls));
+        calls
+    }
+
+    #[inline]
+    pub unsafe fn transform(&self, node: ObjectPtr) -> Transform3D {
+        let mut transform = Transform3D::IDENTITY;
+        // SAFETY: the method takes nothing and returns a `Transform3D`.
+        unsafe { (self.call)(self.get_transform, node, std::ptr::null(), from_mut(&mut transform).cast()) };
+        transform
+    }
+
+    #[inline]
+    pub unsafe fn transform_2d(&self, node: ObjectPtr) -> Transform2D {
+        let mut transform = Transform2D::IDENTITY;
+        // SAFETY: the method takes nothing and returns a `Transform2D`.
+        unsafe { (self.call)(self.get_transform_2d, node, std::ptr::null(), from_mut(&mut transform).cast()) };
+        transform
+    }
+
+    #[inline]
+    pub unsafe fn set_transform(&self, node: ObjectPtr, transform: &Transform3D) {
+        // SAFETY: the method takes a `Transform3D` and returns nothing.
+        unsafe { (self.call)(self.set_transform, node, [from_ref(transform).cast()].as_ptr(), std::ptr::null_mut()) };
+    }
+
+    /// `None` for a value that owns memory, and so can change in place.
+    #[inline]
+    pub unsafe fn plain_property(&self, object: ObjectPtr, name: &StringName) -> Option<Bits> {
+        const PLAIN: u64 = 1 << sys::GDEXTENSION_VARIANT_TYPE_NIL
+            | 1 << sys::GDEXTENSION_VARIANT_TYPE_BOOL
+            | 1 << sys::GDEXTENSION_VARIANT_TYPE_INT
+            | 1 << sys::GDEXTENSION_VARIANT_TYPE_FLOAT
+            | 1 << sys::GDEXTENSION_VARIANT_TYPE_VECTOR2
+            | 1 << sys::GDEXTENSION_VARIANT_TYPE_VECTOR2I
+            | 1 << sys::GDEXTENSION_VARIANT_TYPE_VECTOR3
+            | 1 << sys::GDEXTENSION_VARIANT_TYPE_VECTOR3I
+            | 1 << sys::GDEXTENSION_VARIANT_TYPE_QUATERNION
+            | 1 << sys::GDEXTENSION_VARIANT_TYPE_COLOR;
+        let mut bits = Bits::default();
+        // SAFETY: zeros are a nil Variant, which the method assigns its result to. One that owns
+        // memory is then dropped as the Variant that it is.
+        unsafe {
+            (self.call)(self.get, object, [name.sys()].as_ptr(), from_mut(&mut bits).cast());
+            if PLAIN >> (self.type_of)(from_ref(&bits).cast()) & 1 == 1 {
+                return Some(bits);
+            }
+            drop(std::mem::transmute::<Bits, Variant>(bits));
+        }
+        None
+    }
+
+    pub unsafe fn rpc(&self, api: ObjectPtr, peer: i32, object: ObjectPtr, method: &StringName, args: &VarArray) -> Error {
+        let (peer, mut result) = (i64::from(peer), 0i64);
+        let arguments = [from_ref(&peer).cast(), from_ref(&object).cast(), method.sys(), args.sys()];
+        // SAFETY: these are the method's four arguments, with integers and enums as 64 bits.
+        unsafe { (self.call)(self.rpc, api, arguments.as_ptr(), from_mut(&mut result).cast()) };
+        Error::try_from_ord(result as i32).unwrap_or(Error::FAILED)
+    }
+}
