@@ -20,7 +20,12 @@ const _: () = assert!(size_of::<Bits>() == size_of::<Variant>());
 
 #[derive(Clone, Copy)]
 pub struct Direct {
-    call: unsafe extern "C" fn(sys::GDExtensionMethodBindPtr, ObjectPtr, *const sys::GDExtensionConstTypePtr, sys::GDExtensionTypePtr),
+    call: unsafe extern "C" fn(
+        sys::GDExtensionMethodBindPtr,
+        ObjectPtr,
+        *const sys::GDExtensionConstTypePtr,
+        sys::GDExtensionTypePtr,
+    ),
     type_of: unsafe extern "C" fn(sys::GDExtensionConstVariantPtr) -> sys::GDExtensionVariantType,
     get: sys::GDExtensionMethodBindPtr,
     get_transform: sys::GDExtensionMethodBindPtr,
@@ -37,7 +42,13 @@ thread_local! {
 fn method(class: &str, name: &str, hash: i64) -> sys::GDExtensionMethodBindPtr {
     let (class_name, method_name) = (StringName::from(class), StringName::from(name));
     // SAFETY: both names outlive the call.
-    let bind = unsafe { sys::interface_fn!(classdb_get_method_bind)(class_name.string_sys(), method_name.string_sys(), hash) };
+    let bind = unsafe {
+        sys::interface_fn!(classdb_get_method_bind)(
+            class_name.string_sys(),
+            method_name.string_sys(),
+            hash,
+        )
+    };
     assert!(!bind.is_null(), "this Godot has no {class}.{name}");
     bind
 }
@@ -67,7 +78,9 @@ impl Direct {
     pub unsafe fn transform(&self, node: ObjectPtr) -> Transform3D {
         let mut transform = Transform3D::IDENTITY;
         // SAFETY: the method takes nothing and returns a `Transform3D`.
-        unsafe { (self.call)(self.get_transform, node, std::ptr::null(), from_mut(&mut transform).cast()) };
+        unsafe {
+            (self.call)(self.get_transform, node, std::ptr::null(), from_mut(&mut transform).cast())
+        };
         transform
     }
 
@@ -75,14 +88,28 @@ impl Direct {
     pub unsafe fn transform_2d(&self, node: ObjectPtr) -> Transform2D {
         let mut transform = Transform2D::IDENTITY;
         // SAFETY: the method takes nothing and returns a `Transform2D`.
-        unsafe { (self.call)(self.get_transform_2d, node, std::ptr::null(), from_mut(&mut transform).cast()) };
+        unsafe {
+            (self.call)(
+                self.get_transform_2d,
+                node,
+                std::ptr::null(),
+                from_mut(&mut transform).cast(),
+            )
+        };
         transform
     }
 
     #[inline]
     pub unsafe fn set_transform(&self, node: ObjectPtr, transform: &Transform3D) {
         // SAFETY: the method takes a `Transform3D` and returns nothing.
-        unsafe { (self.call)(self.set_transform, node, [from_ref(transform).cast()].as_ptr(), std::ptr::null_mut()) };
+        unsafe {
+            (self.call)(
+                self.set_transform,
+                node,
+                [from_ref(transform).cast()].as_ptr(),
+                std::ptr::null_mut(),
+            )
+        };
     }
 
     /// `None` for a value that owns memory, and so can change in place.
@@ -111,9 +138,17 @@ impl Direct {
         None
     }
 
-    pub unsafe fn rpc(&self, api: ObjectPtr, peer: i32, object: ObjectPtr, method: &StringName, args: &VarArray) -> Error {
+    pub unsafe fn rpc(
+        &self,
+        api: ObjectPtr,
+        peer: i32,
+        object: ObjectPtr,
+        method: &StringName,
+        args: &VarArray,
+    ) -> Error {
         let (peer, mut result) = (i64::from(peer), 0i64);
-        let arguments = [from_ref(&peer).cast(), from_ref(&object).cast(), method.sys(), args.sys()];
+        let arguments =
+            [from_ref(&peer).cast(), from_ref(&object).cast(), method.sys(), args.sys()];
         // SAFETY: these are the method's four arguments, with integers and enums as 64 bits.
         unsafe { (self.call)(self.rpc, api, arguments.as_ptr(), from_mut(&mut result).cast()) };
         Error::try_from_ord(result as i32).unwrap_or(Error::FAILED)

@@ -8,7 +8,7 @@ use crate::wire::BitWriter;
 use crate::{Tick, limits};
 
 /// How many ticks in a row each frame is sent. More would arrive too late to be of use.
-const COPIES: u32 = 6;
+const COPIES: u32 = 4;
 
 struct Kept {
     tick: Tick,

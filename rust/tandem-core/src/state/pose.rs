@@ -19,7 +19,8 @@ impl Pose {
     #[inline]
     pub fn scale_of(transform: &Affine3A) -> Vec3 {
         let basis = transform.matrix3;
-        Vec3::new(basis.x_axis.length(), basis.y_axis.length(), basis.z_axis.length()) * 1f32.copysign(basis.determinant())
+        Vec3::new(basis.x_axis.length(), basis.y_axis.length(), basis.z_axis.length())
+            * 1f32.copysign(basis.determinant())
     }
 
     /// A transform that is flattened to nothing along an axis gets no rotation.

@@ -85,7 +85,8 @@ impl Hub {
 
     fn listen(self: &Rc<Self>, signal: &str, handler: impl Fn(&Rc<Self>, &[&Variant]) + 'static) {
         let handler = Callable::from_fn("tandem_forward", callback(&Rc::downgrade(self), handler));
-        self.link.inner().connect(signal, &handler);
+        // In the editor, godot-rust's own `connect` would keep track of this and warn on exit.
+        self.link.inner().call("connect", &[signal.to_variant(), handler.to_variant()]);
     }
 
     fn emit(&self, signal: &str, args: &[Variant]) {

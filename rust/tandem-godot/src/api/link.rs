@@ -82,13 +82,21 @@ impl Link {
     }
 
     /// Makes a call in Godot's own format.
-    pub(super) fn stock_rpc(&self, peer: i32, object: &Gd<Object>, method: &StringName, args: &VarArray) -> Error {
+    pub(super) fn stock_rpc(
+        &self,
+        peer: i32,
+        object: &Gd<Object>,
+        method: &StringName,
+        args: &VarArray,
+    ) -> Error {
         // Publishing runs scripts, which may have freed it.
         if self.is_active() && !object.is_instance_valid() {
             return Error::ERR_INVALID_PARAMETER;
         }
         // SAFETY: we hold the inner API, and the object is alive.
-        self.with_sender(None, || unsafe { Direct::calls().rpc(self.inner.obj_sys(), peer, object.obj_sys(), method, args) })
+        self.with_sender(None, || unsafe {
+            Direct::calls().rpc(self.inner.obj_sys(), peer, object.obj_sys(), method, args)
+        })
     }
 
     /// `None` once the API is freed; a script may keep its session or world for longer.

@@ -8,9 +8,9 @@ use godot::prelude::*;
 use smallvec::SmallVec;
 use tandem_core::state::{Layout, Pose, Range, Source, Value};
 
+use super::Entity;
 use super::describe::{Settings, property_name, sendable_value};
 use super::property::Property;
-use super::Entity;
 use super::spatial::{Spatial, affine_3d, transform_3d};
 use crate::direct::Direct;
 use crate::value::{self, EncodeError, Numbers};
@@ -255,7 +255,9 @@ impl Binding {
     /// Sets the replicated parts of the pose, and leaves the rest as the node has them.
     #[inline]
     pub fn set_pose(&self, entity: &Entity, mut pose: Pose) {
-        let Some(spatial) = entity.spatial.as_ref().filter(|_| self.has_pose() && entity.is_alive()) else {
+        let Some(spatial) =
+            entity.spatial.as_ref().filter(|_| self.has_pose() && entity.is_alive())
+        else {
             return;
         };
         match (spatial, self.parts.position && self.parts.rotation) {
@@ -263,7 +265,9 @@ impl Binding {
                 let (direct, node) = (Direct::calls(), node.obj_sys());
                 if !self.parts.scale {
                     // SAFETY: it is a live `Node3D`.
-                    pose.scale = self.steady_scale(Pose::scale_of(&affine_3d(unsafe { direct.transform(node) })));
+                    pose.scale = self.steady_scale(Pose::scale_of(&affine_3d(unsafe {
+                        direct.transform(node)
+                    })));
                 }
                 // SAFETY: the same.
                 unsafe { direct.set_transform(node, &transform_3d(&pose.to_affine())) };
@@ -276,7 +280,8 @@ impl Binding {
             }
             (_, false) => {
                 self.parts.scale.then(|| spatial.clone().set_scale(pose.scale));
-                (self.parts.position && spatial.is_valid()).then(|| spatial.clone().set_position(pose.position));
+                (self.parts.position && spatial.is_valid())
+                    .then(|| spatial.clone().set_position(pose.position));
             }
         }
     }

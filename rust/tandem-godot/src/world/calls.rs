@@ -3,6 +3,7 @@
 
 use std::rc::Rc;
 
+use ahash::AHashMap;
 use godot::classes::multiplayer_api::RpcMode;
 use godot::classes::multiplayer_peer::TransferMode;
 use godot::global::Error;
@@ -23,19 +24,20 @@ struct Method {
     mode: CallMode,
 }
 
-/// The tables that hold a node's RPC settings, the one that wins first.
-fn tables(node: &Gd<Node>) -> impl Iterator<Item = AnyDictionary> {
-    let of_script = node.get_script().map(|script| script.get_rpc_config());
-    of_script
-        .into_iter()
-        .chain(std::iter::once_with(|| node.get_node_rpc_config()))
-        .filter_map(|table| table.try_to().ok())
-}
+/// The RPC table of each script. The engine makes a deep copy of it for every request.
+pub type Tables = AHashMap<InstanceId, Option<AnyDictionary>>;
 
 impl Method {
-    fn of(node: &Gd<Node>, name: &Variant) -> Option<Self> {
-        let config: AnyDictionary =
-            tables(node).find_map(|table| table.get(name))?.try_to().ok()?;
+    fn of(node: &Gd<Node>, name: &Variant, tables: &mut Tables) -> Option<Self> {
+        let of_script = node.get_script().and_then(|script| {
+            tables
+                .entry(script.instance_id())
+                .or_insert_with(|| script.get_rpc_config().try_to().ok())
+                .as_ref()?
+                .get(name)
+        });
+        let of_node = || node.get_node_rpc_config().try_to::<AnyDictionary>().ok()?.get(name);
+        let config: AnyDictionary = of_script.or_else(of_node)?.try_to().ok()?;
         let number = |key: &str| {
             config.get(&key.to_variant()).and_then(|value| value.try_to_relaxed::<i32>().ok())
         };
@@ -105,7 +107,9 @@ impl World {
             godot_error!("Cannot call the RPC {method} of {}: {why}.", label(&node));
             Error::ERR_INVALID_PARAMETER
         };
-        let Some(config) = Method::of(&node, &method.to_variant()) else {
+        let Some(config) =
+            Method::of(&node, &method.to_variant(), &mut self.rpc_tables.borrow_mut())
+        else {
             return fail("it is not marked with @rpc");
         };
         let me = self.local_id();
@@ -186,7 +190,8 @@ impl World {
             self.entity_around(node).is_some_and(|nearest| Rc::ptr_eq(&nearest, &entity))
         });
         let Some((method, node)) = node.and_then(|node| {
-            Some((Method::of(&node, &StringName::from(name).to_variant())?, node))
+            let tables = &mut self.rpc_tables.borrow_mut();
+            Some((Method::of(&node, &StringName::from(name).to_variant(), tables)?, node))
         }) else {
             self.complain(&entity.node, &format!("a peer called {:?}, which is no @rpc method here. Use the same script on both sides.", call.name));
             return None;

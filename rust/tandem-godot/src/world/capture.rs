@@ -40,7 +40,9 @@ impl World {
 
     pub(super) fn end_server_tick(&self) {
         let mut scratch = self.bytes.take();
-        self.watch_objects(|id, with_pose| _ = self.entity_of(id).inspect(|entity| self.capture(entity, with_pose, &mut scratch)));
+        self.watch_objects(|id, with_pose| {
+            _ = self.entity_of(id).inspect(|entity| self.capture(entity, with_pose, &mut scratch))
+        });
         self.bytes.set(scratch);
         self.capture_predicted();
         self.server(Server::finish_capture);

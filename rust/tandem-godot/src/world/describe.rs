@@ -1,5 +1,6 @@
 //! Turns the settings of a `TandemReplica` into a layout, and finds the mistakes in them.
 
+use godot::classes::Engine;
 use godot::prelude::*;
 use tandem_core::limits;
 use tandem_core::state::{Coding, Field, LaneField, Layout, Range, Source};
@@ -153,7 +154,8 @@ impl Settings {
             };
             let (source, owner_only) =
                 (Source::Property(name.clone()), self.owner_only.contains(name));
-            let lanes = self.range(name).map(|range| {
+            let unknown = value.is_nil() && Engine::singleton().is_editor_hint();
+            let lanes = self.range(name).filter(|range| range.is_err() || !unknown).map(|range| {
                 Ok::<_, &str>((
                     range?,
                     Numbers::of(&value)

@@ -4,6 +4,7 @@
 //! briefly, because almost any call into the engine can run a script that calls back in.
 
 mod absence;
+mod apply;
 mod binding;
 mod calls;
 mod capture;
@@ -23,11 +24,13 @@ pub mod property;
 mod publish;
 mod raycast;
 mod relevance;
+mod removal;
 mod scenes;
 mod script;
 mod sides;
 pub mod spatial;
 mod spawning;
+mod variables;
 mod watch;
 
 use std::cell::{Cell, OnceCell, RefCell};
@@ -72,6 +75,7 @@ pub struct World {
     drawing: Cell<present::Scratch>,
     scenes: RefCell<scenes::Scenes>,
     centers: RefCell<relevance::Centers>,
+    rpc_tables: RefCell<calls::Tables>,
     named: RefCell<named::Registrations>,
     inputs: RefCell<inputs::Inputs>,
     predictions: prediction::Predictions,
@@ -106,6 +110,7 @@ impl World {
             drawing: Cell::default(),
             scenes: RefCell::default(),
             centers: RefCell::default(),
+            rpc_tables: RefCell::default(),
             named: RefCell::default(),
             inputs: RefCell::default(),
             predictions: prediction::Predictions::default(),
@@ -167,9 +172,10 @@ impl World {
 
     /// Whether receiving before each tick is worth an extra poll.
     pub fn is_in_use(&self) -> bool {
-        !self.registry.borrow().is_empty()
-            || self.inputs.borrow().is_in_use()
-            || self.has_remote_input()
+        // A client that only watches has no use for a snapshot before it draws.
+        let serves =
+            self.is_authority() && (!self.registry.borrow().is_empty() || self.has_remote_input());
+        serves || self.inputs.borrow().is_in_use()
     }
 
     pub fn tick(&self) -> Tick {

@@ -9,9 +9,9 @@ use tandem_core::server::OwnerState;
 use tandem_core::state::Pose;
 use tandem_core::{NetId, PeerId};
 
+use super::apply::{set_lane_slot, set_value_slot};
 use super::binding::Lanes;
 use super::entity::Phase;
-use super::present::{set_lane_slot, set_value_slot};
 use super::{Entity, World};
 use crate::value;
 

@@ -1,7 +1,9 @@
 //! A property that a node lists by name: `health`, `Child:property` or `Child:property:x`.
 
 use godot::builtin::VariantOperator;
+use godot::classes::Engine;
 use godot::prelude::*;
+use godot::register::info::PropertyUsageFlags;
 use tandem_core::state::Range;
 
 #[derive(Clone)]
@@ -21,6 +23,8 @@ impl Property {
             name.to_variant()
                 .evaluate(&node.to_variant(), VariantOperator::IN)
                 .is_some_and(|found| found.booleanize())
+                // In the editor a node has only the variables that its script exports.
+                || (Engine::singleton().is_editor_hint() && script_declares(node, name))
         };
         let (target, path) = match listed.split_once(':') {
             None => (node.clone(), listed),
@@ -39,7 +43,10 @@ impl Property {
             return Err(format!("there is no property \"{name}\""));
         }
         let property = Self { foreign: target != *node, target, name: name.into(), indexed };
-        if property.indexed.is_some() && property.get().is_none_or(|value| value.is_nil()) {
+        if property.indexed.is_some()
+            && !Engine::singleton().is_editor_hint()
+            && property.get().is_none_or(|value| value.is_nil())
+        {
             return Err(format!("\"{name}\" has no part \"{}\"", &path[name.len() + 1..]));
         }
         Ok(property)
@@ -67,6 +74,17 @@ impl Property {
             }
         }
     }
+}
+
+pub fn script_declares(node: &Gd<Node>, name: &str) -> bool {
+    let declares = |property: VarDictionary| {
+        let usage =
+            property.get("usage").and_then(|usage| usage.try_to::<PropertyUsageFlags>().ok());
+        usage.is_some_and(|usage| usage.is_set(PropertyUsageFlags::SCRIPT_VARIABLE))
+            && property.get("name").is_some_and(|own| own.stringify() == name)
+    };
+    node.get_script()
+        .is_some_and(|script| script.get_script_property_list().iter_shared().any(declares))
 }
 
 /// Reads an entry of a `quantize` dictionary. The error says what is wrong with it.

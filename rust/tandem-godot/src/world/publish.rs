@@ -216,8 +216,7 @@ impl World {
             )
         };
         let spatial = entity.spatial.as_ref().filter(|_| binding.parts.position);
-        let position =
-            spatial.map(Spatial::ground_position);
+        let position = spatial.map(Spatial::ground_position);
         if !self.is_present(entity.owner.get()) {
             self.complain(&entity.node, "its owner_peer is not connected, so the server owns it.");
             entity.owner.set(PeerId::SERVER);

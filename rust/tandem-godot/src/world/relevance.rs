@@ -14,8 +14,7 @@ use super::{Entity, World};
 pub type Centers = AHashMap<PeerId, (Spatial, Option<f32>)>;
 
 fn center_of(spatial: &Spatial) -> Option<Vec3> {
-    (spatial.is_valid() && spatial.node().is_inside_tree())
-        .then(|| spatial.ground_position())
+    (spatial.is_valid() && spatial.node().is_inside_tree()).then(|| spatial.ground_position())
 }
 
 impl World {
@@ -35,7 +34,10 @@ impl World {
 
     pub(super) fn set_view(&self, peer: PeerId, center: &Variant, radius: f32) {
         let node = center.try_to::<Gd<Node>>().ok().as_ref().and_then(Spatial::of);
-        let flat = center.try_to::<Vector2>().ok().map(|point| Spatial::on_ground(super::spatial::from_2d(point), true));
+        let flat = center
+            .try_to::<Vector2>()
+            .ok()
+            .map(|point| Spatial::on_ground(super::spatial::from_2d(point), true));
         let point =
             flat.or_else(|| super::spatial::vector_of(center)).filter(|point| point.is_finite());
         if (!center.is_nil() && node.is_none() && point.is_none()) || radius.is_nan() {
@@ -69,15 +71,27 @@ impl World {
             let mut known: Option<(InstanceId, bool, Affine3A)> = None;
             for row in self.watch.borrow().rows.iter().flatten() {
                 let position = match known {
-                    Some((parent, flat, frame)) if row.frame == Some(parent) && flat == row.is_flat() => {
-                        Spatial::on_ground(frame.transform_point3a(row.transform.translation).into(), flat)
+                    Some((parent, flat, frame))
+                        if row.frame == Some(parent) && flat == row.is_flat() =>
+                    {
+                        Spatial::on_ground(
+                            frame.transform_point3a(row.transform.translation).into(),
+                            flat,
+                        )
                     }
                     _ => {
-                        let entity = registry.of_id(row.id).filter(|entity| entity.binding().is_some_and(|binding| binding.parts.position));
-                        let Some(spatial) = entity.as_ref().and_then(|entity| entity.spatial.as_ref()) else {
+                        let entity = registry.of_id(row.id).filter(|entity| {
+                            entity.binding().is_some_and(|binding| binding.parts.position)
+                        });
+                        let Some(spatial) =
+                            entity.as_ref().and_then(|entity| entity.spatial.as_ref())
+                        else {
                             continue;
                         };
-                        known = row.frame.map(|parent| (parent, spatial.is_flat(), spatial.frame())).or(known);
+                        known = row
+                            .frame
+                            .map(|parent| (parent, spatial.is_flat(), spatial.frame()))
+                            .or(known);
                         spatial.ground_position()
                     }
                 };

@@ -143,11 +143,11 @@ impl World {
             }
         }
         let clients = self.server(|server| {
-            server.change_scene(resolved);
+            server.change_scene(resolved.clone());
             server.clients().collect::<Vec<_>>()
         });
         self.send();
-        self.begin_loading(node, path.clone());
+        self.begin_loading(node, (&resolved).into());
         for peer in clients.into_iter().flatten().chain([PeerId::SERVER]) {
             self.session().inspect(|session| TandemSession::on_player_loaded(session, peer, false));
         }

@@ -4,12 +4,11 @@ use std::rc::Rc;
 
 use godot::global::Error;
 use godot::prelude::*;
-use godot::register::info::PropertyUsageFlags;
 use tandem_core::{NetId, PeerId, Tick};
 
 use super::describe::Settings;
 use super::entity::{Made, Phase, child_of_class, label};
-use super::property::Property;
+use super::property::{Property, script_declares};
 use super::{Entity, World};
 use crate::api::TandemMultiplayer;
 use crate::nodes::{TandemPlayerSpawner, TandemReplica};
@@ -32,17 +31,7 @@ pub struct Order {
 
 /// Whether a spawn may set `name`: the replica lists it, or the root's own script declares it.
 fn may_set(entity: &Entity, settings: &Settings, name: &str) -> bool {
-    let declares = |property: VarDictionary| {
-        let usage =
-            property.get("usage").and_then(|usage| usage.try_to::<PropertyUsageFlags>().ok());
-        usage.is_some_and(|usage| usage.is_set(PropertyUsageFlags::SCRIPT_VARIABLE))
-            && property.get("name").is_some_and(|own| own.stringify() == name)
-    };
-    settings.properties.iter().any(|listed| listed == name)
-        || entity
-            .node
-            .get_script()
-            .is_some_and(|script| script.get_script_property_list().iter_shared().any(declares))
+    settings.properties.iter().any(|listed| listed == name) || script_declares(&entity.node, name)
 }
 
 fn set_transform(node: &Gd<Node>, transform: &Variant) -> Result<(), String> {
@@ -80,8 +69,9 @@ impl World {
         };
         if parent.is_node_ready() {
             parent.add_child(&node);
-        } else {
-            // A parent takes no new child while it is readying the others.
+        }
+        if node.is_instance_valid() && !node.is_node_ready() && node.get_parent().is_none() {
+            // A parent takes no new child while it is readying or removing the others.
             let mut orphan = node.clone();
             let add =
                 Callable::from_fn("tandem_spawn", move |_| match orphan.is_instance_valid() {

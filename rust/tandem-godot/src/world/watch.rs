@@ -58,26 +58,42 @@ pub struct Watch {
 impl Watch {
     /// Starts or resumes watching a published entity that is in the tree.
     pub fn add(&mut self, entity: &Entity) {
-        let Some((id, binding)) = entity.id.get().zip(entity.binding()).filter(|_| entity.present.get()) else {
+        let Some((id, binding)) =
+            entity.id.get().zip(entity.binding()).filter(|_| entity.present.get())
+        else {
             return;
         };
         let mut number = |name: &StringName| {
-            let position = self.names.iter().position(|known| **known == *name).unwrap_or(self.names.len());
+            let position =
+                self.names.iter().position(|known| **known == *name).unwrap_or(self.names.len());
             self.names.extend((position == self.names.len()).then(|| Rc::new(name.clone())));
             (position as u32, None)
         };
-        let properties: Option<_> = binding.value_slots.iter().map(|slot| slot.property.own_name().map(&mut number)).collect();
-        let unusual = properties.is_none() || binding.layout.owner_authority || !binding.lane_slots.is_empty();
+        let properties: Option<_> = binding
+            .value_slots
+            .iter()
+            .map(|slot| slot.property.own_name().map(&mut number))
+            .collect();
+        let unusual = properties.is_none()
+            || binding.layout.owner_authority
+            || !binding.lane_slots.is_empty();
         let spatial = entity.spatial.as_ref().filter(|_| binding.has_pose() && !unusual);
-        let has_frame = binding.parts.position && spatial.is_some_and(|spatial| !spatial.is_top_level());
+        let has_frame =
+            binding.parts.position && spatial.is_some_and(|spatial| !spatial.is_top_level());
         let row = Row {
             node: entity.node.obj_sys(),
             id,
-            motion: spatial.map_or(Motion::None, |spatial| if spatial.is_flat() { Motion::Flat } else { Motion::Solid }),
+            motion: spatial.map_or(Motion::None, |spatial| {
+                if spatial.is_flat() { Motion::Flat } else { Motion::Solid }
+            }),
             due: true,
             unusual,
             transform: spatial.map_or(Affine3A::NAN, Spatial::local),
-            frame: entity.node.get_parent().filter(|_| has_frame).map(|parent| parent.instance_id()),
+            frame: entity
+                .node
+                .get_parent()
+                .filter(|_| has_frame)
+                .map(|parent| parent.instance_id()),
             layout: binding.layout.clone(),
             properties: properties.filter(|_| !unusual).unwrap_or_default(),
         };
@@ -87,7 +103,9 @@ impl Watch {
 
     fn row_of(&mut self, entity: &Entity) -> Option<&mut Option<Row>> {
         let id = entity.id.get()?;
-        self.rows.get_mut(id.index as usize).filter(|row| row.as_ref().is_some_and(|row| row.id == id))
+        self.rows
+            .get_mut(id.index as usize)
+            .filter(|row| row.as_ref().is_some_and(|row| row.id == id))
     }
 
     pub fn remove(&mut self, entity: &Entity) {
@@ -121,18 +139,27 @@ impl World {
             };
             let mut due = std::mem::take(&mut row.due) || row.unusual;
             let mut with_pose = row.motion != Motion::Solid;
-            if let Some(transform) = transform.filter(|transform| due || *transform != row.transform) {
+            if let Some(transform) =
+                transform.filter(|transform| due || *transform != row.transform)
+            {
                 row.transform = transform;
-                let pose = (!with_pose).then(|| Pose::from_affine(&transform)).filter(Pose::is_finite);
+                let pose =
+                    (!with_pose).then(|| Pose::from_affine(&transform)).filter(Pose::is_finite);
                 (due, with_pose) = (due || pose.is_none(), pose.is_none());
                 if let Some(pose) = pose {
                     lanes.resize(row.layout.lane_count(), 0);
-                    row.layout.lane_ranges().for_each(|(field, range)| field.write_pose(&pose, &mut lanes[range]));
+                    row.layout
+                        .lane_ranges()
+                        .for_each(|(field, range)| field.write_pose(&pose, &mut lanes[range]));
                     self.server(|server| server.set_lanes(id, &lanes));
                 }
             }
             for property in 0..count {
-                let Some(Some(row)) = watch.rows.get(index).filter(|row| row.as_ref().is_some_and(|row| row.id == id)) else {
+                let Some(Some(row)) = watch
+                    .rows
+                    .get(index)
+                    .filter(|row| row.as_ref().is_some_and(|row| row.id == id))
+                else {
                     break;
                 };
                 let name = watch.names[row.properties[property].0 as usize].clone();
@@ -141,7 +168,11 @@ impl World {
                 // SAFETY: the row is still there, so its node is alive.
                 let value = unsafe { direct.plain_property(node, &name) };
                 watch = self.watch.borrow_mut();
-                if let Some((_, last)) = watch.rows.get_mut(index).and_then(|row| row.as_mut()?.properties.get_mut(property)) {
+                if let Some((_, last)) = watch
+                    .rows
+                    .get_mut(index)
+                    .and_then(|row| row.as_mut()?.properties.get_mut(property))
+                {
                     due |= value.is_none() || *last != value;
                     *last = value;
                 }

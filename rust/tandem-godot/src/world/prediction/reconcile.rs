@@ -42,18 +42,18 @@ impl World {
                 let Some(entity) = self.subject(&replay.predictor) else {
                     continue;
                 };
-                let then = replay.grounds[(tick - replay.from - 1) as usize];
-                let start = replay
-                    .predictor
-                    .ground
-                    .get()
-                    .filter(|ground| then.is_some_and(|then| then.platform == ground.platform));
-                self.step_and_record(
-                    &replay.predictor,
-                    &entity,
-                    tick,
-                    then.map(|then| (start.unwrap_or(then), then.transform)),
+                let (start, then) = (
+                    replay.predictor.ground.get(),
+                    replay.grounds[(tick - replay.from - 1) as usize],
                 );
+                // A platform that was first stepped on in this replay has no past here, and stands still.
+                let platform = match (start, then) {
+                    (Some(start), Some(then)) if start.platform == then.platform => {
+                        Some((start, then.transform))
+                    }
+                    _ => start.or(then).map(|ground| (ground, ground.transform)),
+                };
+                self.step_and_record(&replay.predictor, &entity, tick, platform);
                 replay.predictor.stats.borrow_mut().replayed_ticks += 1;
             }
         }

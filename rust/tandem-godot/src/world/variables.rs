@@ -1,0 +1,133 @@
+//! The exported variables of an input script, and how each is packed.
+
+use godot::classes::Script;
+use godot::prelude::*;
+use godot::register::info::PropertyUsageFlags;
+use tandem_core::state::Range;
+use tandem_core::wire::{BitReader, BitWriter};
+
+use super::property::{parse_range, strings};
+use crate::nodes::TandemInput;
+use crate::value::{self, Numbers};
+
+pub struct Variable {
+    pub name: StringName,
+    /// What it is when there is no input, and what a press falls back to.
+    pub rest: Variant,
+    pub is_event: bool,
+    range: Option<Range>,
+}
+
+impl Variable {
+    pub fn pack(&self, value: &Variant, out: &mut BitWriter) {
+        let value = if value.get_type() == self.rest.get_type() { value } else { &self.rest };
+        match (Numbers::of(value), self.range) {
+            _ if value.get_type() == VariantType::BOOL => _ = out.flag(value.booleanize()),
+            (Some(numbers), Some(range)) => numbers
+                .as_slice()
+                .iter()
+                .for_each(|&number| out.bits(range.quantize(number).into(), range.bits.into())),
+            (Some(numbers), None) if !numbers.is_integer() => numbers
+                .as_slice()
+                .iter()
+                .for_each(|&number| out.bits((number as f32).to_bits().into(), 32)),
+            _ => {
+                let mut bytes = Vec::new();
+                out.bytes(if value::encode(value, &mut bytes).is_ok() { &bytes } else { &[] });
+            }
+        }
+    }
+
+    /// Whatever the bits are, the value has the right type, is in range and is finite.
+    pub fn unpack(&self, reader: &mut BitReader) -> Variant {
+        let value = match (Numbers::of(&self.rest), self.range) {
+            _ if self.rest.get_type() == VariantType::BOOL => {
+                reader.flag().ok().map(|flag| flag.to_variant())
+            }
+            (Some(like), range) if range.is_some() || !like.is_integer() => {
+                let number = |reader: &mut BitReader| match range {
+                    Some(range) => Some(range.restore(reader.bits(range.bits.into()).ok()? as u32)),
+                    None => Some(f32::from_bits(reader.bits(32).ok()? as u32).into()),
+                };
+                let numbers = like.map(|_, _| number(reader).unwrap_or(f64::NAN));
+                numbers
+                    .as_slice()
+                    .iter()
+                    .all(|number| number.is_finite())
+                    .then(|| numbers.to_variant())
+            }
+            _ => {
+                let mut bytes = Vec::new();
+                reader.bytes(&mut bytes).ok().and_then(|()| value::decode_finite(&bytes))
+            }
+        };
+        value
+            .filter(|value| value.get_type() == self.rest.get_type())
+            .unwrap_or_else(|| self.fresh_rest())
+    }
+
+    /// A script may change an array in place, so each gets its own.
+    pub fn fresh_rest(&self) -> Variant {
+        match self.rest.get_type() {
+            VariantType::ARRAY | VariantType::DICTIONARY => {
+                self.rest.call("duplicate", &[true.to_variant()])
+            }
+            _ => self.rest.clone(),
+        }
+    }
+}
+
+/// `blank` is an instance that still has the script's initial values.
+pub fn variables_of(
+    node: &Gd<TandemInput>,
+    script: Option<Gd<Script>>,
+    blank: &Gd<Node>,
+) -> (Vec<Variable>, Vec<String>) {
+    let (events, quantize) = (strings(&node.bind().events), node.bind().quantize.clone());
+    let (mut variables, mut problems) = (Vec::new(), Vec::new());
+    for property in script
+        .into_iter()
+        .flat_map(|script| script.get_script_property_list().iter_shared().collect::<Vec<_>>())
+    {
+        let usage =
+            property.get("usage").and_then(|usage| usage.try_to::<PropertyUsageFlags>().ok());
+        if !usage.is_some_and(|usage| {
+            usage.is_set(PropertyUsageFlags::SCRIPT_VARIABLE)
+                && usage.is_set(PropertyUsageFlags::STORAGE)
+        }) {
+            continue;
+        }
+        let name = property.get("name").unwrap_or_default().stringify().to_string();
+        let rest = blank.get(&name);
+        if rest.is_nil() || value::encode(&rest, &mut Vec::new()).is_err() {
+            problems.push(format!("the exported variable \"{name}\" cannot be sent as input. Give it a plain type, or use @onready in place of @export."));
+            continue;
+        }
+        let range = quantize.get(name.as_str()).map(|entry| {
+            Numbers::of(&rest)
+                .ok_or("only numbers and vectors can be quantised")
+                .and(parse_range(&entry))
+        });
+        let range = range.and_then(|range| {
+            range
+                .inspect_err(|why| {
+                    problems.push(format!("the quantize entry for \"{name}\" is ignored: {why}."))
+                })
+                .ok()
+        });
+        variables.push(Variable {
+            is_event: events.contains(&name),
+            name: (&name).into(),
+            rest,
+            range,
+        });
+    }
+    for name in
+        events.into_iter().chain(quantize.keys_array().iter_shared().map(|key| key.to_string()))
+    {
+        if !variables.iter().any(|variable| variable.name == name.as_str()) {
+            problems.push(format!("events or quantize names \"{name}\", which is not an exported variable of its script."));
+        }
+    }
+    (variables, problems)
+}
