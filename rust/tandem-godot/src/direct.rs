@@ -29,6 +29,7 @@ pub struct Direct {
     type_of: unsafe extern "C" fn(sys::GDExtensionConstVariantPtr) -> sys::GDExtensionVariantType,
     get: sys::GDExtensionMethodBindPtr,
     get_transform: sys::GDExtensionMethodBindPtr,
+    get_global_transform: sys::GDExtensionMethodBindPtr,
     get_transform_2d: sys::GDExtensionMethodBindPtr,
     set_transform: sys::GDExtensionMethodBindPtr,
     rpc: sys::GDExtensionMethodBindPtr,
@@ -64,6 +65,7 @@ impl Direct {
         let calls = Self {
             get: method("Object", "get", 2760726917),
             get_transform: method("Node3D", "get_transform", 3229777777),
+            get_global_transform: method("Node3D", "get_global_transform", 3229777777),
             get_transform_2d: method("CanvasItem", "get_transform", 3814499831),
             set_transform: method("Node3D", "set_transform", 2952846383),
             rpc: method("MultiplayerAPI", "rpc", 2077486355),
@@ -80,6 +82,21 @@ impl Direct {
         // SAFETY: the method takes nothing and returns a `Transform3D`.
         unsafe {
             (self.call)(self.get_transform, node, std::ptr::null(), from_mut(&mut transform).cast())
+        };
+        transform
+    }
+
+    #[inline]
+    pub unsafe fn global_transform(&self, node: ObjectPtr) -> Transform3D {
+        let mut transform = Transform3D::IDENTITY;
+        // SAFETY: the method takes nothing and returns a `Transform3D`.
+        unsafe {
+            (self.call)(
+                self.get_global_transform,
+                node,
+                std::ptr::null(),
+                from_mut(&mut transform).cast(),
+            )
         };
         transform
     }

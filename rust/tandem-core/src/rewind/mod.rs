@@ -32,6 +32,8 @@ pub struct Rig<K> {
     /// Bounds over the last history or two: of the parts around the root, and of its move in a tick.
     radius: Peak,
     speed: Peak,
+    /// No part was added since the last record.
+    recorded: bool,
 }
 
 /// A maximum that forgets.
@@ -79,10 +81,12 @@ impl<K> Rig<K> {
             centers: Track::default(),
             radius: Peak::default(),
             speed: Peak::default(),
+            recorded: false,
         }
     }
 
     pub fn add(&mut self, key: K, shape: Shape, layers: u32) {
+        self.recorded = false;
         self.parts.push(Part { key, shape, layers, offsets: Track::default() });
     }
 
@@ -99,7 +103,7 @@ impl<K> Rig<K> {
 
     /// How far from the root the parts have lately reached; `None` until all were recorded.
     pub fn radius(&self) -> Option<f32> {
-        self.parts.iter().all(|part| part.offsets.last().is_some()).then(|| self.radius.get())
+        self.recorded.then(|| self.radius.get())
     }
 
     /// `offset` gives each part relative to the root. `keep` is the history's length in ticks.
@@ -117,6 +121,7 @@ impl<K> Rig<K> {
         self.frames.record(tick, frame, keep);
         self.roots.record(tick, root, keep);
         self.centers.record(tick, center, keep);
+        self.recorded = true;
         let scale = largest_scale(&world);
         for part in &mut self.parts {
             let offset = offset(&part.key);

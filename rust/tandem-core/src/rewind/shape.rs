@@ -70,6 +70,12 @@ impl Shape {
 
     /// A ray that starts inside hits at distance 0, with the normal against it.
     pub fn cast(&self, transform: &Affine3A, ray: &Ray) -> Option<Hit> {
+        if !ray.passes(
+            transform.translation.into(),
+            1.02 * self.radius() * super::largest_scale(transform),
+        ) {
+            return None;
+        }
         let inverse = transform.matrix3.inverse();
         let origin = inverse.mul_vec3(ray.origin - Vec3::from(transform.translation)).as_dvec3();
         let direction = inverse.mul_vec3(ray.direction).as_dvec3();

@@ -65,15 +65,19 @@ impl World {
             return;
         }
         let mut parts = group.rig.parts.iter().filter(|part| part.key.is_usable()).peekable();
-        // The radius is from the last tick, so leave room for limbs that have moved since.
-        let is_missed = |(ray, radius): (&Ray, f32)| {
-            !ray.passes(group.root.global().translation.into(), 1.5 * radius)
+        let Some(first) = parts.peek() else {
+            return;
         };
-        if parts.peek().is_some()
-            && !ray.zip(group.rig.radius().filter(|_| self.is_authority())).is_some_and(is_missed)
-        {
-            parts.for_each(|part| visit(&part.key, part.key.spatial.global()));
+        if let Some((ray, radius)) = ray.zip(group.rig.radius()).filter(|_| first.key.is_node) {
+            // SAFETY: a hitbox node that has not left the tree is still under its root.
+            let center = unsafe { group.root.global_unchecked() }.translation;
+            // The radius is from the last tick, so leave room for limbs that have moved since.
+            if !ray.passes(center.into(), 1.25 * radius) {
+                return;
+            }
         }
+        // SAFETY: a usable hitbox is alive, and `visit` runs no script.
+        parts.for_each(|part| visit(&part.key, unsafe { part.key.spatial.global_unchecked() }));
     }
 
     pub fn raycast(&self, query: &Query) -> VarDictionary {

@@ -2,7 +2,6 @@
 
 use std::rc::Rc;
 
-use godot::prelude::*;
 use tandem_core::NetId;
 use tandem_core::wire::{Origin, Place};
 

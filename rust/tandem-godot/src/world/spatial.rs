@@ -4,6 +4,8 @@ use glam::{Affine3A, Quat, Vec3, Vec3A};
 use godot::prelude::*;
 use tandem_core::state::Pose;
 
+use crate::direct::Direct;
+
 #[derive(Clone)]
 pub enum Spatial {
     Flat(Gd<Node2D>),
@@ -106,6 +108,18 @@ impl Spatial {
         match self {
             Self::Flat(node) => affine_2d(node.get_global_transform()),
             Self::Solid(node) => affine_3d(node.get_global_transform()),
+        }
+    }
+
+    /// As [`Spatial::global`], for a node that the caller knows to be alive.
+    #[inline]
+    pub unsafe fn global_unchecked(&self) -> Affine3A {
+        match self {
+            // SAFETY: the caller's promise.
+            Self::Solid(node) => {
+                affine_3d(unsafe { Direct::calls().global_transform(node.obj_sys()) })
+            }
+            Self::Flat(_) => self.global(),
         }
     }
 

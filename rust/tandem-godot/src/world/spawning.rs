@@ -119,6 +119,11 @@ impl World {
                 return Err("a setter freed it".into());
             }
             let property = Property::resolve(node, &name)?;
+            if name == "name" {
+                // Clients are told the name anyway.
+                node.clone().set_name(&StringName::from(&value.stringify()));
+                continue;
+            }
             if !may_set(&entity, &settings, &name) {
                 return Err(format!(
                     "clients would not take \"{name}\". List it in the TandemReplica's properties, or make it a variable of the root's script"

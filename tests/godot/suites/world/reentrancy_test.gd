@@ -120,7 +120,7 @@ func act(on: TandemWorld, branch: Node, imp: Node) -> void:
 			imp.get_node("TandemReplica").teleport()
 			on.raycast_past(Vector3.LEFT, Vector3.RIGHT, 100, id_of(any(branches)))
 		10:
-			imp.reparent.call_deferred(branch)
+			adopt.call_deferred(imp.get_instance_id(), branch)
 		11:
 			on.call_rpc("poke", [], imp)
 			on.get_traffic()
@@ -132,6 +132,12 @@ func act(on: TandemWorld, branch: Node, imp: Node) -> void:
 				if branch.multiplayer.multiplayer_peer:
 					branch.multiplayer.multiplayer_peer.close()
 				branch.multiplayer.multiplayer_peer = replacement
+
+
+func adopt(id: int, branch: Node) -> void:
+	var imp := instance_from_id(id) as Node
+	if imp and imp.is_inside_tree():
+		imp.reparent(branch)
 
 
 func is_online(branch: Node) -> bool:

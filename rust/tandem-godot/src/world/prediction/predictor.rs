@@ -221,6 +221,10 @@ impl Predictor {
                 name: name.into(),
                 error: ours.position.distance(theirs.position),
             }),
+            // On a platform, moving the server's state onto ours rounds by as much.
+            None if collides && ours.ground.is_none() => {
+                ours.mismatch(theirs, unit / 10.0).map(|_| Mismatch::Margin)
+            }
             None => motion.map(|_| Mismatch::Margin),
         }
     }
