@@ -1,7 +1,8 @@
 extends Node
-## Hosts or joins one of the demos, and returns to the menu when the session ends.
+## Shows a TandemLobby for one of the demos, and that demo while the room's game is on.
 ##
-## Arguments after `--`: a game's name in lower case, and `--play` to skip the menu.
+## Arguments after `--`: a game's name in lower case, `--play` to skip the lobby, or the lobby's
+## `--server` and its options.
 
 const GAMES: Dictionary[String, String] = {
 	"Arena": "res://arena/arena.tscn",
@@ -11,61 +12,64 @@ const GAMES: Dictionary[String, String] = {
 var _game: Node
 
 @onready var session := TandemMultiplayer.of(self).session
+@onready var _lobby: TandemLobby = %Lobby
+@onready var _picker: OptionButton = %Game
+
+
+func _enter_tree() -> void:
+	var own := TandemMultiplayer.of(self).session
+	own.player_name = "Player %d" % randi_range(10, 99)
+	own.game_id = "Arena"
+	for title: String in GAMES:
+		if title.to_lower() in OS.get_cmdline_user_args():
+			own.game_id = title
+	($Menu/Lobby as TandemLobby).search_for_rooms = "--play" not in OS.get_cmdline_user_args()
 
 
 func _ready() -> void:
-	session.rejected.connect(_show_menu)
-	session.left.connect(_show_menu)
-	var arguments := OS.get_cmdline_user_args()
+	session.joined.connect(_picker.hide.unbind(1))
+	session.left.connect(_picker.show.unbind(2))
+	session.game_started.connect(_start)
+	session.returned_to_lobby.connect(_stop)
+	session.left.connect(_stop.unbind(2))
 	for title: String in GAMES:
-		%Game.add_item(title)
-		if title.to_lower() in arguments:
-			%Game.select(%Game.item_count - 1)
-	%PlayerName.text = "Player %d" % randi_range(10, 99)
-	if "--play" in arguments:
-		host_or_join.call_deferred()
+		_picker.add_item(title)
+	_picker.select(GAMES.keys().find(session.game_id))
+	_picker.item_selected.connect(_pick)
+	_lobby.title = session.game_id
+	if "--play" in OS.get_cmdline_user_args():
+		play.call_deferred()
 
 
-## Hosts, unless the port is taken: then the host is on this machine already.
-func host_or_join() -> void:
+## Hosts and starts at once, or joins the host that is already running on this machine.
+func play() -> void:
 	var probe := PacketPeerUDP.new()
-	var is_free := probe.bind(session.default_port) == OK
+	var is_taken := probe.bind(session.default_port) != OK
 	probe.close()
-	if is_free:
-		host()
-	else:
-		join()
+	if is_taken:
+		session.join("localhost")
+	elif session.host() == OK:
+		session.start_game()
 
 
-func host() -> void:
-	_introduce()
-	_start(session.host(), "Cannot host on port %d" % session.default_port)
+func _pick(index: int) -> void:
+	session.game_id = _picker.get_item_text(index)
+	_lobby.title = session.game_id
+	if session.is_searching():
+		session.end_search()
+		session.begin_search()
 
 
-func join() -> void:
-	_introduce()
-	_start(session.join(%Address.text), "Cannot join that address")
-
-
-func _introduce() -> void:
-	session.player_name = %PlayerName.text
-	session.game_id = %Game.text
-
-
-func _start(error: Error, problem: String) -> void:
-	if error != OK:
-		%Status.text = "%s: %s." % [problem, error_string(error)]
-		return
+func _start() -> void:
 	%Menu.hide()
-	_game = (load(GAMES[%Game.text]) as PackedScene).instantiate()
+	_game = (load(GAMES[session.game_id]) as PackedScene).instantiate()
 	add_child(_game)
 
 
-func _show_menu(_reason: int, detail: String) -> void:
+func _stop() -> void:
 	if _game:
 		remove_child(_game)
 		_game.queue_free()
 		_game = null
 	Input.mouse_mode = Input.MOUSE_MODE_VISIBLE
-	%Status.text = detail
 	%Menu.show()

@@ -78,7 +78,7 @@ func _phase_connect() -> Variant:
 		return {} if _peers[0].multiplayer.get_peers().size() == int(_config.clients) else null
 	if not _peers.all(func(peer: BenchPeer) -> bool: return peer.is_online()):
 		return null
-	return {ids = _peers.map(func(peer: BenchPeer) -> int: return peer.enet.get_unique_id())}
+	return {ids = _peers.map(func(peer: BenchPeer) -> int: return peer.multiplayer.get_unique_id())}
 
 
 func _phase_spawn() -> Dictionary:

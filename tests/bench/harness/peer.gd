@@ -9,6 +9,8 @@ var world := Node3D.new()
 var messenger := BenchMessenger.new()
 ## An ENetMultiplayerPeer, or a peer with the same methods.
 var enet: Variant
+## Used in place of [member enet] when the run is in a room.
+var session: Variant
 var disconnects: int = 0
 
 
@@ -25,12 +27,19 @@ func build(config: Dictionary) -> void:
 	for child: Node in [world, messenger, adapter]:
 		add_child(child)
 	adapter.setup()
+	if config.room:
+		session = multiplayer.get(&"session")
 	enet = adapter.create_peer()
 	enet.set_bind_ip(LOOPBACK)
 
 
 func host(port: int, clients: int) -> Error:
 	multiplayer.peer_disconnected.connect(func(_id: int) -> void: disconnects += 1)
+	if session:
+		session.bind_address = LOOPBACK
+		session.broadcast_enabled = false
+		session.max_players = clients + 1
+		return session.host(port)
 	if enet is ENetMultiplayerPeer:
 		enet.peer_connected.connect(_pin_throttle)
 	return _attach(enet.create_server(port, clients))
@@ -38,11 +47,13 @@ func host(port: int, clients: int) -> Error:
 
 func join(port: int, local_port: int) -> Error:
 	multiplayer.server_disconnected.connect(func() -> void: disconnects += 1)
+	if session:
+		return session.join("%s:%d" % [LOOPBACK, port])
 	return _attach(enet.create_client(LOOPBACK, port, 0, 0, 0, local_port))
 
 
 func is_online() -> bool:
-	return enet.get_connection_status() == MultiplayerPeer.CONNECTION_CONNECTED
+	return 1 in multiplayer.get_peers()
 
 
 ## What this peer holds, for the driver to compare with the server's.

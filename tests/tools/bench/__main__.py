@@ -18,6 +18,7 @@ def parse_options() -> argparse.Namespace:
     add("rows", nargs="*", help=f"any of: {', '.join(ROWS)}; by default all")
     add("--seconds", type=float, default=10.0, help="length of the measured window")
     add("--only", choices=("stock", "tandem"), help="leave the other side out")
+    add("--room", action="store_true", help="run Tandem in an encrypted room")
     add("--json", type=Path, metavar="FILE", help="also write every figure here")
     add("--plot", type=Path, metavar="FILE", help="also draw the replication rows, as SVG")
     options = parser.parse_args()
@@ -37,6 +38,7 @@ def measure_rows(program: Path, options: argparse.Namespace) -> dict[str, report
         row = ROWS[name]
         workload = replace(row.workload, seconds=options.seconds)
         stock = {} if options.only == "tandem" else figures.benchmark(program, row.stock, workload)
+        workload = replace(workload, room=options.room)
         tandem = {} if options.only == "stock" else figures.benchmark(program, "tandem", workload)
         results[name] = report.Result(row, stock, tandem)
         print(report.lines(results[name]), flush=True)

@@ -46,6 +46,8 @@ class Relay:
         self._front = _bind()
         self.port = _port(self._front)
         self._backs = {port: _bind() for port in self.client_ports}
+        # A room's clients pick their own ports.
+        self._unclaimed = list(self.client_ports) if workload.room else []
         for sock in reserved:
             sock.close()
         self._poller = select.poll()
@@ -60,6 +62,8 @@ class Relay:
         ready = {fd for fd, _ in self._poller.poll(0)}
         if self._front.fileno() in ready:
             for data, port in _drain(self._front):
+                if port not in self._backs and self._unclaimed:
+                    self._backs[port] = self._backs.pop(self._unclaimed.pop())
                 if port in self._backs:
                     self.counts["up_bytes"] += len(data)
                     self._forward(self._backs[port], data, self.server_port)

@@ -14,6 +14,8 @@ class Workload:
     moving: float = 1.0
     radius: float = 0.0
     calls: int = 200
+    #: Connects through `session.host()` and `join()`, and so with encryption.
+    room: bool = False
     rtt_ms: float = 0.0
     loss: float = 0.0
     rate: int = 30

@@ -6,27 +6,35 @@ const LAUNCHER := preload("res://menu/launcher.tscn")
 
 func _add_launcher(game := 0) -> Node:
 	own_worlds = true
+	var branch := add_branch()
+	branch.multiplayer.session.default_port = port
+	branch.multiplayer.session.bind_address = LOOPBACK
 	var launcher := LAUNCHER.instantiate()
-	add_branch().add_child(launcher)
-	launcher.session.default_port = port
-	launcher.session.bind_address = LOOPBACK
-	launcher.get_node("%Game").select(game)
+	branch.add_child(launcher)
+	launcher.get_node("%Game").item_selected.emit(game)
 	return launcher
 
 
-func _press(launcher: Node, button: String):
-	launcher.get_node("Menu/Form/" + button).pressed.emit()
+func _find(launcher: Node, path: String) -> Control:
+	return launcher.get_node("%Lobby").get_child(0, true).get_node("%" + path)
 
 
 func before_each():
 	port = free_port()
 
 
-func test_a_guest_joins_a_host_with_bots_and_returns_to_the_menu():
+func test_arena_starts_from_the_lobby_and_returns_to_it():
 	var host := _add_launcher()
 	var guest := _add_launcher()
-	_press(host, "Host")
-	_press(guest, "Join")
+	_find(host, "Menu/%Create").pressed.emit()
+	await until(func(): return _find(guest, "Menu/%Rooms").get_child_count() == 1)
+	_find(guest, "Menu/%Rooms").get_child(0)._pressed()
+	await until(guest.session.is_client)
+	_find(guest, "Room/%Ready").button_pressed = true
+	await until(func(): return host.session.get_players()[1].ready)
+	_find(host, "Room/%Start").pressed.emit()
+
+	await until(guest.has_node.bind("Arena"))
 	var arena: Arena = guest.get_node("Arena")
 	await until(func(): return arena.get_players().size() == arena.bots + 2)
 	await until(
@@ -34,35 +42,27 @@ func test_a_guest_joins_a_host_with_bots_and_returns_to_the_menu():
 	)
 	assert_false(guest.get_node("%Menu").visible)
 	host.get_node("Arena/Hud/Network/Rows/Leave").pressed.emit()
-	await until(func(): return guest.get_node("%Menu").visible)
-	assert_ne(guest.get_node("%Status").text, "")
+	await until(_find(guest, "Menu").is_visible_in_tree)
+	assert_eq(_find(guest, "Message").text, "The host closed the room.")
 
-	_press(guest, "Host")
-	_press(host, "Join")
+	guest.play()
+	host.play()
+	await until(host.has_node.bind("Arena"))
 	await until(func(): return host.get_node("Arena").get_players().size() == 6)
+	assert_true(guest.session.is_server())
 
 
 func test_the_first_to_start_hosts_and_the_second_joins():
 	var launchers := [_add_launcher(1), _add_launcher(1)]
 	for launcher in launchers:
-		launcher.host_or_join()
+		launcher.play()
 	await until(func(): return launchers[1].session.get_players().size() == 2)
 	assert_true(launchers[0].session.is_server())
 
 
 func test_another_game_is_turned_away_with_a_reason():
-	_press(_add_launcher(), "Host")
+	_add_launcher().play()
 	var guest := _add_launcher(1)
-	_press(guest, "Join")
-	await until(func(): return guest.get_node("%Menu").visible)
-	assert_ne(guest.get_node("%Status").text, "")
+	guest.play()
+	await until(func(): return _find(guest, "Message").text == "This room is for another game.")
 	assert_false(guest.has_node("Crates"))
-
-
-func test_a_port_in_use_is_reported():
-	_press(_add_launcher(), "Host")
-	var second := _add_launcher()
-	allow_error(str(port))
-	_press(second, "Host")
-	assert_has(second.get_node("%Status").text, "Cannot host on port %d" % port)
-	assert_true(second.get_node("%Menu").visible)
