@@ -1,6 +1,6 @@
 class_name Bot
 extends RefCounted
-## Fills in a [PlayerInput] as a person would, from what this peer can see.
+## Fills in a [ArenaInput] as a person would, from what this peer can see.
 
 const TURN_SPEED := 5.0
 const FAVOURITE_RANGE := 12.0
@@ -15,7 +15,7 @@ func _init(player: Player) -> void:
 	_player = player
 
 
-func drive(input: PlayerInput) -> void:
+func drive(input: ArenaInput) -> void:
 	var delta := _player.get_process_delta_time()
 	_until_next_idea -= delta
 	var has_idea := _until_next_idea <= 0.0

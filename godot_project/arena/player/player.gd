@@ -20,7 +20,7 @@ var can_move := true
 
 @onready var api := TandemMultiplayer.of(self)
 @onready var arena := Arena.around(self)
-@onready var controls: PlayerInput = $Input
+@onready var controls: ArenaInput = $Input
 @onready var weapons: Weapons = $Weapons
 
 
@@ -32,7 +32,7 @@ func _ready() -> void:
 		nickname = api.session.get_player(api.world.get_owner_peer(self)).get("name", "Player")
 
 
-func _tandem_tick(input: PlayerInput, delta: float) -> void:
+func _tandem_tick(input: ArenaInput, delta: float) -> void:
 	if not can_move:
 		return
 	rotation.y = input.yaw

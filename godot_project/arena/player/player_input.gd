@@ -1,4 +1,4 @@
-class_name PlayerInput
+class_name ArenaInput
 extends TandemInput
 ## What a player wants to do in one tick. Tandem sends the exported variables to the server.
 

@@ -25,7 +25,7 @@ func _ready() -> void:
 
 
 ## Part of the player's tick, so it may be replayed: effects go through events, which fire once.
-func tick(input: PlayerInput) -> void:
+func tick(input: ArenaInput) -> void:
 	rotation.x = input.pitch
 	gun_cooldown = maxi(gun_cooldown - 1, 0)
 	rocket_cooldown = maxi(rocket_cooldown - 1, 0)
