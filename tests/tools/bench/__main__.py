@@ -9,11 +9,13 @@ from pathlib import Path
 
 from tools import stage
 from tools.bench import figures, plot, report, run
+from tools.bench.prediction import command as prediction
 from tools.bench.rows import ROWS
 
 
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="ci/bench", description=__doc__)
+    parser.epilog = f"These have tables of their own, and run alone: {', '.join(prediction.LINKS)}."
     add = parser.add_argument
     add("rows", nargs="*", help=f"any of: {', '.join(ROWS)}; by default all")
     add("--seconds", type=float, default=10.0, help="length of the measured window")
@@ -46,6 +48,8 @@ def measure_rows(program: Path, options: argparse.Namespace) -> dict[str, report
 
 
 def main() -> int:
+    if prediction.LINKS.keys() & sys.argv[1:]:
+        return prediction.main()
     options = parse_options()
     try:
         with tempfile.TemporaryDirectory(prefix="tandem-bench-") as scratch:

@@ -1,0 +1,1 @@
+"""The figures of prediction and lag compensation. See tests/bench/README.md."""

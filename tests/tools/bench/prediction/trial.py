@@ -1,0 +1,96 @@
+"""One trial: a server process and a client process, in real time over a simulated link."""
+
+import dataclasses
+import json
+import socket
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from tools import stage
+from tools.bench.run import BenchError, Json
+
+#: What a trial may take beyond its window: starting, joining, warming up and draining.
+SPARE_SECONDS = 60.0
+
+
+@dataclasses.dataclass(frozen=True)
+class Link:
+    rtt_ms: int = 0
+    jitter_ms: int = 0
+    loss_percent: int = 0
+    rewind_ms: int = 400
+
+
+@dataclasses.dataclass
+class Trial:
+    server: Json
+    client: Json
+    #: The errors and warnings that either side logged.
+    errors: list[str]
+
+
+def _free_port() -> int:
+    with socket.socket(type=socket.SOCK_DGRAM) as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
+
+
+@contextmanager
+def _launch(program: Path, folder: Path, side: str) -> Iterator[subprocess.Popen[bytes]]:
+    with open(folder / f"{side}.log", "w") as log:
+        process = subprocess.Popen(
+            [program, "--headless", "--", folder, side],
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=subprocess.STDOUT,
+            env=stage.private_environment(folder),
+        )
+    try:
+        yield process
+    finally:
+        process.kill()
+        process.wait()
+
+
+def _errors(folder: Path) -> list[str]:
+    lines = (
+        f"{folder.name}, {log.stem}: {line}"
+        for log in folder.glob("*.log")
+        for line in log.read_text(errors="replace").splitlines()
+        if "ERROR" in line or "WARNING" in line
+    )
+    return list(dict.fromkeys(lines))[:5]
+
+
+def _answer(path: Path, process: subprocess.Popen[bytes], deadline: float) -> Json:
+    while not path.exists():
+        if process.poll() is not None or time.monotonic() > deadline:
+            raise BenchError(f"{path.parent.name} wrote no {path.name}: {_errors(path.parent)}")
+        time.sleep(0.1)
+    answer: Json = json.loads(path.read_text())
+    return answer
+
+
+def measure(program: Path, name: str, link: Link, seconds: float, shots: int = 0) -> Trial:
+    """Runs tests/bench/prediction/trials/`name`.gd."""
+    folder = Path(tempfile.mkdtemp(prefix=f"{name}-", dir=program.parent))
+    lifetime = seconds + SPARE_SECONDS
+    config = dataclasses.asdict(link) | {
+        "trial": name,
+        "port": _free_port(),
+        "seconds": seconds,
+        "shots": shots,
+        "lifetime": lifetime,
+    }
+    (folder / "config.json").write_text(json.dumps(config))
+    deadline = time.monotonic() + lifetime
+    with _launch(program, folder, "server") as server:
+        _answer(folder / "listening.json", server, deadline)
+        with _launch(program, folder, "client") as client:
+            played = _answer(folder / "client.json", client, deadline)
+            served = _answer(folder / "server.json", server, deadline)
+            return Trial(served, played, _errors(folder))
