@@ -1,0 +1,6 @@
+extends Label3D
+
+var points := 100:
+	set(value):
+		points = value
+		text = str(value)
