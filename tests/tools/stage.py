@@ -1,6 +1,7 @@
 """Assembles Godot projects in a scratch folder, so that a run never writes to the checkout."""
 
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Sequence
@@ -59,3 +60,8 @@ def run_editor(godot: str, project: Path, *arguments: str | Path) -> None:
 def copy_without_addon(project: Path, copy: Path) -> None:
     """Copies an imported project, as someone who lacks the addon would have it."""
     shutil.copytree(project, copy, ignore=shutil.ignore_patterns("addons", "extension_list.cfg"))
+    # The engine loads some global classes, such as resource loaders, as it starts.
+    cache = copy / ".godot/global_script_class_cache.cfg"
+    classes = re.findall(r"\{.*?\}", cache.read_text(), re.DOTALL)
+    kept = [entry for entry in classes if "res://addons/" not in entry]
+    cache.write_text(f"list=[{', '.join(kept)}]\n")
