@@ -107,7 +107,7 @@ impl Client {
             replica.since = tick;
         }
         replica.apply(tick, &update, &self.decoded, true, &timing);
-        replica.traffic.total += 8 * state.len() as u64;
+        replica.bits += 8 * state.len() as u64;
         self.changing.insert(slot as usize);
         Ok(replica.id)
     }
@@ -128,7 +128,7 @@ impl Client {
         let mut replica = Replica::new(spawn.id, spawn.slot, spawn.owner, kind, &timing);
         (replica.grant, replica.since) = (spawn.grant, spawn.tick);
         replica.apply(spawn.tick, &update, &self.decoded, true, &timing);
-        replica.traffic.total = 8 * spawn.state.len() as u64;
+        replica.bits = 8 * spawn.state.len() as u64;
         match self.replicas.get_mut(slot) {
             Some(old) => *old = replica,
             None => self.replicas.push(replica),

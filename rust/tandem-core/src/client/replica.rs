@@ -42,18 +42,26 @@ impl Timeline {
     }
 }
 
+/// What every update reads comes first, to share a cache line.
+#[repr(C, align(64))]
 pub struct Replica {
-    pub id: NetId,
-    /// A small number that no other object of this client has at the same time.
-    pub slot: u32,
-    pub owner: PeerId,
-    pub traffic: Traffic,
+    pub(super) history: History,
     pub(super) kind: Arc<SharedKind>,
-    pub(super) live: bool,
-    pub(super) grant: u32,
     /// Updates up to this tick were for another object in the slot, or under another parent.
     pub(super) since: Tick,
-    pub(super) history: History,
+    /// A small number that no other object of this client has at the same time.
+    pub slot: u32,
+    pub(super) live: bool,
+    /// Some value may have a version that was not handed over.
+    values_pending: bool,
+    /// The lanes were sent whole, in case the game changed them.
+    refreshed: bool,
+    /// The bits of state that have come.
+    pub bits: u64,
+    pub id: NetId,
+    pub owner: PeerId,
+    value_bits: Vec<u64>,
+    pub(super) grant: u32,
     pub(super) reporter: Option<Reporter>,
     values: Vec<Timeline>,
     teleports: VecDeque<Tick>,
@@ -72,7 +80,10 @@ impl Replica {
             id,
             slot,
             owner,
-            traffic: Traffic { total: 0, values: vec![0; values] },
+            bits: 0,
+            value_bits: vec![0; values],
+            values_pending: false,
+            refreshed: false,
             live: true,
             grant: 0,
             since: 0,
@@ -93,6 +104,7 @@ impl Replica {
         self.kind.number
     }
 
+    #[inline]
     pub fn layout(&self) -> &Layout {
         &self.kind.kind.layout
     }
@@ -111,6 +123,7 @@ impl Replica {
             resting: update.resting,
             lanes: &decoded.lanes[update.lanes.clone()],
         });
+        self.refreshed |= forced;
         if let Some(teleport) =
             update.teleport.filter(|teleport| !self.teleports.contains(teleport))
         {
@@ -120,7 +133,8 @@ impl Replica {
             self.teleports.push_back(teleport);
         }
         for (index, bytes) in decoded.values_of(update) {
-            self.traffic.values[index] += 8 * bytes.len() as u64;
+            self.values_pending = true;
+            self.value_bits[index] += 8 * bytes.len() as u64;
             let timeline = &mut self.values[index];
             if timeline.shown.as_ref().is_none_or(|shown| shown.tick <= tick) {
                 let position = timeline.waiting.partition_point(|version| version.tick <= tick);
@@ -132,6 +146,7 @@ impl Replica {
         }
     }
 
+    #[inline]
     pub fn newest(&self) -> Sample<'_> {
         self.history.get(0).expect("an object is born with a sample")
     }
@@ -154,6 +169,7 @@ impl Replica {
             .expect("an object is born with a sample")
     }
 
+    #[inline]
     pub(super) fn is_settled(&self, time: f64, timing: &Timing) -> bool {
         let newest = self.newest();
         let coasting = if newest.resting { 0.0 } else { timing.extrapolation() };
@@ -163,7 +179,7 @@ impl Replica {
     /// Hands over each change of a value up to `tick`, once, in order of tick.
     #[inline]
     pub fn take_values(&mut self, tick: Tick, mut change: impl FnMut(usize, &[u8])) {
-        loop {
+        while self.values_pending {
             for (index, timeline) in self.values.iter_mut().enumerate() {
                 if let Some(shown) =
                     timeline.shown.as_ref().filter(|_| std::mem::take(&mut timeline.fresh))
@@ -173,7 +189,9 @@ impl Replica {
             }
             let waiting =
                 self.values.iter().filter_map(|timeline| Some(timeline.waiting.front()?.tick));
-            let Some(next) = waiting.min().filter(|&next| next <= tick) else {
+            let next = waiting.min();
+            self.values_pending = next.is_some();
+            let Some(next) = next.filter(|&next| next <= tick) else {
                 return;
             };
             for timeline in &mut self.values {
@@ -187,6 +205,16 @@ impl Replica {
     /// Makes `take_values` hand over every value again, for a new node.
     pub fn refresh_values(&mut self) {
         self.values.iter_mut().for_each(|timeline| timeline.fresh = true);
+        self.values_pending = true;
+    }
+
+    /// Whether the pose is to be set even if it is as before.
+    pub fn take_refresh(&mut self) -> bool {
+        std::mem::take(&mut self.refreshed)
+    }
+
+    pub fn traffic(&self) -> Traffic {
+        Traffic { total: self.bits, values: self.value_bits.clone() }
     }
 
     fn version_at(&self, index: usize, tick: Tick) -> Option<&Version> {

@@ -104,7 +104,7 @@ impl Client {
         for pending in self.updates.drain(..) {
             let replica = &mut self.replicas[pending.slot as usize];
             replica.apply(header.tick, &pending.update, &self.decoded, pending.whole, &timing);
-            replica.traffic.total += u64::from(pending.bits);
+            replica.bits += u64::from(pending.bits);
             self.changing.insert(pending.slot as usize);
         }
         if is_new {

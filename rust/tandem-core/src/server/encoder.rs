@@ -15,7 +15,8 @@ pub struct Encoding {
     next: u32,
     object: u32,
     uses: u32,
-    first_word: u32,
+    /// Its bits if they fit here, or else where they start among the encoder's words.
+    word: u64,
     /// `None` if it has no lanes.
     pub baseline: Option<Baseline>,
     pub bits: u32,
@@ -51,7 +52,11 @@ impl Encoder {
     pub fn copy(&mut self, encoding: u32, out: &mut BitWriter) {
         let encoding = &mut self.encodings[encoding as usize];
         encoding.uses += 1;
-        out.splice(&self.words[encoding.first_word as usize..], encoding.bits);
+        if encoding.bits < 64 {
+            out.bits(encoding.word, encoding.bits);
+        } else {
+            out.splice(&self.words[encoding.word as usize..], encoding.bits);
+        }
     }
 
     /// The update of an object for a client that has the ticks `acked`, or `[0, 0]` for all of it.
@@ -76,15 +81,16 @@ impl Encoder {
         (hot.encoded_in, hot.encoding) = (self.tick, new);
         let baseline =
             self.encode(objects.at(index).expect("views hold live objects"), acked, for_owner);
-        let (first_word, bits) = (self.words.len() as u32, self.writer.bit_len() as u32);
+        let (start, bits) = (self.words.len() as u64, self.writer.bit_len() as u32);
         self.writer.append_words(&mut self.words);
+        let word = self.words.pop_if(|_| bits < 64).unwrap_or(start);
         self.encodings.push(Encoding {
             acked,
             for_owner,
             next: first,
             object: index,
             uses: 0,
-            first_word,
+            word,
             baseline,
             bits,
         });

@@ -44,12 +44,19 @@ pub(super) struct Stamped {
     pub bytes: Value,
 }
 
+/// What every update reads comes first, to share a cache line.
+#[repr(C, align(64))]
 pub(super) struct Object {
+    /// One sample for each tick in which the lanes changed.
+    pub history: History,
     pub id: NetId,
+    pub kind: Arc<SharedKind>,
+    /// The last ticks in which any value changed, and in which it teleported.
+    pub values_changed: Tick,
+    pub teleported: Tick,
     /// Orders objects by age.
     pub serial: u64,
     pub kind_id: KindId,
-    pub kind: Arc<SharedKind>,
     pub parent: Place,
     pub name: String,
     pub origin: Origin,
@@ -60,12 +67,7 @@ pub(super) struct Object {
     pub always_relevant: bool,
     pub priority: f32,
     pub visibility: Visibility,
-    /// One sample for each tick in which the lanes changed.
-    pub history: History,
     pub values: Vec<Stamped>,
-    /// The last ticks in which any value changed, and in which it teleported.
-    pub values_changed: Tick,
-    pub teleported: Tick,
     pub reports: VecDeque<PendingReport>,
     pub newest_report: u32,
     pub traffic: Traffic,
@@ -104,6 +106,7 @@ impl Objects {
         self.at(id.index).filter(|object| object.id == id)
     }
 
+    #[inline]
     pub fn get_mut(&mut self, id: NetId) -> Option<&mut Object> {
         self.all.get_mut(id.index as usize)?.as_mut().filter(|object| object.id == id)
     }

@@ -13,7 +13,7 @@ pub struct Sample<'a> {
 /// A ring in one flat buffer. It starts small, because most objects never move.
 pub struct History {
     /// Each row is the tick, the resting flag, then the lanes.
-    rows: Vec<i32>,
+    rows: Box<[i32]>,
     stride: u32,
     newest: u32,
     len: u32,
@@ -28,7 +28,7 @@ impl History {
     pub fn new(lanes: usize, limit: u32) -> Self {
         let stride = lanes + HEAD;
         Self {
-            rows: vec![0; 2 * stride],
+            rows: vec![0; 2 * stride].into(),
             stride: stride as u32,
             newest: 0,
             len: 0,
@@ -107,7 +107,9 @@ impl History {
         self.rows.rotate_left(oldest);
         self.newest = self.len - 1;
         self.capacity = self.limit.min(self.capacity * 4);
-        self.rows.resize((self.capacity * self.stride) as usize, 0);
+        let mut rows = vec![0; (self.capacity * self.stride) as usize];
+        rows[..self.rows.len()].copy_from_slice(&self.rows);
+        self.rows = rows.into();
     }
 }
 

@@ -61,6 +61,7 @@ pub enum Coding {
 }
 
 impl Coding {
+    #[inline]
     pub fn quantize(&self, value: f64) -> i32 {
         match self {
             Self::Step(step) => round(value / step),
@@ -69,6 +70,7 @@ impl Coding {
         }
     }
 
+    #[inline]
     pub fn restore(&self, lane: i32) -> f64 {
         match self {
             Self::Step(step) => f64::from(lane) * step,

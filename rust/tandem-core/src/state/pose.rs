@@ -77,6 +77,7 @@ impl LaneField {
         }
     }
 
+    #[inline]
     pub fn write_vector(&self, vector: Vec3, lanes: &mut [i32]) {
         for (lane, value) in lanes.iter_mut().zip(vector.to_array()) {
             *lane = self.coding.quantize(value.into());
@@ -84,6 +85,7 @@ impl LaneField {
     }
 
     /// Components that have no lane are taken from `rest`.
+    #[inline]
     pub fn read_vector(&self, lanes: &[i32], rest: Vec3) -> Vec3 {
         let mut vector = rest.as_dvec3().to_array();
         for (value, &lane) in vector.iter_mut().zip(lanes) {

@@ -15,6 +15,7 @@ pub struct Span<'a> {
 }
 
 impl<'a> Span<'a> {
+    #[inline]
     pub fn hold(sample: Sample<'a>) -> Self {
         Self { from: sample, to: sample, weight: 0.0 }
     }
@@ -61,6 +62,7 @@ impl<'a> Span<'a> {
     }
 
     /// The sample whose properties are shown: they step, and are never extrapolated.
+    #[inline]
     pub fn current(&self) -> Sample<'a> {
         if self.weight >= 1.0 { self.to } else { self.from }
     }

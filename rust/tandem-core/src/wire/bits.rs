@@ -53,7 +53,7 @@ impl BitWriter {
     }
 
     /// Takes `order + 1` bits for values under 2^`order`, and two more for each doubling.
-    #[inline]
+    #[inline(always)]
     pub fn number(&mut self, value: u32, order: u32) {
         let shifted = u64::from(value) + (1 << order);
         let width = shifted.ilog2();

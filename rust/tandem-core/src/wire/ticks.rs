@@ -100,7 +100,12 @@ impl Cursor {
             self.baseline = baseline;
         }
         let skipped = slot - self.next;
-        out.number(if skipped == 0 { 0 } else { skipped + Self::END }, self.stride);
+        if skipped == 0 {
+            // The code for 0.
+            out.bits(1, self.stride + 1);
+        } else {
+            out.number(skipped + Self::END, self.stride);
+        }
         self.next = slot + 1;
     }
 

@@ -29,7 +29,7 @@ fn any_bytes(game: &mut Scenario) -> Vec<u8> {
 pub fn do_anything(game: &mut Scenario, link: Link) {
     for (id, thing) in &mut game.things {
         // Each moves for a while and rests for a while.
-        if (game.server.tick() / 40 + id.index) % 3 == 0 {
+        if (game.server.tick() / 40 + id.index).is_multiple_of(3) {
             thing.state.position[0] += 120 - 80 * (id.index % 4) as i32 + game.random.i32(-9..10);
             thing.state.position[2] += game.random.i32(-2..3);
         }

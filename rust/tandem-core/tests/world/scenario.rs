@@ -190,7 +190,6 @@ impl Scenario {
             if self.things.contains_key(&id)
                 && ancestors.all(|other| other != id && self.things.contains_key(&other))
             {
-                drop(ancestors);
                 self.server.move_object(
                     id,
                     Place { base: parent, path: ".".into() },

@@ -50,17 +50,21 @@ pub struct Parts {
     pub scale: bool,
 }
 
+/// What every update reads comes first, to share a cache line.
+#[repr(C)]
 pub struct Binding {
     pub layout: Rc<Layout>,
     pub parts: Parts,
+    /// The node's own scale, where that is not replicated.
+    scale: Cell<Vec3>,
+    pub lane_slots: Vec<LaneSlot>,
+    pub value_slots: Vec<ValueSlot>,
+    /// As last drawn.
+    pub pose: Cell<Option<Pose>>,
     /// As last captured, or last set.
     pub lanes: RefCell<Lanes>,
     /// The local transform that `lanes` were last captured from.
     pub transform: Cell<Affine3A>,
-    /// The node's own scale, where that is not replicated.
-    scale: Cell<Vec3>,
-    pub lane_slots: Vec<LaneSlot>,
-    pub value_slots: SmallVec<[ValueSlot; 1]>,
 }
 
 /// What a capture found.
@@ -92,7 +96,7 @@ impl Binding {
             });
             Some((found.ok()?, settings.interpolated.iter().any(|listed| listed == name)))
         };
-        let (mut lane_slots, mut value_slots) = (Vec::new(), SmallVec::new());
+        let (mut lane_slots, mut value_slots) = (Vec::new(), Vec::new());
         for (index, (field, lanes)) in layout.lane_ranges().enumerate() {
             if let Some((property, interpolated)) = resolve(&field.source)
                 && let Some(like) = property
@@ -155,6 +159,7 @@ impl Binding {
                 lanes,
                 transform: Cell::new(Affine3A::NAN),
                 scale: Cell::new(Vec3::ONE),
+                pose: Cell::new(None),
                 lane_slots,
                 value_slots,
             },

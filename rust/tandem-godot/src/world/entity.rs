@@ -47,16 +47,18 @@ struct Borrowed {
     freeze: Option<(Variant, Variant)>,
 }
 
+/// What every update reads comes first, to share a cache line.
+#[repr(C)]
 pub struct Entity {
     /// True between the replica's entering and leaving the tree, which proves the node alive.
     pub present: Cell<bool>,
+    /// Whether another peer simulates it.
+    pub remote: Cell<bool>,
+    pub binding: RefCell<Option<Rc<Binding>>>,
+    pub spatial: Option<Spatial>,
     pub phase: Cell<Phase>,
     pub id: Cell<Option<NetId>>,
     pub owner: Cell<PeerId>,
-    pub spatial: Option<Spatial>,
-    pub binding: RefCell<Option<Rc<Binding>>>,
-    /// Whether another peer simulates it.
-    pub remote: Cell<bool>,
     pub teleported: Cell<bool>,
     pub node: Gd<Node>,
     pub key: InstanceId,

@@ -162,6 +162,7 @@ impl World {
             simulated.extend((owns && by_owner).then(|| entity.clone()));
         }
         binding.transform.set(Affine3A::NAN);
+        binding.pose.take();
         entity.set_remote(!owns || (!by_owner && self.predictions.of(entity).is_none()), true);
         self.client(|client| client.mark_changing(id));
     }

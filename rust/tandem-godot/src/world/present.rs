@@ -46,6 +46,9 @@ impl World {
                 let Some(Some(entity)) = registry.dense.get(replica.slot as usize) else {
                     return false;
                 };
+                let blending =
+                    scratch.blends.iter().any(|(blended, _)| Rc::ptr_eq(blended, entity));
+                blending.then(|| entity.binding().map(|binding| binding.pose.take()));
                 if entity.remote.get() || !replica.layout().owner_authority {
                     self.plan(
                         entity,
@@ -56,7 +59,7 @@ impl World {
                         &mut scratch.actions,
                     );
                 }
-                scratch.blends.iter().any(|(blended, _)| Rc::ptr_eq(blended, entity))
+                blending
             });
             time
         });
@@ -89,6 +92,7 @@ impl World {
             let (time, timing) = (client.view().time, client.timing()?);
             let replica = client.replica_mut(entity.id.get()?)?;
             let mode = self.mode_of(entity);
+            entity.binding()?.pose.take();
             // Lanes that match what was last set are skipped, so make sure that none do.
             entity
                 .binding()?
@@ -129,6 +133,7 @@ impl World {
         let Some(binding) = binding.as_ref() else {
             return;
         };
+        let forced = replica.take_refresh();
         let mut act = |action| actions.push((entity.clone(), action));
         let predictor = (mode == Mode::Predicted).then(|| self.predictions.of(entity)).flatten();
         let is_predicted =
@@ -139,7 +144,10 @@ impl World {
             Span::hold(replica.newest())
         };
         if binding.has_pose() && mode != Mode::Predicted {
-            act(Action::Pose(span.pose(&binding.layout, &Pose::IDENTITY)));
+            let pose = span.pose(&binding.layout, &Pose::IDENTITY);
+            if binding.pose.replace(Some(pose)) != Some(pose) || forced || mode == Mode::Newest {
+                act(Action::Pose(pose));
+            }
         }
         for (index, slot) in binding.lane_slots.iter().enumerate() {
             let own = &span.current().lanes[slot.lanes.clone()];

@@ -37,6 +37,7 @@ pub fn vector_variant(vector: Vec3, flat: bool) -> Variant {
     if flat { to_2d(vector).to_variant() } else { to_3d(vector).to_variant() }
 }
 
+#[inline]
 pub fn affine_3d(transform: Transform3D) -> Affine3A {
     let [x, y, z] = transform.basis.to_cols().map(|column| from_3d(column).into());
     Affine3A::from_cols(x, y, z, from_3d(transform.origin).into())
@@ -51,6 +52,7 @@ pub fn affine_2d(transform: Transform2D) -> Affine3A {
     )
 }
 
+#[inline]
 pub fn transform_3d(affine: &Affine3A) -> Transform3D {
     let [x, y, z, origin] = affine.to_cols_array_2d().map(Vector3::from_array);
     Transform3D::from_cols(x, y, z, origin)

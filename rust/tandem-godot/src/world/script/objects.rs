@@ -266,7 +266,7 @@ impl TandemWorld {
             };
             let sent = world.server(|server| server.traffic(id).cloned());
             let traffic = sent
-                .or_else(|| world.client(|client| Some(client.replica(id)?.traffic.clone())))
+                .or_else(|| world.client(|client| Some(client.replica(id)?.traffic())))
                 .flatten()
                 .unwrap_or_default();
             let mut properties: VarDictionary = vdict! { "transform" => (traffic.total.saturating_sub(traffic.values.iter().sum()) / 8) as i64 };
