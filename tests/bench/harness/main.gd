@@ -88,7 +88,9 @@ func _phase_spawn() -> Dictionary:
 		if _config.motion == "tumble":
 			_workload = BenchTumble.new(adapter, _config.entities, _config.seed)
 		else:
-			_workload = BenchSwarm.new(adapter, _config.entities, _config.moving, _config.seed)
+			_workload = BenchSwarm.new(
+				adapter, _config.entities, _config.moving, _config.seed, _config.side
+			)
 		var ids: Array = _read("spawn.go").ids
 		for i in ids.size():
 			adapter.focus[int(ids[i])] = _workload.entities[i % _workload.entities.size()]

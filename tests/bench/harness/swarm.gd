@@ -3,13 +3,13 @@ extends BenchWorkload
 ## A seeded random walk that depends on the tick count alone, never on the clock.
 
 const STEP := 1.0 / 30.0
-const HALF_SIDE := 200.0
 const MIN_SPEED := 2.0
 const MAX_SPEED := 8.0
 const BOB_HEIGHT := 0.1
 const HEALTH_PERIOD := 2.0
 
 var _rng := RandomNumberGenerator.new()
+var _half_side: float
 var _movers: PackedInt32Array
 var _heading := PackedFloat64Array()
 var _turn_rate := PackedFloat64Array()
@@ -30,7 +30,8 @@ static func pick_movers(count: int, fraction: float, rng_seed: int) -> PackedInt
 	return movers
 
 
-func _init(adapter: BenchAdapter, count: int, fraction: float, rng_seed: int) -> void:
+func _init(adapter: BenchAdapter, count: int, fraction: float, rng_seed: int, side: float) -> void:
+	_half_side = side / 2.0
 	_rng.seed = rng_seed
 	_movers = pick_movers(count, fraction, rng_seed)
 	for i in count:
@@ -39,9 +40,9 @@ func _init(adapter: BenchAdapter, count: int, fraction: float, rng_seed: int) ->
 		_speed.append(_rng.randf_range(MIN_SPEED, MAX_SPEED))
 		_stride.append(_rng.randf_range(0.0, TAU))
 		var at := Vector3(
-			_rng.randf_range(-HALF_SIDE, HALF_SIDE),
+			_rng.randf_range(-_half_side, _half_side),
 			BOB_HEIGHT * sin(_stride[i]),
-			_rng.randf_range(-HALF_SIDE, HALF_SIDE)
+			_rng.randf_range(-_half_side, _half_side)
 		)
 		entities.append(adapter.spawn(i, Transform3D(Basis(Vector3.UP, _heading[i]), at)))
 
@@ -63,11 +64,11 @@ func _wander(i: int) -> void:
 	var heading := _heading[i] + _turn_rate[i] * STEP
 	var distance := _speed[i] * STEP
 	var at := entity.position + Vector3(sin(heading), 0.0, cos(heading)) * distance
-	if absf(at.x) > HALF_SIDE:
-		at.x = clampf(at.x, -HALF_SIDE, HALF_SIDE)
+	if absf(at.x) > _half_side:
+		at.x = clampf(at.x, -_half_side, _half_side)
 		heading = -heading
-	if absf(at.z) > HALF_SIDE:
-		at.z = clampf(at.z, -HALF_SIDE, HALF_SIDE)
+	if absf(at.z) > _half_side:
+		at.z = clampf(at.z, -_half_side, _half_side)
 		heading = PI - heading
 	_heading[i] = heading
 	_stride[i] += distance * 2.0

@@ -12,6 +12,7 @@ class Workload:
     entities: int = 300
     clients: int = 16
     moving: float = 1.0
+    side: float = 400.0
     radius: float = 0.0
     calls: int = 200
     #: Connects through `session.host()` and `join()`, and so with encryption.

@@ -65,6 +65,9 @@ class Processes:
                 env=stage.private_environment(self._folder),
             )
 
+    def pid(self, name: str) -> int:
+        return self._running[name].pid
+
     def wait(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline:
