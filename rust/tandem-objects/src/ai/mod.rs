@@ -212,7 +212,8 @@ impl Ai {
 
     fn in_block(&mut self, count: u32) -> u32 {
         self.commit_block();
-        self.presence.block << ObjectId::TRANSIENT_BITS | count % (1 << ObjectId::TRANSIENT_BITS)
+        let size = 1 << ObjectId::TRANSIENT_BITS;
+        self.presence.block * size + count % size
     }
 
     fn commit_block(&mut self) {

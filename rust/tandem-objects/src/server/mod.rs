@@ -149,11 +149,8 @@ impl Server {
             Note::Changed(state) => self.take_state(from, &state, None),
             Note::Answer { query, state } => self.take_state(from, &state, Some(query)),
             Note::Deleted { id, born } => {
-                if self
-                    .objects
-                    .get(&id)
-                    .is_some_and(|object| (object.ai, object.born) == (from, born))
-                {
+                let known = self.objects.get(&id).map(|object| (object.ai, object.born));
+                if known == Some((from, born)) {
                     self.replace(id, None);
                 }
             }
