@@ -31,7 +31,10 @@ func _ready() -> void:
 
 
 func _process(_delta: float) -> void:
-	while _sent < (_ai.get_network_time() - _start) * _walkers.size():
+	var due := int((_ai.get_network_time() - _start) * _walkers.size())
+	# What a starved process is more than a second late with is skipped, and shows as undelivered.
+	_sent = maxi(_sent, due - _walkers.size())
+	while _sent < due:
 		var now := int(_ai.get_network_time() * 1e6)
 		_walkers[_sent % _walkers.size()].send_update(
 			"setPos", [now, randf() * 99, randf() * 99, 0]
@@ -59,10 +62,17 @@ func _time_parsing(files: Array) -> Dictionary:
 	var times: Array[float] = []
 	var schema_hash := 0
 	for i: int in 11:
-		var before := Time.get_ticks_usec()
+		var before := _cpu_msec()
 		var schema := TandemSchema.new()
 		for file: String in files:
 			schema.parse_file(file)
 		schema_hash = schema.get_hash()
-		times.append((Time.get_ticks_usec() - before) / 1000.0)
+		times.append(_cpu_msec() - before)
 	return {"times": times, "hash": schema_hash}
+
+
+func _cpu_msec() -> float:
+	# Sleeping makes the kernel bring the count up to date.
+	OS.delay_usec(1)
+	var line := FileAccess.open("/proc/thread-self/schedstat", FileAccess.READ).get_line()
+	return line.get_slice(" ", 0).to_int() / 1e6

@@ -83,7 +83,7 @@ class Bench:
         return started.start(command, piped=True, quiet=True)
 
     def _crowd(self, started: Processes, servers: list[Process], *shape: int) -> Process:
-        program = Path(os.environ["CARGO_TARGET_DIR"]) / "release/examples/crowd"
+        program = Path(os.environ["CARGO_TARGET_DIR"]) / "release/examples/light_clients"
         addresses = [f"127.0.0.1:{hear(server)['port']}" for server in servers]
         arguments = map(str, [PROJECT / "bench.dc", *shape, self._seconds, *addresses])
         return started.start([program, *arguments], piped=True)
@@ -95,7 +95,7 @@ class Bench:
         if ours["hash"] != theirs["hash"]:
             raise run.BenchError("the hashes differ")
         return (
-            f"350 dclasses, {theirs['fields']} fields, 5 files: "
+            f"350 dclasses, {theirs['fields']} fields, 5 files, in CPU time: "
             f"Tandem {statistics.median(ours['times']):.1f} ms (first {ours['times'][0]:.1f}), "
             f"Panda3D {statistics.median(theirs['times']):.1f} ms"
         )

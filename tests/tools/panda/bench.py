@@ -34,11 +34,11 @@ def parse(folder: Path) -> None:
         file.write_text(generator.file(70, 7), encoding="utf-8")
     times = []
     for _ in range(11):
-        before, schema = time.perf_counter(), DCFile()
+        before, schema = time.thread_time(), DCFile()
         for file in files:
             schema.read(core.Filename.from_os_specific(str(file)))
         schema_hash = schema.get_hash()
-        times.append((time.perf_counter() - before) * 1000)
+        times.append((time.thread_time() - before) * 1000)
     fields = sum(map(len, generator.dclasses.values()))
     tell(files=list(map(str, files)), times=times, hash=schema_hash, fields=fields)
 

@@ -1,6 +1,6 @@
 //! The light clients of `ci/bench objects`: real connections and client repositories, without Godot.
 //!
-//! `crowd SCHEMA CLIENTS ZONES RATE SECONDS ADDRESS...`. Each client watches one zone and, if RATE
+//! `light_clients SCHEMA CLIENTS ZONES RATE SECONDS ADDRESS...`. Each client watches one zone and, if RATE
 //! is above 0, sends its own object's position that often. It prints a line when the window opens,
 //! and a line of JSON when it closes.
 
@@ -110,7 +110,7 @@ impl Member {
 fn main() -> Outcome {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let [path, count, zones, rate, seconds, addresses @ ..] = &arguments[..] else {
-        return Err("usage: crowd SCHEMA CLIENTS ZONES RATE SECONDS ADDRESS...".into());
+        return Err("usage: light_clients SCHEMA CLIENTS ZONES RATE SECONDS ADDRESS...".into());
     };
     let (count, zones, rate): (usize, usize, f64) = (count.parse()?, zones.parse()?, rate.parse()?);
     let (window, mut schema) = (Duration::try_from_secs_f64(seconds.parse()?)?, Schema::default());
