@@ -29,8 +29,8 @@ pub const QUEUED_BYTES: usize = 8 << 20;
 pub const UNCONFIRMED_BYTES: usize = 32 << 20;
 /// With reliable replication, how far a client may fall behind before it is dropped.
 pub const RELIABLE_LAG_SECONDS: f32 = 30.0;
-/// A client that acknowledges nothing for this long gets no snapshots until it does.
-pub const SILENCE_SECONDS: f32 = 2.0;
+/// A client whose acknowledgements are this far behind gets no updates until it has caught up.
+pub const LAG_SECONDS: f32 = 2.0;
 /// How long a lost input is replaced by the last one.
 pub const INPUT_REPEAT_SECONDS: f32 = 0.25;
 /// How far past its last known state an object is drawn.

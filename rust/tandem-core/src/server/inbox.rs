@@ -191,7 +191,6 @@ impl Viewer {
         let frames = read_frames(self.packets, &mut reader)?;
         reader.finish()?;
 
-        self.heard = now;
         self.confirm(reply.controls);
         self.receive_acks(&reply, now);
 
@@ -227,6 +226,7 @@ impl Viewer {
         let Some(sent) = self.sent.get(newest.wrapping_sub(first) as usize) else {
             return;
         };
+        self.heard = self.heard.max(sent.tick);
         if !sent.acked || self.inbox.round_trip == 0.0 {
             self.inbox.round_trip =
                 (self.inbox.round_trip * 0.98).max((now - sent.tick) as f32 + 1.0);

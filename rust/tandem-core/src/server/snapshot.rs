@@ -85,7 +85,14 @@ impl Server {
 impl Pass<'_> {
     fn serve(&mut self, viewer: &mut Viewer) {
         let oldest = self.now.saturating_sub(self.timing.history().max(4 * self.timing.interval));
-        while let Some(sent) = viewer.sent.pop_front_if(|sent| sent.tick < oldest) {
+        let overdue = self
+            .now
+            .saturating_sub(self.timing.ticks(limits::LAG_SECONDS) + 4 * self.timing.interval);
+        // A slow client's acknowledgements must still count, or it would be sent everything again.
+        while let Some(sent) = viewer
+            .sent
+            .pop_front_if(|sent| sent.tick < oldest && (sent.acked || sent.tick < overdue))
+        {
             self.scratch.spare_lists.push(sent.slots);
         }
         let (mut picks, mut dependent) =
@@ -93,9 +100,7 @@ impl Pass<'_> {
         picks.clear();
         dependent.clear();
 
-        let silent = self.now.saturating_sub(viewer.heard)
-            > self.timing.ticks(limits::SILENCE_SECONDS) + self.timing.interval;
-        let mut partial = silent && !self.config.reliable;
+        let mut partial = viewer.heard < overdue && !self.config.reliable;
         if !partial {
             self.pick(viewer, &mut picks);
             partial = self.config.bandwidth_limit > 0
@@ -123,7 +128,7 @@ impl Pass<'_> {
     }
 
     fn pick(&mut self, viewer: &mut Viewer, picks: &mut Vec<Pick>) {
-        let (now, resend) = (self.now, self.timing.ticks(0.1));
+        let now = self.now;
         let refresh = self.refresh(viewer);
         let awake = std::mem::take(&mut viewer.awake);
         let mut bulky = Vec::new();
@@ -142,10 +147,8 @@ impl Pass<'_> {
                     continue;
                 }
                 acked = [0, 0];
-            } else if acked[0] >= now
-                || (entry.sent > settles && now - entry.sent < resend && !self.config.reliable)
-            {
-                // Its last change has gone out twice; the acknowledgement is likely on its way.
+            } else if acked[0] >= now || entry.sent > settles.max(viewer.heard) {
+                // Its last change has gone out twice, and nothing says yet that both were lost.
                 continue;
             }
             let for_owner = owns && hot.settles_for_owner > 0;

@@ -74,7 +74,7 @@ pub(super) struct Viewer {
     pub unconfirmed_bytes: usize,
     pub sent: VecDeque<Sent>,
     pub packets: u32,
-    /// The ticks of its last packet to us, and of ours to it.
+    /// The ticks of the newest snapshot that it has acknowledged, and of the newest that it was sent.
     pub heard: Tick,
     pub spoke: Tick,
     /// Bytes that the bandwidth limit still allows.

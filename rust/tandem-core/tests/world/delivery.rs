@@ -142,6 +142,18 @@ fn snapshots_pause_for_a_silent_client_and_it_catches_up() {
 }
 
 #[test]
+fn a_client_over_a_second_away_is_not_sent_resting_objects_again_and_again() {
+    let mut game = Scenario::new(11, Config::default());
+    let guest = game.join(Link { rtt_ms: 1500.0, ..Link::CLEAN });
+    crowd(&mut game, 500);
+    game.run_with(4.0, wander);
+    game.run(0.1);
+
+    assert!(bytes_a_second(&mut game, guest, |_| {}) < 200.0);
+    game.assert_synced(guest, |_| true);
+}
+
+#[test]
 fn a_new_object_moves_before_its_spawn_is_confirmed() {
     let mut game = Scenario::new(7, Config::default());
     let guest = game.join(Link { rtt_ms: 300.0, ..Link::CLEAN });

@@ -1,7 +1,7 @@
 //! Input, and the clock that makes it arrive in time.
 
 use tandem_core::PeerId;
-use tandem_core::input::{Channel, InputStats};
+use tandem_core::input::{Channel, Frame, InputStats};
 use tandem_core::server::Config;
 
 use crate::link::Link;
@@ -98,6 +98,23 @@ fn a_slow_clock_is_slewed_without_losing_input() {
     game.run_with(60.0, |game| game.guest(guest).frozen = game.server.tick() % 200 == 0);
 
     assert!(game.server.input_stats(guest).unwrap().applied - before >= 3590);
+}
+
+#[test]
+fn a_client_gains_no_ticks_by_running_faster() {
+    let (mut game, guest) = playing(7, Link::CLEAN);
+    let before = game.server.input_stats(guest).unwrap().applied;
+    game.run_with(5.0, |game| {
+        let client = &mut game.guest(guest).client;
+        for tick in client.tick() + 1..client.tick() + 4 {
+            let mut frame = Frame::default();
+            assert!(frame.add(Channel::Raw, &[1]));
+            client.set_input(tick, frame);
+            client.end_step();
+        }
+    });
+
+    assert_eq!(game.server.input_stats(guest).unwrap().applied - before, 300);
 }
 
 #[test]

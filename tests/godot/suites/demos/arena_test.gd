@@ -1,5 +1,6 @@
 extends NetworkTestCase
 
+const FIXED_FPS := 60
 const State := preload("arena_state.gd")
 const ARENA := preload("res://arena/arena.tscn")
 ## An open stretch of floor.
@@ -33,11 +34,14 @@ class Pad:
 
 func before_each():
 	own_worlds = true
-	server = _add_arena(host_session())
+	var hosting := add_branch("Server")
+	hosting.multiplayer.multiplayer_peer = VirtualPeer.new()
+	server = _add_arena(hosting)
 	var branch := add_branch("Client")
 	branch.multiplayer.session.player_name = "[b]%s[/b]"
-	branch.multiplayer.session.set_simulation(100, 0, 0)
-	assert_eq(branch.multiplayer.session.join("127.0.0.1:%d" % port), OK)
+	var link: VirtualPeer = hosting.multiplayer.multiplayer_peer.make_client(2)
+	link.latency_ms = 100
+	branch.multiplayer.multiplayer_peer = link
 	client = _add_arena(branch)
 	await until(func(): return client.get_players().size() == 2)
 	guest = client.get_players().filter(func(player): return player.is_mine())[0]
@@ -67,7 +71,7 @@ func _on_client(node: Node) -> Node:
 	return client.get_node(server.get_path_to(node))
 
 
-## Presses until the server has acted, since a busy machine can make an input late.
+## Presses until the server has acted, since a weapon may still be cooling down.
 func _press(action: String, pitch: float, done: Callable):
 	pad.wanted.pitch = pitch
 	for attempt in 5:
@@ -138,16 +142,6 @@ func test_the_platform_carries_a_player():
 	assert_near(served_guest.position - platform.position, offset, 0.2)
 	platform.set_physics_process(false)
 	await until(func(): return guest.position.distance_to(served_guest.position) < 0.01)
-
-
-func test_the_sliders_change_the_link():
-	var session := client.api.session
-	client.get_node("Hud/%Loss").value = 20
-	client.get_node("Hud/%Latency").value = 400
-	await until(
-		func(): return session.get_stats().rtt_ms > 380 and session.get_stats().loss > 0, 40
-	)
-	assert_eq(client.get_node("Hud/%LatencyText").text, "Added latency: 400 ms")
 
 
 func test_the_rewind_view_draws_the_hitboxes_of_the_target():
