@@ -116,7 +116,9 @@ impl Host {
     pub fn disable(&self, id: ObjectId, kind: Kind, signal: Option<&str>) {
         let Some(node) = self.nodes.borrow_mut().remove(&(id, kind)) else { return };
         let view = || Gd::<TandemObject>::try_from_instance_id(node).ok();
-        view().map(TandemObject::disabled);
+        if let Some(view) = view() {
+            TandemObject::disabled(view);
+        }
         emit(node, "disabled", &[]);
         if let Some((signal, view)) = signal.zip(view()) {
             emit(self.node, signal, &[view.to_variant()]);
