@@ -1,7 +1,7 @@
 //! The few engine calls that are made for every object in every tick, without godot-rust's checks
 //! of thread and liveness, which cost more than the calls themselves.
 //!
-//! Each function is unsafe for one reason: the object must be alive and of the right class.
+//! Each call is unsafe for one reason: the object must be alive and of the right class.
 
 use std::cell::Cell;
 use std::ptr::{from_mut, from_ref};
@@ -52,6 +52,18 @@ fn method(class: &str, name: &str, hash: i64) -> sys::GDExtensionMethodBindPtr {
     };
     assert!(!bind.is_null(), "this Godot has no {class}.{name}");
     bind
+}
+
+/// Starts loading the first `lines` cache lines at an address. In a large world the loops over
+/// all objects otherwise spend most of their time waiting for memory.
+#[inline]
+pub fn prefetch<T>(_address: *const T, _lines: usize) {
+    #[cfg(target_arch = "x86_64")]
+    for line in 0.._lines {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: a prefetch reads nothing, and faults at no address.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(_address.cast::<i8>().wrapping_add(64 * line)) };
+    }
 }
 
 impl Direct {

@@ -236,6 +236,11 @@ impl Client {
         }
     }
 
+    /// The objects that [`Client::for_each_changing`] will visit, by slot.
+    pub fn changing(&self) -> impl Iterator<Item = (usize, &Replica)> {
+        self.changing.ones().map(|slot| (slot, &self.replicas[slot]))
+    }
+
     /// Visits each object that may look different in this frame. `visit` returns whether to go on
     /// visiting it although it has shown all that it has.
     pub fn for_each_changing(&mut self, mut visit: impl FnMut(&mut Replica, f64, &Timing) -> bool) {

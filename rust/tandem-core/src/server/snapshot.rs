@@ -2,7 +2,7 @@
 
 use super::encoder::Encoder;
 use super::objects::Objects;
-use super::viewer::{NONE, Sent, Stage, Viewer};
+use super::viewer::{Entry, NONE, Sent, Stage, Viewer};
 use super::{Config, Server};
 use crate::clock::Timing;
 use crate::wire::messages::Down;
@@ -24,7 +24,7 @@ struct Pick {
 pub(super) struct Scratch {
     picks: Vec<Pick>,
     dependent: Vec<Pick>,
-    settled: Vec<usize>,
+    awake: Vec<(usize, Entry)>,
     writer: BitWriter,
     spare_lists: Vec<Vec<u32>>,
 }
@@ -130,19 +130,20 @@ impl Pass<'_> {
     fn pick(&mut self, viewer: &mut Viewer, picks: &mut Vec<Pick>) {
         let now = self.now;
         let refresh = self.refresh(viewer);
-        let awake = std::mem::take(&mut viewer.awake);
+        // A loop that only copies lets the processor wait for many cache misses at once.
+        let mut awake = std::mem::take(&mut self.scratch.awake);
+        awake.extend(viewer.awake.ones().map(|slot| (slot, viewer.entries[slot])));
         let mut bulky = Vec::new();
-        for slot in awake.ones() {
-            let entry = &viewer.entries[slot];
+        for (slot, entry) in awake.drain(..) {
             let hot = &self.objects.hot[entry.object as usize];
             let owns = hot.owner == viewer.peer;
             let settles = if owns { hot.settles.max(hot.settles_for_owner) } else { hot.settles };
             let mut acked = entry.acked;
             if owns && hot.owner_authority {
-                self.scratch.settled.push(slot);
+                viewer.awake.remove(slot);
                 continue;
             } else if acked[0] >= settles {
-                self.scratch.settled.push(slot);
+                viewer.awake.remove(slot);
                 if !refresh.contains(&slot) || acked[0] >= now {
                     continue;
                 }
@@ -159,8 +160,7 @@ impl Pass<'_> {
                 picks.push(Pick { slot: slot as u32, encoding });
             }
         }
-        viewer.awake = awake;
-        self.scratch.settled.drain(..).for_each(|slot| viewer.awake.remove(slot));
+        self.scratch.awake = awake;
         for (slot, since, bits) in bulky {
             self.send_bulky(viewer, slot, since, bits);
         }

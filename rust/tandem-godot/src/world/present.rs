@@ -9,12 +9,14 @@ use glam::Vec3;
 use godot::classes::Engine;
 use godot::prelude::*;
 use tandem_core::Tick;
-use tandem_core::client::Replica;
+use tandem_core::client::{Client, Replica};
 use tandem_core::clock::Timing;
 use tandem_core::state::{Pose, Span};
 
 use super::apply::{Action, between, perform};
+use super::entity::Registry;
 use super::{Entity, World};
+use crate::direct::prefetch;
 use crate::value;
 
 #[derive(Default)]
@@ -42,6 +44,7 @@ impl World {
         let time = self.client(|client| {
             let time = client.begin_frame(fraction);
             let registry = self.registry.borrow();
+            warm_up(client, &registry);
             client.for_each_changing(|replica, time, timing| {
                 let Some(Some(entity)) = registry.dense.get(replica.slot as usize) else {
                     return false;
@@ -200,6 +203,23 @@ impl World {
                 act(Action::Value { slot: index, value, step: false });
             }
         }
+    }
+}
+
+/// Has the processor fetch what the frame is about to read, many objects at a time.
+fn warm_up(client: &Client, registry: &Registry) {
+    let entities = || {
+        client
+            .changing()
+            .filter_map(|(slot, replica)| Some((registry.dense.get(slot)?.as_ref()?, replica)))
+    };
+    for (entity, replica) in entities() {
+        prefetch(replica, 1);
+        prefetch(Rc::as_ptr(entity), 2);
+    }
+    for (entity, _) in entities() {
+        entity.binding.borrow().iter().for_each(|binding| prefetch(Rc::as_ptr(binding), 3));
+        prefetch(entity.node.obj_sys(), 2);
     }
 }
 

@@ -14,7 +14,7 @@ use tandem_core::state::{Layout, Pose};
 use super::binding::Lanes;
 use super::spatial::{Spatial, affine_2d, affine_3d};
 use super::{Entity, World};
-use crate::direct::{Bits, Direct, ObjectPtr};
+use crate::direct::{Bits, Direct, ObjectPtr, prefetch};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Motion {
@@ -124,6 +124,12 @@ impl World {
         let (direct, mut lanes) = (Direct::calls(), Lanes::new());
         for index in 0.. {
             let mut watch = self.watch.borrow_mut();
+            watch
+                .rows
+                .get(index + 4)
+                .into_iter()
+                .flatten()
+                .for_each(|ahead| prefetch(ahead.node, 4));
             let Some(row) = watch.rows.get_mut(index) else {
                 return;
             };
