@@ -62,8 +62,10 @@ fn udp(ip: Option<IpAddr>, port: u16) -> Result<UdpSocket, Failure> {
 }
 
 fn options(password: String, allow_stock: bool) -> RoomOptions {
-    let seconds =
-        |setting: Setting<f64>| Duration::from_secs_f64(setting.get().max(1.0).min(86_400.0));
+    let seconds = |setting: Setting<f64>| {
+        let duration = Duration::try_from_secs_f64(setting.get().clamp(1.0, 86_400.0));
+        duration.unwrap_or(Duration::from_secs(1))
+    };
     let (connect_timeout, timeout) =
         (seconds(settings::CONNECT_TIMEOUT_SECONDS), seconds(settings::TIMEOUT_SECONDS));
     RoomOptions { password, allow_stock, connect_timeout, timeout }
