@@ -21,8 +21,7 @@ impl World {
     /// The player who was `old` is back as `new`, perhaps before the old connection has ended.
     pub fn welcome_back(&self, old: PeerId, new: PeerId) {
         self.absent.borrow_mut().remove(&old);
-        self.server(|server| server.remove_client(old));
-        self.centers.borrow_mut().remove(&old);
+        self.forget_client(old);
         for spawner in self.spawners.borrow().iter().filter(|spawner| spawner.is_instance_valid()) {
             TandemPlayerSpawner::rename_player(spawner, old, new);
         }

@@ -95,10 +95,10 @@ impl World {
             let (time, timing) = (client.view().time, client.timing()?);
             let replica = client.replica_mut(entity.id.get()?)?;
             let mode = self.mode_of(entity);
-            entity.binding()?.pose.take();
+            let binding = entity.binding()?;
+            binding.pose.take();
             // Lanes that match what was last set are skipped, so make sure that none do.
-            entity
-                .binding()?
+            binding
                 .lanes
                 .borrow_mut()
                 .iter_mut()

@@ -7,7 +7,7 @@ use godot::classes::{PhysicsRayQueryParameters2D, PhysicsRayQueryParameters3D};
 use godot::prelude::*;
 use tandem_core::PeerId;
 use tandem_core::rewind::{Hit, Ray, Shape};
-use tandem_core::server::{Server, Sight};
+use tandem_core::server::Sight;
 
 use super::hitboxes::Group;
 use super::spatial::{Spatial, to_2d, to_3d, transform_2d, transform_3d, vector_variant};
@@ -32,7 +32,11 @@ impl Query {
     }
 }
 
-fn sight_of(server: &Server, peer: PeerId, max_rewind_ms: f64) -> Option<Sight<'_>> {
+/// `None` on a client, which sees the present.
+fn sight_of(side: &Side, peer: PeerId, max_rewind_ms: f64) -> Option<Sight<'_>> {
+    let Side::Server(server) = side else {
+        return None;
+    };
     server.sight(peer, max_rewind_ms.max(0.0) / 1000.0 * f64::from(server.timing().rate))
 }
 
@@ -89,10 +93,7 @@ impl World {
         };
         self.group_hitboxes();
         let (side, hitboxes) = (self.side.borrow(), self.hitboxes.borrow());
-        let sight = match &*side {
-            Side::Server(server) => sight_of(server, query.peer, query.max_rewind_ms),
-            Side::Client(_) => None,
-        };
+        let sight = sight_of(&side, query.peer, query.max_rewind_ms);
         let mut nearest: Option<(Hit, &Group, Rc<Hitbox>)> = None;
         for group in hitboxes.groups.iter().filter(|group| group.root.is_flat() == query.flat) {
             self.visit_parts(
@@ -184,11 +185,7 @@ impl World {
     ) -> Array<VarDictionary> {
         self.group_hitboxes();
         let (side, mut all) = (self.side.borrow(), Array::new());
-        let sight = if let Side::Server(server) = &*side {
-            sight_of(server, peer, max_rewind_ms)
-        } else {
-            None
-        };
+        let sight = sight_of(&side, peer, max_rewind_ms);
         for group in &self.hitboxes.borrow().groups {
             self.visit_parts(group, sight.as_ref().map(|sight| (sight, peer)), None, |hitbox, at| {
                 let flat = hitbox.spatial.is_flat();

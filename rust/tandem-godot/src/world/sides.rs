@@ -36,11 +36,16 @@ impl World {
     }
 
     fn drop_client(&self, peer: PeerId) {
-        self.server(|server| server.remove_client(peer));
-        self.centers.borrow_mut().remove(&peer);
+        self.forget_client(peer);
         if !self.absent.borrow().contains(&peer) {
             self.release_player(peer);
         }
+    }
+
+    /// Stops serving a client. What it owns is left as it is.
+    pub(super) fn forget_client(&self, peer: PeerId) {
+        self.server(|server| server.remove_client(peer));
+        self.centers.borrow_mut().remove(&peer);
     }
 
     /// A peer is gone for good: its player is removed, and what else it owned goes to the server.
