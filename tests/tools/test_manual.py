@@ -1,0 +1,56 @@
+import tempfile
+import unittest
+from pathlib import Path
+
+from tools import links, messages
+
+
+class ManualTest(unittest.TestCase):
+    def tree(self, files: dict[str, str]) -> Path:
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        for name, text in files.items():
+            path = Path(folder.name, name)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text)
+        return Path(folder.name)
+
+    def test_links_to_files_and_headings_pass(self) -> None:
+        root = self.tree(
+            {
+                "README.md": "[a](docs/a.md#4-the-hosts-x_y) [b](docs) [c](https://godotengine.org)",
+                "docs/a.md": "## 4. The host's `x_y`\n# Two\n# Two\n[d](#two-1) `[e](code)`",
+            }
+        )
+        self.assertEqual(links.broken(root), [])
+
+    def test_a_missing_file_or_heading_is_named(self) -> None:
+        root = self.tree({"a.md": "```sh\n# comment\n```\n![b](b.png)\n[c](a.md#comment)"})
+        self.assertEqual(
+            links.broken(root),
+            [
+                "a.md:4: b.png: there is no such file",
+                "a.md:5: a.md#comment: there is no such heading",
+            ],
+        )
+
+    def test_a_message_counts_only_in_a_string_that_ships(self) -> None:
+        source = (
+            '// "In a comment"\nlet (a, b) = (\'"\', "Port {port} is \\\n    in \\"use\\".");\n'
+            '#[cfg(test)]\nmod tests { "In a test" }'
+        )
+        page = '| `Port … is in "use".` | `fix` |\n| `In a comment`, `In a test` | |\n'
+        root = self.tree({"rust/a/src/lib.rs": source, messages.PAGE: page})
+        complaints = messages.stale(root, ["rust/a/src/lib.rs"])
+        self.assertEqual([c.split("`")[1] for c in complaints], ["In a comment", "In a test"])
+
+    def test_an_unexplained_sentence_and_an_unprovoked_message_are_named(self) -> None:
+        root = self.tree(
+            {
+                "rust/a/src/lib.rs": '"The room is full."',
+                "tests/godot/suites/manual/a_test.gd": 'expect_error("Seen")',
+                messages.PAGE: f"{messages.ENGINE_HEADING}\n| `Seen`, `Unseen` | |\n",
+            }
+        )
+        complaints = messages.stale(root, ["rust/a/src/lib.rs"])
+        self.assertEqual([c.split("`")[1] for c in complaints], ["Unseen", "The room is full."])
