@@ -25,6 +25,7 @@ func run(order):
 		await ticks(30)
 		samples.append(api.session.get_stats())
 	me.controls.bot = null
+	State.run_platform(arena, false)
 	parent.post("stopped")
 
 	var truth: Dictionary = await parent.receive("state")

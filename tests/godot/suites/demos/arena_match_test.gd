@@ -33,8 +33,8 @@ func test_every_client_ends_in_the_state_of_the_server():
 	await ticks(SECONDS * Engine.physics_ticks_per_second)
 	_tell(clients, "stop")
 	await _gather(clients, "stopped")
-	arena.get_node("Level/Platform").set_physics_process(false)
-	_tell(clients, "state", await _come_to_rest(arena))
+	State.run_platform(arena, false)
+	_tell(clients, "state", await State.come_to_rest(self, arena))
 	var reports := await _gather(clients, "report")
 
 	print("%d s at %d ms round trip and %d%% loss" % [SECONDS, ROUND_TRIP_MS, LOSS_PERCENT])
@@ -70,18 +70,6 @@ func _gather(clients: Dictionary, key: String) -> Dictionary:
 	for label in clients:
 		values[label] = await clients[label].receive(key)
 	return values
-
-
-## Waits out the last jumps, rockets and respawns.
-func _come_to_rest(arena: Arena) -> Dictionary:
-	for second in 40:
-		var before := State.capture(arena)
-		await ticks(Engine.physics_ticks_per_second)
-		var alive := arena.get_players().all(func(player): return player.health > 0)
-		if alive and before.rockets == [0] and before == State.capture(arena):
-			return before
-	fail("the match does not come to rest: %s" % State.capture(arena))
-	return State.capture(arena)
 
 
 func _print_row(label: String, report: Dictionary, verdict: String):

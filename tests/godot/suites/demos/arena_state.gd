@@ -7,7 +7,7 @@ const TOLERANCE := 0.01
 
 static func rockets(arena: Arena) -> Array:
 	var nodes := arena.get_viewport().find_children("*", "Node3D", true, false)
-	return nodes.filter(func(node): return node is Rocket)
+	return nodes.filter(func(node): return node is Rocket and node.arena == arena)
 
 
 static func capture(arena: Arena) -> Dictionary:
@@ -23,6 +23,24 @@ static func capture(arena: Arena) -> Dictionary:
 		]
 	state.rockets = [rockets(arena).size()]
 	return state
+
+
+## Sends the platform back to its start, where it stays; or on its way again.
+static func run_platform(arena: Arena, runs: bool):
+	var platform: MovingPlatform = arena.get_node("Level/Platform")
+	platform.travel = Vector3(14, 0, 0) if runs else Vector3.ZERO
+
+
+## Waits out the last jumps, rockets and respawns, and returns the state.
+static func come_to_rest(test: TestCase, arena: Arena) -> Dictionary:
+	for second in 40:
+		var before := capture(arena)
+		await test.ticks(Engine.physics_ticks_per_second)
+		var alive := arena.get_players().all(func(player): return player.health > 0)
+		if alive and before.rockets == [0] and before == capture(arena):
+			return before
+	test.fail("the match does not come to rest: %s" % capture(arena))
+	return capture(arena)
 
 
 ## Returns the first difference in words, or "" if there is none.

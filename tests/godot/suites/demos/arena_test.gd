@@ -140,16 +140,68 @@ func test_the_platform_carries_a_player():
 	var start := platform.position
 	await until(func(): return platform.position.distance_to(start) > 4.0)
 	assert_near(served_guest.position - platform.position, offset, 0.2)
-	platform.set_physics_process(false)
-	await until(func(): return guest.position.distance_to(served_guest.position) < 0.01)
+	var own_platform: Node3D = _on_client(platform)
+	assert_near(guest.position - own_platform.position, offset, 0.2)
+
+
+## Walks for [param count] ticks, and returns the ticks on which a correction came.
+func _corrections_while(move: Vector2, count: int) -> Array:
+	var at := []
+	var so_far := func(): return guest.api.world.get_prediction_stats(guest).corrections
+	pad.wanted.move = move
+	for i in count:
+		var before: int = so_far.call()
+		await ticks(1)
+		if so_far.call() > before:
+			at.append(i)
+	pad.wanted.move = Vector2.ZERO
+	return at
+
+
+func test_boarding_the_platform_causes_no_correction():
+	var platform: MovingPlatform = server.get_node("Level/Platform")
+	await _place_guest(Vector3(-9.6, 2.0, -12))
+	await until(func(): return platform.position.x > 0.0)
+	await until(func(): return platform.position.x < -6.8)
+	var boarding := await _corrections_while(Vector2.RIGHT, 22)
+	var riding := await _corrections_while(Vector2.ZERO, 270)
+	assert_true(served_guest.position.x > 3.0 and served_guest.position.y > 1.9, "it rides")
+	var leaving := await _corrections_while(Vector2.RIGHT, 55)
+	leaving += await _corrections_while(Vector2.ZERO, 30)
+	assert_true(served_guest.position.x > 9.0 and served_guest.position.y > 1.9, "it is across")
+	assert_eq([boarding, riding, leaving], [[], [], []])
+
+
+func test_brushing_the_platform_causes_no_correction():
+	var platform: MovingPlatform = server.get_node("Level/Platform")
+	# The player jumps into its leading edge and is pushed along, and then into its underside.
+	for lead in [3.5, 1.0]:
+		await _place_guest(Vector3(0, 0, -12))
+		await until(func(): return platform.position.x < -6.0)
+		await until(func(): return platform.position.x > -lead)
+		pad.wanted.jump = true
+		var touched := [false]
+		var watch := func():
+			for i in served_guest.get_slide_collision_count():
+				touched[0] = (
+					touched[0] or served_guest.get_slide_collision(i).get_collider() == platform
+				)
+		get_tree().physics_frame.connect(watch)
+		var at := await _corrections_while(Vector2.ZERO, 90)
+		get_tree().physics_frame.disconnect(watch)
+		assert_eq([touched[0], at], [true, []], str(lead))
 
 
 func test_the_rewind_view_draws_the_hitboxes_of_the_target():
 	client.get_node("Hud/%Hitboxes").button_pressed = true
-	await _press("fire", 0.5, func(): return client.rewind_view.get_child_count() > 0)
-	var drawn := client.rewind_view.get_children().map(func(shape): return shape.position)
+	await _press("fire", 0.5, func(): return not _shapes_of(client).is_empty())
+	var drawn := _shapes_of(client).map(func(shape): return shape.position)
 	assert_eq(drawn.size(), 2)
 	for hitbox in ["BodyHitbox", "HeadHitbox"]:
 		var at: Vector3 = host.get_node(hitbox).global_position
 		assert_true(drawn.any(func(position): return position.distance_to(at) < 0.02), hitbox)
-	assert_eq(server.rewind_view.get_child_count(), 0)
+	assert_eq(_shapes_of(server), [])
+
+
+func _shapes_of(arena: Arena) -> Array:
+	return arena.rewind_view.get_children().filter(func(node): return node is MeshInstance3D)
