@@ -109,6 +109,19 @@ func clean_up() -> void:
 	remove_branches()
 
 
+## Frees one branch and its API, as if its game had ended. No signal reaches the test.
+func remove_branch(branch: Node) -> void:
+	var path := branch.get_path()
+	var api := _branches[path]
+	for source: Variant in [api, api.get(&"session"), api.get(&"world")]:
+		if source:
+			_disconnect_test(source)
+	branch.free()
+	_branches.erase(path)
+	_hang_up(api)
+	get_tree().set_multiplayer(null, path)
+
+
 ## Frees all children and closes all connections, without a signal reaching the test.
 func remove_branches() -> void:
 	is_clearing = true
