@@ -1,0 +1,177 @@
+extends WorldTestCase
+## The world's limits in docs/limits.md: at each it works, and past it the refusal says why.
+
+const FIXED_FPS := 60
+const MIB := 1 << 20
+
+var client: Node
+var heard := []
+
+
+class Wide:
+	extends Node
+
+	var numbers := {}
+
+	func _get(property):
+		return numbers.get(property, 0) if property.begins_with("n_") else null
+
+	func _set(property, value):
+		if property.begins_with("n_"):
+			numbers[property] = value
+		return property.begins_with("n_")
+
+
+class Pad:
+	extends TandemInput
+
+	@export var word := ""
+
+
+func before_each():
+	super()
+	client = await join()
+	for branch in [server, client]:
+		world_of(branch).register_rpc("take", heard.append)
+
+
+func test_the_size_of_a_value():
+	# A list with one text in it takes seven bytes more than the text.
+	await _assert_edge("x".repeat(MIB - 7), "x".repeat(MIB - 6), "larger than 1048576 bytes")
+
+
+func test_the_depth_of_a_value():
+	await _assert_edge(_nested(31), _nested(32), "nested more than 32 deep")
+
+
+func test_a_property_past_its_size_keeps_its_last_value():
+	var thing := world.spawn(replicated(Thing.new(), {properties = ["anything", "health"]}))
+	var copy := await arrival(client, thing)
+	thing.anything = "x".repeat(MIB - 4)
+	await agreement(copy, thing, "anything")
+	expect_error("larger than 1048576 bytes")
+	thing.anything += "x"
+	thing.health = 1
+	await agreement(copy, thing, "health")
+	assert_eq(copy.anything.length(), MIB - 4)
+
+
+func test_the_length_of_a_name():
+	var longest := "n".repeat(256)
+	for branch in [server, client]:
+		world_of(branch).register_rpc(longest, heard.append)
+	assert_eq(world_of(client).call_rpc(longest, [1]), OK)
+	await until(func(): return heard == [1])
+	expect_error("256 bytes")
+	allow_error("call register_rpc()")
+	world_of(client).register_rpc(longest + "n", heard.append)
+	assert_ne(world_of(client).call_rpc(longest + "n", [2]), OK)
+
+
+func test_the_number_of_properties():
+	for count in [250, 251]:
+		var names := range(count).map(func(i): return "n_%d" % i)
+		if count > 250:
+			expect_error("only the first 250 properties")
+			allow_error('this side lists "n_250"')
+		var wide := world.spawn(replicated(Wide.new(), {properties = names}))
+		var copy := await arrival(client, wide)
+		for property in names:
+			wide.set(property, 5)
+		await agreement(copy, wide, "n_249")
+		assert_eq(copy.numbers.values().count(5), 250)
+
+
+func test_the_size_of_an_input_and_of_all_a_players():
+	var pads := range(4).map(func(i): return build(Pad.new(), {name = "Pad%d" % i}))
+	var car := world.spawn(replicated(Node.new(), {}, pads), id_of(client))
+	var copy := await arrival(client, car)
+	var lengths_after := func(sent: Array):
+		for i in 4:
+			copy.get_node("Pad%d" % i).word = "x".repeat(sent[i])
+		await seconds(1)
+		return range(4).map(func(i): return car.get_node("Pad%d" % i).word.length())
+	for fitting in [[251, 0, 0, 0], [239, 239, 239, 239]]:
+		assert_eq(await lengths_after.call(fitting), fitting)
+	expect_error("over 256 bytes or takes this player's over 1000")
+	assert_eq(await lengths_after.call([252, 1, 1, 1]), [0, 1, 1, 1])
+	assert_eq(await lengths_after.call([239, 239, 239, 240]), [239, 239, 239, 0])
+
+
+func test_calls_wait_their_turn_up_to_a_number():
+	for i in 1000 + 8192:
+		world_of(client).call_rpc("take", [i])
+	await seconds(0.1)
+	assert_between(heard.size(), 1000, 1120)
+	await until(func(): return heard.size() == 1000 + 8192)
+	assert_true(heard == range(1000 + 8192))
+	await seconds(1.1)
+	await _assert_expelled_by(1000 + 8192 + 1, 0)
+
+
+func test_calls_wait_their_turn_up_to_a_size():
+	var half := "x".repeat((MIB >> 1) - 20)
+	# Five pass at once, since the last may overdraw the 2 MiB; sixteen can wait.
+	for i in 5 + 16:
+		world_of(client).call_rpc("take", [half])
+	await seconds(0.1)
+	assert_eq(heard.size(), 5)
+	await until(func(): return heard.size() == 5 + 16)
+	await seconds(1.5)
+	await _assert_expelled_by(5 + 17, half)
+
+
+func test_what_a_client_may_leave_unconfirmed():
+	world.register_rpc("push", func(_text): pass, TandemWorld.TARGET_OTHERS)
+	world_of(client).register_rpc("push", func(_text): pass)
+	link_of(client).stalled = true
+	var text := "x".repeat(MIB - 100)
+	for i in 32:
+		world.call_rpc("push", [text])
+	await seconds(0.2)
+	assert_eq(server.multiplayer.get_peers().size(), 1)
+	expect_error("Disconnecting peer")
+	world.call_rpc("push", [text])
+	await until(func(): return server.multiplayer.get_peers().is_empty(), 1.0)
+
+
+func test_requests_to_a_server_that_never_greets():
+	var session: TandemSession = (await _join_stock_server()).multiplayer.session
+	assert_eq(range(16).map(func(_i): return session.set_ready(true)).count(OK), 16)
+	expect_error("whose server uses Tandem")
+	assert_ne(session.set_ready(true), OK)
+
+
+func _join_stock_server() -> Node:
+	var stock := add_branch("Stock", SceneMultiplayer.new())
+	stock.multiplayer.multiplayer_peer = VirtualPeer.new()
+	var branch := add_branch("Client")
+	branch.multiplayer.multiplayer_peer = link_of(stock).make_client(2)
+	await until(func(): return 1 in branch.multiplayer.get_peers())
+	return branch
+
+
+func _peak_kb() -> int:
+	var status := FileAccess.open("/proc/self/status", FileAccess.READ)
+	var line := ""
+	while not line.begins_with("VmHWM"):
+		line = status.get_line()
+	return line.to_int()
+
+
+func _nested(depth: int) -> Array:
+	return [_nested(depth - 1)] if depth > 1 else []
+
+
+func _assert_edge(largest: Variant, too_large: Variant, refusal: String):
+	assert_eq(world_of(client).call_rpc("take", [largest]), OK)
+	await until(func(): return heard == [largest])
+	expect_error(refusal)
+	assert_eq(world_of(client).call_rpc("take", [too_large]), ERR_INVALID_PARAMETER)
+
+
+func _assert_expelled_by(count: int, value: Variant):
+	expect_error("more calls than the server allows")
+	for i in count:
+		world_of(client).call_rpc("take", [value])
+	await until(func(): return server.multiplayer.get_peers().is_empty(), 1.0)
