@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from tools.bench import markdown
 from tools.bench.rows import Row
 from tools.bench.run import Json
 
@@ -38,12 +39,8 @@ def number(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
-def _line(cells: list[str]) -> str:
-    return "| " + " | ".join(c.ljust(w) for c, w in zip(cells, WIDTHS, strict=True)) + " |"
-
-
 def heading() -> str:
-    return _line(HEADING) + "\n" + _line(["-" * width for width in WIDTHS])
+    return markdown.heading(HEADING, WIDTHS)
 
 
 def lines(result: Result) -> str:
@@ -59,4 +56,5 @@ def lines(result: Result) -> str:
             rows.append([label, *values, f"{number(ratio)}x" if ratio else "", goal])
     verdicts = [("yes" if side["correct"] else "NO") if side else "" for side in sides]
     rows.append(["Correct", *verdicts, "", ""])
-    return "\n".join(_line(["" if i else result.row.title, *row]) for i, row in enumerate(rows))
+    titled = (["" if i else result.row.title, *row] for i, row in enumerate(rows))
+    return "\n".join(markdown.row(cells, WIDTHS) for cells in titled)

@@ -90,6 +90,23 @@ class Processes:
             answers.append(json.loads(path.read_text()) | dict(self._relay.counts))
         return answers
 
+    def play(self, workload: Workload) -> list[Gains]:
+        """Runs until all has settled, and returns what each process gained in the window."""
+        self.phase("spawn", ids=self.phase("connect")[1]["ids"])
+        self.wait(workload.warmup)
+        before = self.phase("measure")
+        self.wait(workload.seconds)
+        after = self.phase("stop")
+        self.wait(workload.settle)
+        return [
+            defaultdict(float, {key: end[key] - start.get(key, 0) for key in end})
+            for start, end in zip(before, after, strict=True)
+        ]
+
+    def dump(self) -> list[Json]:
+        """The final state of each peer, the server first."""
+        return [peer for answer in self.phase("dump") for peer in answer["peers"]]
+
     def errors(self) -> dict[str, int]:
         """The commonest error and warning lines, with numbers blanked so that they group."""
         found: Counter[str] = Counter()
@@ -126,16 +143,5 @@ def measure(program: Path, adapter: str, workload: Workload) -> Run:
         # Clients yield to the server, so that they do not set its tick rate on a small machine.
         processes.launch(["nice", str(program)], "clients", CLIENT_FPS, 0, workload.clients)
 
-        processes.phase("spawn", ids=processes.phase("connect")[1]["ids"])
-        processes.wait(workload.warmup)
-        before = processes.phase("measure")
-        processes.wait(workload.seconds)
-        after = processes.phase("stop")
-        processes.wait(workload.settle)
-        peers = [peer for answer in processes.phase("dump") for peer in answer["peers"]]
-
-        server, clients = (
-            defaultdict(float, {key: end[key] - start.get(key, 0) for key in end})
-            for start, end in zip(before, after, strict=True)
-        )
-        return Run(server, clients, peers, relay.drops(), processes.errors())
+        server, clients = processes.play(workload)
+        return Run(server, clients, processes.dump(), relay.drops(), processes.errors())

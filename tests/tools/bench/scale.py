@@ -49,20 +49,10 @@ def measure(program: Path, crowd: Path, adapter: str, workload: Workload) -> Jso
         arguments = (relay.server_port, workload.clients, workload.rate, lifetime)
         processes.launch(["nice", str(crowd)], "clients", workload.rate, *arguments)
 
-        processes.phase("spawn", ids=processes.phase("connect")[1]["ids"])
-        processes.wait(workload.warmup)
-        before = processes.phase("measure")
-        processes.wait(workload.seconds)
-        after = processes.phase("stop")
-        processes.wait(workload.settle)
+        server, clients = processes.play(workload)
         # Read before the dump, whose memory is the benchmark's own.
         megabytes = _peak_megabytes(processes.pid("server"))
-        truth, *copies = (peer for answer in processes.phase("dump") for peer in answer["peers"])
-
-        server, clients = (
-            {key: end[key] - start[key] for key in end}
-            for start, end in zip(before, after, strict=True)
-        )
+        truth, *copies = processes.dump()
         check = figures.compare(truth, copies, workload.radius)
         return check | {
             "correct": check["correct"] and not truth["disconnects"],

@@ -1,5 +1,6 @@
 """Shows the two runs of the scale benchmark as a Markdown table, with the full size's goals."""
 
+from tools.bench import markdown
 from tools.bench.report import number
 from tools.bench.run import Json
 
@@ -39,6 +40,4 @@ def table(tenth: Json, full: Json, rate: int) -> str:
     for key, label in FIGURES.items():
         rows.append([label, number(tenth[key]), number(full[key]), verdicts.get(key, "")])
     rows.append(["Correct", *("yes" if run["correct"] else "NO" for run in (tenth, full)), ""])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    rows.insert(1, ["-" * width for width in widths])
-    return "\n".join("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in rows)
+    return markdown.table(rows)

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from tools import stage
-from tools.bench import run
+from tools.bench import markdown, run
 from tools.bench.prediction import figures
 from tools.bench.prediction.trial import Link, measure
 
@@ -25,7 +25,6 @@ common/physics_ticks_per_second={figures.TICK_RATE}
 """
 SHOTS_A_MINUTE = 1000
 RAY_SECONDS = 3.0
-WIDTHS = [54, 10, 24]
 
 
 def parse_options() -> argparse.Namespace:
@@ -76,14 +75,11 @@ def measure_all(
 
 
 def table(found: list[figures.Figure]) -> str:
-    rows = [["Measure", "Result", "Goal"], ["-" * width for width in WIDTHS]]
+    rows = [["Measure", "Result", "Goal"]]
     for figure in found:
         goal = f"{figure.goal}, {'met' if figure.met else 'MISSED'}" if figure.goal else ""
         rows.append([figure.measure, f"{round(figure.value, 2):g}{figure.unit}", goal])
-    return "\n".join(
-        "| " + " | ".join(cell.ljust(width) for cell, width in zip(row, WIDTHS, strict=True)) + " |"
-        for row in rows
-    )
+    return markdown.table(rows)
 
 
 def main() -> int:

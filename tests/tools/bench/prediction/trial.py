@@ -12,6 +12,7 @@ from pathlib import Path
 
 from tools import stage
 from tools.bench.run import BenchError, Json
+from tools.processes import free_port
 
 #: What a trial may take beyond its window: starting, joining, warming up and draining.
 SPARE_SECONDS = 60.0
@@ -31,12 +32,6 @@ class Trial:
     client: Json
     #: The errors and warnings that either side logged.
     errors: list[str]
-
-
-def _free_port() -> int:
-    with socket.socket(type=socket.SOCK_DGRAM) as probe:
-        probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])
 
 
 @contextmanager
@@ -81,7 +76,7 @@ def measure(program: Path, name: str, link: Link, seconds: float, shots: int = 0
     lifetime = seconds + SPARE_SECONDS
     config = dataclasses.asdict(link) | {
         "trial": name,
-        "port": _free_port(),
+        "port": free_port(socket.SOCK_DGRAM),
         "seconds": seconds,
         "shots": shots,
         "lifetime": lifetime,
