@@ -24,7 +24,7 @@ func test_both_see_two_players_each_through_its_own_camera():
 	var guest := open_game()
 	await until(func(): return players_of(host).size() == 1 and players_of(guest).size() == 1)
 	var session: TandemSession = guest.session
-	session.set_simulation(150, 20, 2)
+	session.set_simulation(75, 10, 1)
 	host.get_node("Menu/Host").pressed.emit()
 	guest.get_node("Menu/Join").pressed.emit()
 	await until(func(): return players_of(host).size() == 2 and players_of(guest).size() == 2)
@@ -32,3 +32,5 @@ func test_both_see_two_players_each_through_its_own_camera():
 		var camera: Camera3D = game.get_viewport().get_camera_3d()
 		assert_eq(camera.get_parent().name, StringName(str(game.multiplayer.get_unique_id())))
 		assert_false(game.get_node("Menu").visible)
+	host.session.leave()
+	await until(func(): return guest.get_node("Menu").visible and players_of(guest).size() == 1)
