@@ -6,6 +6,7 @@ CACHE=${TANDEM_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/tandem}
 export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$CACHE/target}
 export PYTHONDONTWRITEBYTECODE=1
 mkdir -p "$CACHE"
+CALLER=$PWD
 cd "$ROOT" || exit 1
 
 say() {
@@ -21,4 +22,42 @@ die() {
 tool() {
 	command -v python3 >/dev/null || die "Python 3.10 or later is needed."
 	PYTHONPATH=$ROOT/tests python3 -m "$@"
+}
+
+# Prints this machine's platform, as addons/tandem/tandem.gdextension spells it.
+host_platform() {
+	case "$(uname -s).$(uname -m)" in
+	Linux.x86_64) echo linux.x86_64 ;;
+	Linux.aarch64) echo linux.arm64 ;;
+	Darwin.*) echo macos ;;
+	MINGW*.x86_64 | MSYS*.x86_64) echo windows.x86_64 ;;
+	*) die "addons/tandem/tandem.gdextension names no library for $(uname -sm)" ;;
+	esac
+}
+
+# library_name PLATFORM: the file in addons/tandem/bin that Godot loads there.
+library_name() {
+	sed -n "s|^$1 = \"bin/\(.*\)\".*|\1|p" addons/tandem/tandem.gdextension | grep . ||
+		die "addons/tandem/tandem.gdextension names no library for $1"
+}
+
+# put_library FILE: makes it the library that Godot loads on this machine.
+put_library() {
+	local platform library
+	platform=$(host_platform)
+	library=addons/tandem/bin/$(library_name "$platform")
+	if ! cmp -s "$1" "$library"; then
+		# A running Godot has the old file mapped, so it is replaced and never written over.
+		mkdir -p addons/tandem/bin
+		cp "$1" "$library.$$"
+		mv -f "$library.$$" "$library"
+	fi
+}
+
+# given_path PATH: what PATH, which must exist, means in the folder that the script was called from.
+given_path() {
+	local path=$1
+	[[ $path == /* ]] || path=$CALLER/$path
+	[ -e "$path" ] || die "$1 does not exist"
+	echo "$path"
 }

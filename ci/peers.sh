@@ -3,18 +3,10 @@
 
 # shellcheck source=ci/debian.sh
 . ci/debian.sh
+# shellcheck source=ci/install.sh
+. ci/install.sh
 
 PANDA=panda3d==1.10.16
-
-# once FOLDER FUNCTION: has FUNCTION fill FOLDER, unless that has been done.
-once() {
-	(
-		if command -v flock >/dev/null; then flock 9; fi
-		[ -e "$1/complete" ] && exit
-		say "Installing $1"
-		"$2" "$1" && touch "$1/complete"
-	) 9>"$1.lock"
-}
 
 install_nats() {
 	local release
@@ -24,10 +16,6 @@ install_nats() {
 	else
 		command -v micromamba >/dev/null && micromamba create -q -y -p "$1" -c conda-forge nats-server >&2
 	fi
-}
-
-install_panda() {
-	python3 -m venv --clear "$1" && "$1/bin/pip" install --quiet --disable-pip-version-check "$PANDA"
 }
 
 # Sets NATS_SERVER, unless the caller has.
@@ -42,7 +30,7 @@ use_nats() {
 
 # Sets PANDA_PYTHON to a Python that has Panda3D.
 use_panda() {
-	local folder=$CACHE/${PANDA/==/-}
-	once "$folder" install_panda || die "$PANDA could not be installed"
-	export PANDA_PYTHON=$folder/bin/python
+	local folder
+	folder=$(python_packages panda "$PANDA") || exit 1
+	export PANDA_PYTHON=$folder/python
 }

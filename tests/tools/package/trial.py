@@ -1,0 +1,183 @@
+"""Unzips a package into an empty project, and imports, plays and exports the tutorial's game."""
+
+import argparse
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+import zipfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from tools import isolation, stage
+from tools.package import PackageError, archive
+from tools.processes import Processes, free_port
+
+SUITES = stage.ROOT / "tests/godot/suites"
+PATIENCE = 600.0
+COMPLAINT = re.compile(r"ERROR|WARNING|leaked|\[panic|panicked at")
+#: All that Godot says of an extension that is exported to a platform which has no library.
+NO_LIBRARY = re.compile(r"library found for GDExtension|completed with warnings|dynamic library")
+NOT_LOADED = re.compile(r"Error loading extension")
+
+Command = Sequence[str | Path]
+
+
+class Trial:
+    """The steps build on each other, in the order of `steps()`."""
+
+    def __init__(self, scratch: Path, package: Path) -> None:
+        self._scratch, self._package = scratch, package
+        self._project = scratch / "project"
+        self._editor = [stage.find_godot(), "--path", str(self._project)]
+        self._game = scratch / "linux/game.x86_64"
+
+    def steps(self) -> list[Callable[[], None]]:
+        return [
+            self.imports_into_an_empty_project,
+            self.plays_in_the_editor,
+            self.plays_when_exported,
+            self.joins_from_a_web_export,
+            self.joins_from_a_web_export_that_names_the_extension,
+        ]
+
+    def imports_into_an_empty_project(self) -> None:
+        with zipfile.ZipFile(self._package) as package:
+            if strays := [n for n in package.namelist() if not n.startswith(f"{archive.ADDON}/")]:
+                raise PackageError(f"outside {archive.ADDON}: {strays}")
+            package.extractall(self._project)
+        (self._project / "project.godot").write_text("config_version=5\n")
+        self._edit("--import")
+
+    def plays_in_the_editor(self) -> None:
+        for file in (SUITES / "tutorial/game").iterdir():
+            text = file.read_text().replace("res://suites/tutorial/game/", "res://")
+            (self._project / file.name).write_text(text)
+        shutil.copy(SUITES / "install/web_room.gd", self._project)
+        template = stage.find_godot("--template")
+        for file in (stage.ROOT / "tests/package").iterdir():
+            (self._project / file.name).write_text(file.read_text().replace("TEMPLATE", template))
+        self._edit("--import")
+        self._play(self._editor, self._editor, "player")
+
+    def plays_when_exported(self) -> None:
+        # As on a build server, which exports a fresh checkout.
+        shutil.rmtree(self._project / ".godot")
+        self._game.parent.mkdir()
+        self._edit("--export-release", "Linux", self._game)
+        self._play([self._game], [self._game], "player")
+
+    def joins_from_a_web_export(self) -> None:
+        self._play([self._game], [self._export_for_web("Web")], "visitor")
+
+    def joins_from_a_web_export_that_names_the_extension(self) -> None:
+        visitor = self._export_for_web("Unfiltered", NO_LIBRARY)
+        self._play([self._game], [visitor], "visitor", NO_LIBRARY, NOT_LOADED)
+
+    def _export_for_web(self, preset: str, *excused: re.Pattern[str]) -> Path:
+        """The web's pack under the desktop's template, with no library anywhere near."""
+        folder = self._scratch / preset
+        folder.mkdir()
+        self._edit("--export-pack", preset, folder / "game.pck", excused=excused)
+        return Path(shutil.copy(stage.find_godot("--template"), folder / "game"))
+
+    def _edit(self, *arguments: str | Path, excused: Sequence[re.Pattern[str]] = ()) -> None:
+        with Processes() as processes:
+            Run(processes, self._scratch / "editor.log", [*self._editor, *arguments]).end(excused)
+
+    def _play(self, host: Command, guest: Command, role: str, *excused: re.Pattern[str]) -> None:
+        """tests/package/pilot.gd plays both sides."""
+        port = str(free_port())
+        with Processes() as processes:
+            hosting = Run(processes, self._scratch / "host.log", [*host, "--", "host", role, port])
+            hosting.wait_for("pilot: hosting")
+            joining = Run(
+                processes, self._scratch / "guest.log", [*guest, "--", "join", role, port]
+            )
+            joining.wait_for("pilot: done")
+            hosting.wait_for("pilot: done")
+            joining.end(excused)
+            hosting.end()
+
+
+class Run:
+    """A headless Godot, and what it prints."""
+
+    def __init__(self, processes: Processes, log: Path, command: Command) -> None:
+        self._log = log
+        with log.open("w") as output:
+            self._process = subprocess.Popen(
+                [command[0], "--headless", *command[1:]],
+                cwd=log.parent,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=subprocess.STDOUT,
+                env=stage.private_environment(log.parent),
+            )
+        processes.callback(self._process.wait)
+        processes.callback(self._process.kill)
+
+    def wait_for(self, line: str) -> None:
+        deadline = time.monotonic() + PATIENCE
+        while self._process.poll() is None and time.monotonic() < deadline:
+            if line in self._lines():
+                return
+            time.sleep(0.05)
+        if line not in self._lines():
+            raise self._failure(f"never said '{line}'")
+
+    def end(self, excused: Sequence[re.Pattern[str]] = ()) -> None:
+        try:
+            if status := self._process.wait(PATIENCE):
+                raise self._failure(f"ended with status {status}")
+        except subprocess.TimeoutExpired:
+            raise self._failure("hung") from None
+        for line in self._lines():
+            if COMPLAINT.search(line) and not any(excuse.search(line) for excuse in excused):
+                raise self._failure(f"complained: {line}")
+
+    def _lines(self) -> list[str]:
+        return self._log.read_text(errors="replace").splitlines()
+
+    def _failure(self, what: str) -> PackageError:
+        return PackageError("\n    | ".join([f"the {self._log.stem} {what}", *self._lines()[-60:]]))
+
+
+def run(scratch: Path, package: Path) -> bool:
+    steps = Trial(scratch, package).steps()
+    for passed, step in enumerate(steps):
+        try:
+            step()
+        except PackageError as error:
+            print(f"FAIL {step.__name__}: {error}")
+            print(f"{passed} passed, 1 failed, {len(steps) - passed - 1} skipped")
+            return False
+        print(f"ok   {step.__name__}", flush=True)
+    print(f"{len(steps)} passed, 0 failed")
+    return True
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="ci/test package", description=__doc__)
+    parser.add_argument("zip", type=Path, nargs="?", help="by default, one of ci/build's library")
+    parser.add_argument("--isolated", action="store_true", help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    try:
+        with tempfile.TemporaryDirectory(prefix="tandem-package-") as scratch:
+            if options.isolated:
+                return 0 if run(Path(scratch), options.zip) else 1
+            # Whatever must be fetched is fetched before the network is left.
+            stage.find_godot()
+            stage.find_godot("--template")
+            library = stage.ROOT / archive.ADDON / "bin/libtandem.linux.x86_64.so"
+            package = options.zip or archive.write([library], Path(scratch))
+            again = [sys.executable, "-m", "tools.package.trial", "--isolated", package]
+            return subprocess.run([*isolation.prefix(), *again]).returncode
+    except (PackageError, stage.StageError, zipfile.BadZipFile, OSError) as error:
+        sys.exit(f"error: {error}")
+
+
+if __name__ == "__main__":
+    sys.exit(main())
