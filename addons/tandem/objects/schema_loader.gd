@@ -33,8 +33,12 @@ func _load(path: String, _original_path: String, _threads: bool, _cache_mode: in
 
 
 func _read(path: String) -> Variant:
-	var schema := TandemSchema.new()
-	var error := schema.parse_file(path)
+	# Godot compiles this script at every start, also where the library and its classes are missing.
+	if not ClassDB.class_exists(&"TandemSchema"):
+		push_error("%s: a schema needs Tandem's library, which this platform lacks." % path)
+		return ERR_UNAVAILABLE
+	var schema: Resource = ClassDB.instantiate(&"TandemSchema")
+	var error: Error = schema.parse_file(path)
 	if error != OK:
 		push_error(schema.get_error())
 		return error
