@@ -21,6 +21,8 @@ COMPLAINT = re.compile(r"ERROR|WARNING|leaked|\[panic|panicked at")
 #: All that Godot says of an extension that is exported to a platform which has no library.
 NO_LIBRARY = re.compile(r"library found for GDExtension|completed with warnings|dynamic library")
 NOT_LOADED = re.compile(r"Error loading extension")
+#: Debian's release template says this of any Button in a container, also without Tandem.
+TEMPLATE_FAULT = re.compile(r"disconnect a nonexistent connection .* callable: ''")
 
 Command = Sequence[str | Path]
 
@@ -98,8 +100,8 @@ class Trial:
             )
             joining.wait_for("pilot: done")
             hosting.wait_for("pilot: done")
-            joining.end(excused)
-            hosting.end()
+            joining.end([TEMPLATE_FAULT, *excused])
+            hosting.end([TEMPLATE_FAULT])
 
 
 class Run:
