@@ -19,8 +19,8 @@ SUITES = stage.ROOT / "tests/godot/suites"
 PATIENCE = 600.0
 COMPLAINT = re.compile(r"ERROR|WARNING|leaked|\[panic|panicked at")
 #: All that Godot says of an extension that is exported to a platform which has no library.
-NO_LIBRARY = re.compile(r"library found for GDExtension|completed with warnings|dynamic library")
-NOT_LOADED = re.compile(r"Error loading extension")
+NO_LIBRARY = re.compile(r"library found for GDExtension|completed with warnings")
+NOT_LOADED = re.compile(r"Error loading extension|dynamic library not found|FileAccess::exists")
 #: Debian's release template says this of any Button in a container, also without Tandem.
 TEMPLATE_FAULT = re.compile(r"disconnect a nonexistent connection .* callable: ''")
 
@@ -76,7 +76,7 @@ class Trial:
 
     def joins_from_a_web_export_that_names_the_extension(self) -> None:
         visitor = self._export_for_web("Unfiltered", NO_LIBRARY)
-        self._play([self._game], [visitor], "visitor", NO_LIBRARY, NOT_LOADED)
+        self._play([self._game], [visitor], "visitor", NOT_LOADED)
 
     def _export_for_web(self, preset: str, *excused: re.Pattern[str]) -> Path:
         """The web's pack under the desktop's template, with no library anywhere near."""
