@@ -5,11 +5,13 @@
 
 pub mod client;
 pub mod clock;
+pub mod greetings;
 pub mod input;
 pub mod limits;
 pub mod prediction;
 pub mod rewind;
 pub mod rpc;
+pub mod screen;
 pub mod server;
 pub mod session;
 pub mod state;

@@ -95,6 +95,14 @@ impl Server {
         }
     }
 
+    /// Counts a call that came in Godot's own format against the client's rate.
+    pub fn charge_call(&mut self, from: PeerId, bytes: usize) {
+        if let Some(Viewer { inbox, .. }) = self.viewers.get_mut(&from) {
+            inbox.calls_spent += 1.0;
+            inbox.bytes_spent += bytes as f32;
+        }
+    }
+
     pub(super) fn drain_inboxes(&mut self) {
         let (share, mut due) = (1.0 / self.timing.rate as f32, Vec::new());
         for (&peer, Viewer { inbox, .. }) in &mut self.viewers {

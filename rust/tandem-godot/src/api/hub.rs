@@ -2,13 +2,16 @@
 
 use std::cell::Cell;
 use std::rc::{Rc, Weak};
+use std::time::Duration;
 
 use godot::classes::{Engine, SceneTree};
 use godot::global::Error;
+use godot::meta::AsArg;
 use godot::prelude::*;
 use tandem_core::PeerId;
 use tandem_core::wire::{self, MARK, Topic};
 
+use super::screening::Screening;
 use super::{Link, LinkEvent};
 use crate::session::TandemSession;
 use crate::world::{TandemWorld, World};
@@ -18,11 +21,14 @@ pub struct Hub {
     pub session: Gd<TandemSession>,
     pub world: Rc<World>,
     pub world_object: Gd<TandemWorld>,
+    pub(super) screening: Screening,
     /// How many stock synchronizers use this API.
     pub(super) synchronizers: Cell<u32>,
     follows_tree: Cell<bool>,
     polling: Cell<bool>,
     end_of_tick: Callable,
+    /// Making a name takes a lock and a hash.
+    packet_signals: [StringName; 2],
 }
 
 pub fn scene_tree() -> Option<Gd<SceneTree>> {
@@ -50,20 +56,24 @@ fn peer_argument(args: &[&Variant]) -> PeerId {
 
 impl Hub {
     pub(super) fn new(api: InstanceId) -> Rc<Self> {
-        let link = Rc::new(Link::new(api));
-        let world = World::new(link.clone());
-        let hub = Rc::new_cyclic(|hub| Self {
-            session: TandemSession::create(link.clone()),
-            world_object: TandemWorld::create(world.clone()),
-            world,
-            link,
-            synchronizers: Cell::new(0),
-            follows_tree: Cell::new(false),
-            polling: Cell::new(false),
-            end_of_tick: Callable::from_fn(
-                "tandem_end_tick",
-                callback(hub, |hub, _| hub.world.end_tick()),
-            ),
+        let hub = Rc::new_cyclic(|hub| {
+            let link = Rc::new(Link::new(api, hub.clone()));
+            let world = World::new(link.clone());
+            Self {
+                session: TandemSession::create(link.clone()),
+                world_object: TandemWorld::create(world.clone()),
+                world,
+                link,
+                screening: Screening::default(),
+                synchronizers: Cell::new(0),
+                follows_tree: Cell::new(false),
+                polling: Cell::new(false),
+                end_of_tick: Callable::from_fn(
+                    "tandem_end_tick",
+                    callback(hub, |hub, _| hub.world.end_tick()),
+                ),
+                packet_signals: ["peer_packet", "network_peer_packet"].map(StringName::from),
+            }
         });
         hub.listen("peer_connected", |hub, args| hub.on_peer_connected(peer_argument(args)));
         hub.listen("peer_disconnected", |hub, args| hub.on_peer_disconnected(peer_argument(args)));
@@ -89,7 +99,7 @@ impl Hub {
         self.link.inner().call("connect", &[signal.to_variant(), handler.to_variant()]);
     }
 
-    fn emit(&self, signal: &str, args: &[Variant]) {
+    fn emit(&self, signal: impl AsArg<StringName>, args: &[Variant]) {
         if let Some(mut api) = self.link.api() {
             api.upcast_mut::<Object>().emit_signal(signal, args);
         }
@@ -121,18 +131,19 @@ impl Hub {
     fn begin_tick(self: &Rc<Self>) {
         // The engine polls only in the idle frame, which would cost a frame of latency. But every
         // poll also sends the state of the stock synchronizers, so they rule out an extra one.
-        let polls = scene_tree().is_some_and(|tree| tree.is_multiplayer_poll_enabled());
-        if polls && self.synchronizers.get() == 0 && self.world.is_in_use() && self.is_attached() {
+        if self.synchronizers.get() == 0 && self.world.is_in_use() && self.is_polled_by_tree() {
             self.poll();
         }
         self.refresh_role();
+        let rate = Engine::singleton().get_physics_ticks_per_second().max(1);
+        self.screening.screen.borrow_mut().advance(Duration::from_secs(1) / rate as u32);
         self.world.begin_tick();
         self.end_of_tick.call_deferred(&[]);
     }
 
-    /// Whether the tree polls this API: it does not know one that a script drives by hand.
-    fn is_attached(&self) -> bool {
-        let Some(tree) = scene_tree() else {
+    /// The tree does not know an API that a script drives by hand.
+    fn is_polled_by_tree(&self) -> bool {
+        let Some(tree) = scene_tree().filter(|tree| tree.is_multiplayer_poll_enabled()) else {
             return false;
         };
         let serving = tree.get_multiplayer_ex().for_path(&self.link.inner().get_root_path()).done();
@@ -144,10 +155,16 @@ impl Hub {
             self.follow_tree();
         }
         let nested = self.polling.replace(true);
+        if !nested {
+            self.release_calls();
+        }
+        // A script may set another peer while the engine is inside this one.
+        let _peer = self.link.attachment.borrow().screened.clone();
         let result = self.link.with_sender(None, || self.link.inner().poll());
         self.polling.set(nested);
         self.refresh_role();
         if !nested {
+            self.expel_offenders();
             TandemSession::on_poll(&self.session);
         }
         result
@@ -160,6 +177,7 @@ impl Hub {
     }
 
     fn announce(&self, event: LinkEvent) {
+        self.screening.on_link_event(event);
         self.world.on_link_event(event);
         TandemSession::on_link_event(&self.session, event);
     }
@@ -195,8 +213,7 @@ impl Hub {
             Some(message) => self.on_message(peer_argument(args), message),
             None => {
                 let args = [sender.clone(), packet.clone()];
-                self.emit("peer_packet", &args);
-                self.emit("network_peer_packet", &args);
+                self.packet_signals.iter().for_each(|signal| self.emit(signal, &args));
             }
         }
     }

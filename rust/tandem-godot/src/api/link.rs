@@ -1,21 +1,19 @@
-//! The way out for Tandem's own messages, and what is known of the peers at the other end.
-//!
-//! Nothing is sent until the game first uses a feature, and then only one hello to each peer
-//! until that peer answers. So a game can play with builds that lack the addon.
+//! The way out for Tandem's own messages. Nothing is sent until the game first uses a feature.
 
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
+use std::rc::Weak;
 
-use godot::classes::multiplayer_peer::{ConnectionStatus, TransferMode};
-use godot::classes::{MultiplayerPeer, OfflineMultiplayerPeer, SceneMultiplayer};
+use godot::classes::SceneMultiplayer;
+use godot::classes::multiplayer_peer::TransferMode;
 use godot::global::Error;
 use godot::prelude::*;
 use tandem_core::PeerId;
+use tandem_core::greetings::{Greetings, HELLO, OtherVersion};
 use tandem_core::wire::{self, Delivery, PROTOCOL_VERSION, Topic};
 
-use super::TandemMultiplayer;
+use super::attachment::Attachment;
+use super::{Hub, TandemMultiplayer};
 use crate::direct::Direct;
-use crate::peer::TandemPeer;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -38,36 +36,28 @@ pub enum LinkEvent {
     Disconnected(PeerId),
 }
 
-#[derive(Default)]
-struct Greeting {
-    sent: bool,
-    heard: bool,
-}
-
 pub struct Link {
-    inner: Gd<SceneMultiplayer>,
+    pub(super) inner: Gd<SceneMultiplayer>,
     api: InstanceId,
-    role: Cell<Role>,
-    /// The peer that `role` was read from, while it is online.
-    peer: RefCell<Option<Gd<MultiplayerPeer>>>,
-    /// The same, if it is Tandem's own.
-    tandem_peer: RefCell<Option<Gd<TandemPeer>>>,
-    local_id: Cell<PeerId>,
+    pub(super) hub: Weak<Hub>,
+    pub(super) attachment: RefCell<Attachment>,
+    pub(super) role: Cell<Role>,
+    pub(super) local_id: Cell<PeerId>,
+    pub(super) greetings: RefCell<Greetings>,
     active: Cell<bool>,
-    greetings: RefCell<BTreeMap<PeerId, Greeting>>,
     packet: Cell<Vec<u8>>,
     /// Who made the call that Tandem is running, if it is running one.
     sender: Cell<Option<PeerId>>,
 }
 
 impl Link {
-    pub(super) fn new(api: InstanceId) -> Self {
+    pub(super) fn new(api: InstanceId, hub: Weak<Hub>) -> Self {
         Self {
             inner: SceneMultiplayer::new_gd(),
             api,
             role: Cell::new(Role::Offline),
-            peer: RefCell::default(),
-            tandem_peer: RefCell::default(),
+            hub,
+            attachment: RefCell::default(),
             local_id: Cell::new(PeerId::SERVER),
             active: Cell::new(false),
             greetings: RefCell::default(),
@@ -128,12 +118,12 @@ impl Link {
     }
 
     pub fn is_greeted(&self, peer: PeerId) -> bool {
-        self.greetings.borrow().get(&peer).is_some_and(|greeting| greeting.heard)
+        self.greetings.borrow().has_heard(peer)
     }
 
     /// On a client: whether the server has admitted it.
     pub fn has_server(&self) -> bool {
-        self.greetings.borrow().contains_key(&PeerId::SERVER)
+        self.greetings.borrow().knows(PeerId::SERVER)
     }
 
     /// About how many bytes the transport adds to an unreliable message that has a datagram to itself.
@@ -157,19 +147,14 @@ impl Link {
 
     /// Sends reliably to a peer that is known to have Tandem, without waiting for its hello.
     pub fn send_after_hello(&self, peer: PeerId, topic: Topic, payload: &[u8]) {
-        if self.greetings.borrow().get(&peer).is_some_and(|greeting| greeting.sent) {
+        if self.greetings.borrow().has_sent(peer) {
             self.transmit(peer, topic, Delivery::Reliable, payload);
         }
     }
 
-    /// The peer that the role was read from, if it is Tandem's own.
-    pub fn tandem_peer(&self) -> Option<Gd<TandemPeer>> {
-        self.tandem_peer.borrow().clone()
-    }
-
     /// Puts what was sent on the wire now, where the peer holds packets back to batch them.
     pub fn flush(&self) {
-        if let Some(mut own) = self.tandem_peer() {
+        if let Some(own) = &mut self.attachment.borrow_mut().own {
             own.bind_mut().flush_now();
         }
     }
@@ -179,7 +164,7 @@ impl Link {
         godot_warn!("Disconnecting peer {}: {detail}", peer.0);
         if let Some(mut own) = self.tandem_peer() {
             own.bind_mut().expel(peer, detail);
-        } else if let Some(mut transport) = self.online_peer() {
+        } else if let Some(mut transport) = self.connected_peer() {
             transport.disconnect_peer(peer.0);
         }
     }
@@ -200,17 +185,12 @@ impl Link {
         self.sender.get().map_or_else(|| self.inner().get_remote_sender_id(), |peer| peer.0)
     }
 
-    fn online_peer(&self) -> Option<Gd<MultiplayerPeer>> {
-        let peer = self.peer.borrow().clone();
-        peer.filter(|peer| peer.get_connection_status() == ConnectionStatus::CONNECTED)
-    }
-
     fn transmit(&self, peer: PeerId, topic: Topic, delivery: Delivery, payload: &[u8]) {
         let mut packet = self.packet.take();
         wire::seal(topic, payload, &mut packet);
-        if let Some(own) = self.tandem_peer.borrow_mut().as_mut() {
+        if let Some(own) = &mut self.attachment.borrow_mut().own {
             own.bind_mut().send_direct(peer, delivery, &packet);
-        } else if self.online_peer().is_some() {
+        } else if self.connected_peer().is_some() {
             let mode = match delivery {
                 Delivery::Reliable => TransferMode::RELIABLE,
                 Delivery::Unreliable => TransferMode::UNRELIABLE,
@@ -222,33 +202,8 @@ impl Link {
         self.packet.set(packet);
     }
 
-    /// Reads the role from the inner API's peer. Returns it if the connection is a new one.
-    pub(super) fn read_role(&self) -> Option<Role> {
-        let peer = self.inner().get_multiplayer_peer().filter(|peer| {
-            peer.get_connection_status() != ConnectionStatus::DISCONNECTED
-                && peer.clone().try_cast::<OfflineMultiplayerPeer>().is_err()
-        });
-        let id = peer.as_ref().map_or(1, |peer| peer.get_unique_id());
-        let role = match peer {
-            None => Role::Offline,
-            Some(_) if id == 1 => Role::Server,
-            Some(_) => Role::Client,
-        };
-        // A WebSocket client learns its id only once it is connected.
-        self.local_id.set(PeerId(id));
-        let unchanged = role == self.role.get() && peer == *self.peer.borrow();
-        if unchanged {
-            return None;
-        }
-        self.role.set(role);
-        self.greetings.borrow_mut().clear();
-        self.tandem_peer.replace(peer.clone().and_then(|peer| peer.try_cast().ok()));
-        drop(self.peer.replace(peer));
-        Some(role)
-    }
-
     pub(super) fn peers(&self) -> Vec<PeerId> {
-        self.greetings.borrow().keys().copied().collect()
+        self.greetings.borrow().peers().collect()
     }
 
     /// Returns whether this call is what activated the link.
@@ -261,7 +216,7 @@ impl Link {
     }
 
     pub(super) fn add_peer(&self, peer: PeerId) {
-        self.greetings.borrow_mut().insert(peer, Greeting::default());
+        self.greetings.borrow_mut().add(peer);
         if self.is_active() {
             self.say_hello(peer);
         }
@@ -269,7 +224,7 @@ impl Link {
 
     /// Returns whether the peer was known.
     pub(super) fn remove_peer(&self, peer: PeerId) -> bool {
-        self.greetings.borrow_mut().remove(&peer).is_some()
+        self.greetings.borrow_mut().remove(peer)
     }
 
     /// Clients never talk to each other: the relay forwards their bytes unread.
@@ -278,29 +233,20 @@ impl Link {
     }
 
     fn say_hello(&self, peer: PeerId) {
-        let first = self.may_talk_to(peer)
-            && (self.greetings.borrow_mut().get_mut(&peer))
-                .is_some_and(|greeting| !std::mem::replace(&mut greeting.sent, true));
-        if first {
-            self.transmit(peer, Topic::Hello, Delivery::Reliable, &PROTOCOL_VERSION.to_le_bytes());
+        if self.may_talk_to(peer) && self.greetings.borrow_mut().send(peer) {
+            self.transmit(peer, Topic::Hello, Delivery::Reliable, &HELLO);
         }
     }
 
     /// Returns whether this hello is what greeted the peer.
     pub(super) fn hear_hello(&self, peer: PeerId, payload: &[u8]) -> bool {
-        let Some(version) = payload.first_chunk().map(|bytes| u16::from_le_bytes(*bytes)) else {
-            return false;
-        };
-        if version != PROTOCOL_VERSION {
-            if self.role() == Role::Client {
-                godot_error!(
-                    "The server speaks Tandem protocol {version} and this build speaks \
-                     {PROTOCOL_VERSION}, so nothing will replicate. Use one version of the addon."
-                );
-            }
-            return false;
+        let heard = self.greetings.borrow_mut().hear(peer, payload);
+        if let (Err(OtherVersion(version)), Role::Client) = (&heard, self.role()) {
+            godot_error!(
+                "The server speaks Tandem protocol {version} and this build speaks \
+                 {PROTOCOL_VERSION}, so nothing will replicate. Use one version of the addon."
+            );
         }
-        (self.greetings.borrow_mut().get_mut(&peer))
-            .is_some_and(|greeting| !std::mem::replace(&mut greeting.heard, true))
+        heard == Ok(true)
     }
 }

@@ -1,13 +1,15 @@
 //! `TandemMultiplayer`: Godot's own `SceneMultiplayer` inside, with Tandem's features around it.
 
+mod attachment;
 mod hub;
 mod legacy;
 mod link;
 mod scene;
+mod screening;
 
 use std::rc::Rc;
 
-use godot::classes::{MultiplayerApiExtension, MultiplayerPeer, OfflineMultiplayerPeer};
+use godot::classes::{MultiplayerApiExtension, MultiplayerPeer};
 use godot::prelude::*;
 
 pub use hub::{Hub, scene_tree};
@@ -79,7 +81,7 @@ impl TandemMultiplayer {
 
     fn set_peer(this: &Gd<Self>, peer: Option<Gd<MultiplayerPeer>>) {
         let hub = Self::hub(this);
-        hub.link.inner().set_multiplayer_peer(peer.as_ref());
+        hub.link.set_peer(peer);
         hub.refresh_role();
     }
 }
@@ -87,7 +89,7 @@ impl TandemMultiplayer {
 impl Drop for TandemMultiplayer {
     /// A script that keeps the session or the world must not keep the connection open with it.
     fn drop(&mut self) {
-        self.hub.link.inner().set_multiplayer_peer(Gd::null_arg());
+        self.hub.link.set_peer(None);
         self.hub.link.read_role();
     }
 }
@@ -231,8 +233,7 @@ impl TandemMultiplayer {
 
     #[func]
     fn get_network_peer(&self) -> Option<Gd<MultiplayerPeer>> {
-        let peer = self.hub.link.inner().get_multiplayer_peer();
-        peer.filter(|peer| peer.clone().try_cast::<OfflineMultiplayerPeer>().is_err())
+        self.hub.link.network_peer()
     }
 
     #[func]

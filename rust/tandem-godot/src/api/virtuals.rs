@@ -49,7 +49,7 @@ impl IMultiplayerApiExtension for TandemMultiplayer {
 
     #[func(gd_self)]
     fn get_multiplayer_peer(this: Gd<Self>) -> Option<Gd<MultiplayerPeer>> {
-        this.bind().hub.link.inner().get_multiplayer_peer()
+        this.bind().hub.link.peer()
     }
 
     fn get_unique_id(&self) -> i32 {

@@ -2,11 +2,14 @@
 
 mod create;
 mod events;
+mod raw;
 mod room;
+mod screened;
 
 use std::collections::{BTreeSet, VecDeque};
 use std::io;
 use std::net::IpAddr;
+use std::rc::Weak;
 use std::time::Duration;
 
 use godot::classes::multiplayer_peer::{ConnectionStatus, TransferMode};
@@ -18,7 +21,9 @@ use tandem_core::wire::Delivery;
 use tandem_transport::{Applicant, Driver, Endpoint, Event, Packet, Simulation};
 
 pub use create::{describe_bind_error, parse_bind_ip};
+pub use screened::TandemScreenedPeer;
 
+use crate::api::Hub;
 use crate::settings;
 
 /// What a peer has only while it is connecting or connected.
@@ -47,6 +52,8 @@ struct Active {
 #[class(tool, base = MultiplayerPeerExtension)]
 pub struct TandemPeer {
     active: Option<Active>,
+    /// Whose screen sees each packet, while this is the peer of a `TandemMultiplayer`.
+    pub hub: Weak<Hub>,
     ending: Option<Ending>,
     /// The peer whose `peer_disconnected` was emitted last, and why it went.
     last_departure: Option<(PeerId, DisconnectReason)>,
@@ -125,6 +132,19 @@ impl TandemPeer {
 
 /// For the rest of Tandem. None of these runs a script.
 impl TandemPeer {
+    /// `None` while it is closed.
+    pub fn id(&self) -> Option<PeerId> {
+        self.active.as_ref().map(|active| active.id)
+    }
+
+    /// Makes these the next packets that Godot gets.
+    pub fn put_back(&mut self, packets: impl DoubleEndedIterator<Item = Packet>) {
+        if let Some(Active { packets: queue, dropped, .. }) = &mut self.active {
+            let wanted = packets.filter(|packet| !dropped.contains(&packet.from));
+            wanted.rev().for_each(|packet| queue.push_front(packet));
+        }
+    }
+
     /// Like `put_packet` on channel 0, and in the same order. Ignores an unknown peer.
     pub fn send_direct(&mut self, peer: PeerId, delivery: Delivery, packet: &[u8]) {
         if let Some(active) = &self.active

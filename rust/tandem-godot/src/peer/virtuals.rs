@@ -6,14 +6,24 @@ use godot::global::Error;
 use godot::meta::conv::RawPtr;
 use godot::prelude::*;
 use tandem_core::PeerId;
+use tandem_core::screen::may_concern;
 use tandem_core::session::DisconnectReason;
-use tandem_transport::{Lane, MAX_PACKET_BYTES, Mode, Packet, SendError, Simulation};
+use tandem_transport::{MAX_PACKET_BYTES, Packet, SendError, Simulation};
 
-use super::TandemPeer;
+use super::{TandemPeer, raw};
 
 impl TandemPeer {
     fn next_packet(&self) -> Option<&Packet> {
         self.active.as_ref()?.packets.front()
+    }
+
+    fn screened(&mut self, Packet { from, lane, data }: Packet) -> Vec<u8> {
+        let Some(hub) = may_concern(from, &data).then(|| self.hub.upgrade()).flatten() else {
+            return data;
+        };
+        // A refusal is logged, and a game's logger may send it somewhere.
+        let _unbound = self.base_mut();
+        hub.screen(from, lane, &data).unwrap_or(data)
     }
 
     fn send(&mut self, packet: &[u8]) -> Result<(), (Error, String)> {
@@ -29,12 +39,7 @@ impl TandemPeer {
                 format!("Invalid target peer: {}", self.target),
             ));
         }
-        let mode = match self.mode {
-            TransferMode::UNRELIABLE => Mode::Unreliable,
-            TransferMode::UNRELIABLE_ORDERED => Mode::UnreliableOrdered,
-            _ => Mode::Reliable,
-        };
-        let lane = Lane { channel: self.channel.clamp(0, 255) as u8, mode };
+        let lane = raw::lane(self.channel, self.mode);
         let mut endpoint = active.driver.endpoint();
         let mut result = Ok(());
         let mut send = |peer: PeerId| match endpoint.send(peer, lane, packet) {
@@ -58,6 +63,7 @@ impl IMultiplayerPeerExtension for TandemPeer {
     fn init(base: Base<MultiplayerPeerExtension>) -> Self {
         Self {
             active: None,
+            hub: Default::default(),
             ending: None,
             last_departure: None,
             bind_ip: None,
@@ -83,21 +89,15 @@ impl IMultiplayerPeerExtension for TandemPeer {
             godot_error!("No incoming packets available.");
             return Error::ERR_UNAVAILABLE;
         };
-        self.current = packet.data;
-        // SAFETY: the engine passes pointers to two of its own variables.
-        unsafe {
-            buffer.ptr().write(RawPtr::new(self.current.as_ptr()));
-            size.ptr().write(self.current.len() as i32);
-        }
+        self.current = self.screened(packet);
+        // SAFETY: these are the engine's arguments, and `current` stays until its next call.
+        unsafe { raw::lend(&self.current, buffer, size) };
         Error::OK
     }
 
     unsafe fn put_packet_rawptr(&mut self, buffer: RawPtr<*const u8>, size: i32) -> Error {
-        let packet = match usize::try_from(size) {
-            // SAFETY: the engine passes `size` bytes, which it keeps for the length of the call.
-            Ok(size @ 1..) => unsafe { std::slice::from_raw_parts(buffer.ptr(), size) },
-            _ => &[],
-        };
+        // SAFETY: these are the engine's arguments.
+        let packet = unsafe { raw::borrow(buffer, size) };
         let Err((error, problem)) = self.send(packet) else {
             return Error::OK;
         };
@@ -122,11 +122,7 @@ impl IMultiplayerPeerExtension for TandemPeer {
     }
 
     fn get_packet_mode(&self) -> TransferMode {
-        match self.next_packet().map(|packet| packet.lane.mode) {
-            Some(Mode::Unreliable) => TransferMode::UNRELIABLE,
-            Some(Mode::UnreliableOrdered) => TransferMode::UNRELIABLE_ORDERED,
-            Some(Mode::Reliable) | None => TransferMode::RELIABLE,
-        }
+        self.next_packet().map_or(TransferMode::RELIABLE, |packet| raw::transfer_mode(packet.lane))
     }
 
     fn set_transfer_channel(&mut self, channel: i32) {
@@ -178,7 +174,7 @@ impl IMultiplayerPeerExtension for TandemPeer {
     }
 
     fn get_unique_id(&self) -> i32 {
-        self.active.as_ref().map_or(0, |active| active.id.0)
+        self.id().map_or(0, |id| id.0)
     }
 
     fn set_refuse_new_connections(&mut self, refuse: bool) {

@@ -209,7 +209,7 @@ impl TandemSession {
         let destination = this.bind_mut().connection.destination.take();
         this.bind_mut().connection =
             Connection { swapping: true, destination, ..Connection::default() };
-        link.inner().set_multiplayer_peer(&peer);
+        link.set_peer(Some(peer));
         link.refresh();
         this.bind_mut().connection.swapping = false;
         this.bind_mut().meter.restart();
@@ -219,7 +219,7 @@ impl TandemSession {
     pub(super) fn hang_up(this: &Gd<Self>, ending: Ending) {
         let mut this = this.clone();
         let link = this.bind().link.clone();
-        let peer = link.inner().get_multiplayer_peer();
+        let peer = link.peer();
         this.bind_mut().core.close(ending);
         Self::swap_peer(&this, OfflineMultiplayerPeer::new_gd().upcast());
         if let Some(mut peer) = peer {

@@ -67,7 +67,7 @@ impl TandemSession {
 
     /// The API's peer has closed, or a script has set another.
     fn follow_reset(&mut self, role: Role) {
-        let current = self.link.inner().get_multiplayer_peer();
+        let current = self.link.peer();
         let old = self.peer().filter(|old| current == Some(old.clone().upcast()));
         let ending = old.and_then(|old| old.bind().ending());
         self.meter.restart();
@@ -143,9 +143,9 @@ impl TandemSession {
             .extract_if(.., |(_, at)| now >= *at)
             .collect();
         for (peer, _) in due {
-            let inner = this.bind().link.inner();
+            let link = this.bind().link.clone();
             if let Some(mut transport) =
-                inner.get_multiplayer_peer().filter(|_| inner.get_peers().contains(peer.0))
+                link.peer().filter(|_| link.inner().get_peers().contains(peer.0))
             {
                 transport.disconnect_peer(peer.0);
             }

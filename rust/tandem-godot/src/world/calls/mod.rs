@@ -1,6 +1,9 @@
 //! `@rpc` methods of replicated nodes. They travel by net id and method name, after the spawn and
 //! only to where the node is relevant.
 
+mod stock;
+
+use std::fmt::Display;
 use std::rc::Rc;
 
 use ahash::AHashMap;
@@ -8,7 +11,7 @@ use godot::classes::multiplayer_api::RpcMode;
 use godot::classes::multiplayer_peer::TransferMode;
 use godot::global::Error;
 use godot::prelude::*;
-use tandem_core::rpc::{MethodRule, includes};
+use tandem_core::rpc::{MethodRule, Refusal, includes};
 use tandem_core::wire::{Call, CallMode, Callee};
 use tandem_core::{PeerId, limits};
 
@@ -27,16 +30,36 @@ struct Method {
 /// The RPC table of each script. The engine makes a deep copy of it for every request.
 pub type Tables = AHashMap<InstanceId, Option<AnyDictionary>>;
 
+fn script_table<'a>(node: &Gd<Node>, tables: &'a mut Tables) -> Option<&'a AnyDictionary> {
+    let script = node.get_script()?;
+    tables
+        .entry(script.instance_id())
+        .or_insert_with(|| script.get_rpc_config().try_to().ok())
+        .as_ref()
+}
+
+/// What `Node.rpc_config` has set.
+fn node_table(node: &Gd<Node>) -> Option<AnyDictionary> {
+    node.get_node_rpc_config().try_to().ok()
+}
+
+/// The name by which a replica knows a method of `node`: `method` or `Child:method`.
+fn listed_name(entity: &Entity, node: &Gd<Node>, method: &impl Display) -> String {
+    if *node == entity.node {
+        method.to_string()
+    } else {
+        format!("{}:{method}", entity.node.get_path_to(node))
+    }
+}
+
+fn is_owner_only(entity: &Entity, listed: &str) -> bool {
+    strings(&entity.replica.bind().owner_only_rpcs).iter().any(|name| name == listed || name == "*")
+}
+
 impl Method {
     fn of(node: &Gd<Node>, name: &Variant, tables: &mut Tables) -> Option<Self> {
-        let of_script = node.get_script().and_then(|script| {
-            tables
-                .entry(script.instance_id())
-                .or_insert_with(|| script.get_rpc_config().try_to().ok())
-                .as_ref()?
-                .get(name)
-        });
-        let of_node = || node.get_node_rpc_config().try_to::<AnyDictionary>().ok()?.get(name);
+        let of_script = script_table(node, tables).and_then(|table| table.get(name));
+        let of_node = || node_table(node)?.get(name);
         let config: AnyDictionary = of_script.or_else(of_node)?.try_to().ok()?;
         let number = |key: &str| {
             config.get(&key.to_variant()).and_then(|value| value.try_to_relaxed::<i32>().ok())
@@ -52,17 +75,6 @@ impl Method {
             call_local: number("call_local").is_some_and(|local| local != 0),
             mode,
         })
-    }
-
-    /// `listed` is the name by which the replica knows the method: `method` or `Child:method`.
-    fn rule(&self, entity: &Entity, node: &Gd<Node>, listed: &str) -> MethodRule {
-        let owner_only = strings(&entity.replica.bind().owner_only_rpcs)
-            .iter()
-            .any(|name| name == listed || name == "*");
-        MethodRule {
-            authority: (!self.any_peer).then(|| PeerId(node.get_multiplayer_authority())),
-            owner: owner_only.then(|| entity.owner.get()),
-        }
     }
 }
 
@@ -119,11 +131,7 @@ impl World {
         if target > 0 && target != me.0 && !self.link.inner().get_peers().contains(target) {
             return fail(&format!("peer {target} is not connected"));
         }
-        let name = if node == entity.node {
-            method.to_string()
-        } else {
-            format!("{}:{method}", entity.node.get_path_to(&node))
-        };
+        let name = listed_name(entity, &node, method);
         let call = match self.make_call(entity.id.get(), Callee::Method, name, &args.to_variant()) {
             Ok(call) => call,
             Err(why) => return fail(&why),
@@ -186,27 +194,41 @@ impl World {
             .entity_or_waiting(call.object?)
             .filter(|entity| entity.present.get() && !call.name.contains('\0'))?;
         let (path, name) = call.name.split_once(':').unwrap_or(("", &call.name));
+        let name = StringName::from(name);
         let node = descend(entity.node.clone(), path).filter(|node| {
             self.entity_around(node).is_some_and(|nearest| Rc::ptr_eq(&nearest, &entity))
         });
         let Some((method, node)) = node.and_then(|node| {
             let tables = &mut self.rpc_tables.borrow_mut();
-            Some((Method::of(&node, &StringName::from(name).to_variant(), tables)?, node))
+            Some((Method::of(&node, &name.to_variant(), tables)?, node))
         }) else {
             self.complain(&entity.node, &format!("a peer called {:?}, which is no @rpc method here. Use the same script on both sides.", call.name));
             return None;
         };
-        let mut rule = method.rule(&entity, &node, &call.name);
-        // The owner was checked by the server, and may have changed since.
-        rule.owner.take_if(|_| !self.is_authority());
+        // On a client the owner was checked by the server, and may have changed since. The listed
+        // name is made anew, as a caller can spell one method in several ways.
+        let owner_only =
+            self.is_authority() && is_owner_only(&entity, &listed_name(&entity, &node, &name));
+        let rule = MethodRule {
+            authority: (!method.any_peer).then(|| PeerId(node.get_multiplayer_authority())),
+            owner: owner_only.then(|| entity.owner.get()),
+        };
         if let Err(refusal) = rule.check(caller) {
-            self.complain(
-                &entity.node,
-                &format!("the RPC {name} from peer {} was refused: {refusal}.", caller.0),
-            );
+            self.refuse_call(&entity, &name, caller, refusal);
             return None;
         }
-        Some((node, name.into()))
+        Some((node, name))
+    }
+
+    fn refuse_call(
+        &self,
+        entity: &Entity,
+        method: &impl Display,
+        caller: PeerId,
+        refusal: Refusal,
+    ) {
+        let problem = format!("the RPC {method} from peer {} was refused: {refusal}.", caller.0);
+        self.complain(&entity.node, &problem);
     }
 
     /// On the server: a client's call is checked, passed on with its true sender, and run.

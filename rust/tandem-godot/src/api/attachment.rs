@@ -1,0 +1,116 @@
+//! The `MultiplayerPeer` that is set, and the role that follows from it.
+
+use std::rc::Weak;
+
+use godot::classes::multiplayer_peer::ConnectionStatus;
+use godot::classes::{MultiplayerPeer, OfflineMultiplayerPeer};
+use godot::prelude::*;
+use tandem_core::PeerId;
+use tandem_transport::Packet;
+
+use super::{Link, Role};
+use crate::peer::{TandemPeer, TandemScreenedPeer};
+
+/// The peers that were open when the role was last read.
+#[derive(Default)]
+pub(super) struct Attachment {
+    pub open: Option<Gd<MultiplayerPeer>>,
+    /// The same, if it is Tandem's own.
+    pub own: Option<Gd<TandemPeer>>,
+    /// What the inner API has in place of a peer of another kind, open or not.
+    pub screened: Option<Gd<TandemScreenedPeer>>,
+    /// Whether a peer has been set since.
+    is_stale: bool,
+}
+
+fn is_offline(peer: &Gd<MultiplayerPeer>) -> bool {
+    peer.clone().try_cast::<OfflineMultiplayerPeer>().is_ok()
+}
+
+impl Link {
+    /// The `multiplayer_peer` that scripts see.
+    pub fn peer(&self) -> Option<Gd<MultiplayerPeer>> {
+        let peer = self.inner.get_multiplayer_peer()?.try_cast::<TandemScreenedPeer>();
+        Some(peer.map_or_else(|peer| peer, |screened| screened.bind().peer.clone()))
+    }
+
+    /// The same, unless that is the offline peer.
+    pub fn network_peer(&self) -> Option<Gd<MultiplayerPeer>> {
+        self.peer().filter(|peer| !is_offline(peer))
+    }
+
+    /// Gives the inner API a peer whose packets are screened. This can run scripts.
+    pub fn set_peer(&self, peer: Option<Gd<MultiplayerPeer>>) {
+        let old = self.peer();
+        if peer == old {
+            return;
+        }
+        let peer = peer.map(|peer| match peer.try_cast::<TandemPeer>() {
+            Ok(own) => own.upcast(),
+            Err(peer) if is_offline(&peer) => peer,
+            Err(peer) => TandemScreenedPeer::around(peer, self.hub.clone()).upcast(),
+        });
+        self.inner().set_multiplayer_peer(peer.as_ref());
+        // The inner API keeps its old peer if the new one is closed.
+        let current = self.inner.get_multiplayer_peer();
+        for (peer, hub) in [(old, Weak::new()), (current.clone(), self.hub.clone())] {
+            if let Some(mut own) = peer.and_then(|peer| peer.try_cast::<TandemPeer>().ok()) {
+                own.bind_mut().hub = hub;
+            }
+        }
+        let screened = current.and_then(|peer| peer.try_cast().ok());
+        let _old = std::mem::replace(&mut self.attachment.borrow_mut().screened, screened);
+        self.attachment.borrow_mut().is_stale = true;
+    }
+
+    /// The peer that the role was read from, if it is Tandem's own.
+    pub fn tandem_peer(&self) -> Option<Gd<TandemPeer>> {
+        self.attachment.borrow().own.clone()
+    }
+
+    pub(super) fn connected_peer(&self) -> Option<Gd<MultiplayerPeer>> {
+        let peer = self.attachment.borrow().open.clone();
+        peer.filter(|peer| peer.get_connection_status() == ConnectionStatus::CONNECTED)
+    }
+
+    /// Makes these the next packets that the engine reads.
+    pub(super) fn put_back(&self, packets: impl DoubleEndedIterator<Item = Packet>) {
+        let attachment = &mut *self.attachment.borrow_mut();
+        if let Some(own) = &mut attachment.own {
+            own.bind_mut().put_back(packets);
+        } else if let Some(screened) = &mut attachment.screened {
+            screened.bind_mut().released.extend(packets);
+        }
+    }
+
+    /// Reads the role from the peer. Returns it if the connection is a new one.
+    pub(super) fn read_role(&self) -> Option<Role> {
+        // This is asked several times a frame, and Tandem's own peer can answer without the engine.
+        if let Attachment { own: Some(own), is_stale: false, .. } = &*self.attachment.borrow()
+            && own.bind().id() == Some(self.local_id())
+        {
+            return None;
+        }
+        let open = (self.network_peer())
+            .filter(|peer| peer.get_connection_status() != ConnectionStatus::DISCONNECTED);
+        let id = open.as_ref().map_or(PeerId::SERVER, |peer| PeerId(peer.get_unique_id()));
+        let role = match open {
+            None => Role::Offline,
+            Some(_) if id == PeerId::SERVER => Role::Server,
+            Some(_) => Role::Client,
+        };
+        // A WebSocket client learns its id only once it is connected.
+        self.local_id.set(id);
+        let mut attachment = self.attachment.borrow_mut();
+        attachment.is_stale = false;
+        if self.role.replace(role) == role && open == attachment.open {
+            return None;
+        }
+        self.greetings.take();
+        attachment.own = open.clone().and_then(|peer| peer.try_cast().ok());
+        // Freeing a scripted peer runs its script, so that comes after the borrow has ended.
+        let _old = std::mem::replace(&mut attachment.open, open);
+        drop(attachment);
+        Some(role)
+    }
+}
