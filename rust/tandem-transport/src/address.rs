@@ -36,6 +36,13 @@ impl Remote {
         }
     }
 
+    /// Whether an answer from here can be that of the server at `asked`. A server with several
+    /// addresses may answer from another, but a stranger far away must not take its place.
+    pub(crate) fn may_answer_for(self, asked: Self) -> bool {
+        let port = |remote: Self| remote.socket().map(|address| address.port());
+        port(self) == port(asked) && (self.party() == asked.party() || self.is_local())
+    }
+
     /// Whether it is a loopback, private or link-local address.
     pub fn is_local(self) -> bool {
         match self {
@@ -55,6 +62,8 @@ impl Remote {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Host {
     Ip(IpAddr),
+    /// A link-local IPv6 address, and the name or number of the interface that leads to it.
+    Zoned(Ipv6Addr, String),
     Name(String),
 }
 
@@ -83,23 +92,32 @@ pub enum AddressError {
 }
 
 impl Host {
-    /// Takes a name, an IPv4 address, or an IPv6 address with or without brackets.
+    /// Takes a name, an IPv4 address, or an IPv6 address with or without brackets and zone.
     pub fn parse(text: &str) -> Result<Self, AddressError> {
         let text = text.trim();
         if text.is_empty() {
             return Err(AddressError::Empty);
         }
-        if let Some(inner) = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
-            let ip: Ipv6Addr = inner.parse().map_err(|_| AddressError::Host)?;
-            return Ok(Self::Ip(ip.to_canonical()));
-        }
-        if let Ok(ip) = text.parse::<IpAddr>() {
-            return Ok(Self::Ip(ip.to_canonical()));
-        }
         let is_label = |label: &str| {
             let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-_".contains(&byte);
             (1..=63).contains(&label.len()) && label.bytes().all(allowed)
         };
+        if text.contains(':') {
+            let bare =
+                text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(text);
+            let (ip, zone) =
+                bare.split_once('%').map_or((bare, None), |(ip, zone)| (ip, Some(zone)));
+            return match (ip.parse::<Ipv6Addr>(), zone) {
+                (Ok(ip), None) => Ok(Self::Ip(ip.to_canonical())),
+                (Ok(ip), Some(zone)) if zone.split('.').all(is_label) => {
+                    Ok(Self::Zoned(ip, zone.to_owned()))
+                }
+                _ => Err(AddressError::Host),
+            };
+        }
+        if let Ok(ip) = text.parse() {
+            return Ok(Self::Ip(ip));
+        }
         let name = text.strip_suffix('.').unwrap_or(text);
         // A name never ends in a number, so that is a mistyped IPv4 address.
         let last = name.rsplit('.').next().unwrap_or(name);
@@ -116,6 +134,7 @@ impl fmt::Display for Host {
         match self {
             Self::Ip(IpAddr::V6(ip)) => write!(formatter, "[{ip}]"),
             Self::Ip(ip) => ip.fmt(formatter),
+            Self::Zoned(ip, zone) => write!(formatter, "[{ip}%{zone}]"),
             Self::Name(name) => name.fmt(formatter),
         }
     }
@@ -181,6 +200,8 @@ mod tests {
             ("::1", "[::1] 7777"),
             ("[::1]", "[::1] 7777"),
             (" [::1]:9 ", "[::1] 9"),
+            ("fe80::1%eth0", "[fe80::1%eth0] 7777"),
+            ("[fe80::1%3]:9", "[fe80::1%3] 9"),
             ("::ffff:127.0.0.1", "127.0.0.1 7777"),
             ("ws://localhost", "localhost 80 / false"),
             ("WSS://[::1]:8/a?b", "[::1] 8 /a?b true"),
@@ -197,6 +218,7 @@ mod tests {
             (":80", AddressError::Empty),
             ("two words", AddressError::Host),
             ("127.0.0.256", AddressError::Host),
+            ("fe80::1%", AddressError::Host),
             ("[::1", AddressError::Host),
             ("localhost:0", AddressError::Port),
             ("localhost:65536", AddressError::Port),

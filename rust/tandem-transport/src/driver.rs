@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 use std::io;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
@@ -28,7 +28,7 @@ struct Shared {
 impl Shared {
     /// The time is read under the lock, so that it never runs backwards for the endpoint.
     fn lock(&self) -> (MutexGuard<'_, Endpoint>, Duration) {
-        let endpoint = self.endpoint.lock().unwrap_or_else(PoisonError::into_inner);
+        let endpoint = crate::lock(&self.endpoint);
         (endpoint, self.start.elapsed())
     }
 
@@ -85,7 +85,7 @@ impl Driver {
 
     /// The endpoint, for calls that need no time.
     pub fn endpoint(&self) -> MutexGuard<'_, Endpoint> {
-        self.shared.endpoint.lock().unwrap_or_else(PoisonError::into_inner)
+        crate::lock(&self.shared.endpoint)
     }
 
     /// Calls `action` with the endpoint and the time.

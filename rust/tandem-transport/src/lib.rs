@@ -32,3 +32,8 @@ pub use search::{Advert, Beacon, FoundRoom, Search, SearchOptions};
 pub use secure::{player_key, random_secret};
 pub use simulator::Simulation;
 pub use transport::{Connection, Dialect, Lane, Mode, Quality, Traffic, Transport, TransportEvent};
+
+/// Takes a poisoned lock too, so that one thread's panic does not become the game's.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

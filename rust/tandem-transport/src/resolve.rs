@@ -1,6 +1,6 @@
 //! Name lookup that never blocks the caller.
 
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, SocketAddrV6, ToSocketAddrs};
 use std::sync::mpsc::{self, Receiver, Sender, TryRecvError};
 use std::thread;
 use std::time::Duration;
@@ -14,7 +14,24 @@ pub(crate) const MAX_CANDIDATES: usize = 4;
 /// The head start that each address has over the next.
 pub(crate) const STAGGER: Duration = Duration::from_millis(250);
 /// A server that has answered once is busy, not absent, and gets this many times the timeout.
-pub(crate) const PATIENCE_ONCE_HEARD: u32 = 4;
+const PATIENCE_ONCE_HEARD: u32 = 4;
+
+/// How long a client keeps trying, from the first time that it asks.
+pub(crate) struct Patience {
+    timeout: Duration,
+    started: Option<Duration>,
+}
+
+impl Patience {
+    pub fn new(timeout: Duration) -> Self {
+        Self { timeout, started: None }
+    }
+
+    pub fn is_spent(&mut self, now: Duration, heard: bool) -> bool {
+        let waited = now.saturating_sub(*self.started.get_or_insert(now));
+        waited > self.timeout * if heard { PATIENCE_ONCE_HEARD } else { 1 }
+    }
+}
 
 /// The addresses of a host, some time from now.
 pub struct Lookup {
@@ -33,13 +50,20 @@ impl Lookup {
                     vec![(Ipv4Addr::LOCALHOST, port).into(), (Ipv6Addr::LOCALHOST, port).into()];
                 Self::known(target, both)
             }
-            Host::Name(name) => {
-                let query = (name.clone(), port);
-                Self::with(target, move || {
-                    query.to_socket_addrs().map(Iterator::collect).unwrap_or_default()
-                })
-            }
+            Host::Name(name) => Self::ask_system(target, name.clone(), port),
+            Host::Zoned(ip, zone) => match zone.parse() {
+                Ok(index) => {
+                    Self::known(target, vec![SocketAddrV6::new(*ip, port, 0, index).into()])
+                }
+                Err(_) => Self::ask_system(target, format!("{ip}%{zone}"), port),
+            },
         }
+    }
+
+    fn ask_system(target: String, name: String, port: u16) -> Self {
+        Self::with(target, move || {
+            (name, port).to_socket_addrs().map(Iterator::collect).unwrap_or_default()
+        })
     }
 
     /// Runs `resolve`, which may block, on a thread of its own.
@@ -69,7 +93,8 @@ impl Lookup {
 
     /// The rejection for when none of the addresses answers.
     pub(crate) fn no_answer(&self) -> Rejection {
-        Rejection::new(RejectReason::Unreachable, format!("No answer from {}.", self.target))
+        let address = &self.target;
+        Rejection::new(RejectReason::Unreachable, format!("No answer from {address}."))
     }
 
     /// The addresses in the order to try them, once they are known.
@@ -78,7 +103,8 @@ impl Lookup {
             Ok(addresses) if !addresses.is_empty() => Some(Ok(addresses)),
             Err(TryRecvError::Empty) => None,
             Ok(_) | Err(TryRecvError::Disconnected) => {
-                let detail = format!("The address {} could not be found.", self.target);
+                let address = &self.target;
+                let detail = format!("The address {address} could not be found.");
                 Some(Err(Rejection::new(RejectReason::Unreachable, detail)))
             }
         }

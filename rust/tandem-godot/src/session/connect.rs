@@ -49,11 +49,11 @@ impl TandemSession {
     #[func(gd_self)]
     fn host(mut this: Gd<Self>, #[opt(default = 0)] port: i32) -> Error {
         let opened = Self::require_local(&this).and_then(|()| this.bind_mut().open_room(port));
-        let result = opened.and_then(|(opened, advert)| {
+        let result = opened.and_then(|(opened, listing)| {
             let room = this.bind().describe_room();
             Self::install(&this, opened)?;
             let mut session = this.bind_mut();
-            session.connection.listing = Some(Listing::new(advert));
+            session.connection.listing = Some(listing);
             session.connection.termination = room.dedicated.then(Watch::new);
             let online_id = session.online_id();
             session.core.open_server(room, online_id);

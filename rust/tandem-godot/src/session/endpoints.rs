@@ -17,6 +17,7 @@ use tandem_transport::{
 };
 
 use super::TandemSession;
+use super::search::Listing;
 use crate::peer::{describe_bind_error, parse_bind_ip};
 use crate::settings::{self, Setting};
 
@@ -101,7 +102,7 @@ impl TandemSession {
     }
 
     /// Also returns how the room can be reached.
-    pub(super) fn open_room(&mut self, port: i32) -> Result<(Opened, Advert), Failure> {
+    pub(super) fn open_room(&mut self, port: i32) -> Result<(Opened, Listing), Failure> {
         self.check_room()?;
         let port = port_number(if port == 0 { self.default_port } else { port })?;
         let ip = parse_bind_ip(&self.bind_address.to_string()).map_err(Failure::invalid)?;
@@ -124,8 +125,10 @@ impl TandemSession {
                 .map_err(|error| Failure::cannot_create(describe_bind_error(&error, port)))?;
             transports.push(Box::new(WebSocket::server(listener, options.timeout)));
         }
-        let (ip, has_password) = (ip.filter(|ip| !ip.is_unspecified()), !self.password.is_empty());
-        let advert = Advert { ip, port, websocket_port, has_password, ..Advert::default() };
+        let (only_ip, has_password) =
+            (ip.filter(|ip| !ip.is_unspecified()), !self.password.is_empty());
+        let advert =
+            Advert { ip: only_ip, port, websocket_port, has_password, ..Advert::default() };
         Ok((
             Opened {
                 endpoint: Endpoint::room_server(transports, limits()),
@@ -133,7 +136,7 @@ impl TandemSession {
                 port,
                 lobby,
             },
-            advert,
+            Listing::new(advert, ip),
         ))
     }
 

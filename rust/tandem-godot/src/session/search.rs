@@ -16,13 +16,15 @@ use crate::settings;
 pub(super) struct Listing {
     /// The parts that stay the same while the room is open.
     advert: Advert,
+    /// `None` for every address of both families.
+    bind_ip: Option<IpAddr>,
     /// Inside, `None` if it could not be had; that is tried once.
     beacon: Option<Option<Beacon>>,
 }
 
 impl Listing {
-    pub fn new(advert: Advert) -> Self {
-        Self { advert, beacon: None }
+    pub fn new(advert: Advert, bind_ip: Option<IpAddr>) -> Self {
+        Self { advert, bind_ip, beacon: None }
     }
 }
 
@@ -33,8 +35,8 @@ pub(super) enum Search {
 
 impl Search {
     fn rooms(&self) -> Array<VarDictionary> {
-        let on_lan = |FoundRoom { ip, advert, ping }: &FoundRoom| {
-            describe(advert, &ip.to_string(), 0, ping.as_millis() as i64)
+        let on_lan = |FoundRoom { address, advert, ping }: &FoundRoom| {
+            describe(advert, address, 0, ping.as_millis() as i64)
         };
         let on_steam = |FoundLobby { id, advert }: &FoundLobby| {
             describe(advert, &format!("steam:{id}"), *id as i64, -1)
@@ -174,7 +176,7 @@ impl TandemSession {
         } else if !self.broadcast_enabled {
             listing.beacon = None;
         } else if let Some(beacon) =
-            listing.beacon.get_or_insert_with(|| self.raise_beacon(listing.advert.ip))
+            listing.beacon.get_or_insert_with(|| self.raise_beacon(listing.bind_ip))
         {
             beacon.poll(self.now(), || self.advert(&listing.advert));
         }
@@ -182,15 +184,13 @@ impl TandemSession {
     }
 
     fn raise_beacon(&self, ip: Option<IpAddr>) -> Option<Beacon> {
-        let mut options = self.search_options();
-        options.loopback_only |= ip.is_some_and(|ip| ip.is_loopback());
         let warn = |error: &_| {
             godot_warn!(
                 "A search will not find this room: no port is free among the 8 from \
                  tandem/search/first_port ({error}). Turn broadcast_enabled off to silence this."
             );
         };
-        Beacon::bind(&options).inspect_err(warn).ok()
+        Beacon::bind(&self.search_options(), ip).inspect_err(warn).ok()
     }
 
     fn advert(&self, fixed: &Advert) -> Advert {

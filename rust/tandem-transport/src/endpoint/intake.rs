@@ -3,9 +3,10 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use tandem_core::Bucket;
+
 use super::Packet;
 use crate::Mode;
-use tandem_core::Bucket;
 
 /// What a waiting packet costs beside its bytes, so that empty ones are bounded too.
 pub(super) const PACKET_COST: usize = 64;

@@ -23,6 +23,8 @@ pub(super) enum Stage {
     Silent(Duration),
     /// The application awaits its verdict.
     Applied,
+    /// A client waits for that until this time.
+    Applying(Duration),
     Member(PeerId),
 }
 

@@ -156,7 +156,7 @@ impl Endpoint {
         true
     }
 
-    pub fn is_waiting(&self, applicant: &Applicant) -> bool {
+    fn is_waiting(&self, applicant: &Applicant) -> bool {
         self.links.get(&applicant.handle).is_some_and(|link| link.stage == Stage::Applied)
     }
 
@@ -210,7 +210,7 @@ impl Endpoint {
         self.events.clear();
     }
 
-    pub fn is_server(&self) -> bool {
+    fn is_server(&self) -> bool {
         matches!(self.role, Role::Server(_))
     }
 

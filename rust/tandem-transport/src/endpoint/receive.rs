@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use tandem_core::PeerId;
-use tandem_core::session::{DisconnectReason, Farewell, RejectReason, Rejection, text};
+use tandem_core::session::{DisconnectReason, Ending, Farewell, Rejection, text};
 use tandem_core::wire::MARKED_PREFIX;
 
 use super::control::Control;
@@ -19,6 +19,8 @@ pub(super) const UNRELIABLE_BOUND: usize = 8 << 20;
 /// and at this many nothing more is read, so that the connections time out.
 const RELIABLE_BOUND: usize = 256 << 20;
 const APPLICATION_TIMEOUT: Duration = Duration::from_secs(10);
+/// A server's connections outlive a stall of its game, by default of up to a minute.
+const VERDICT_TIMEOUT: Duration = Duration::from_secs(120);
 const MAX_CONTROL_BYTES: usize = 2048;
 
 impl Endpoint {
@@ -28,8 +30,10 @@ impl Endpoint {
             return;
         }
         self.finish_batches(now);
-        if let Role::Server(Some(limits)) = self.role {
-            self.enforce(now, limits.backlog_bytes);
+        match self.role {
+            Role::Server(Some(limits)) => self.enforce(now, limits.backlog_bytes),
+            Role::Client(Some(_)) if self.peers.is_empty() => self.enforce(now, usize::MAX),
+            _ => {}
         }
         let mut arrivals = std::mem::take(&mut self.arrivals);
         for transport in 0..self.transports.len() {
@@ -56,12 +60,15 @@ impl Endpoint {
         self.arrivals = arrivals;
     }
 
-    /// Lets waiting packets through, and drops clients that are silent or cannot keep up.
+    /// Lets waiting packets through, and ends connections that are silent or cannot keep up.
     fn enforce(&mut self, now: Duration, max_backlog: usize) {
         let (mut released, mut dropped) = (Vec::new(), Vec::new());
         for (&handle, link) in &mut self.links {
             match (link.stage, &mut link.intake) {
                 (Stage::Silent(deadline), _) if now > deadline => dropped.push((handle, "")),
+                (Stage::Applying(deadline), _) if now > deadline => {
+                    dropped.push((handle, "The host did not answer the request to join."));
+                }
                 (Stage::Member(from), Some(intake)) => {
                     released.extend(
                         std::iter::from_fn(|| intake.release(now))
@@ -105,7 +112,8 @@ impl Endpoint {
         match &self.role {
             Role::Client(None) => member = Some(PeerId::SERVER),
             Role::Client(Some(application)) => {
-                link.send_control(transport, &Control::Apply(application.clone()))
+                link.stage = Stage::Applying(now + VERDICT_TIMEOUT);
+                link.send_control(transport, &Control::Apply(application.clone()));
             }
             Role::Server(_) if peer.0 < 2 => return transport.abandon(now, handle.connection),
             Role::Server(None) if self.refusing || self.peers.contains_key(&peer) => {
@@ -198,10 +206,8 @@ impl Endpoint {
                 };
                 self.events.push_back(Event::Applied(Box::new(applicant)));
             }
-            (Control::Admitted, Stage::Applied, _) if is_client => {
-                self.enrol(handle, PeerId::SERVER)
-            }
-            (Control::Rejected(Rejection { reason, detail }), Stage::Applied, _) if is_client => {
+            (Control::Admitted, Stage::Applying(_), _) => self.enrol(handle, PeerId::SERVER),
+            (Control::Rejected(Rejection { reason, detail }), Stage::Applying(_), _) => {
                 self.links.remove(&handle);
                 let detail = text::clean_and_cut(&detail, text::MAX_DETAIL_BYTES);
                 self.events.push_back(Event::Failed(Rejection { reason, detail }));
@@ -235,13 +241,7 @@ impl Endpoint {
                 self.events.push_back(Event::Disconnected(peer, farewell));
             }
             Some(_) if !self.is_server() => {
-                let reason = match farewell.reason {
-                    DisconnectReason::Timeout | DisconnectReason::ServerShutdown => {
-                        RejectReason::Unreachable
-                    }
-                    _ => RejectReason::Refused,
-                };
-                self.events.push_back(Event::Failed(Rejection::new(reason, farewell.detail)));
+                self.events.push_back(Event::Failed(Ending::Closed(farewell).into_rejection()));
             }
             _ => {}
         }

@@ -8,7 +8,7 @@ use tandem_core::session::Rejection;
 
 use super::guard::Guard;
 use super::wire::Wire;
-use crate::resolve::{PATIENCE_ONCE_HEARD, STAGGER};
+use crate::resolve::{Patience, STAGGER};
 use crate::secure::Progress;
 use crate::{Lookup, Remote};
 
@@ -17,8 +17,7 @@ pub(super) struct Dial {
     candidates: Option<Vec<Remote>>,
     tried: usize,
     next_try: Duration,
-    started: Option<Duration>,
-    timeout: Duration,
+    patience: Patience,
     peer: PeerId,
     channels: usize,
 }
@@ -30,8 +29,7 @@ impl Dial {
             candidates: None,
             tried: 0,
             next_try: Duration::ZERO,
-            started: None,
-            timeout,
+            patience: Patience::new(timeout),
             peer,
             channels,
         }
@@ -46,10 +44,10 @@ impl Dial {
         let candidates = self.candidates.as_deref().unwrap_or_default();
         let data = self.peer.0 as u32;
         let Wire { guard, pipe, .. } = host.socket_mut();
-        let mut heard = true;
+        let heard =
+            !matches!(guard, Guard::Calling { server: None, .. } | Guard::PlainClient { .. });
         match guard {
-            Guard::Calling { caller, server, outcome } => {
-                heard = server.is_some();
+            Guard::Calling { caller, asked, server, outcome } => {
                 match (std::mem::replace(outcome, Progress::None), *server) {
                     (Progress::Failed(rejection), _) => return Err(rejection),
                     (Progress::Done(cipher), Some(server)) => {
@@ -59,6 +57,7 @@ impl Dial {
                     // A knock leaves no trace on a server, so all addresses can be tried at once.
                     _ if !candidates.is_empty() => {
                         if let Some(request) = caller.poll(now) {
+                            candidates.clone_into(asked);
                             for &to in if heard { server.as_slice() } else { candidates } {
                                 pipe.send(now, to, request);
                             }
@@ -68,7 +67,6 @@ impl Dial {
                 }
             }
             Guard::PlainClient { .. } => {
-                heard = false;
                 if now >= self.next_try
                     && let Some(&to) = candidates.get(self.tried)
                 {
@@ -79,8 +77,7 @@ impl Dial {
             }
             _ => {}
         }
-        let waited = now.saturating_sub(*self.started.get_or_insert(now));
-        if waited > self.timeout * if heard { PATIENCE_ONCE_HEARD } else { 1 } {
+        if self.patience.is_spent(now, heard) {
             return Err(self.unreachable());
         }
         Ok(())

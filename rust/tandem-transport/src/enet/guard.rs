@@ -6,7 +6,7 @@ use ahash::AHashMap;
 
 use super::header;
 use crate::datagram::Queue;
-use crate::secure::{self, Caller, Cipher, Gate, Progress};
+use crate::secure::{self, Caller, Cipher, Gate, NoKeys, Progress};
 use crate::{Dialect, Remote};
 
 pub(super) enum Guard {
@@ -21,9 +21,10 @@ pub(super) enum Guard {
         /// The one attempt to connect that each handshake is good for.
         attempts: AHashMap<Remote, [u8; 4]>,
     },
-    /// The first address to answer becomes `server`.
+    /// The first to answer for one of the addresses in `asked` becomes `server`.
     Calling {
         caller: Caller,
+        asked: Vec<Remote>,
         server: Option<Remote>,
         outcome: Progress,
     },
@@ -63,21 +64,23 @@ impl Guard {
             Self::RoomServer { gate, .. } if secure::is_handshake(datagram) => {
                 answers.extend(gate.handle(now, from, datagram).map(|answer| (from, answer)));
             }
-            Self::RoomServer { gate, allow_stock, attempts } => match gate.cipher_mut(from) {
-                Some(cipher) => {
-                    let Some(plain) = cipher.open(datagram, scratch) else { return };
-                    let is_its_attempt = |id| *attempts.entry(from).or_insert(id) == id;
-                    if !header::is_unaddressed(plain)
-                        || header::connect_id(plain).is_some_and(is_its_attempt)
-                    {
-                        inbound.push(from, plain);
+            Self::RoomServer { gate, allow_stock, attempts } => {
+                match gate.open(from, datagram, scratch) {
+                    Ok(Some(plain)) => {
+                        let is_its_attempt = |id| *attempts.entry(from).or_insert(id) == id;
+                        if !header::is_unaddressed(plain)
+                            || header::connect_id(plain).is_some_and(is_its_attempt)
+                        {
+                            inbound.push(from, plain);
+                        }
                     }
+                    Err(NoKeys) if *allow_stock => _ = inbound.push(from, datagram),
+                    Err(NoKeys) | Ok(None) => {}
                 }
-                None if *allow_stock => _ = inbound.push(from, datagram),
-                None => {}
-            },
-            Self::Calling { caller, server, outcome } => {
-                if server.is_none_or(|server| server == from) {
+            }
+            Self::Calling { caller, asked, server, outcome } => {
+                let was_asked = || asked.iter().any(|&asked| from.may_answer_for(asked));
+                if server.map_or_else(was_asked, |server| server == from) {
                     match caller.handle(datagram) {
                         Progress::None => return,
                         progress => *outcome = progress,
@@ -141,10 +144,13 @@ impl Guard {
         if is_tandem { Dialect::Tandem } else { Dialect::Stock }
     }
 
-    pub fn sweep(&mut self, now: Duration) {
-        if let Self::RoomServer { gate, attempts, .. } = self {
-            gate.sweep(now);
-            attempts.retain(|&remote, _| gate.cipher(remote).is_some());
-        }
+    /// Returns the addresses that had asked ENet to connect, and whose keys have now been forgotten.
+    pub fn sweep(&mut self, now: Duration) -> Vec<Remote> {
+        let Self::RoomServer { gate, attempts, .. } = self else { return Vec::new() };
+        gate.sweep(now);
+        attempts
+            .extract_if(|&remote, _| gate.cipher(remote).is_none())
+            .map(|(remote, _)| remote)
+            .collect()
     }
 }

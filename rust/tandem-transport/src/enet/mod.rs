@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
-use rusty_enet::{EventNoRef, Host, PeerID, PeerState};
+use rusty_enet::{EventNoRef, Host, Peer, PeerID, PeerState};
 use tandem_core::PeerId;
 use tandem_core::session::{DisconnectReason, Farewell, Rejection};
 
@@ -99,13 +99,19 @@ impl Enet {
         events.push(TransportEvent::Opened { connection, remote, dialect, claimed });
     }
 
-    /// Frees a slot, and returns its connection unless this side had ended it.
-    fn vacate(&mut self, now: Duration, index: usize) -> Option<Connection> {
+    /// Frees a slot, and returns the news of that unless this side had ended its connection.
+    fn vacate(
+        &mut self,
+        now: Duration,
+        index: usize,
+        reason: DisconnectReason,
+    ) -> Option<TransportEvent> {
         let slot = self.slots[index].take()?;
         if let Some(gate) = self.host.socket_mut().guard.gate() {
             gate.release(now, slot.remote);
         }
-        slot.linger_until.is_none().then_some(slot.connection)
+        let (connection, farewell) = (slot.connection, reason.into());
+        slot.linger_until.is_none().then_some(TransportEvent::Closed { connection, farewell })
     }
 
     fn handle(&mut self, now: Duration, event: EventNoRef, events: &mut Vec<TransportEvent>) {
@@ -124,16 +130,11 @@ impl Enet {
                 let unstated =
                     if hung_up { DisconnectReason::Quit } else { DisconnectReason::Timeout };
                 let reason = DisconnectReason::from_number(data).unwrap_or(unstated);
-                events.extend(self.vacate(now, peer.0).map(|connection| TransportEvent::Closed {
-                    connection,
-                    farewell: reason.into(),
-                }));
-                let all_failed =
-                    self.host.peers().all(|peer| peer.state() == PeerState::Disconnected);
-                if let Some(rejection) =
-                    self.dial.as_ref().filter(|_| all_failed).map(Dial::unreachable)
+                events.extend(self.vacate(now, peer.0, reason));
+                if let Some(dial) = &self.dial
+                    && self.host.peers().all(|peer| peer.state() == PeerState::Disconnected)
                 {
-                    self.fail(rejection, events);
+                    self.fail(dial.unreachable(), events);
                 }
             }
         }
@@ -160,13 +161,19 @@ impl Enet {
             if is_over {
                 let reason = DisconnectReason::Timeout;
                 self.host.peer_mut(PeerID(index)).disconnect_now(reason as u32);
-                events.extend(self.vacate(now, index).map(|connection| TransportEvent::Closed {
-                    connection,
-                    farewell: reason.into(),
-                }));
+                events.extend(self.vacate(now, index, reason));
             }
         }
-        self.host.socket_mut().guard.sweep(now);
+        // ENet would wait six times as long as the gate for a half-open connection, so that one
+        // address could fill every spare slot.
+        let lapsed = self.host.socket_mut().guard.sweep(now);
+        if !lapsed.is_empty() {
+            let is_half_open = |peer: &&mut Peer<Wire>| {
+                peer.state() == PeerState::AcknowledgingConnect
+                    && peer.address().is_some_and(|remote| lapsed.contains(&remote))
+            };
+            self.host.peers_mut().filter(is_half_open).for_each(Peer::reset);
+        }
     }
 }
 
@@ -234,7 +241,7 @@ impl Transport for Enet {
     fn abandon(&mut self, now: Duration, connection: Connection) {
         if self.slot(connection).is_some() {
             self.host.peer_mut(PeerID(index_of(connection))).reset();
-            self.vacate(now, index_of(connection));
+            self.vacate(now, index_of(connection), DisconnectReason::Kicked);
         }
     }
 

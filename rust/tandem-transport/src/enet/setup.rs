@@ -47,6 +47,13 @@ pub struct RoomOptions {
     pub timeout: Duration,
 }
 
+impl RoomOptions {
+    /// A stock client cannot give a password.
+    pub(crate) fn takes_stock(&self) -> bool {
+        self.allow_stock && self.password.is_empty()
+    }
+}
+
 impl Enet {
     /// A server that stock clients can join.
     pub fn server(
@@ -80,7 +87,7 @@ impl Enet {
     ) -> io::Result<Self> {
         let guard = Guard::RoomServer {
             gate: Box::new(Gate::new(&options.password)?),
-            allow_stock: options.allow_stock && options.password.is_empty(),
+            allow_stock: options.takes_stock(),
             attempts: Default::default(),
         };
         let slots = (max_clients + SPARE_SLOTS).min(MAX_SLOTS);
@@ -101,7 +108,7 @@ impl Enet {
         let caller = Caller::new(&options.password, peer.0 as u64);
         let wire = Wire::new(
             Box::new(datagrams),
-            Guard::Calling { caller, server: None, outcome: Progress::None },
+            Guard::Calling { caller, asked: Vec::new(), server: None, outcome: Progress::None },
         );
         let dial = Some(Dial::new(server, peer, MAX_CHANNELS, options.connect_timeout));
         Ok(Self { dial, ..Self::new(wire, 1, PlainOptions::default(), Some(options.timeout))? })

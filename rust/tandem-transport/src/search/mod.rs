@@ -1,17 +1,26 @@
-//! Finding rooms on the local network, by IPv4 broadcast.
+//! Finding rooms on the local network, by IPv4 broadcast and IPv6 link-local multicast.
 //!
 //! Each room's [`Beacon`] takes the first free port of a short range, and a [`Search`] asks all of
 //! them on every interface. Sharing one port would work differently on each system, and not at all
 //! on loopback.
 
 mod beacon;
+mod findings;
 mod message;
 mod searcher;
 
+use std::io;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, UdpSocket};
+
+use socket2::Type;
+
 pub use beacon::Beacon;
+pub use findings::FoundRoom;
 pub use message::Advert;
 pub(crate) use message::game_digest;
-pub use searcher::{FoundRoom, Search};
+pub use searcher::Search;
+
+use crate::datagram::bind_socket;
 
 /// How many rooms of one machine can be found.
 const PORT_COUNT: u16 = 8;
@@ -30,11 +39,22 @@ impl SearchOptions {
         self.first_port..self.first_port.saturating_add(PORT_COUNT)
     }
 
-    fn local_ip(&self) -> std::net::Ipv4Addr {
+    /// Where the socket for IPv4 is bound, and the one for IPv6 if there is to be one. Systems
+    /// differ in whether one socket for both would hear a broadcast.
+    fn local_ips(&self) -> (IpAddr, Option<IpAddr>) {
         if self.loopback_only {
-            std::net::Ipv4Addr::LOCALHOST
+            (Ipv4Addr::LOCALHOST.into(), None)
         } else {
-            std::net::Ipv4Addr::UNSPECIFIED
+            (Ipv4Addr::UNSPECIFIED.into(), Some(Ipv6Addr::UNSPECIFIED.into()))
         }
     }
+}
+
+/// A non-blocking socket for the family of `ip` alone.
+fn bind(ip: IpAddr, port: u16) -> io::Result<UdpSocket> {
+    let socket = bind_socket(Type::DGRAM, Some(ip), port, |socket| match ip {
+        IpAddr::V4(_) => Ok(()),
+        IpAddr::V6(_) => socket.set_only_v6(true),
+    });
+    socket.map(UdpSocket::from)
 }

@@ -9,12 +9,12 @@ use std::time::Duration;
 use ahash::AHashMap;
 use ring::hmac;
 use spake2::{Ed25519Group, Spake2};
+use tandem_core::Bucket;
 use tandem_core::wire::PROTOCOL_VERSION;
 
 use super::message::{Cookie, Message, Refusal};
 use super::{Cipher, NO_PASSWORD, noise, spake_inputs};
 use crate::Remote;
-use tandem_core::Bucket;
 
 /// A cookie is good for between one and two of these.
 const COOKIE_SECONDS: u64 = 30;
@@ -23,6 +23,8 @@ const PATIENCE: Duration = Duration::from_secs(5);
 /// Clients that have begun a handshake and are not yet admitted.
 const MAX_PENDING: usize = 1024;
 const MAX_PENDING_PER_PARTY: usize = 64;
+/// What a client may send between its handshake and its admission. ENet would keep 32 MiB of it.
+const PENDING_BYTES: usize = 512 * 1024;
 const ANSWERS_PER_SECOND: f64 = 4000.0;
 const EXCHANGES_PER_SECOND: f64 = 400.0;
 const EXCHANGE_BURST: f64 = 32.0;
@@ -42,7 +44,12 @@ struct Visitor {
     /// `None` while a connection uses it.
     expires: Option<Duration>,
     admitted: bool,
+    /// How much it sent before it was admitted.
+    pending_bytes: usize,
 }
+
+/// The address has finished no handshake.
+pub(crate) struct NoKeys;
 
 struct Party {
     pending: usize,
@@ -148,7 +155,13 @@ impl Gate {
         let exchange = (request.to_vec(), answer.clone());
         self.visitors.insert(
             from,
-            Visitor { stage, exchange, expires: Some(now + PATIENCE), admitted: false },
+            Visitor {
+                stage,
+                exchange,
+                expires: Some(now + PATIENCE),
+                admitted: false,
+                pending_bytes: 0,
+            },
         );
         Some(answer)
     }
@@ -198,6 +211,26 @@ impl Gate {
             Stage::Open(cipher) => Some(cipher),
             _ => None,
         }
+    }
+
+    /// Decrypts a datagram; `None` for one that is to be ignored.
+    pub fn open<'a>(
+        &mut self,
+        from: Remote,
+        sealed: &[u8],
+        buffer: &'a mut Vec<u8>,
+    ) -> Result<Option<&'a [u8]>, NoKeys> {
+        let Some(Visitor { stage: Stage::Open(cipher), admitted, pending_bytes, .. }) =
+            self.visitors.get_mut(&from)
+        else {
+            return Err(NoKeys);
+        };
+        if *admitted {
+            return Ok(cipher.open(sealed, buffer));
+        }
+        let plain = (*pending_bytes < PENDING_BYTES).then(|| cipher.open(sealed, buffer)).flatten();
+        *pending_bytes += plain.map_or(0, <[u8]>::len);
+        Ok(plain)
     }
 
     /// Hands over the keys of a finished handshake, to a transport that needs nothing repeated.

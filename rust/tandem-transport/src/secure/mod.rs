@@ -19,7 +19,7 @@ mod message;
 
 pub(crate) use caller::{Caller, Progress};
 pub(crate) use cipher::{Cipher, OVERHEAD};
-pub(crate) use gate::{Gate, turn_away};
+pub(crate) use gate::{Gate, NoKeys, turn_away};
 pub(crate) use message::is_handshake;
 
 use ring::digest;

@@ -1,7 +1,7 @@
 //! Membership of a Steam lobby, which lasts as long as the value does.
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::search::{ADVERT_KEY, GAME_KEY, game_tag, to_hex};
 use super::{Callback, Steam};
@@ -71,7 +71,7 @@ impl Lobby {
     }
 
     fn known(&self) -> MutexGuard<'_, Known> {
-        self.known.lock().unwrap_or_else(PoisonError::into_inner)
+        crate::lock(&self.known)
     }
 
     pub fn state(&self) -> LobbyState {

@@ -1,7 +1,7 @@
 //! Every call into Steam. No test can reach what follows a successful [`connect`].
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use steamworks::networking_types::{NetworkingIdentity, SendFlags};
 use steamworks::{
@@ -25,7 +25,7 @@ struct Valve {
 
 pub(super) fn connect() -> Result<Arc<dyn Steam>, SteamError> {
     static CONNECTION: Mutex<Option<Arc<Valve>>> = Mutex::new(None);
-    let mut connection = CONNECTION.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut connection = crate::lock(&CONNECTION);
     if let Some(valve) = &*connection {
         return Ok(valve.clone());
     }

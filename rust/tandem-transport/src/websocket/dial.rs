@@ -12,7 +12,7 @@ use tungstenite::{ClientHandshake, ClientRequestBuilder, Message};
 use super::socket::Socket;
 use super::stream::{Allowance, Framed, Metered, Stream, Totals, config, would_block};
 use super::{SUBPROTOCOL, Trust};
-use crate::resolve::{PATIENCE_ONCE_HEARD, STAGGER};
+use crate::resolve::{Patience, STAGGER};
 use crate::secure::{Caller, Progress};
 use crate::{Host, Lookup, Remote, RoomOptions};
 
@@ -39,14 +39,14 @@ pub struct Dial {
     host: Host,
     url: String,
     trust: Option<Trust>,
-    options: RoomOptions,
+    password: String,
     lookup: Lookup,
     candidates: Vec<SocketAddr>,
     connecting: Vec<(SocketAddr, TcpStream)>,
     attempt: Option<Attempt>,
     tries: usize,
     next_try: Duration,
-    started: Option<Duration>,
+    patience: Patience,
     heard: bool,
 }
 
@@ -61,19 +61,19 @@ impl Dial {
     ) -> Self {
         let url = format!("{}://{host}:{port}{path}", if trust.is_some() { "wss" } else { "ws" });
         let lookup = Lookup::start(&host, port);
-        let (candidates, connecting, attempt, tries, next_try, started, heard) = Default::default();
+        let (candidates, connecting, attempt, tries, next_try, heard) = Default::default();
         Self {
             host,
             url,
             trust,
-            options,
+            password: options.password,
             lookup,
             candidates,
             connecting,
             attempt,
             tries,
             next_try,
-            started,
+            patience: Patience::new(options.connect_timeout),
             heard,
         }
     }
@@ -97,9 +97,7 @@ impl Dial {
             Outcome::Waiting(attempt) => self.attempt = Some(attempt),
             Outcome::Broken => {}
         }
-        let waited = now.saturating_sub(*self.started.get_or_insert(now));
-        if waited > self.options.connect_timeout * if self.heard { PATIENCE_ONCE_HEARD } else { 1 }
-        {
+        if self.patience.is_spent(now, self.heard) {
             return Err(self.lookup.no_answer());
         }
         Ok(None)
@@ -148,7 +146,7 @@ impl Dial {
                 self.heard = true;
                 Phase::Securing(
                     Box::new(framed),
-                    Box::new(Caller::new(&self.options.password, fastrand::u64(..))),
+                    Box::new(Caller::new(&self.password, fastrand::u64(..))),
                 )
             }
             Err(HandshakeError::Interrupted(upgrade)) => Phase::Upgrading(Box::new(upgrade)),
@@ -177,13 +175,14 @@ impl Dial {
         loop {
             match framed.read().map(|message| caller.handle(&message.into_data())) {
                 Ok(Progress::Done(cipher)) => {
-                    let socket = Socket::new(
+                    let mut socket = Socket::new(
                         now,
                         *framed,
                         allowance,
                         Remote::from_socket(address),
                         Some(cipher),
                     );
+                    socket.admitted = true;
                     return Ok(Outcome::Ready(Box::new(socket)));
                 }
                 Ok(Progress::Failed(rejection)) => return Err(rejection),
@@ -224,15 +223,15 @@ fn refusal(error: &tungstenite::Error) -> Option<Rejection> {
     use tungstenite::Error::{Http, Io, Protocol};
     use tungstenite::error::ProtocolError::HandshakeIncomplete;
     let detail = match error {
-        Io(error) => format!(
-            "The secure connection failed: {}.",
-            error.get_ref()?.downcast_ref::<rustls::Error>()?
-        ),
+        Io(error) => {
+            let cause = error.get_ref()?.downcast_ref::<rustls::Error>()?;
+            format!("The secure connection failed: {cause}.")
+        }
         Protocol(HandshakeIncomplete) => return None,
-        Http(response) => format!(
-            "The server at this address answered with HTTP status {}.",
-            response.status().as_u16()
-        ),
+        Http(response) => {
+            let status = response.status().as_u16();
+            format!("The server at this address answered with HTTP status {status}.")
+        }
         _ => "The server at this address does not host a room.".to_owned(),
     };
     Some(Rejection::new(RejectReason::Refused, detail))

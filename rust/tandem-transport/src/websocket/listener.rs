@@ -110,7 +110,7 @@ impl Listener {
         Ok(Self {
             tcp: socket.into(),
             identity,
-            allow_stock: options.allow_stock && options.password.is_empty(),
+            allow_stock: options.takes_stock(),
             gate: Gate::new(&options.password)?,
             visitors: Vec::new(),
             accepts: Bucket::new(ACCEPTS_PER_SECOND, ACCEPT_BURST),

@@ -84,8 +84,7 @@ impl WebSocket {
     fn accept(&mut self, now: Duration, events: &mut Vec<TransportEvent>) {
         let ready = match &mut self.source {
             Source::Listener(listener) => {
-                let strangers =
-                    self.sockets.values().filter(|socket| !socket.admitted || socket.is_ending());
+                let strangers = self.sockets.values().filter(|socket| socket.is_stranger());
                 listener.poll(now, &self.totals, strangers.map(|socket| socket.remote))
             }
             Source::Dial(dial) => {

@@ -10,7 +10,7 @@ use tandem_core::session::{DisconnectReason, Farewell};
 use tungstenite::Message;
 use tungstenite::protocol::CloseFrame;
 
-use super::stream::{Allowance, Framed, would_block};
+use super::stream::{Allowance, Framed, READ_ALLOWANCE, would_block};
 use crate::secure::{Cipher, is_handshake};
 use crate::{Lane, MAX_PACKET_BYTES, Mode, Remote};
 
@@ -20,6 +20,10 @@ const CONTINUED: u8 = 3;
 const CLOSE_CODE_BASE: u16 = 4000;
 const MAX_CLOSE_TEXT_BYTES: usize = 123;
 const PING_INTERVAL: Duration = Duration::from_secs(1);
+/// `tungstenite` queues an answer to each ping, however long the other side leaves them unread.
+const MAX_UNSENT_PONGS: u32 = 1024;
+/// What is read in one poll from a client that is not, or no longer, in the room.
+const STRANGER_ALLOWANCE: usize = 8 * 1024;
 /// A connection that is ended with more than this waiting is sent only the reason.
 const PARTING_BYTES: usize = 1 << 20;
 const LINGER: Duration = Duration::from_secs(5);
@@ -32,6 +36,7 @@ pub(super) struct Socket {
     pub remote: Remote,
     /// `None` for a stock peer.
     cipher: Option<Box<Cipher>>,
+    /// The other side is in the room: an admitted client, or the server.
     pub admitted: bool,
     outbox: VecDeque<(Lane, Vec<u8>)>,
     /// The bytes in `outbox`.
@@ -40,6 +45,7 @@ pub(super) struct Socket {
     written: usize,
     /// The system would take no more at the last try.
     blocked: bool,
+    unsent_pongs: u32,
     pieces: Vec<u8>,
     scratch: Vec<u8>,
     pub heard: Duration,
@@ -67,6 +73,7 @@ impl Socket {
             backlog: 0,
             written: 0,
             blocked: false,
+            unsent_pongs: 0,
             pieces: Vec::new(),
             scratch: Vec::new(),
             heard: now,
@@ -82,6 +89,10 @@ impl Socket {
 
     pub fn is_ending(&self) -> bool {
         self.ending.is_some()
+    }
+
+    pub fn is_stranger(&self) -> bool {
+        !self.admitted || self.is_ending()
     }
 
     pub fn has_lingered(&self, now: Duration) -> bool {
@@ -128,6 +139,9 @@ impl Socket {
         }
         self.blocked =
             result.and_then(|()| self.framed.flush()).is_err_and(|error| would_block(&error));
+        if !self.blocked {
+            self.unsent_pongs = 0;
+        }
     }
 
     fn next_message(&mut self, now: Duration) -> Option<Message> {
@@ -187,6 +201,10 @@ impl Socket {
                         .and_then(farewell_of)
                         .unwrap_or(DisconnectReason::Quit.into()));
                 }
+                Ok(Message::Ping(_)) if self.unsent_pongs < MAX_UNSENT_PONGS => {
+                    self.unsent_pongs += 1
+                }
+                Ok(Message::Ping(_)) => return Err(DisconnectReason::ProtocolViolation.into()),
                 Ok(_) => {}
                 Err(error) if would_block(&error) => break,
                 Err(tungstenite::Error::Capacity(_)) => {
@@ -203,7 +221,11 @@ impl Socket {
                 Err(_) => return Err(DisconnectReason::Timeout.into()),
             }
         }
-        if self.allowance.renew() {
+        if self.allowance.renew(if self.is_stranger() {
+            STRANGER_ALLOWANCE
+        } else {
+            READ_ALLOWANCE
+        }) {
             self.heard = now;
         }
         Ok(())
@@ -219,7 +241,8 @@ impl Socket {
         let Some([channel, mode, piece @ ..]) = cipher.open(sealed, &mut self.scratch) else {
             return Ok(None);
         };
-        if cipher.received() != before + 1 || self.pieces.len() > MAX_PACKET_BYTES {
+        let most = if self.admitted { MAX_PACKET_BYTES } else { 0 };
+        if cipher.received() != before + 1 || self.pieces.len() > most {
             return Err(DisconnectReason::ProtocolViolation.into());
         }
         self.pieces.extend_from_slice(piece);

@@ -8,7 +8,8 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use socket2::SockRef;
 use tungstenite::protocol::WebSocketConfig;
 
-const READ_ALLOWANCE: usize = 512 * 1024;
+/// For one poll of a client in the room, and for all of a handshake.
+pub(super) const READ_ALLOWANCE: usize = 512 * 1024;
 /// Small, so that a client which stops reading is noticed before much stale state has piled up.
 const SEND_BUFFER_BYTES: usize = 128 * 1024;
 /// The largest message that a stock client may send. Tandem's own are split far below this.
@@ -44,12 +45,15 @@ pub(super) struct Totals {
 /// How much more may be read from one connection. Without it, a sender who never pauses could
 /// keep `tungstenite` inside one call for ever.
 #[derive(Clone, Default)]
-pub(super) struct Allowance(Arc<AtomicUsize>);
+pub(super) struct Allowance {
+    left: Arc<AtomicUsize>,
+    granted: usize,
+}
 
 impl Allowance {
     /// Returns whether anything was read since the last call.
-    pub fn renew(&self) -> bool {
-        self.0.swap(READ_ALLOWANCE, Relaxed) < READ_ALLOWANCE
+    pub fn renew(&mut self, bytes: usize) -> bool {
+        self.left.swap(bytes, Relaxed) < std::mem::replace(&mut self.granted, bytes)
     }
 }
 
@@ -64,8 +68,8 @@ impl Metered {
         tcp.set_nonblocking(true)?;
         tcp.set_nodelay(true)?;
         SockRef::from(&tcp).set_send_buffer_size(SEND_BUFFER_BYTES)?;
-        let allowance = Allowance::default();
-        allowance.renew();
+        let mut allowance = Allowance::default();
+        allowance.renew(READ_ALLOWANCE);
         Ok((Self { tcp, totals: Arc::clone(totals), allowance: allowance.clone() }, allowance))
     }
 }
@@ -77,12 +81,12 @@ fn not_yet(error: io::Error) -> io::Error {
 
 impl Read for Metered {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let allowed = self.allowance.0.load(Relaxed).min(buffer.len());
+        let allowed = self.allowance.left.load(Relaxed).min(buffer.len());
         if allowed == 0 {
             return Err(ErrorKind::WouldBlock.into());
         }
         let length = self.tcp.read(&mut buffer[..allowed]).map_err(not_yet)?;
-        self.allowance.0.fetch_sub(length, Relaxed);
+        self.allowance.left.fetch_sub(length, Relaxed);
         self.totals.received.fetch_add(length as u64, Relaxed);
         Ok(length)
     }
@@ -103,7 +107,7 @@ impl Write for Metered {
 impl Drop for Metered {
     /// Closing with bytes unread resets the connection, which can cost the other side our last words.
     fn drop(&mut self) {
-        self.allowance.renew();
+        self.allowance.renew(READ_ALLOWANCE);
         let _ = io::copy(self, &mut io::sink());
     }
 }

@@ -80,6 +80,7 @@ impl Trust {
     pub(super) fn wrap(&self, host: &Host, tcp: Metered) -> Option<Stream> {
         let name = match host {
             Host::Ip(ip) => ServerName::from(*ip),
+            Host::Zoned(ip, _) => ServerName::from(*ip),
             Host::Name(name) => name.clone().try_into().ok()?,
         };
         Some(Box::new(StreamOwned::new(

@@ -154,3 +154,17 @@ fn junk_and_oversized_messages_end_only_their_own_connection() {
         Event::Packet(Packet { from: id, lane: Lane::RELIABLE, data: vec![7] })
     );
 }
+
+#[test]
+fn a_client_that_pings_and_never_reads_is_dropped() {
+    let (mut server, port) = serve("", Limits::default());
+    let (mut socket, id) = bare_client(&mut server, port);
+    // Each answer would wait in the server's memory. This is 50 MB of them at most.
+    let pinging = std::thread::spawn(move || {
+        let ping = Message::Ping(vec![0; 125].into());
+        (0..400_000).try_for_each(|_| socket.send(ping.clone())).map(|()| socket)
+    });
+    poll_until([&mut server], all_have(2));
+    assert!(matches!(server.events[1], Event::Disconnected(peer, _) if peer == id));
+    drop((server, pinging.join()));
+}

@@ -45,6 +45,17 @@ fn nobody_is_a_peer_before_the_verdict() {
 }
 
 #[test]
+fn a_verdict_that_never_comes_is_a_failure() {
+    let mut game = room("");
+    game.admits = false;
+    let client = game.knock("");
+    game.run(125.0);
+    let expected =
+        Rejection::new(RejectReason::Unreachable, "The host did not answer the request to join.");
+    assert_eq!(game.clients[client].events, [Event::Failed(expected)]);
+}
+
+#[test]
 fn the_passwords_must_be_equal() {
     for (host, guest) in [("sesame", "barley"), ("sesame", ""), ("", "sesame")] {
         let mut game = room(host);

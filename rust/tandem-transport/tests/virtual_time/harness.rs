@@ -96,7 +96,7 @@ pub struct Scenario {
 }
 
 impl Scenario {
-    fn new(make: impl FnOnce(MemorySocket) -> Endpoint) -> Self {
+    pub fn new(make: impl FnOnce(MemorySocket) -> Endpoint) -> Self {
         let network = MemoryNetwork::default();
         let server = Side::new(PeerId::SERVER, make(network.bind(address(SERVER))));
         Self {

@@ -1,5 +1,6 @@
 //! Datagrams that are recorded, replayed, altered or made up.
 
+use tandem_core::PeerId;
 use tandem_transport::*;
 
 use crate::harness::*;
@@ -99,4 +100,70 @@ fn mutated_datagrams_never_stop_a_plain_server() {
         game.send_down(bystander, Lane::RELIABLE, b"fine");
         game.run_until(|game| game.clients[bystander].data() == [b"fine"]);
     }
+}
+
+#[test]
+fn half_open_connections_from_one_address_keep_nobody_else_out() {
+    let mut game = Scenario::new(|socket| {
+        let enet = Enet::room_server(socket, 8, &room_options("")).unwrap();
+        Endpoint::room_server(vec![Box::new(enet)], Limits::default())
+    });
+    let server = Remote::Ip(address(SERVER));
+    let is_sealed = |datagram: &[u8]| !datagram.starts_with(b"\x7fTandem");
+    game.network.take_recording();
+    // Each falls silent once it has asked ENet to connect. The gate lets in 64 every five seconds.
+    for _wave in 0..4 {
+        let first = game.clients.len();
+        (0..60).for_each(|_| _ = game.knock_from("10.0.0.66", ""));
+        for _ in 0..520 {
+            game.step();
+            for (from, to, datagram) in game.network.take_recording() {
+                if to == server && is_sealed(&datagram) {
+                    game.clients[usize::from(from.socket().unwrap().port()) - 1000].frozen = true;
+                }
+            }
+        }
+        assert!(game.clients[first..].iter().all(|side| side.frozen));
+    }
+    let guest = game.knock("");
+    assert!(game.run_until(|game| game.clients[guest].connected() == 1) < 1.0);
+}
+
+#[test]
+fn a_stranger_cannot_answer_in_the_servers_place() {
+    let (_, recording) = recorded(Scenario::room("sesame"), |game| game.join("sesame"));
+    let (_, client, cookie) = &recording[1];
+    for (answerer, is_taken) in
+        [("192.0.2.9:7777", false), ("10.0.0.1:7778", false), ("10.0.0.9:7777", true)]
+    {
+        let mut game = Scenario::room("sesame");
+        game.knock("sesame");
+        game.step();
+        game.network.take_recording();
+        let answerer = Remote::Ip(address(answerer));
+        game.network.deliver(answerer, *client, cookie);
+        game.run(1.0);
+        let guessed = game.network.take_recording().iter().any(|(_, to, _)| *to == answerer);
+        assert_eq!((guessed, game.clients[0].connected()), (is_taken, usize::from(!is_taken)));
+    }
+}
+
+#[test]
+fn a_client_that_is_not_admitted_cannot_fill_the_servers_memory() {
+    let mut game = Scenario::room("");
+    game.admits = false;
+    let socket = game.network.bind(address("10.0.0.66:1"));
+    let mut enet = Enet::room_client(socket, lookup(), PeerId(9), &room_options("")).unwrap();
+    let mut events = Vec::new();
+    let mut run = |enet: &mut Enet, events: &mut Vec<_>, steps| {
+        for _ in 0..steps {
+            game.step();
+            enet.poll(game.now, events);
+        }
+    };
+    run(&mut enet, &mut events, 20);
+    let [TransportEvent::Opened { connection, .. }] = events[..] else { panic!("{events:?}") };
+    (0..40).for_each(|_| enet.send(connection, Lane::RELIABLE, &[0; 100_000]));
+    run(&mut enet, &mut events, 500);
+    assert!(enet.backlog(connection) > 3_400_000, "{}", enet.backlog(connection));
 }
