@@ -79,11 +79,11 @@ impl Session {
         if let Some(application) =
             application.filter(|application| application.game_version != policy.game_version)
         {
-            let [ours, theirs] = [&policy.game_version, &application.game_version]
+            let [room, yours] = [&policy.game_version, &application.game_version]
                 .map(|version| text::clean_and_cut(version, text::MAX_NAME_BYTES));
             return reject(
                 VersionMismatch,
-                &format!("The room runs version {ours} of the game, and you have {theirs}."),
+                &format!("The room runs version {room} of the game, and you have {yours}."),
             );
         }
         if self.player(candidate.peer).is_some() || self.host.arrivals.contains_key(&candidate.peer)

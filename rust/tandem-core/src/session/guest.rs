@@ -86,6 +86,33 @@ impl Session {
         self.request(&Request::Leave);
     }
 
+    /// Ends the connection, as this build cannot load the room's scene.
+    pub fn lack_scene(&mut self) {
+        let detail = "The room is playing a level that your copy of the game does not have.";
+        let ending = if self.status == Status::Connecting && !self.is_rejoining() {
+            Ending::NeverConnected(Rejection::new(RejectReason::SceneMismatch, detail))
+        } else {
+            Ending::Closed(Farewell::new(DisconnectReason::ProtocolViolation, detail))
+        };
+        self.give_up_slot();
+        self.commands.push_back(Command::Close(ending));
+    }
+
+    /// What to tell the game when a peer that gives no reasons has closed.
+    pub fn unexplained_ending(&self) -> Ending {
+        match self.status {
+            Status::Connecting => Ending::NeverConnected(Rejection::new(
+                RejectReason::Unreachable,
+                "The server could not be reached.",
+            )),
+            Status::Client => Ending::Closed(Farewell::new(
+                DisconnectReason::ServerShutdown,
+                "The connection to the host has ended.",
+            )),
+            Status::Local | Status::Server => DisconnectReason::Quit.into(),
+        }
+    }
+
     pub(super) fn handle_notice(&mut self, notice: Notice, has_scene: impl FnOnce(&str) -> bool) {
         match notice {
             Notice::Goodbye(Farewell { reason, detail }) => {
@@ -95,14 +122,7 @@ impl Session {
             Notice::Welcome { ref room, old_peer, .. } if !self.guest.welcomed => {
                 let is_new = self.status == Status::Connecting && self.guest.rejoin_until.is_none();
                 if is_new && !room.scene.is_empty() && !has_scene(&room.scene) {
-                    let rejection = Rejection::new(
-                        RejectReason::SceneMismatch,
-                        "The room is playing a level that your copy of the game does not have.",
-                    );
-                    self.give_up_slot();
-                    return self
-                        .commands
-                        .push_back(Command::Close(Ending::NeverConnected(rejection)));
+                    return self.lack_scene();
                 }
                 (self.status, self.guest.welcomed, self.guest.rejoin_until) =
                     (Status::Client, true, None);
@@ -118,9 +138,9 @@ impl Session {
         }
     }
 
-    /// The connection ended by itself. Returns true if the client should connect again, as the
-    /// room holds its slot; otherwise the session is closed.
-    pub fn connection_lost(&mut self, now: Duration, ending: Ending) -> bool {
+    /// The connection ended by itself. If the room holds this client's slot it
+    /// [is rejoining](Self::is_rejoining), and should connect again; otherwise it is closed.
+    pub fn connection_lost(&mut self, now: Duration, ending: Ending) {
         let is_outage = matches!(
             ending,
             Ending::Closed(Farewell { reason: DisconnectReason::Timeout, .. })
@@ -131,12 +151,10 @@ impl Session {
             self.guest = Guest { applied: true, rejoin_until, ..Guest::default() };
             self.status = Status::Connecting;
         }
-        let again = is_outage && self.is_rejoining() && !self.has_missed_rejoin(now);
         self.guest.greeted = false;
-        if !again {
+        if !is_outage || !self.is_rejoining() || self.has_missed_rejoin(now) {
             self.close(ending);
         }
-        again
     }
 
     pub fn is_rejoining(&self) -> bool {

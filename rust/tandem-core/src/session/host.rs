@@ -150,6 +150,9 @@ impl Session {
 
     /// Gives up the slots that have been held for long enough.
     pub fn expire_slots(&mut self, now: Duration) {
+        if self.room().rejoin_ms == 0 {
+            return;
+        }
         let is_over = |seat: &Seat| seat.held_until.is_some_and(|until| now >= until);
         let expired: Vec<_> = self
             .host

@@ -97,8 +97,7 @@ impl Session {
 
     pub fn start_game(&mut self, force: bool) -> Result<(), LobbyError> {
         self.require_authority()?;
-        let clients = self.players().iter().filter(|player| player.id != PeerId::SERVER);
-        match clients.filter(|player| player.connected && !player.ready).count() {
+        match self.clients().filter(|player| !player.ready).count() {
             _ if self.room().started => return Err(LobbyError::AlreadyStarted),
             waiting @ 1.. if !force => return Err(LobbyError::NotReady(waiting)),
             _ => self.publish(Notice::Started),

@@ -106,10 +106,6 @@ impl Session {
         matches!(self.status, Status::Local | Status::Server)
     }
 
-    pub fn local_id(&self) -> PeerId {
-        self.local
-    }
-
     pub fn room(&self) -> &RoomInfo {
         &self.roster.room
     }
@@ -121,6 +117,16 @@ impl Session {
 
     pub fn player(&self, peer: PeerId) -> Option<&Player> {
         self.roster.get(peer)
+    }
+
+    /// The connected players other than the host.
+    pub fn clients(&self) -> impl Iterator<Item = &Player> {
+        self.players().iter().filter(|player| player.id != PeerId::SERVER && player.connected)
+    }
+
+    /// Whether there is no command and no event to poll.
+    pub fn is_settled(&self) -> bool {
+        self.commands.is_empty() && self.events.is_empty()
     }
 
     /// Commands are to be carried out before events are told.
@@ -174,7 +180,7 @@ impl Session {
     pub fn close(&mut self, ending: Ending) {
         match self.status {
             Status::Local => return,
-            Status::Connecting if self.guest.rejoin_until.is_none() => {
+            Status::Connecting if !self.is_rejoining() => {
                 self.events.push_back(Event::Rejected(ending.into_rejection()));
             }
             _ => {

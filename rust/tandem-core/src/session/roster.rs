@@ -44,6 +44,12 @@ pub struct Player {
     pub data: BTreeMap<String, Vec<u8>>,
 }
 
+impl RoomInfo {
+    pub fn max_clients(&self) -> u32 {
+        self.max_players.saturating_sub((!self.dedicated).into())
+    }
+}
+
 impl Player {
     pub(super) fn new(id: PeerId, uid: u32, name: &str) -> Self {
         let (name, data) = (text::name(name), BTreeMap::new());
@@ -58,6 +64,16 @@ impl Player {
             online_id: 0,
             data,
         }
+    }
+
+    /// A player as the server describes it, held to the rules that the server should have kept.
+    fn checked(mut self) -> Self {
+        let mut used = 0;
+        self.data.retain(|key, value| {
+            used += key.len() + value.len();
+            used <= MAX_DATA_BYTES
+        });
+        Self { name: text::name(&self.name), ..self }
     }
 
     pub(super) fn has_room_for(&self, key: &str, value: &[u8]) -> bool {
@@ -93,7 +109,7 @@ impl Roster {
         self.players.iter().find(|player| player.id == peer)
     }
 
-    pub fn get_mut(&mut self, peer: PeerId) -> Option<&mut Player> {
+    fn get_mut(&mut self, peer: PeerId) -> Option<&mut Player> {
         self.players.iter_mut().find(|player| player.id == peer)
     }
 
@@ -105,9 +121,9 @@ impl Roster {
             Notice::Welcome { room, players, .. } => self.adopt(room, players, events),
             Notice::Joined(player) => {
                 if self.get(player.id).is_none() && self.players.len() < MAX_PLAYERS {
-                    let name = text::name(&player.name);
-                    events.push_back(Event::PlayerJoined(player.id, name.clone()));
-                    self.players.push(Player { name, ..player });
+                    let player = player.checked();
+                    events.push_back(Event::PlayerJoined(player.id, player.name.clone()));
+                    self.players.push(player);
                 }
             }
             Notice::Rejoined { player, old_peer } => {
@@ -115,7 +131,7 @@ impl Roster {
                     && let Some(slot) = self.get_mut(old_peer)
                 {
                     events.push_back(Event::PlayerRejoined { peer: player.id, old_peer });
-                    *slot = Player { name: text::name(&player.name), ..player };
+                    *slot = player.checked();
                 }
             }
             Notice::Left(peer) => {
@@ -161,7 +177,7 @@ impl Roster {
                 self.apply(Notice::Joined(player), events);
                 continue;
             };
-            let player = Player { name: text::name(&player.name), ..player };
+            let player = player.checked();
             if old.id != player.id {
                 events.push_back(Event::PlayerRejoined { peer: player.id, old_peer: old.id });
             } else if *old != player {

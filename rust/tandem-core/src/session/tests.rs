@@ -146,7 +146,8 @@ fn a_returning_client_hears_only_what_changed() {
     room.join(ANN, 1);
     let (_, mut ann) = room.clients.remove(0);
     events(&mut ann);
-    assert!(ann.connection_lost(room.now, DisconnectReason::Timeout.into()));
+    ann.connection_lost(room.now, DisconnectReason::Timeout.into());
+    assert!(ann.is_rejoining());
     room.join(BOB, 2);
 
     room.connect(PeerId(4), 1, ann);

@@ -70,7 +70,7 @@ impl Hub {
                 polling: Cell::new(false),
                 end_of_tick: Callable::from_fn(
                     "tandem_end_tick",
-                    callback(hub, |hub, _| hub.world.end_tick()),
+                    callback(hub, |hub, _| hub.end_tick()),
                 ),
                 packet_signals: ["peer_packet", "network_peer_packet"].map(StringName::from),
             }
@@ -139,6 +139,12 @@ impl Hub {
         self.screening.screen.borrow_mut().advance(Duration::from_secs(1) / rate as u32);
         self.world.begin_tick();
         self.end_of_tick.call_deferred(&[]);
+    }
+
+    fn end_tick(&self) {
+        self.link.flush_follows.set(true);
+        self.world.end_tick();
+        self.link.flush_follows.set(false);
     }
 
     /// The tree does not know an API that a script drives by hand.

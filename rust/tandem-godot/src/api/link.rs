@@ -46,6 +46,8 @@ pub struct Link {
     pub(super) greetings: RefCell<Greetings>,
     active: Cell<bool>,
     packet: Cell<Vec<u8>>,
+    /// Set during work that ends in a [`Link::flush`], which spares the peer a deferred one.
+    pub(super) flush_follows: Cell<bool>,
     /// Who made the call that Tandem is running, if it is running one.
     sender: Cell<Option<PeerId>>,
 }
@@ -62,6 +64,7 @@ impl Link {
             active: Cell::new(false),
             greetings: RefCell::default(),
             packet: Cell::default(),
+            flush_follows: Cell::new(false),
             sender: Cell::new(None),
         }
     }
@@ -189,7 +192,11 @@ impl Link {
         let mut packet = self.packet.take();
         wire::seal(topic, payload, &mut packet);
         if let Some(own) = &mut self.attachment.borrow_mut().own {
-            own.bind_mut().send_direct(peer, delivery, &packet);
+            let mut own = own.bind_mut();
+            own.send_direct(peer, delivery, &packet);
+            if !self.flush_follows.get() {
+                own.queue_flush();
+            }
         } else if self.connected_peer().is_some() {
             let mode = match delivery {
                 Delivery::Reliable => TransferMode::RELIABLE,

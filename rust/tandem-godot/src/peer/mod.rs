@@ -145,12 +145,12 @@ impl TandemPeer {
         }
     }
 
-    /// Like `put_packet` on channel 0, and in the same order. Ignores an unknown peer.
+    /// Like `put_packet` on channel 0, and in the same order. Ignores an unknown peer. The
+    /// caller follows it with [`Self::flush_now`] or [`Self::queue_flush`].
     pub fn send_direct(&mut self, peer: PeerId, delivery: Delivery, packet: &[u8]) {
-        if let Some(active) = &self.active
-            && active.driver.endpoint().send(peer, delivery.into(), packet).is_ok()
-        {
-            self.queue_flush();
+        if let Some(active) = &mut self.active {
+            active.unflushed |=
+                active.driver.endpoint().send(peer, delivery.into(), packet).is_ok();
         }
     }
 
@@ -229,10 +229,7 @@ impl TandemPeer {
     }
 
     /// Deferred calls run at the end of this physics step or frame, so a batch waits no longer.
-    fn queue_flush(&mut self) {
-        if let Some(active) = &mut self.active {
-            active.unflushed = true;
-        }
+    pub fn queue_flush(&mut self) {
         if !std::mem::replace(&mut self.flush_queued, true) {
             self.base_mut().call_deferred("flush", &[]);
         }

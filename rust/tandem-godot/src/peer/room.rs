@@ -7,6 +7,10 @@ use tandem_transport::{Applicant, Quality, Remote, Traffic};
 use super::TandemPeer;
 
 impl TandemPeer {
+    pub fn has_applicants(&self) -> bool {
+        self.active.as_ref().is_some_and(|active| !active.applicants.is_empty())
+    }
+
     pub fn next_applicant(&mut self) -> Option<Applicant> {
         self.active.as_mut()?.applicants.pop_front()
     }

@@ -27,9 +27,8 @@ impl TandemPeer {
     }
 
     fn send(&mut self, packet: &[u8]) -> Result<(), (Error, String)> {
-        let Some(active) =
-            self.active.as_ref().filter(|_| self.status() == ConnectionStatus::CONNECTED)
-        else {
+        let is_connected = self.status() == ConnectionStatus::CONNECTED;
+        let Some(active) = self.active.as_mut().filter(|_| is_connected) else {
             return Err((Error::ERR_UNCONFIGURED, "the peer isn't currently connected".to_owned()));
         };
         let named = PeerId(self.target.saturating_abs());
@@ -53,6 +52,7 @@ impl TandemPeer {
             _ => active.peers.iter().copied().filter(|&peer| peer != named).for_each(send),
         }
         drop(endpoint);
+        active.unflushed = true;
         self.queue_flush();
         result
     }

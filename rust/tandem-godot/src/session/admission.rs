@@ -11,7 +11,6 @@ use crate::peer::TandemPeer;
 impl TandemSession {
     pub(super) fn judge_applicants(this: &Gd<Self>, mut peer: Gd<TandemPeer>) {
         let mut this = this.clone();
-        this.bind_mut().core.retain_reservations(|id| peer.bind().remote(id).is_some());
         loop {
             let Some(applicant) = peer.bind_mut().next_applicant() else { return };
             let candidate = Candidate {

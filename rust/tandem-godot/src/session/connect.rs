@@ -1,5 +1,6 @@
 //! Hosting, joining and leaving.
 
+use std::collections::VecDeque;
 use std::sync::Weak;
 use std::time::Duration;
 
@@ -36,7 +37,7 @@ pub(super) struct Connection {
     /// The peer owns it.
     pub lobby: Weak<Lobby>,
     /// Kicked clients of another kind of peer, and when to disconnect each.
-    pub evictions: Vec<(PeerId, Duration)>,
+    pub evictions: VecDeque<(PeerId, Duration)>,
 }
 
 #[godot_api(secondary)]
@@ -241,9 +242,5 @@ impl TandemSession {
         {
             Self::hang_up(this, DisconnectReason::Timeout.into());
         }
-    }
-
-    pub(super) fn local_id(&self) -> PeerId {
-        self.link.local_id()
     }
 }

@@ -1,27 +1,18 @@
 //! What the API and the world tell the session. They hold no borrow meanwhile.
 
-use std::time::Duration;
-
-use godot::classes::ResourceLoader;
 use godot::prelude::*;
 use tandem_core::PeerId;
-use tandem_core::session::{
-    DisconnectReason, Ending, Farewell, RejectReason, Rejection, RoomInfo, Status,
-};
+use tandem_core::session::{DisconnectReason, RoomInfo, Status};
 
 use super::TandemSession;
 use super::connect::Connection;
-use super::termination::Watch;
-use crate::api::{LinkEvent, Role, scene_tree};
-
-/// For the pings, and the members of a Steam lobby.
-const REFRESH_INTERVAL: Duration = Duration::from_millis(500);
+use crate::api::{LinkEvent, Role};
 
 /// The path comes from the server, which may name only what is part of the game.
 fn has_scene(path: &str) -> bool {
     let is_inside =
         (path.starts_with("res://") || path.starts_with("uid://")) && !path.contains("..");
-    is_inside && !path.contains('\0') && ResourceLoader::singleton().exists(path)
+    is_inside && !path.contains('\0') && godot::classes::ResourceLoader::singleton().exists(path)
 }
 
 impl TandemSession {
@@ -46,7 +37,7 @@ impl TandemSession {
             LinkEvent::Reset(Role::Offline) => this.clone().bind_mut().follow_reset(Role::Offline),
             LinkEvent::Reset(role) => Self::change(this, |session| session.follow_reset(role)),
             LinkEvent::Connected(peer) => Self::change(this, |session| {
-                session.core.peer_connected(peer, session.local_id());
+                session.core.peer_connected(peer, session.link.local_id());
                 if session.loaded_early.take() == Some(peer) {
                     session.core.set_loaded(peer, true);
                 }
@@ -67,7 +58,7 @@ impl TandemSession {
 
     /// The API's peer has closed, or a script has set another.
     fn follow_reset(&mut self, role: Role) {
-        let current = self.link.peer();
+        let current = self.link.network_peer();
         let old = self.peer().filter(|old| current == Some(old.clone().upcast()));
         let ending = old.and_then(|old| old.bind().ending());
         self.meter.restart();
@@ -76,20 +67,9 @@ impl TandemSession {
             self.connection.is_spent = true;
             return;
         }
-        let has_closed = role == Role::Offline
-            && current.is_some_and(|peer| !peer.is_class("OfflineMultiplayerPeer"));
-        self.core.close(ending.unwrap_or_else(|| match self.core.status() {
-            // Another kind of peer does not say why it closed.
-            Status::Connecting if has_closed => Ending::NeverConnected(Rejection::new(
-                RejectReason::Unreachable,
-                "The server could not be reached.",
-            )),
-            Status::Client if has_closed => Ending::Closed(Farewell::new(
-                DisconnectReason::ServerShutdown,
-                "The connection to the host has ended.",
-            )),
-            _ => DisconnectReason::Quit.into(),
-        }));
+        let has_closed = role == Role::Offline && current.is_some();
+        let ending = ending.or_else(|| has_closed.then(|| self.core.unexplained_ending()));
+        self.core.close(ending.unwrap_or(DisconnectReason::Quit.into()));
         let peer = self.link.tandem_peer();
         self.connection =
             Connection { peer: peer.as_ref().map(Gd::instance_id), ..Connection::default() };
@@ -112,66 +92,6 @@ impl TandemSession {
         });
     }
 
-    /// After each poll: once a frame, and once more each tick while the world is in use.
-    pub fn on_poll(this: &Gd<Self>) {
-        let (is_spent, peer, now) = {
-            let session = this.bind();
-            (session.connection.is_spent, session.peer(), session.now())
-        };
-        if this.bind().connection.termination.as_ref().is_some_and(Watch::is_requested) {
-            Self::hang_up(this, DisconnectReason::ServerShutdown.into());
-            scene_tree().iter_mut().for_each(|tree| tree.quit());
-        } else if this.bind().core.has_missed_rejoin(now) {
-            Self::hang_up(this, DisconnectReason::Timeout.into());
-        } else if is_spent {
-            Self::replace_spent_peer(this);
-        } else if let Some(peer) = peer.filter(|_| this.bind().core.status() == Status::Server) {
-            Self::judge_applicants(this, peer);
-        }
-        Self::poll_steam(this);
-        Self::evict(this, now);
-        Self::change(this, |session| session.keep_time(now));
-        Self::poll_search(this);
-    }
-
-    fn evict(this: &Gd<Self>, now: Duration) {
-        let due: Vec<_> = this
-            .clone()
-            .bind_mut()
-            .connection
-            .evictions
-            .extract_if(.., |(_, at)| now >= *at)
-            .collect();
-        for (peer, _) in due {
-            let link = this.bind().link.clone();
-            if let Some(mut transport) =
-                link.peer().filter(|_| link.inner().get_peers().contains(peer.0))
-            {
-                transport.disconnect_peer(peer.0);
-            }
-        }
-    }
-
-    fn keep_time(&mut self, now: Duration) {
-        if !self.used {
-            return;
-        }
-        let Some(peer) = self.peer() else { return };
-        let peer = peer.bind();
-        self.meter.sample(now, peer.traffic());
-        if self.core.status() == Status::Server {
-            self.answer_searches();
-            self.core.expire_slots(now);
-        }
-        if now >= self.next_refresh {
-            self.next_refresh = now + REFRESH_INTERVAL;
-            self.lobby().inspect(|lobby| lobby.refresh());
-            if self.core.status() == Status::Server {
-                self.core.update_pings(|id| Some(peer.quality(id)?.round_trip));
-            }
-        }
-    }
-
     /// Whether the objects of `peer`, who has just disconnected, should wait for its return.
     pub fn holds_slot(this: &Gd<Self>, peer: PeerId) -> bool {
         let session = this.bind();
@@ -192,17 +112,9 @@ impl TandemSession {
         });
     }
 
-    /// On a client: it cannot load the server's scene. `detail` is fit to show a player.
-    pub fn on_scene_mismatch(this: &Gd<Self>, detail: &str) {
-        let ending = match this.bind().core.status() {
-            Status::Connecting if !this.bind().core.is_rejoining() => {
-                Ending::NeverConnected(Rejection::new(RejectReason::SceneMismatch, detail))
-            }
-            _ => Ending::Closed(Farewell::new(DisconnectReason::ProtocolViolation, detail)),
-        };
-        Self::change(this, |session| session.core.give_up_slot());
-        Self::hang_up(this, ending);
-        Self::settle(this);
+    /// On a client: it cannot load the server's scene.
+    pub fn on_scene_mismatch(this: &Gd<Self>, _detail: &str) {
+        Self::change(this, |session| session.core.lack_scene());
     }
 
     /// Whether the connection is one that the session made, which it encrypts.

@@ -14,6 +14,7 @@ mod signals;
 mod stats;
 mod steam;
 mod termination;
+mod upkeep;
 
 use std::rc::Rc;
 use std::time::{Duration, Instant};

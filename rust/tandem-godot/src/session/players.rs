@@ -65,15 +65,15 @@ impl TandemSession {
 
     /// Sets an entry of a player's `data` on every peer; `null` removes it. Server only.
     ///
-    /// `value` can be anything but an object, a callable or a signal. Fails with
+    /// `value` can be anything that holds no object, callable or signal. Fails with
     /// `ERR_INVALID_PARAMETER` for those, for an unknown player, and past 8 KiB for one player.
     #[func(gd_self)]
     fn set_player_data(this: Gd<Self>, peer: i32, key: GString, value: Variant) -> Error {
-        if matches!(
-            value.get_type(),
-            VariantType::OBJECT | VariantType::CALLABLE | VariantType::SIGNAL
-        ) {
-            godot_error!("session.set_player_data(): {value} cannot be sent to other peers.");
+        // The engine's own encoding would silently turn an object into its id, at any depth.
+        if let Err(problem) = crate::value::encode(&value, &mut Vec::new()) {
+            godot_error!(
+                "session.set_player_data(): the value for \"{key}\" cannot be sent: {problem}."
+            );
             return Error::ERR_INVALID_PARAMETER;
         }
         let value = (!value.is_nil()).then(|| var_to_bytes(&value).to_vec());
@@ -85,8 +85,7 @@ impl TandemSession {
     /// How many players other than the host are connected.
     #[func(gd_self)]
     fn get_client_count(this: Gd<Self>) -> i32 {
-        let is_client = |player: &&Player| player.id != PeerId::SERVER && player.connected;
-        Self::read(&this, |session| session.core.players().iter().filter(is_client).count() as i32)
+        Self::read(&this, |session| session.core.clients().count() as i32)
     }
 
     /// How many clients the room takes; offline, how many it would take.
@@ -95,7 +94,7 @@ impl TandemSession {
         Self::read(&this, |session| {
             let is_local = session.core.status() == Status::Local;
             let room = if is_local { &session.describe_room() } else { session.core.room() };
-            room.max_players.saturating_sub((!room.dedicated).into()) as i32
+            room.max_clients() as i32
         })
     }
 }

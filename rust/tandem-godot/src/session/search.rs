@@ -1,10 +1,10 @@
 //! Finding rooms, and being found.
 
 use std::net::IpAddr;
+use std::time::Duration;
 
 use godot::global::Error;
 use godot::prelude::*;
-use tandem_core::session::Status;
 use tandem_transport::steam::{FoundLobby, LobbySearch};
 use tandem_transport::{Advert, Beacon, FoundRoom, Host, SearchOptions};
 
@@ -151,6 +151,9 @@ impl TandemSession {
     }
 
     pub(super) fn poll_search(this: &Gd<Self>) {
+        if !this.bind().is_searching() {
+            return;
+        }
         let now = this.bind().now();
         let has_changed = match &mut this.clone().bind_mut().search {
             Some(Search::Lan(search)) => search.take_changed(),
@@ -162,12 +165,8 @@ impl TandemSession {
         }
     }
 
-    pub(super) fn answer_searches(&mut self) {
-        let Some(mut listing) =
-            self.connection.listing.take().filter(|_| self.core.status() == Status::Server)
-        else {
-            return;
-        };
+    pub(super) fn answer_searches(&mut self, now: Duration) {
+        let Some(mut listing) = self.connection.listing.take() else { return };
         if let Some(lobby) = self.lobby() {
             lobby.publish(
                 &self.game_id.to_string(),
@@ -178,7 +177,7 @@ impl TandemSession {
         } else if let Some(beacon) =
             listing.beacon.get_or_insert_with(|| self.raise_beacon(listing.bind_ip))
         {
-            beacon.poll(self.now(), || self.advert(&listing.advert));
+            beacon.poll(now, || self.advert(&listing.advert));
         }
         self.connection.listing = Some(listing);
     }

@@ -33,6 +33,9 @@ impl TandemSession {
     }
 
     pub(super) fn settle(this: &Gd<Self>) {
+        if this.bind().core.is_settled() {
+            return;
+        }
         let mut this = this.clone();
         loop {
             let Some(command) = this.bind_mut().core.poll_command() else { break };
@@ -68,7 +71,7 @@ impl TandemSession {
     fn drop_client(&mut self, peer: PeerId, farewell: Farewell) {
         match self.peer() {
             Some(mut own) => own.bind_mut().drop_peer(peer, farewell),
-            None => self.connection.evictions.push((peer, self.now() + EVICTION_DELAY)),
+            None => self.connection.evictions.push_back((peer, self.now() + EVICTION_DELAY)),
         }
     }
 }

@@ -10,9 +10,7 @@ use tandem_transport::steam::{self, Lobby, LobbyState, Steam};
 use super::TandemSession;
 use super::endpoints::Failure;
 
-#[derive(Default)]
 pub(super) enum SteamClient {
-    #[default]
     Untried,
     Absent,
     Connected(Arc<dyn Steam>),
@@ -66,10 +64,10 @@ impl TandemSession {
     }
 
     pub(super) fn poll_steam(this: &Gd<Self>) {
-        let mut this = this.clone();
         // An invitation can come before the game hosts, joins or searches.
-        if this.bind().uses_steam() && matches!(this.bind().steam, SteamClient::Untried) {
-            let _ = this.bind_mut().connect_steam();
+        if matches!(&*this.bind(), session @ Self { steam: SteamClient::Untried, .. } if session.uses_steam())
+        {
+            let _ = this.clone().bind_mut().connect_steam();
         }
         let steam = match &this.bind().steam {
             SteamClient::Connected(steam) => Arc::clone(steam),
@@ -83,10 +81,11 @@ impl TandemSession {
                 DisconnectReason::ServerShutdown,
                 "Steam could not create the lobby.",
             );
-            Self::hang_up(&this, Ending::Closed(farewell));
+            Self::hang_up(this, Ending::Closed(farewell));
         }
         if let Some(lobby) = steam.take_invitation() {
-            this.upcast::<Object>()
+            this.clone()
+                .upcast::<Object>()
                 .emit_signal("invite_accepted", &[format!("steam:{lobby}").to_variant()]);
         }
     }

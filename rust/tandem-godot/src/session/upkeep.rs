@@ -1,0 +1,88 @@
+//! What the session does after each poll: once a frame, and once more each tick while the world
+//! is in use. Nearly always there is nothing to do, which has to be quick to find out.
+
+use std::time::Duration;
+
+use godot::prelude::*;
+use tandem_core::PeerId;
+use tandem_core::session::{DisconnectReason, Status};
+
+use super::TandemSession;
+use super::termination::Watch;
+use crate::api::scene_tree;
+use crate::peer::TandemPeer;
+
+/// For the pings, and the members of a Steam lobby.
+const REFRESH_INTERVAL: Duration = Duration::from_millis(500);
+
+/// Work that can run scripts.
+enum Chore {
+    Terminate,
+    GiveUpRejoining,
+    ReplacePeer,
+    Judge(Gd<TandemPeer>),
+    Evict(PeerId),
+}
+
+impl TandemSession {
+    pub fn on_poll(this: &Gd<Self>) {
+        if this.bind().used {
+            let mut this = this.clone();
+            let chore = this.bind_mut().keep_time();
+            chore.into_iter().for_each(|chore| Self::carry_out_chore(&this, chore));
+            Self::poll_steam(&this);
+            Self::poll_search(&this);
+        }
+        Self::settle(this);
+    }
+
+    fn keep_time(&mut self) -> Option<Chore> {
+        let now = self.now();
+        if self.connection.termination.as_ref().is_some_and(Watch::is_requested) {
+            return Some(Chore::Terminate);
+        } else if self.core.has_missed_rejoin(now) {
+            return Some(Chore::GiveUpRejoining);
+        } else if self.connection.is_spent {
+            return Some(Chore::ReplacePeer);
+        }
+        let Some(own) = self.peer() else {
+            let (peer, _) = self.connection.evictions.pop_front_if(|(_, at)| now >= *at)?;
+            return Some(Chore::Evict(peer));
+        };
+        let (peer, is_server) = (own.bind(), self.core.status() == Status::Server);
+        self.meter.sample(now, peer.traffic());
+        if now >= self.next_refresh {
+            self.next_refresh = now + REFRESH_INTERVAL;
+            self.lobby().inspect(|lobby| lobby.refresh());
+            if is_server {
+                self.core.update_pings(|id| Some(peer.quality(id)?.round_trip));
+            }
+        }
+        if is_server {
+            self.answer_searches(now);
+            self.core.expire_slots(now);
+            self.core.retain_reservations(|id| peer.remote(id).is_some());
+        }
+        peer.has_applicants().then(|| Chore::Judge(own.clone()))
+    }
+
+    fn carry_out_chore(this: &Gd<Self>, chore: Chore) {
+        match chore {
+            Chore::Terminate => {
+                Self::hang_up(this, DisconnectReason::ServerShutdown.into());
+                scene_tree().iter_mut().for_each(|tree| tree.quit());
+            }
+            Chore::GiveUpRejoining => Self::hang_up(this, DisconnectReason::Timeout.into()),
+            Chore::ReplacePeer => Self::replace_spent_peer(this),
+            Chore::Judge(peer) => Self::judge_applicants(this, peer),
+            Chore::Evict(peer) => {
+                let link = this.bind().link.clone();
+                if let Some(mut transport) =
+                    link.peer().filter(|_| link.inner().get_peers().contains(peer.0))
+                {
+                    transport.disconnect_peer(peer.0);
+                }
+            }
+        }
+    }
+}
