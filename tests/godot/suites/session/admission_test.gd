@@ -46,6 +46,16 @@ func test_a_ban_kicks_and_keeps_out_until_lifted():
 	await enter()
 
 
+func test_a_ban_follows_the_key_to_another_address():
+	var host := open({bind_address = "*"})
+	host.ban(id(await enter({player_key = "known"})))
+	var elsewhere := "[::1]:%d" % port
+	await assert_rejected(
+		await knock({player_key = "known"}, "", elsewhere), TandemSession.REJECT_BANNED, "banned"
+	)
+	await enter({}, "", elsewhere)
+
+
 func test_late_joining_can_be_forbidden():
 	var host := open({allow_late_join = false})
 	host.start_game()

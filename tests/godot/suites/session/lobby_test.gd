@@ -85,7 +85,12 @@ func test_player_data_reaches_everyone_and_latecomers():
 	session.set_player_data(1, "score", null)
 	await until(func(): return guest.get_player(1).data == {})
 
-	for case in [[1, self, "cannot be sent"], [1, "x".repeat(9000), "8192"], [5, 0, "no player"]]:
+	for case in [
+		[1, self, "cannot be sent"],
+		[1, [[self]], "type Object"],
+		[1, "x".repeat(9000), "8192"],
+		[5, 0, "no player"]
+	]:
 		expect_error(case[2])
 		assert_eq(session.set_player_data(case[0], "key", case[1]), ERR_INVALID_PARAMETER)
 

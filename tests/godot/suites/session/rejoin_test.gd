@@ -1,6 +1,8 @@
 extends "room_case.gd"
 ## Players who lose their link or restart, and come back.
 
+const TcpRelay := preload("tcp_relay.gd")
+
 
 func before_each():
 	override("tandem/timeout_seconds", 2.0)
@@ -29,6 +31,20 @@ func test_a_client_whose_link_drops_comes_back_by_itself():
 		var player: Dictionary = session.get_player(id(guest))
 		assert_eq([player.uid, player.name, player.connected], [2, "Ann", true])
 		assert_eq([player.data, session.get_players().size()], [{score = 7}, 3])
+
+
+func test_a_websocket_client_comes_back_too():
+	var host := open({rejoin_seconds = 60, websocket_port = free_port(), password = "sesame"})
+	var relay := TcpRelay.new(host.websocket_port)
+	add_child(relay)
+	var guest := await enter({}, "sesame", "ws://%s:%d" % [LOOPBACK, relay.port])
+	var returns := record(guest.player_rejoined)
+	var old_id := id(guest)
+	relay.cut()
+	await until(func(): return returns, 60.0)
+	assert_eq(
+		[returns, column(host, "uid"), story(guest)], [[[id(guest), old_id]], [1, 2], ["joined"]]
+	)
 
 
 func test_a_restarted_process_gets_its_slot_and_nobody_else_does():

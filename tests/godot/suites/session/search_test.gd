@@ -47,6 +47,18 @@ func test_a_room_can_be_shown_while_it_is_open():
 	assert_eq(_names(session), ["Ann"])
 
 
+func test_a_room_tells_its_scene_and_its_websocket_port():
+	var host := open({broadcast_enabled = true, websocket_port = free_port()})
+	host.change_scene("res://suites/session/level.tscn")
+	var searcher := make()
+	searcher.begin_search()
+	await until(func(): return searcher.get_rooms() and searcher.get_rooms()[0].scene)
+	var room: Dictionary = searcher.get_rooms()[0]
+	assert_eq(
+		[room.scene, room.websocket_port], ["res://suites/session/level.tscn", host.websocket_port]
+	)
+
+
 func test_something_that_is_no_room_cannot_be_joined():
 	expect_error("address is empty")
 	assert_eq(make().join_room({}), ERR_INVALID_PARAMETER)
