@@ -1,4 +1,4 @@
-extends BoxContainer
+extends "page.gd"
 ## The first page: the rooms that were found, an address to join, and a room to create.
 
 signal host_requested(port: int)
@@ -8,7 +8,6 @@ signal join_requested(attempt: Callable, needs_password: bool)
 const RoomRow := preload("room_row.gd")
 const ROOM_ROW := preload("room_row.tscn")
 
-var _session: TandemSession
 ## By where the room is, so that a row keeps the focus while others come and go.
 var _rows: Dictionary[String, RoomRow] = {}
 
@@ -19,13 +18,10 @@ var _rows: Dictionary[String, RoomRow] = {}
 @onready var _port: SpinBox = %Port
 
 
-func _process(_delta: float) -> void:
-	if _session and is_visible_in_tree():
-		_show_rooms()
-
-
 func follow(session: TandemSession) -> void:
 	_session = session
+	session.rooms_changed.connect(_refresh_soon)
+	visibility_changed.connect(_refresh_soon)
 	_room_name.text = session.room_name
 	_password.text = session.password
 	_max_players.value = session.max_players
@@ -39,7 +35,7 @@ func take_focus() -> void:
 	(%Create as Button).grab_focus()
 
 
-func _show_rooms() -> void:
+func _refresh() -> void:
 	var gone := _rows.duplicate()
 	for room in _session.get_rooms():
 		var key := str([room.address, room.port, room.lobby_id])

@@ -1,4 +1,4 @@
-extends BoxContainer
+extends "page.gd"
 ## Inside a room: the players, ready and start, and the chat.
 
 signal failed(sentence: String)
@@ -7,14 +7,14 @@ const Palette := preload("palette.gd")
 const PlayerRow := preload("player_row.gd")
 const PLAYER_ROW := preload("player_row.tscn")
 
-const REFRESH_SECONDS := 0.5
 const MAX_LOG_LINES := 200
 const MAX_LINE_BYTES := 200
+const NEWS_OPACITY := 0.55
 
-var _session: TandemSession
 ## By uid, which a player keeps through a rejoin.
 var _rows: Dictionary[int, PlayerRow] = {}
-var _until_refresh := 0.0
+## By peer, since the session has forgotten a player by the time that it is reported gone.
+var _names: Dictionary[int, String] = {}
 
 @onready var _log: RichTextLabel = %Log
 @onready var _line: LineEdit = %Line
@@ -22,18 +22,15 @@ var _until_refresh := 0.0
 @onready var _start_button: Button = %Start
 
 
-func _process(delta: float) -> void:
-	_until_refresh -= delta
-	if _until_refresh <= 0.0 and is_visible_in_tree():
-		_refresh()
-
-
 func follow(session: TandemSession) -> void:
 	_session = session
+	for player in session.get_players():
+		_names[player.id] = player.name
 	session.joined.connect(_log.clear.unbind(1))
 	session.player_joined.connect(_on_player_joined)
-	session.player_left.connect(_refresh_soon.unbind(1))
-	session.player_changed.connect(_refresh_soon.unbind(1))
+	session.player_left.connect(_on_player_left)
+	session.player_changed.connect(_on_player_changed)
+	session.player_rejoined.connect(_on_player_rejoined)
 	session.chat_received.connect(_on_chat)
 	_ready_button.toggled.connect(session.set_ready)
 	_start_button.pressed.connect(_start)
@@ -48,12 +45,7 @@ func take_focus() -> void:
 	(_start_button if _start_button.visible else _ready_button).grab_focus()
 
 
-func _refresh_soon() -> void:
-	_until_refresh = 0.0
-
-
 func _refresh() -> void:
-	_until_refresh = REFRESH_SECONDS
 	var players := _session.get_players()
 	var is_host := _session.is_authority()
 	var is_away := _session.get_status() == TandemSession.STATUS_CONNECTING
@@ -126,9 +118,26 @@ func _send() -> void:
 		_line.clear()
 
 
-func _on_player_joined(_peer: int, player_name: String) -> void:
+func _on_player_joined(peer: int, player_name: String) -> void:
 	_refresh_soon()
-	_write(player_name, " " + tr("is in the room."), 0.55)
+	_names[peer] = player_name
+	_write(player_name, " " + tr("is in the room."), NEWS_OPACITY)
+
+
+func _on_player_changed(peer: int) -> void:
+	_refresh_soon()
+	_names[peer] = _session.get_player(peer).get("name", _names.get(peer, ""))
+
+
+func _on_player_rejoined(peer: int, old_peer: int) -> void:
+	_names.erase(old_peer)
+	_on_player_changed(peer)
+
+
+func _on_player_left(peer: int) -> void:
+	_refresh_soon()
+	_write(_names.get(peer, ""), " " + tr("has left."), NEWS_OPACITY)
+	_names.erase(peer)
 
 
 func _on_chat(peer: int, text: String) -> void:

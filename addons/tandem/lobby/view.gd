@@ -6,6 +6,7 @@ signal page_changed
 const MenuPage := preload("menu_page.gd")
 const RoomPage := preload("room_page.gd")
 const Palette := preload("palette.gd")
+const Sentences := preload("sentences.gd")
 
 ## The pages grow with the window up to this size, and stack their halves below the narrow width.
 const LARGEST := Vector2(1040, 680)
@@ -87,7 +88,7 @@ func is_on_menu() -> bool:
 
 
 func show_error(sentence: String) -> void:
-	_message.text = sentence
+	_message.text = Sentences.translate(sentence, self)
 	_message.add_theme_color_override(&"font_color", Palette.error(self))
 	if sentence:
 		ensure_control_visible.call_deferred(_message)
@@ -98,9 +99,15 @@ func _open(page: Control) -> void:
 	for other: Control in [_menu, _room, _joining, _prompt]:
 		other.visible = other == page
 	(%Identity as Control).visible = page == _menu
+	_place_message(_secret if page == _prompt else _prompt)
 	show_error("")
 	_focus_page()
 	page_changed.emit()
+
+
+func _place_message(above: Control) -> void:
+	_message.reparent(above.get_parent(), false)
+	above.get_parent().move_child(_message, above.get_index() + 1)
 
 
 func _focus_page() -> void:
@@ -118,14 +125,16 @@ func _focus_page() -> void:
 
 
 func _fit() -> void:
-	var margins := ((size - LARGEST) / 2.0).maxf(SMALLEST_MARGIN)
+	var is_narrow := size.x < NARROW_WIDTH
+	var largest := LARGEST * Vector2(1, 2 if is_narrow else 1)
+	var margins := ((size - largest) / 2.0).maxf(SMALLEST_MARGIN)
 	var frame: MarginContainer = %Frame
 	for side: StringName in [&"margin_left", &"margin_right"]:
 		frame.add_theme_constant_override(side, int(margins.x))
 	for side: StringName in [&"margin_top", &"margin_bottom"]:
 		frame.add_theme_constant_override(side, int(margins.y))
-	_menu.vertical = size.x < NARROW_WIDTH
-	_room.vertical = size.x < NARROW_WIDTH
+	_menu.vertical = is_narrow
+	_room.vertical = is_narrow
 
 
 func _host(port: int) -> void:

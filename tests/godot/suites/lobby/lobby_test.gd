@@ -5,6 +5,7 @@ extends "../session/room_case.gd"
 
 const BROADCASTS := true
 const WINDOW := true
+const Sentences := preload("res://addons/tandem/lobby/sentences.gd")
 
 var _lobby: TandemLobby
 var _session: TandemSession
@@ -44,6 +45,7 @@ func test_a_host_creates_chats_kicks_and_starts_with_the_mouse():
 
 	await _click_on(_find("Room/%Players").get_child(2).kick_button)
 	await assert_left(guests[1], TandemSession.DISCONNECT_KICKED, "removed")
+	await until(func(): return "[b]Mallory[/b] has left." in _find("Room/%Log").get_parsed_text())
 	guests[2].set_ready(true)
 	await until(func(): return _text("Room/%Hint") == "Everyone is ready.")
 	await _click("Room/%Start")
@@ -63,6 +65,7 @@ func test_a_guest_finds_a_locked_room_and_gets_its_password_right():
 	await _type("barley\n")
 	await until(func(): return _text("Message") == "The password is wrong.")
 	await _shoot("password")
+	assert_true(_find("Prompt").is_ancestor_of(_find("Message")), "the reason is beside the field")
 	await _type("sesame\n")
 	await until(_session.is_client)
 	await _key(KEY_SPACE)
@@ -137,6 +140,46 @@ func test_it_follows_the_theme_the_language_and_the_window():
 	await _shoot("narrow")
 	await _click("Menu/%Create")
 	assert_eq(_find("Room/%RoomName").atr(_text("Room/%RoomName")), "Ann")
+
+
+func test_the_template_translates_every_text_and_reason():
+	var template := FileAccess.get_file_as_string("res://addons/tandem/lobby/lobby.pot")
+	var language := Translation.new()
+	language.locale = TranslationServer.get_locale()
+	for found in RegEx.create_from_string('msgid "(.+)"').search_all(template):
+		var text := found.get_string(1).c_unescape()
+		language.add_message(text, "«%s»" % text)
+	var plural := RegEx.create_from_string('msgid "(.+)"\nmsgid_plural "(.+)"').search(template)
+	var forms := Array(plural.strings.slice(1)).map(func(form): return "«%s»" % form)
+	language.add_plural_message(plural.get_string(1), forms)
+	var mismatch := "The room runs version {room} of the game, and you have {yours}."
+	assert_has(language.get_message_list(), mismatch)
+	language.add_message(mismatch, "{yours} is niet {room}.")
+	TranslationServer.add_translation(language)
+	after(TranslationServer.remove_translation.bind(language))
+
+	open({game_version = "{yours} %s"})
+	_session.game_version = "1"
+	await _fill("Menu/%Address", address() + "\n")
+	await until(func(): return _text("Message") == "1 is niet {yours} %s.")
+	_find("Menu/%Port").value = port
+	expect_error("already in use")
+	await _click("Menu/%Create")
+	assert_eq(_text("Message"), "«Port %d is already in use.»" % port)
+
+	var host := open({game_version = "1"})
+	await enter({game_version = "1"})
+	_session.join(address())
+	await until(func(): return _find("Room/%Players").get_child_count() == 3)
+	var words := RegEx.create_from_string("^[^«]*[a-z]")
+	for control: Control in _lobby.get_child(0, true).find_children("*", "Control", true, false):
+		if control.can_auto_translate() and control.name != "Title" and control is not LineEdit:
+			var text = control.get("text")
+			assert_eq(words.search(control.atr(text if text else "")), null, str(text))
+	host.leave()
+	await until(func(): return _text("Message") == "«The host closed the room.»")
+	assert_eq(Sentences.translate("No answer from a:1.", self), "«No answer from a:1.»")
+	assert_eq(Sentences.translate("Not today.", self), "Not today.")
 
 
 func _find(path: String) -> Control:
