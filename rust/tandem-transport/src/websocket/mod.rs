@@ -123,6 +123,7 @@ impl WebSocket {
             });
             if let Some(farewell) = farewell.filter(|_| !was_ending) {
                 socket.end(now, &farewell);
+                socket.write(now);
                 inward.push_in_order(now, TransportEvent::Closed { connection, farewell });
             }
             !is_gone

@@ -208,13 +208,8 @@ impl Socket {
                 Ok(_) => {}
                 Err(error) if would_block(&error) => break,
                 Err(tungstenite::Error::Capacity(_)) => {
-                    let farewell = Farewell::new(
-                        DisconnectReason::ProtocolViolation,
-                        "A message was too large.",
-                    );
-                    self.end(now, &farewell);
-                    self.write(now);
-                    return Err(farewell);
+                    let detail = "A message was too large.";
+                    return Err(Farewell::new(DisconnectReason::ProtocolViolation, detail));
                 }
                 // A stock peer's `close()` may send no close frame; Tandem's always does.
                 Err(_) if self.is_stock() => return Err(DisconnectReason::Quit.into()),

@@ -1,7 +1,8 @@
 //! WebSockets, with Tandem's client and with a bare one that acts like a browser.
 
+use std::cell::RefCell;
 use std::net::TcpStream;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tandem_core::PeerId;
 use tandem_core::session::{DisconnectReason, RejectReason};
@@ -167,4 +168,23 @@ fn a_client_that_pings_and_never_reads_is_dropped() {
     poll_until([&mut server], all_have(2));
     assert!(matches!(server.events[1], Event::Disconnected(peer, _) if peer == id));
     drop((server, pinging.join()));
+}
+
+#[test]
+fn a_client_that_is_not_admitted_cannot_send_a_large_message() {
+    let (mut server, port) = serve("", Limits::default());
+    let dial = Dial::new(Host::Ip(LOOPBACK), port, "/", None, options("", PATIENT));
+    let client = RefCell::new(WebSocket::client(dial, PATIENT));
+    let (events, start) = (RefCell::new(Vec::new()), Instant::now());
+    let has_events = |count| {
+        client.borrow_mut().poll(start.elapsed(), &mut events.borrow_mut());
+        events.borrow_mut().retain(|event| !matches!(event, TransportEvent::Received { .. }));
+        events.borrow().len() >= count
+    };
+    poll_until([&mut server], |_| has_events(1));
+    let TransportEvent::Opened { connection, .. } = events.borrow()[0] else { panic!("refused") };
+    client.borrow_mut().send(connection, Lane::RELIABLE, &[0; 60_001]);
+    poll_until([&mut server], |_| has_events(2));
+    let TransportEvent::Closed { farewell, .. } = &events.borrow()[1] else { panic!("still open") };
+    assert_eq!(farewell.reason, DisconnectReason::ProtocolViolation);
 }

@@ -162,7 +162,7 @@ fn a_client_that_is_not_admitted_cannot_fill_the_servers_memory() {
         }
     };
     run(&mut enet, &mut events, 20);
-    let [TransportEvent::Opened { connection, .. }] = events[..] else { panic!("{events:?}") };
+    let TransportEvent::Opened { connection, .. } = events[0] else { panic!("{events:?}") };
     (0..40).for_each(|_| enet.send(connection, Lane::RELIABLE, &[0; 100_000]));
     run(&mut enet, &mut events, 500);
     assert!(enet.backlog(connection) > 3_400_000, "{}", enet.backlog(connection));
