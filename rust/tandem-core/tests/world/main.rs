@@ -4,6 +4,7 @@ mod convergence;
 mod delivery;
 mod hostile;
 mod inputs;
+mod limits;
 mod link;
 mod rewind;
 mod scenario;

@@ -5,5 +5,6 @@ mod cluster;
 mod convergence;
 mod database;
 mod guards;
+mod limits;
 mod motion;
 mod schemas;

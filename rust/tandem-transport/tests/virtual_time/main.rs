@@ -3,6 +3,7 @@
 mod fake_steam;
 mod harness;
 mod hostile;
+mod limits;
 mod plain;
 mod room;
 mod steam;

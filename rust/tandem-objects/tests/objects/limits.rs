@@ -1,0 +1,68 @@
+//! The limits of docs/limits.md that a script cannot reach, or not in good time.
+
+use tandem_objects::ai::AiError;
+use tandem_objects::bus::{Hub, Subject};
+use tandem_objects::limits;
+use tandem_objects::wire::{ToClient, ToServer, to_bytes};
+
+use crate::cluster::{Cluster, at};
+
+#[test]
+fn zones_may_change_in_a_burst_and_then_at_a_rate() {
+    let mut cluster = Cluster::new(1);
+    let player = cluster.join(0, &[]);
+    cluster.step();
+    let mut parent = 1;
+    let mut survives_moves = |cluster: &mut Cluster, moves| {
+        for _ in 0..moves {
+            parent += 1;
+            let zones = (0..512).collect();
+            let message = ToServer::SetInterest { handle: 1, serial: 0, parent, zones };
+            cluster.send_raw(player, &to_bytes(&message));
+        }
+        cluster.run(1.0);
+        cluster.players[player].ejection.is_none()
+    };
+    // Each move closes 512 zones and opens as many.
+    assert_eq!(
+        [16, 4, 4, 7].map(|moves| survives_moves(&mut cluster, moves)),
+        [true, true, true, false]
+    );
+}
+
+#[test]
+fn a_client_is_dropped_when_too_much_waits_for_it() {
+    for (bytes, dropped) in
+        [(limits::CLIENT_BACKLOG - 4096, false), (limits::CLIENT_BACKLOG + (1 << 20), true)]
+    {
+        let mut cluster = Cluster::new(1);
+        let (id, player) = (cluster.create(0, 5), cluster.join(0, &[5]));
+        cluster.run(0.3);
+        let (say, args) = (cluster.field("say"), b"\x08\x0012345678");
+        let message_bytes = to_bytes(&ToClient::Update { id, field: say.id, args }).len();
+        for _ in 0..bytes / message_bytes {
+            cluster.ais[0].set_field(id, &say, args).unwrap();
+        }
+        cluster.step();
+        assert_eq!(cluster.players[player].ejection.is_some(), dropped);
+    }
+}
+
+#[test]
+fn the_bus_keeps_only_so_much_for_a_member_that_does_not_read() {
+    let hub = Hub::default();
+    let (mut sender, mut reader) = (hub.join(), hub.join());
+    reader.subscribe(Subject::Zone(at(5)));
+    (0..70).for_each(|_| sender.publish(Subject::Zone(at(5)), vec![0; 1 << 20]));
+    let mut frames = Vec::new();
+    reader.poll(&mut frames);
+    assert_eq!(frames.len(), limits::BUS_QUEUE >> 20);
+}
+
+#[test]
+fn an_ai_runs_out_of_ids() {
+    let mut cluster = Cluster::new(1);
+    (0..1 << 18).for_each(|_| _ = cluster.create(0, 5));
+    let class = cluster.schema.dclass_named("Thing").unwrap();
+    assert!(matches!(cluster.ais[0].create(class, at(5), &[], false), Err(AiError::NoIds)));
+}
