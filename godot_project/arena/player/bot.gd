@@ -1,6 +1,6 @@
 class_name Bot
 extends RefCounted
-## Fills in a [ArenaInput] as a person would, from what this peer can see.
+## Fills in an [ArenaInput] as a person would, from what this peer can see.
 
 const TURN_SPEED := 5.0
 const FAVOURITE_RANGE := 12.0

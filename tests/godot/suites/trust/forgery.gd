@@ -11,8 +11,10 @@ enum Notice {
 enum Callee { METHOD, NAMED, EVENT }
 enum System { AUTH, ADD_PEER, DEL_PEER, RELAY }
 
+const NAME_A_PATH := 1
 const RAW := 3
 const SYSTEM := 7
+const CALL_WITH_BYTES := 0x80
 const MARK := [0xd7, 0x5a, 0x9e, 0x31, 0xc4, 0x0b, 0xf2, 0x86]
 const SOURCE_PROPERTY := 6
 
@@ -91,6 +93,17 @@ static func system(command: System, peer: int, rest := PackedByteArray()) -> Pac
 	return join([SYSTEM, command, PackedInt32Array([peer]).to_byte_array(), rest])
 
 
+## In Godot's own format: gives a child of the branch a number.
+static func stock_name(number: int, node: Node) -> PackedByteArray:
+	var checksum := "".join(_rpc_names(node)).md5_text().to_ascii_buffer()
+	return join([NAME_A_PATH, checksum, 0, [number, 0, 0, 0], str(node.name).to_utf8_buffer(), 0])
+
+
+## In Godot's own format: calls the node with that number, with the one byte 7.
+static func stock_call(number: int, node: Node, method: String) -> PackedByteArray:
+	return PackedByteArray([CALL_WITH_BYTES, number, _rpc_names(node).find(method), 7])
+
+
 static func value(it: Variant) -> PackedByteArray:
 	match typeof(it):
 		TYPE_INT:
@@ -147,3 +160,9 @@ static func spawn(
 
 static func spawned_id(slot: int) -> int:
 	return 99 << 20 | 1000 + slot
+
+
+static func _rpc_names(node: Node) -> PackedStringArray:
+	var names := PackedStringArray(node.get_script().get_rpc_config().keys())
+	names.sort()
+	return names

@@ -181,6 +181,20 @@ func test_a_method_runs_only_for_those_who_may_call_it():
 		assert_eq(copy_of(branch, theirs).calls, [["by_anyone", forger_id, "x"]])
 
 
+func test_a_call_in_godots_own_format_is_held_to_the_same_rules():
+	expect_error("only the node's owner")
+	var names := [F.stock_name(1, theirs), F.stock_name(2, mine)]
+	await deliver(names.map(relayed.bind(0)))
+	var refused := F.stock_call(1, theirs, "by_owner")
+	await assert_no_effect([refused, relayed(refused, 0), relayed(refused, honest_id)])
+
+	var allowed := [F.stock_call(1, theirs, "by_anyone"), F.stock_call(2, mine, "by_owner")]
+	await deliver(allowed.map(relayed.bind(0)))
+	for branch in [server, honest]:
+		assert_eq(copy_of(branch, theirs).calls, [["by_anyone", forger_id, PackedByteArray([7])]])
+		assert_eq(copy_of(branch, mine).calls, [["by_owner", forger_id, PackedByteArray([7])]])
+
+
 func test_a_named_call_follows_the_servers_registration():
 	for refusal in [
 		"only the server may", "only the node's owner", "needs a replicated", "not registered"
@@ -265,6 +279,14 @@ func test_a_flood_of_calls_ends_the_flooder_and_nobody_else():
 	copy_of(honest, theirs).health = 5
 	await until(func(): return theirs.health == 5)
 	assert_eq(Array(server.multiplayer.get_peers()), [honest_id])
+
+
+func test_a_flood_of_mistakes_fills_no_log():
+	expect_error("no @rpc method")
+	var unknown := range(1100).map(func(i): return method(mine, "unknown_%d" % i, []))
+	await deliver(unknown + [method(mine, "by_anyone", [1])])
+	await until(func(): return not mine.calls.is_empty())
+	assert_eq(error_count("no @rpc method"), 1000)
 
 
 func test_nobody_connects_under_the_id_of_another():
