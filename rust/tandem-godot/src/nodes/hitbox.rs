@@ -5,6 +5,7 @@ use std::rc::Rc;
 use glam::Vec3;
 use godot::classes::notify::{CanvasItemNotification, Node3DNotification};
 use godot::prelude::*;
+use godot::register::info::{PropertyInfo, PropertyUsageFlags};
 use tandem_core::rewind::Shape;
 
 use crate::world::spatial::{Spatial, from_2d, from_3d};
@@ -14,12 +15,25 @@ use crate::world::{Hitbox, World};
 #[derive(Default)]
 struct Registration(Option<Rc<Hitbox>>);
 
+const CAPSULE: i32 = 1;
+const BOX: i32 = 2;
+
 fn shape(kind: i32, radius: f32, height: f32, size: Vec3) -> Shape {
     let radius = radius.max(0.0);
     match kind {
-        1 => Shape::Capsule { radius, half_height: (height / 2.0 - radius).max(0.0) },
-        2 => Shape::Box { half_size: size.abs() / 2.0 },
+        CAPSULE => Shape::Capsule { radius, half_height: (height / 2.0 - radius).max(0.0) },
+        BOX => Shape::Box { half_size: size.abs() / 2.0 },
         _ => Shape::Capsule { radius, half_height: 0.0 },
+    }
+}
+
+/// Whether the inspector should show a property for this kind of shape.
+fn is_used_by(kind: i32, property: &str) -> bool {
+    match property {
+        "radius" => kind != BOX,
+        "height" => kind == CAPSULE,
+        "size" => kind == BOX,
+        _ => true,
     }
 }
 
@@ -59,13 +73,13 @@ macro_rules! hitbox {
             }
 
             fn get_configuration_warnings(&self) -> PackedStringArray {
-                let empty = (self.settings().0.radius() == 0.0)
-                    .then(|| "It has no size, so nothing can hit it.".into());
-                let alone = super::warn_unless_replicated(
-                    &self.to_gd().upcast(),
-                    "clients may see it somewhere else",
-                );
-                super::warnings(empty.into_iter().chain(alone))
+                super::warnings::hitbox(&self.to_gd().upcast(), self.settings())
+            }
+
+            fn on_validate_property(&self, property: &mut PropertyInfo) {
+                if !is_used_by(self.shape, &property.property_name.to_string()) {
+                    property.usage = PropertyUsageFlags::NO_EDITOR;
+                }
             }
         }
 
@@ -76,15 +90,16 @@ macro_rules! hitbox {
             const $ROUND: i32 = 0;
             /// Along local Y, sized by [member radius] and [member height].
             #[constant]
-            const SHAPE_CAPSULE: i32 = 1;
+            const SHAPE_CAPSULE: i32 = CAPSULE;
             /// Sized by [member size].
             #[constant]
-            const $SQUARE: i32 = 2;
+            const $SQUARE: i32 = BOX;
 
             #[func]
             fn set_shape(&mut self, shape: i32) {
                 self.shape = shape;
                 self.registration.update(self.settings());
+                self.base_mut().notify_property_list_changed();
             }
 
             #[func]
@@ -125,17 +140,17 @@ pub struct TandemHitbox3D {
     #[export(enum = (Sphere, Capsule, Box))]
     #[var(set)]
     shape: i32,
-    /// Of the sphere or the capsule.
+    /// The radius of the sphere or the capsule.
     #[export(range = (0.0, 10.0, 0.001, or_greater, suffix = "m"))]
     #[var(set)]
     #[init(val = 0.5)]
     radius: f32,
-    /// Of the capsule, with its caps.
+    /// The height of the capsule, with its caps.
     #[export(range = (0.0, 10.0, 0.001, or_greater, suffix = "m"))]
     #[var(set)]
     #[init(val = 2.0)]
     height: f32,
-    /// Of the box.
+    /// The size of the box.
     #[export]
     #[var(set)]
     #[init(val = Vector3::ONE)]
@@ -176,17 +191,17 @@ pub struct TandemHitbox2D {
     #[export(enum = (Circle, Capsule, Rectangle))]
     #[var(set)]
     shape: i32,
-    /// Of the circle or the capsule.
+    /// The radius of the circle or the capsule.
     #[export(range = (0.0, 500.0, 0.1, or_greater, suffix = "px"))]
     #[var(set)]
     #[init(val = 10.0)]
     radius: f32,
-    /// Of the capsule, with its caps.
+    /// The height of the capsule, with its caps.
     #[export(range = (0.0, 500.0, 0.1, or_greater, suffix = "px"))]
     #[var(set)]
     #[init(val = 30.0)]
     height: f32,
-    /// Of the rectangle.
+    /// The size of the rectangle.
     #[export]
     #[var(set)]
     #[init(val = Vector2::splat(20.0))]

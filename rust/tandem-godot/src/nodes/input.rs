@@ -59,14 +59,7 @@ impl INode for TandemInput {
     }
 
     fn get_configuration_warnings(&self) -> PackedStringArray {
-        let this = self.to_gd();
-        let unscripted = this
-            .get_script()
-            .is_none()
-            .then(|| "Attach a script whose exported variables are the player's input.".into());
-        let unowned =
-            super::warn_unless_replicated(&this.clone().upcast(), "no client can own this input");
-        super::warnings(Controls::check(&this).into_iter().chain(unscripted).chain(unowned))
+        super::warnings::input(&self.to_gd())
     }
 }
 

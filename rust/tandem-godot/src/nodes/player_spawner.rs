@@ -200,16 +200,11 @@ impl INode for TandemPlayerSpawner {
     }
 
     fn get_configuration_warnings(&self) -> PackedStringArray {
-        let empty = self
-            .scene
-            .is_none()
-            .then(|| "Set its scene, or from a script its spawn_function.".into());
-        let lost = self.spawn_points.iter_shared().filter(|path| self.find_point(path).is_none());
-        super::warnings(
-            empty.into_iter().chain(
-                lost.map(|path| format!("The spawn point \"{path}\" is not a 2D or 3D node.")),
-            ),
-        )
+        let points =
+            self.spawn_points.iter_shared().map(|path| (path.clone(), self.find_point(&path)));
+        // Its script may set spawn_function.
+        let is_scripted = self.base().get_script().is_some();
+        super::warnings::spawner(self.scene.as_ref(), is_scripted, points)
     }
 }
 

@@ -5,11 +5,8 @@ use std::rc::{Rc, Weak};
 use godot::classes::notify::NodeNotification;
 use godot::prelude::*;
 
-use super::TandemReplica;
 use crate::optional::{Optional, empty_array, empty_dictionary};
-use crate::world::describe::sendable_value;
-use crate::world::property::strings;
-use crate::world::{Predictor, Step, World, child_of_class};
+use crate::world::{Predictor, Step, World};
 
 /// Calls its parent's `_tandem_tick(input, delta)` once a tick on the server, and ahead of the
 /// server on the owner, who so moves without delay.
@@ -28,6 +25,12 @@ pub struct TandemPredictor {
     /// corrections and between ticks, while the collider stays exact.
     #[export]
     pub visuals: Array<NodePath>,
+    /// Which [TandemInput] `_tandem_tick` is given, if the object has several. If empty, it is the one
+    /// whose `class_name` is the type of the function's first parameter. If that leaves a choice, it
+    /// is the first, and an error says so. It is read at the first tick.
+    #[export]
+    #[var(hint = NODE_PATH_VALID_TYPES, hint_string = "TandemInput")]
+    pub input_node: NodePath,
     attachment: Option<(Weak<World>, Gd<Node>)>,
     base: Base<Node>,
 }
@@ -49,10 +52,9 @@ impl TandemPredictor {
 #[godot_api]
 impl INode for TandemPredictor {
     fn on_notification(&mut self, what: NodeNotification) {
-        let this = || self.to_gd();
         match what {
             NodeNotification::ENTER_TREE => {
-                let this = this();
+                let this = self.to_gd();
                 if let Some((world, parent)) =
                     World::serving(&this.clone().upcast()).zip(this.get_parent())
                 {
@@ -74,25 +76,7 @@ impl INode for TandemPredictor {
     }
 
     fn get_configuration_warnings(&self) -> PackedStringArray {
-        let Some(parent) = self.base().get_parent() else {
-            return PackedStringArray::new();
-        };
-        let mut problems = Vec::new();
-        if child_of_class::<TandemReplica>(&parent).is_none() {
-            problems.push("Its parent needs a TandemReplica too.".into());
-        }
-        if !parent.has_method("_tandem_tick") {
-            problems
-                .push("Its parent's script needs a function _tandem_tick(input, delta).".into());
-        }
-        for name in strings(&self.properties) {
-            problems.extend(
-                sendable_value(&parent, &name)
-                    .err()
-                    .map(|why| format!("\"{name}\" cannot be predicted: {why}.")),
-            );
-        }
-        super::warnings(problems)
+        super::warnings::predictor(&self.to_gd())
     }
 }
 

@@ -27,16 +27,6 @@ fn cast(spatial: &Spatial, target: Vec3, mask: u32, max_rewind_ms: i32) -> VarDi
     })
 }
 
-fn warnings(node: Gd<Node>, target: Vec3) -> PackedStringArray {
-    let empty = (target == Vec3::ZERO)
-        .then(|| "Its target_position is zero, so it has no direction.".into());
-    super::warnings(
-        empty
-            .into_iter()
-            .chain(super::warn_unless_replicated(&node, "it has no owner whose view it could use")),
-    )
-}
-
 /// A ray that hits [TandemHitbox3D]s where the owner of its object saw them.
 #[derive(GodotClass)]
 #[class(tool, init, base = Node3D)]
@@ -59,7 +49,11 @@ pub struct TandemRayCast3D {
 #[godot_api]
 impl INode3D for TandemRayCast3D {
     fn get_configuration_warnings(&self) -> PackedStringArray {
-        warnings(self.to_gd().upcast(), from_3d(self.target_position))
+        super::warnings::ray(
+            &self.to_gd().upcast(),
+            from_3d(self.target_position),
+            self.collision_mask,
+        )
     }
 }
 
@@ -99,7 +93,11 @@ pub struct TandemRayCast2D {
 #[godot_api]
 impl INode2D for TandemRayCast2D {
     fn get_configuration_warnings(&self) -> PackedStringArray {
-        warnings(self.to_gd().upcast(), from_2d(self.target_position))
+        super::warnings::ray(
+            &self.to_gd().upcast(),
+            from_2d(self.target_position),
+            self.collision_mask,
+        )
     }
 }
 

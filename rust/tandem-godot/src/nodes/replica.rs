@@ -7,7 +7,6 @@ use godot::prelude::*;
 use tandem_core::PeerId;
 use tandem_core::server::Visibility;
 
-use crate::world::describe::Settings;
 use crate::world::{Entity, World};
 
 /// Replicates its parent, which may be 2D, 3D or a plain node.
@@ -171,22 +170,7 @@ impl INode for TandemReplica {
     }
 
     fn get_configuration_warnings(&self) -> PackedStringArray {
-        let Some(parent) = self.base().get_parent().filter(|_| self.base().get_owner().is_some())
-        else {
-            return super::warnings([
-                "Add it as a child of the node that it is to replicate.".into()
-            ]);
-        };
-        let replicas = parent
-            .get_children()
-            .iter_shared()
-            .filter(|child| child.is_class("TandemReplica"))
-            .count();
-        let extra =
-            (replicas > 1).then(|| "Its parent has more than one TandemReplica. Keep one.".into());
-        super::warnings(
-            Settings::read(&self.to_gd(), &parent).describe(&parent).1.into_iter().chain(extra),
-        )
+        super::warnings::replica(&self.to_gd())
     }
 }
 

@@ -7,7 +7,7 @@ use godot::prelude::*;
 use tandem_core::input::{Channel, Frame, Input, View};
 use tandem_core::{PeerId, Tick, limits};
 
-use super::{Controls, Entity, World};
+use super::{Controls, Entity, Step, World};
 
 #[derive(Default)]
 pub struct Inputs {
@@ -179,16 +179,26 @@ impl World {
             .for_each(|controls| controls.release());
     }
 
-    /// The input node of an object, if it has one.
-    pub(super) fn controls_of(&self, entity: &Rc<Entity>) -> Option<Rc<Controls>> {
-        let nodes = &self.inputs.borrow().nodes;
+    /// The input node that an object's tick function is given, if it has any.
+    pub(super) fn controls_of(&self, entity: &Rc<Entity>, step: &Step) -> Option<Rc<Controls>> {
         let belongs = |controls: &&Rc<Controls>| {
             entity.node.is_ancestor_of(&controls.node)
                 && self
                     .entity_around(&controls.as_node())
                     .is_some_and(|nearest| Rc::ptr_eq(&nearest, entity))
         };
-        nodes.iter().find(belongs).cloned()
+        let own: Vec<_> = self.inputs.borrow().nodes.iter().filter(belongs).cloned().collect();
+        if own.is_empty() {
+            return None;
+        }
+        let predictor = match step {
+            Step::Method(predictor) => Some(predictor),
+            Step::Callable(_) => None,
+        };
+        let nodes: Vec<_> = own.iter().map(|controls| controls.node.clone()).collect();
+        let (index, doubt) = crate::nodes::choose_input(&entity.node, predictor, &nodes);
+        doubt.inspect(|doubt| self.complain(&entity.node, doubt));
+        own.into_iter().nth(index)
     }
 
     pub(super) fn input_of(&self, controls: &Controls) -> Bytes {

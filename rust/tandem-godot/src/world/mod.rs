@@ -49,6 +49,7 @@ pub use entity::{Entity, ancestors_and_self, child_of_class, label};
 pub use hitboxes::Hitbox;
 pub use prediction::{Predictor, Step};
 pub use raycast::Query;
+pub use scenes::has_replica;
 pub use script::TandemWorld;
 pub use spawning::Order;
 

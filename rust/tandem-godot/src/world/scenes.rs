@@ -59,7 +59,7 @@ fn load_scene(path: &str) -> Option<Gd<PackedScene>> {
 }
 
 /// Whether the node at `path` in a scene is a replica, or with `child`, has one.
-fn has_replica(state: &Gd<SceneState>, child: bool) -> bool {
+pub fn has_replica(state: &Gd<SceneState>, child: bool) -> bool {
     let own = (0..state.get_node_count()).any(|index| {
         let wanted = if child {
             index > 0

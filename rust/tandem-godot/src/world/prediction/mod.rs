@@ -107,7 +107,7 @@ impl World {
         }
         let cached =
             predictor.controls.borrow().upgrade().filter(|controls| controls.present.get());
-        let controls = cached.or_else(|| self.controls_of(entity));
+        let controls = cached.or_else(|| self.controls_of(entity, &predictor.step));
         predictor.controls.replace(controls.as_ref().map(Rc::downgrade).unwrap_or_default());
         let input = match controls {
             Some(controls) => {
