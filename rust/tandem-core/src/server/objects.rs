@@ -338,6 +338,10 @@ impl Server {
         self.encoder.metering = true;
     }
 
+    pub fn stop_metering(&mut self) {
+        self.encoder.metering = false;
+    }
+
     pub fn traffic(&self, id: NetId) -> Option<&Traffic> {
         Some(&self.objects.get(id)?.traffic)
     }

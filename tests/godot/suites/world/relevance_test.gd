@@ -160,6 +160,12 @@ func test_traffic_is_counted_by_object_and_property():
 		assert_between(traffic[0].properties.transform, 50, 600)
 		assert_between(traffic[0].properties.get("health", 0), 0, 3)
 		assert_between(traffic[1].properties.health, 200, 500)
+	var counted: int = world.get_traffic()[0].bytes
+	world.stop_counting_traffic()
+	await seconds(0.5)
+	assert_eq(world.get_traffic()[0].bytes, counted)
+	await seconds(0.5)
+	assert_true(world.get_traffic()[0].bytes > counted, "asking starts the count again")
 
 
 func build_link(settings: Dictionary) -> void:

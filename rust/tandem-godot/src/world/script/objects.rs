@@ -284,4 +284,11 @@ impl TandemWorld {
         }
         all
     }
+
+    /// Saves a server the work of counting for [method get_traffic], until that is next called. The
+    /// totals stay as they are. On a client it does nothing.
+    #[func]
+    fn stop_counting_traffic(&self) {
+        self.world.server(|server| server.stop_metering());
+    }
 }
