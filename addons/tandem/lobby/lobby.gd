@@ -1,3 +1,4 @@
+@icon("../icons/lobby.svg")
 class_name TandemLobby
 extends Control
 ## A ready room menu: create, find and join rooms, then players, ready, chat, kick and start.

@@ -1,3 +1,4 @@
+@icon("../icons/grid_object.svg")
 class_name TandemGridObject
 extends TandemObject
 ## A distributed object whose zones are the cells of a square, centred on the origin.

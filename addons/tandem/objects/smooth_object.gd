@@ -1,3 +1,4 @@
+@icon("../icons/smooth_object.svg")
 class_name TandemSmoothObject
 extends TandemObject
 ## A distributed object with a position and a rotation, which one process sends and the others
@@ -11,6 +12,7 @@ extends TandemObject
 ## The owner sends it, or the AI while there is no owner. Without [code]ownsend[/code] the AI
 ## always does; then turn on [member ai_controls].
 
+## The field of the dclass that carries the pose.
 const FIELD := "setPose"
 
 ## The [Node3D] or [Node2D] whose local transform is sent or set. By default the first such child.
