@@ -41,6 +41,18 @@ def assemble(project: Path, sources: Sequence[Path]) -> None:
     (project / EXTENSION_LIST).write_text("res://addons/tandem/tandem.gdextension\n")
 
 
+def assemble_for_editor(project: Path) -> Path:
+    """A small project that was never opened, in which a plugin starts the runner."""
+    tests = ROOT / "tests/godot"
+    assemble(project, [tests / "suites/editor/project"])
+    shutil.copytree(tests / "runner", project / "runner")
+    shutil.copytree(
+        tests / "suites/editor", project / "suites/editor", ignore=shutil.ignore_patterns("project")
+    )
+    shutil.copy(ROOT / "docs/settings.md", project)
+    return project
+
+
 def run_editor(godot: str, project: Path, *arguments: str | Path) -> None:
     """Runs an editor command, such as `--import`, to its end."""
     done = subprocess.run(

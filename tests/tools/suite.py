@@ -75,6 +75,9 @@ def run(godot: str, project: Path, suite: Suite) -> Outcome:
     engine = [godot, "--headless"]
     if suite.constant("WINDOW") == "true" and shutil.which("xvfb-run"):
         engine = [*VIRTUAL_SCREEN, godot, *WINDOW_OPTIONS]
+    if suite.constant("EDITOR") == "true":
+        engine.append("--editor")
+        project = stage.assemble_for_editor(project.with_name(Path(suite.path).stem))
     command = [*isolation.prefix(), *engine, "--path", str(project)]
     if fps := suite.constant("FIXED_FPS"):
         command += ["--fixed-fps", fps]

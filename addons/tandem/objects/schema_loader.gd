@@ -1,4 +1,5 @@
 @tool
+@icon("../icons/schema_loader.svg")
 class_name TandemSchemaLoader
 extends ResourceFormatLoader
 ## Loads a [code].dc[/code] file as a [TandemSchema]. Godot finds this class by itself.
@@ -18,21 +19,10 @@ func _get_resource_type(path: String) -> String:
 	return "TandemSchema" if path.get_extension().to_lower() == "dc" else ""
 
 
-## The editor asks this whenever it finds a file new or changed, which is when to report mistakes.
-func _get_dependencies(path: String, _add_types: bool) -> PackedStringArray:
-	if Engine.is_editor_hint():
-		_read.call_deferred(path)
-	return []
-
-
 func _load(path: String, _original_path: String, _threads: bool, _cache_mode: int) -> Variant:
 	if OS.get_thread_caller_id() != OS.get_main_thread_id():
 		push_error("%s: a schema can only be loaded on the main thread." % path)
 		return ERR_UNAVAILABLE
-	return _read(path)
-
-
-func _read(path: String) -> Variant:
 	# Godot compiles this script at every start, also where the library and its classes are missing.
 	if not ClassDB.class_exists(&"TandemSchema"):
 		push_error("%s: a schema needs Tandem's library, which this platform lacks." % path)

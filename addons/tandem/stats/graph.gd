@@ -1,3 +1,4 @@
+@tool
 extends Control
 ## One line of [TandemStats]: a caption, the latest value, and the recent ones as a graph.
 
@@ -5,6 +6,7 @@ const LENGTH := 60
 const FONT_SIZE := 12
 
 var values := PackedFloat32Array()
+var font_size := FONT_SIZE
 
 var _format: String
 var _colour: Color
@@ -41,6 +43,6 @@ func _draw() -> void:
 		var left := size.x - (values.size() - i) * step
 		draw_rect(Rect2(left, size.y - height, step, height), Color(_colour, 0.4))
 	var font := get_theme_default_font()
-	var at := Vector2(4, FONT_SIZE + 1)
-	draw_string(font, at, name, HORIZONTAL_ALIGNMENT_LEFT, -1, FONT_SIZE, _colour.lightened(0.5))
-	draw_string(font, at, _format % values[-1], HORIZONTAL_ALIGNMENT_RIGHT, size.x - 8, FONT_SIZE)
+	var at := Vector2(4, font_size + 1)
+	draw_string(font, at, name, HORIZONTAL_ALIGNMENT_LEFT, -1, font_size, _colour.lightened(0.5))
+	draw_string(font, at, _format % values[-1], HORIZONTAL_ALIGNMENT_RIGHT, size.x - 8, font_size)

@@ -1,3 +1,4 @@
+@icon("../icons/stats.svg")
 class_name TandemStats
 extends PanelContainer
 ## An overlay with graphs of ping, loss, traffic and corrections, and the objects and properties
@@ -6,7 +7,7 @@ extends PanelContainer
 ## Add it under a [CanvasLayer]. It shows the [code]multiplayer[/code] of its own branch, takes no
 ## input, and measures nothing while it is hidden.
 
-const Graph := preload("graph.gd")
+const Graphs := preload("graphs.gd")
 const TrafficMeter := preload("traffic_meter.gd")
 
 ## Seconds between two samples. A graph shows the last 60.
@@ -14,11 +15,7 @@ const TrafficMeter := preload("traffic_meter.gd")
 ## How many objects, and how many properties, are listed.
 @export_range(0, 20) var rows := 3
 
-var _ping := Graph.new("Ping", "%.0f ms", Color.LIGHT_GREEN, 100.0)
-var _loss := Graph.new("Loss", "%.1f%%", Color.INDIAN_RED, 10.0)
-var _download := Graph.new("Down", "%.1f kB/s", Color.DEEP_SKY_BLUE, 10.0)
-var _upload := Graph.new("Up", "%.1f kB/s", Color.MEDIUM_PURPLE, 10.0)
-var _corrections := Graph.new("Corrections", "%.0f", Color.ORANGE, 3.0)
+var _graphs := Graphs.new()
 var _table := GridContainer.new()
 var _meter := TrafficMeter.new()
 var _last_msec := 0
@@ -39,7 +36,7 @@ func _init() -> void:
 	_table.columns = 2
 	_table.mouse_filter = MOUSE_FILTER_IGNORE
 	_table.add_theme_constant_override(&"v_separation", 0)
-	for part: Control in [_ping, _loss, _download, _upload, _corrections, _table]:
+	for part: Control in [_graphs, _table]:
 		column.add_child(part)
 
 
@@ -59,13 +56,8 @@ func _process(_delta: float) -> void:
 
 
 func _sample(api: TandemMultiplayer, seconds: float) -> void:
-	var stats := api.session.get_stats()
 	_meter.sample(api.world, seconds)
-	_ping.push(stats.rtt_ms)
-	_loss.push(stats.loss * 100.0)
-	_download.push(stats.download_rate / 1000.0)
-	_upload.push(stats.upload_rate / 1000.0)
-	_corrections.push(_meter.corrections)
+	_graphs.push(api.session.get_stats(), _meter.corrections)
 	var cells := _largest(_meter.by_object) + _largest(_meter.by_property)
 	if _meter.last_mismatch:
 		cells.append_array(["Last mismatch", _meter.last_mismatch])
@@ -86,7 +78,7 @@ func _largest(rates: Dictionary[String, float]) -> PackedStringArray:
 func _show_cells(cells: PackedStringArray) -> void:
 	while _table.get_child_count() < cells.size():
 		var label := Label.new()
-		label.add_theme_font_size_override(&"font_size", Graph.FONT_SIZE)
+		label.add_theme_font_size_override(&"font_size", Graphs.Graph.FONT_SIZE)
 		if _table.get_child_count() % 2 == 0:
 			label.size_flags_horizontal = SIZE_EXPAND_FILL
 			label.text_overrun_behavior = TextServer.OVERRUN_TRIM_ELLIPSIS

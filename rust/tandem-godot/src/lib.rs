@@ -6,6 +6,7 @@
 
 mod api;
 mod direct;
+mod editor;
 mod names;
 mod nodes;
 mod objects;
@@ -35,6 +36,7 @@ unsafe impl ExtensionLibrary for Tandem {
         }
         if stage == InitStage::MainLoop {
             objects::register_loader();
+            editor::start_probe();
         }
         if stage == InitStage::Scene {
             settings::register();

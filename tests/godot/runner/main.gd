@@ -63,7 +63,8 @@ func _run(script: GDScript, method: String) -> Array[String]:
 	for i in 2:
 		await get_tree().process_frame
 	failures.append_array(_errors.take_failures())
-	if Node.get_orphan_node_ids().size() > orphans:
+	# The editor keeps nodes of its own outside the tree.
+	if Node.get_orphan_node_ids().size() > orphans and not Engine.is_editor_hint():
 		failures.append("it leaked %d nodes" % (Node.get_orphan_node_ids().size() - orphans))
 	return failures
 

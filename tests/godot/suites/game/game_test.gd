@@ -44,6 +44,10 @@ func export_game() -> String:
 	var arguments := ["--headless", "--path", project, "--export-pack", "pack", game + "/game.pck"]
 	var output := []
 	assert_eq(OS.execute(OS.get_executable_path(), arguments, output, true), 0, str(output))
+	var pack := FileAccess.get_file_as_bytes(game + "/game.pck").hex_encode()
+	var is_packed := func(path): return path.to_utf8_buffer().hex_encode() in pack
+	var parts := ["stats/probe.gdc", "editor/plugin.gdc", "icons/replica.svg.import"]
+	assert_eq(parts.filter(is_packed), ["stats/probe.gdc"], "the editor's tools are left out")
 	copy_folder("addons/tandem/bin", game)
 	return game
 
