@@ -29,14 +29,15 @@ func test_a_search_finds_a_room_on_each_interface():
 
 
 func test_a_room_on_a_network_without_ipv4_is_found_and_joined():
-	await _add_neighbour("Six", ["fd77::%d/64 nodad"])
+	await _add_neighbour("Six", [])
 	var searcher := _begin_search()
 	await until(func(): return _list(searcher, "name") == ["Six"])
 	var room: Dictionary = searcher.get_rooms()[0]
+	assert_eq(room.address, "fe80::2%%%d" % _index_of_last_cable())
 	searcher.join_room(room)
 	await until(searcher.is_client)
 
-	for link_local in ["[fe80::2%%near%d]" % _cables, "[fe80::2%%%d]" % _index_of_last_cable()]:
+	for link_local in ["[fe80::2%%near%d]" % _cables, "[%s]" % room.address]:
 		await enter({}, "", link_local + ":7777")
 		await enter({}, "", "ws://%s:%d" % [link_local, room.websocket_port])
 
@@ -61,7 +62,7 @@ func _list(searcher: TandemSession, key: String) -> Array:
 	return searcher.get_rooms().map(func(room): return room[key])
 
 
-## Each address has 1 for its %d at this end of the cable, and 2 at the other.
+## Both ends also get a link-local address. Each address has 1 for its %d here, and 2 there.
 func _add_neighbour(room_name: String, addresses: Array) -> GodotProcess:
 	var script := "res://suites/session/neighbour_process.gd"
 	var neighbour := launch(script, room_name, true, {}, ["unshare", "--net"])
