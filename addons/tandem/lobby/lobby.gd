@@ -9,6 +9,7 @@ extends Control
 
 const View := preload("view.gd")
 const DedicatedServer := preload("dedicated_server.gd")
+const Sentences := preload("sentences.gd")
 const VIEW := preload("view.tscn")
 
 ## Shown at the top. If empty, the project's name.
@@ -57,6 +58,12 @@ func _ready() -> void:
 
 func _exit_tree() -> void:
 	_set_searching(false)
+
+
+## Translates the [code]detail[/code] of a session's signal, or its last error, as the lobby does.
+## The template is [code]lobby.pot[/code], beside this script.
+static func translate_reason(sentence: String) -> String:
+	return Sentences.translate(sentence, TranslationServer)
 
 
 func _update_search() -> void:

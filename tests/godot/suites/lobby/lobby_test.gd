@@ -5,7 +5,6 @@ extends "../session/room_case.gd"
 
 const BROADCASTS := true
 const WINDOW := true
-const Sentences := preload("res://addons/tandem/lobby/sentences.gd")
 
 var _lobby: TandemLobby
 var _session: TandemSession
@@ -178,8 +177,8 @@ func test_the_template_translates_every_text_and_reason():
 			assert_eq(words.search(control.atr(text if text else "")), null, str(text))
 	host.leave()
 	await until(func(): return _text("Message") == "«The host closed the room.»")
-	assert_eq(Sentences.translate("No answer from a:1.", self), "«No answer from a:1.»")
-	assert_eq(Sentences.translate("Not today.", self), "Not today.")
+	assert_eq(TandemLobby.translate_reason("No answer from a:1."), "«No answer from a:1.»")
+	assert_eq(TandemLobby.translate_reason("Not today."), "Not today.")
 
 
 func _find(path: String) -> Control:
