@@ -72,14 +72,15 @@ impl TandemPlayerSpawner {
     }
 
     /// A player is back under another id. Godot's authority is fixed when a node is spawned, so
-    /// with `set_authority` the node is left to be replaced.
-    pub fn rename_player(this: &Gd<Self>, old: PeerId, new: PeerId) {
+    /// with `set_authority` the node is removed, and the player gets another once it has loaded.
+    pub fn rename_player(this: &Gd<Self>, world: &World, old: PeerId, new: PeerId) {
+        if this.bind().set_authority {
+            return Self::remove(this, world, old, false);
+        }
         let mut this = this.clone();
-        let mut spawner = this.bind_mut();
-        if !spawner.set_authority
-            && let Some(entity) = spawner.players.remove(&old)
-        {
-            spawner.players.insert(new, entity);
+        let players = &mut this.bind_mut().players;
+        if let Some(entity) = players.remove(&old) {
+            players.insert(new, entity);
         }
     }
 

@@ -7,13 +7,7 @@ use tandem_core::session::{DisconnectReason, RoomInfo, Status};
 use super::TandemSession;
 use super::connect::Connection;
 use crate::api::{LinkEvent, Role};
-
-/// The path comes from the server, which may name only what is part of the game.
-fn has_scene(path: &str) -> bool {
-    let is_inside =
-        (path.starts_with("res://") || path.starts_with("uid://")) && !path.contains("..");
-    is_inside && !path.contains('\0') && godot::classes::ResourceLoader::singleton().exists(path)
-}
+use crate::world::has_scene;
 
 impl TandemSession {
     /// A script has asked for the session.
@@ -113,7 +107,7 @@ impl TandemSession {
     }
 
     /// On a client: it cannot load the server's scene.
-    pub fn on_scene_mismatch(this: &Gd<Self>, _detail: &str) {
+    pub fn on_scene_mismatch(this: &Gd<Self>) {
         Self::change(this, |session| session.core.lack_scene());
     }
 

@@ -22,8 +22,9 @@ impl World {
     pub fn welcome_back(&self, old: PeerId, new: PeerId) {
         self.absent.borrow_mut().remove(&old);
         self.forget_client(old);
-        for spawner in self.spawners.borrow().iter().filter(|spawner| spawner.is_instance_valid()) {
-            TandemPlayerSpawner::rename_player(spawner, old, new);
+        let spawners = self.spawners.borrow().clone();
+        for spawner in spawners.iter().filter(|spawner| spawner.is_instance_valid()) {
+            TandemPlayerSpawner::rename_player(spawner, self, old, new);
         }
         self.update_spawners();
         self.transfer_objects(old, new);

@@ -49,7 +49,7 @@ pub use entity::{Entity, ancestors_and_self, child_of_class, label};
 pub use hitboxes::Hitbox;
 pub use prediction::{Predictor, Step};
 pub use raycast::Query;
-pub use scenes::has_replica;
+pub use scenes::{has_replica, has_scene};
 pub use script::TandemWorld;
 pub use spawning::Order;
 

@@ -41,21 +41,23 @@ impl Drop for Scenes {
     }
 }
 
-/// Loads a scene that is part of the game: one in the project, or one that the game has loaded.
-fn load_scene(path: &str) -> Option<Gd<PackedScene>> {
-    let mut loader = ResourceLoader::singleton();
+/// The one rule for which scene a server may name: one in the project, or one that the game has
+/// loaded. It loads nothing, because merely loading a script runs it.
+pub fn has_scene(path: &str) -> bool {
     if path.contains('\0') || path.contains("..") {
-        return None;
+        return false;
     }
-    // The extension is checked first, because merely loading a script runs it.
+    let mut loader = ResourceLoader::singleton();
     let in_project = path.starts_with("res://")
         && [".tscn", ".scn"].iter().any(|extension| path.ends_with(extension));
-    let resource = if in_project && loader.exists(path) {
-        loader.load(path)
-    } else {
-        loader.get_cached_ref(path)
-    };
-    resource?.try_cast::<PackedScene>().ok().filter(|scene| scene.can_instantiate())
+    in_project && loader.exists(path)
+        || loader.get_cached_ref(path).is_some_and(|loaded| loaded.is_class("PackedScene"))
+}
+
+fn load_scene(path: &str) -> Option<Gd<PackedScene>> {
+    let mut loader = has_scene(path).then(ResourceLoader::singleton)?;
+    let resource = loader.get_cached_ref(path).or_else(|| loader.load(path))?;
+    resource.try_cast::<PackedScene>().ok().filter(|scene| scene.can_instantiate())
 }
 
 /// Whether the node at `path` in a scene is a replica, or with `child`, has one.
@@ -166,8 +168,7 @@ impl World {
                 godot_error!(
                     "The server's scene is {path:?}, which this game does not have. Use the same build on both sides."
                 );
-                let detail = "The room is playing a level that your game does not have.";
-                self.session().inspect(|session| TandemSession::on_scene_mismatch(session, detail));
+                self.session().inspect(TandemSession::on_scene_mismatch);
             }
         }
     }

@@ -34,6 +34,26 @@ func test_a_build_without_the_scene_is_rejected():
 	await until(func(): return host.get_client_count() == 0)
 
 
+func test_a_latecomer_takes_the_same_scenes_as_those_who_were_there():
+	var host := open()
+	var early := await enter()
+	var mod: PackedScene = load(LEVEL).duplicate()
+	mod.take_over_path("user://mod.tscn")
+	host.change_scene(mod.resource_path)
+	await until(branch_of(early).has_node.bind("Level"))
+	await until(branch_of(await enter()).has_node.bind("Level"))
+
+	# A client loads no file from outside the project.
+	var path := make_folder().path_join("level.tscn")
+	assert_eq(ResourceSaver.save(load(LEVEL).duplicate(), path), OK)
+	var loads := record(host.scene_loaded)
+	expect_error("which this game does not have")
+	host.change_scene(path)
+	await assert_left(early, TandemSession.DISCONNECT_PROTOCOL_VIOLATION, "does not have")
+	await until(func(): return loads)
+	await assert_rejected(await knock(), TandemSession.REJECT_SCENE_MISMATCH, "does not have")
+
+
 func test_enet_and_websocket_clients_predict_and_see_each_other():
 	var web_port := free_port()
 	var host := open({websocket_port = web_port, dedicated = true})
@@ -84,6 +104,40 @@ func test_a_dropped_players_objects_wait_for_it():
 	await until(func(): return not host.get_player(new_id).connected)
 	host.kick(new_id)
 	assert_eq([pawn.is_queued_for_deletion(), world.get_owner_peer(pet)], [true, 1])
+
+
+func test_with_set_authority_a_returning_player_gets_a_new_node_of_its_own():
+	override("tandem/timeout_seconds", 2.0)
+	for keep_on_leave in [false, true]:
+		var host := open({rejoin_seconds = 600, dedicated = true})
+		var spawner := _add_spawner(host)
+		spawner.set_authority = true
+		spawner.keep_on_leave = keep_on_leave
+		var guest := await enter()
+		var onlooker := await enter()
+		var old_id := id(guest)
+		await until(func(): return _copy(guest, spawner.get_player_node(old_id)))
+
+		guest.set_simulation(0, 0, 100)
+		await until(func(): return not host.get_player(old_id).connected and not guest.is_client())
+		assert_eq(spawner.get_player_node(old_id).get_multiplayer_authority(), old_id)
+		guest.set_simulation(0, 0, 0)
+		await until(func(): return guest.is_client() and spawner.get_player_node(id(guest)))
+		var expected := [id(guest), id(onlooker)].map(func(peer): return [str(peer), peer, peer])
+		expected.sort()
+		for session in [host, guest, onlooker]:
+			await until(func(): return _pawns(session) == expected)
+
+
+## The name, the authority and the owner of each.
+func _pawns(session: TandemSession) -> Array:
+	var pawns := []
+	for node in branch_of(session).get_children():
+		if node.scene_file_path == PAWN.resource_path:
+			var owning := api(session).world.get_owner_peer(node)
+			pawns.append([str(node.name), node.get_multiplayer_authority(), owning])
+	pawns.sort()
+	return pawns
 
 
 func _add_spawner(host: TandemSession) -> TandemPlayerSpawner:
