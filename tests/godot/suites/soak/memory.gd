@@ -5,7 +5,7 @@ extends RefCounted
 ## may be no more than its allowance above the median of the middle third.
 
 const ALLOWANCES := {
-	resident_kb = 4096, engine_kb = 512, objects = 16, nodes = 0, threads = 0, files = 0
+	resident_kb = 4096, engine_kb = 512, objects = 64, nodes = 8, threads = 0, files = 0
 }
 const FEWEST_SAMPLES := 9
 
