@@ -19,6 +19,8 @@ use udp::Udp;
 pub const MAX_SOCKETS: usize = 4096;
 /// What may wait to be written to one connection.
 pub const MAX_BACKLOG: usize = 4 << 20;
+/// For each socket, so that one that floods with tiny datagrams cannot hold up a frame.
+const DATAGRAMS_PER_POLL: usize = 1024;
 /// How long a closed connection has to take what was queued for it.
 const LINGER: Duration = Duration::from_secs(5);
 
@@ -185,7 +187,10 @@ impl Socket {
             Self::Stream(stream) => {
                 let from = stream.remote;
                 stream.read(|datagram| take(from, datagram))?;
-                stream.write()?;
+                // What has come is handed over before a failure to write ends the connection.
+                stream
+                    .write()
+                    .or_else(|error| stream.has_datagram().then_some(false).ok_or(error))?;
             }
             Self::Calling(call) => {
                 if let Some(socket) = call.poll(now)? {

@@ -4,10 +4,10 @@ use std::collections::VecDeque;
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::{SocketAddr, TcpStream};
 
-use super::{MAX_BACKLOG, SendError};
+use super::{DATAGRAMS_PER_POLL, MAX_BACKLOG, SendError};
 
-/// The most that one poll reads from one connection.
-const READ_BYTES: u64 = 128 << 10;
+/// The most that is read ahead on one connection. The longest datagram fits.
+const READ_BYTES: usize = 128 << 10;
 
 pub struct Stream {
     socket: TcpStream,
@@ -58,18 +58,22 @@ impl Stream {
 
     /// Hands over the datagrams that are whole, even if the connection has ended after them.
     pub fn read(&mut self, mut take: impl FnMut(&[u8])) -> io::Result<()> {
-        let outcome = (&self.socket).take(READ_BYTES).read_to_end(&mut self.incoming);
-        let mut rest = &self.incoming[..];
-        while let Some((length, body)) = rest.split_first_chunk()
+        let room = READ_BYTES - self.incoming.len();
+        let outcome = (&self.socket).take(room as u64).read_to_end(&mut self.incoming);
+        let (mut rest, mut taken) = (&self.incoming[..], 0);
+        while taken < DATAGRAMS_PER_POLL
+            && let Some((length, body)) = rest.split_first_chunk()
             && let Some((datagram, after)) =
                 body.split_at_checked(u16::from_le_bytes(*length).into())
         {
             take(datagram);
-            rest = after;
+            (rest, taken) = (after, taken + 1);
         }
         self.incoming.drain(..self.incoming.len() - rest.len());
         match outcome {
-            Ok(count) if count as u64 == READ_BYTES => Ok(()),
+            // More may be waiting. A connection that has ended says so again.
+            _ if taken == DATAGRAMS_PER_POLL => Ok(()),
+            Ok(count) if count == room => Ok(()),
             Ok(_) if self.incoming.is_empty() => {
                 Err(io::Error::other("the other side closed the connection"))
             }
@@ -77,5 +81,11 @@ impl Stream {
             Err(error) if error.kind() == ErrorKind::WouldBlock => Ok(()),
             Err(error) => Err(error),
         }
+    }
+
+    /// Whether the last read left a whole datagram for the next.
+    pub fn has_datagram(&self) -> bool {
+        let first = self.incoming.split_first_chunk();
+        first.is_some_and(|(length, body)| body.len() >= u16::from_le_bytes(*length).into())
     }
 }

@@ -3,10 +3,9 @@
 use std::io;
 use std::net::{IpAddr, SocketAddr, UdpSocket};
 
-use super::SendError;
+use super::{DATAGRAMS_PER_POLL, SendError};
 
 const MAX_BYTES: usize = 65_505;
-const DATAGRAMS_PER_POLL: usize = 1024;
 
 pub struct Udp(pub UdpSocket);
 

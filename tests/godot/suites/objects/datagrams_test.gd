@@ -69,6 +69,20 @@ func test_a_stream_is_cut_into_datagrams_however_it_arrives():
 	assert_has(lost[0][1], "in the middle of a datagram")
 
 
+func test_a_flood_of_empty_datagrams_is_spread_over_frames_and_none_is_lost():
+	var by_frame := {}
+	var count := func(_connection, _datagram):
+		by_frame[Engine.get_process_frames()] = by_frame.get(Engine.get_process_frames(), 0) + 1
+	net.datagram_received.connect(count)
+	var lost := record(net.connection_lost)
+	var raw := await _connect_raw()
+	raw.put_data("0000".repeat(5000).hex_decode())
+	raw.disconnect_from_host()
+	await until(func(): return lost)
+	assert_eq(by_frame.values().max(), 1024)
+	assert_eq(by_frame.values().reduce(func(sum, each): return sum + each), 5000)
+
+
 func test_a_peer_that_does_not_read_fills_a_bounded_queue_and_loses_nothing():
 	var opened := record(net.connection_opened)
 	var raw := await _connect_raw()
