@@ -168,16 +168,15 @@ impl Database {
         Ok((class.clone(), fields))
     }
 
-    /// The atoms of a molecular field are saved together or not at all.
-    pub fn save(
+    /// Saves all of `fields` or none.
+    pub fn save<'a>(
         &mut self,
         holder: ProcessId,
         id: ObjectId,
-        field: &Field,
-        args: &[u8],
+        fields: impl Iterator<Item = (&'a Field, &'a [u8])>,
     ) -> Outcome<()> {
         let change = self.begin_as_holder(holder, id)?;
-        write(&change, id, field.split(args))?;
+        write(&change, id, fields)?;
         Ok(change.commit()?)
     }
 

@@ -54,6 +54,11 @@ impl ClientId {
         Self(u64::from(server.0) << 32 | u64::from(serial))
     }
 
+    /// `None` for a number that no server gives out, such as an id cut to 32 bits.
+    pub fn from_number(number: i64) -> Option<Self> {
+        u64::try_from(number).ok().map(Self).filter(|id| id.server().0 != 0)
+    }
+
     pub fn server(self) -> ProcessId {
         ProcessId((self.0 >> 32) as u32)
     }

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+/// Clients of one server. ENet has no more slots.
+pub const CLIENTS: usize = 4000;
 /// Interests that one client may have open.
 pub const INTERESTS: usize = 64;
 /// Zones in one interest.
@@ -12,6 +14,10 @@ pub const CLIENT_ZONES: usize = 4096;
 pub const CLIENT_GLOBALS: usize = 64;
 /// Zones that a client may open or close a second. It may save up for four seconds.
 pub const ZONE_CHANGES_PER_SECOND: f64 = 4096.0;
+/// This many bytes of the objects that enter and leave through such a change count as one more.
+pub const ZONE_CHANGE_BYTES: f64 = 1024.0;
+/// A server goes on mirroring a zone for this long after its last viewer has left.
+pub const IDLE_WATCH: Duration = Duration::from_secs(1);
 /// Bytes that may wait for a client to take them.
 pub const CLIENT_BACKLOG: usize = 16 << 20;
 /// For this long after a client lost an object, what it sends to it is dropped and not punished.

@@ -10,7 +10,6 @@ use tandem_core::state::{History, Pose, Sample, Span};
 
 use crate::schema::Value;
 
-pub const FIELD: &str = "setPose";
 /// What a schema might say. Any numeric types will do for the position and the rotation.
 pub const DECLARATION: &str = "setPose(uint32 time, uint8 flags, int32/1000 position[3], int16/10000 rotation[4]) \
                                broadcast ram ownsend airecv;";
@@ -19,7 +18,7 @@ const RESTING: u8 = 1;
 const JUMP: u8 = 2;
 const LANES: usize = 8;
 
-/// One update of [`FIELD`].
+/// One update of the field in [`DECLARATION`].
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Report {
     /// The shared time in milliseconds, wrapping.

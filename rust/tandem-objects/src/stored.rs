@@ -1,8 +1,10 @@
 //! The last values of an object's fields.
 
+use std::sync::Arc;
+
 use smallvec::SmallVec;
 
-use crate::schema::{Class, FieldId, Keywords};
+use crate::schema::{Class, Field, FieldId, Keywords};
 use crate::wire::Fields;
 
 /// Packed, and in order of number.
@@ -19,6 +21,20 @@ impl Stored {
             Ok(at) => self.0[at].1 = SmallVec::from_slice(args),
             Err(at) => self.0.insert(at, (field, SmallVec::from_slice(args))),
         }
+    }
+
+    /// Sets `field` of an object of `class`, or each of its atoms.
+    pub fn keep(&mut self, class: &Class, field: &Field, args: &[u8]) {
+        class.split(field, args).for_each(|(atom, args)| self.set(atom.id, args));
+    }
+
+    /// The arguments of `field`, or those of its atoms in a row, if all have a value.
+    pub fn read(&self, class: &Class, field: &Field) -> Option<Vec<u8>> {
+        if field.atoms().is_empty() {
+            return self.get(field.id).map(<[u8]>::to_vec);
+        }
+        let share = |atom: &Arc<Field>| self.get(class.field_named(&atom.name).ok()?.id);
+        Some(field.atoms().iter().map(share).collect::<Option<Vec<_>>>()?.concat())
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (FieldId, &[u8])> {

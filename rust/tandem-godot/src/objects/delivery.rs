@@ -59,7 +59,7 @@ impl Host {
 
     /// What only the owner may know goes only to the owner view.
     pub fn is_for(&self, kind: Kind, field: &Field) -> bool {
-        kind == Kind::Owner || self.is_ai() || field.keywords.any(Keywords::PUBLIC)
+        self.is_ai() || field.keywords.any(Keywords::known_to(kind == Kind::Owner))
     }
 
     /// A molecular field goes to the methods of its atoms, unless it has one of its own.

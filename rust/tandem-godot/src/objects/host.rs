@@ -157,8 +157,7 @@ pub fn location(parent_id: i64, zone: i64) -> Outcome<Location> {
 }
 
 pub fn client_id(client: i64) -> Outcome<ClientId> {
-    let id = u64::try_from(client).ok().map(ClientId).filter(|id| id.server().0 != 0);
-    id.ok_or_else(|| {
+    ClientId::from_number(client).ok_or_else(|| {
         invalid(format!(
             "{client} is not a client: use what get_sender() returns, and send it as a uint64"
         ))

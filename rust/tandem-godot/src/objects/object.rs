@@ -147,15 +147,7 @@ impl TandemObject {
         };
         let read = || {
             let field = class.field_named(&field.to_string())?;
-            let atoms =
-                if field.atoms().is_empty() { std::slice::from_ref(field) } else { field.atoms() };
-            let parts = host.facts(id, |facts| {
-                atoms
-                    .iter()
-                    .map(|atom| facts.fields.get(atom.id))
-                    .collect::<Option<Vec<_>>>()
-                    .map(|parts| parts.concat())
-            });
+            let parts = host.facts(id, |facts| facts.fields.read(&class, field));
             Ok(parts.flatten().map(|bytes| field.unpack(&bytes)).transpose()?.unwrap_or_default())
         };
         values::to_array(&attempt(&format!("{}.get_field", class.name), read).unwrap_or_default())
@@ -203,9 +195,7 @@ impl TandemObject {
     fn can_send(this: Gd<Self>, field: GString) -> bool {
         let Some((host, binding)) = Self::live(&this) else { return false };
         binding.class.field_named(&field.to_string()).is_ok_and(|field| {
-            host.is_ai()
-                || field.keywords.any(Keywords::CLSEND)
-                || field.keywords.any(Keywords::OWNSEND) && this.bind().is_owned()
+            host.is_ai() || field.keywords.any(Keywords::sent_by(this.bind().is_owned()))
         })
     }
 

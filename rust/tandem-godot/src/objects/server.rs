@@ -68,7 +68,7 @@ impl TandemServerRepository {
                 schema,
                 bus::open(&this.bus_url.to_string())?,
                 ports,
-                this.max_clients.clamp(1, 4000) as usize,
+                this.max_clients.max(0) as usize,
             );
             let failure = |error| {
                 Failure(Error::ERR_CANT_CREATE, format!("it cannot listen on {ports}: {error}"))

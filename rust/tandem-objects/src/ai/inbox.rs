@@ -7,7 +7,7 @@ use super::{Ai, AiError, Event};
 use crate::bus::Subject;
 use crate::member::{Listener, Member, News};
 use crate::schema::{FieldId, Keywords};
-use crate::wire::{Note, Role, digest};
+use crate::wire::{Cause, Note, Role, digest};
 use crate::{ClientId, ObjectId, ProcessId, Scope};
 
 pub struct Request {
@@ -73,9 +73,7 @@ impl Ai {
 
     fn refuse(&mut self, sender: Option<ClientId>, detail: &str) {
         match sender {
-            Some(client) => {
-                self.tell_server(client, &Note::Eject { client, violation: true, detail })
-            }
+            Some(client) => self.eject_for(client, Cause::Violation, detail),
             None => {
                 self.member.warn(format!("An update from an AI repository was dropped. {detail}"))
             }
@@ -87,6 +85,10 @@ impl Ai {
             self.scopes.get(&scope).into_iter().flatten().copied().collect();
         ids.sort_unstable();
         for &id in &ids {
+            // An owner that got its object before it was let in would be ejected for using it.
+            if let Some(owner) = self.objects[&id].owner.filter(|owner| owner.server() == server) {
+                self.send_order(owner);
+            }
             self.member.send(
                 Subject::Process(server),
                 &Note::Answer { query, state: self.objects[&id].state(id) },
@@ -130,9 +132,15 @@ impl Listener for Ai {
                 let digests = scopes.into_iter().map(|scope| (scope, self.digest(scope))).collect();
                 self.member.send(Subject::Process(server), &Note::Digests(digests));
             }
-            News::Note(_, Note::Left(client)) => self.tasks.push_back(Task::Left(client)),
+            News::Note(_, Note::Left(client)) => {
+                self.orders.remove(&client);
+                self.tasks.push_back(Task::Left(client));
+            }
             News::Note(_, Note::Absent(clients)) => {
-                self.tasks.extend(clients.into_iter().map(Task::Absent))
+                for client in clients {
+                    self.orders.remove(&client);
+                    self.tasks.push_back(Task::Absent(client));
+                }
             }
             _ => {}
         }

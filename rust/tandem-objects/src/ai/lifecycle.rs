@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Ai, AiError, Object, Outcome};
 use crate::bus::Subject;
-use crate::database::Database;
+use crate::database::{Database, DatabaseError};
 use crate::schema::{Class, Field, Keywords};
 use crate::wire::Note;
 use crate::{ClientId, Location, ObjectId, Scope, Stored, limits};
@@ -20,7 +20,7 @@ impl Ai {
         initial: &Initial,
         persistent: bool,
     ) -> Outcome<ObjectId> {
-        let fields = complete(class, gather(initial)?)?;
+        let fields = complete(class, gather(class, initial)?)?;
         let id = if persistent { self.create_record(class, &fields)? } else { self.allocate_id()? };
         self.insert(id, class.clone(), Scope::Zone(location), fields, persistent);
         Ok(id)
@@ -55,8 +55,12 @@ impl Ai {
     pub fn load(&mut self, id: ObjectId, location: Location) -> Outcome {
         self.require_absent(id)?;
         let database = self.database.as_mut().ok_or(AiError::NoDatabase)?;
-        let is_alive = |holder| self.member.peers.contains_key(&holder);
-        let (class, saved) = database.load(self.member.id, id, &self.schema, is_alive)?;
+        // Until it has started it does not know who else is alive.
+        let is_alive = |holder| !self.started || self.member.peers.contains_key(&holder);
+        let (class, saved) = match database.load(self.member.id, id, &self.schema, is_alive) {
+            Err(DatabaseError::Held(_)) if !self.started => return Err(AiError::TooEarly(id)),
+            loaded => loaded?,
+        };
         let fields = complete(&class, saved)?;
         self.insert(id, class, Scope::Zone(location), fields, true);
         Ok(())
@@ -167,7 +171,7 @@ impl Ai {
     }
 }
 
-fn gather(initial: &Initial) -> Outcome<Stored> {
+fn gather(class: &Class, initial: &Initial) -> Outcome<Stored> {
     if let Some((field, _)) =
         initial.iter().find(|(field, _)| !field.keywords.any(Keywords::STORED))
     {
@@ -175,7 +179,7 @@ fn gather(initial: &Initial) -> Outcome<Stored> {
     }
     Ok(initial
         .iter()
-        .flat_map(|(field, args)| field.split(args))
+        .flat_map(|(field, args)| class.split(field, args))
         .map(|(atom, args)| (atom.id, args))
         .collect())
 }

@@ -50,6 +50,8 @@ pub enum AiError {
     NoIds,
     #[error("persistent objects need a database_path")]
     NoDatabase,
+    #[error("object {} may be loaded in another AI repository: wait for the started signal", .0.0)]
+    TooEarly(ObjectId),
     #[error("{0} is not kept: it is neither required, ram nor db")]
     NotStored(String),
     #[error(
@@ -115,6 +117,8 @@ pub struct Ai {
     zones_used: u32,
     /// The clients that it has had to do with, and the objects that each owns.
     clients: AHashMap<ClientId, AHashSet<ObjectId>>,
+    /// What it has asked the servers to do with clients that have not been heard to leave.
+    orders: AHashMap<ClientId, clients::Order>,
     /// Clients that were given up with their server, in case that turns out to be alive.
     given_up: VecDeque<ClientId>,
     roll_calls: Round<ClientId>,
@@ -155,6 +159,7 @@ impl Ai {
             ids_used: 0,
             zones_used: 0,
             clients,
+            orders: AHashMap::new(),
             given_up,
             roll_calls: Round::new(),
             tasks,
@@ -180,7 +185,9 @@ impl Ai {
             self.commit_block();
             self.tasks.push_front(inbox::Task::Start);
         }
-        if let Some(clients) = self.roll_calls.next(now, self.clients.keys().copied()) {
+        let strangers = self.orders.keys().filter(|client| !self.clients.contains_key(client));
+        let all = self.clients.keys().chain(strangers).copied();
+        if let Some(clients) = self.roll_calls.next(now, all) {
             self.call_roll(clients);
         }
     }

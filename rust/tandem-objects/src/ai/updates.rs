@@ -9,12 +9,10 @@ use crate::schema::{Field, Keywords};
 use crate::wire::Note;
 use crate::{ClientId, ObjectId, limits};
 
-const PUSHED: Keywords = Keywords::BROADCAST.or(Keywords::OWNRECV);
-
 impl Ai {
     /// Like [`set_field`](Self::set_field), but it is a mistake if that would do nothing.
     pub fn send_update(&mut self, id: ObjectId, field: &Field, args: &[u8]) -> Outcome {
-        if !field.keywords.any(PUSHED.or(Keywords::STORED)) {
+        if !field.keywords.any(Keywords::pushed_to(true).or(Keywords::STORED)) {
             return Err(AiError::NoAudience(field.name.clone()));
         }
         self.set_field(id, field, args)
@@ -38,7 +36,7 @@ impl Ai {
             let before = object.fields.bytes();
             if before + args.len() > limits::OBJECT_BYTES {
                 let mut after = object.fields.clone();
-                field.split(args).for_each(|(atom, args)| after.set(atom.id, args));
+                after.keep(&object.class, field, args);
                 if after.bytes() > limits::OBJECT_BYTES {
                     return Err(AiError::TooLarge);
                 }
@@ -46,9 +44,9 @@ impl Ai {
             if let Some(database) =
                 self.database.as_mut().filter(|_| object.persistent && keywords.any(Keywords::DB))
             {
-                database.save(self.member.id, id, field, args)?;
+                database.save(self.member.id, id, object.class.split(field, args))?;
             }
-            field.split(args).for_each(|(atom, args)| object.fields.set(atom.id, args));
+            object.fields.keep(&object.class, field, args);
         }
         if keywords.any(Keywords::BROADCAST)
             || keywords.any(Keywords::KEPT) && keywords.any(Keywords::VISIBLE)
@@ -72,12 +70,7 @@ impl Ai {
         field: &Field,
         args: &[u8],
     ) -> Outcome {
-        let allowed = if self.known(id)?.owner == Some(client) {
-            Keywords::VISIBLE
-        } else {
-            Keywords::PUBLIC
-        };
-        if !field.keywords.any(allowed) {
+        if !field.keywords.any(Keywords::known_to(self.known(id)?.owner == Some(client))) {
             return Err(AiError::NotForClient(field.name.clone()));
         }
         self.tell_server(client, &Note::Direct { client, id, field: field.id, args });

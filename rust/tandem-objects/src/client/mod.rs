@@ -60,7 +60,7 @@ pub struct Object {
 impl Object {
     fn keep(&mut self, field: &Field, args: &[u8]) {
         if field.keywords.any(Keywords::STORED) {
-            field.split(args).for_each(|(atom, args)| self.fields.set(atom.id, args));
+            self.fields.keep(&self.class, field, args);
         }
     }
 }

@@ -73,6 +73,7 @@ pub struct Member {
     status: Status,
     /// When the present connection came up.
     since: Duration,
+    polled: Duration,
     settled: bool,
     /// Those that were reported for having another schema or protocol.
     strangers: AHashSet<ProcessId>,
@@ -94,6 +95,7 @@ impl Member {
             outbox,
             status: Status::Connecting,
             since,
+            polled: Duration::ZERO,
             settled,
             strangers,
         }
@@ -157,6 +159,7 @@ impl Member {
     }
 
     fn take_frames(&mut self, now: Duration) -> Vec<Bytes> {
+        self.skip_pause(now);
         let mut frames = Vec::new();
         let status = self.bus.poll(&mut frames);
         match (&self.status, &status) {
@@ -170,6 +173,17 @@ impl Member {
         self.settled |=
             self.is_connected() && (!self.bus.is_remote() || now >= self.since + SETTLING);
         frames
+    }
+
+    /// If the whole process stood still, so did the thread of the bus, which has yet to read what
+    /// the others said meanwhile. That time is not their silence, and not time spent listening.
+    fn skip_pause(&mut self, now: Duration) {
+        let pause = now.saturating_sub(self.polled + limits::HEARTBEAT);
+        self.polled = now;
+        if !pause.is_zero() {
+            self.since += pause;
+            self.peers.values_mut().for_each(|peer| peer.heard += pause);
+        }
     }
 
     /// Reads a frame's header, and tells whether its publisher is new. Nothing for a stranger's.

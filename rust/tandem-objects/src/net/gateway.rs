@@ -52,6 +52,7 @@ impl Gateway {
         mut ports: Ports,
         max_clients: usize,
     ) -> io::Result<Self> {
+        let max_clients = max_clients.clamp(1, limits::CLIENTS);
         let socket = UdpSocket::bind(ports.address, ports.enet)?;
         ports.enet = socket.port();
         let options = room_options();

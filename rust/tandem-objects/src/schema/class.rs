@@ -32,10 +32,11 @@ pub(super) enum Form {
 }
 
 impl Field {
+    /// Gives only what [`check`](Self::check) accepts, since a client hangs up on anything else.
     pub fn pack(&self, args: &[Value]) -> Result<Vec<u8>, ValueError> {
         let mut out = Vec::new();
         pack::members(&self.parameters, args, &mut out).map_err(|error| self.blame(error))?;
-        Ok(out)
+        self.check(&out).map(|()| out)
     }
 
     pub fn unpack(&self, bytes: &[u8]) -> Result<Vec<Value>, ValueError> {
@@ -50,15 +51,11 @@ impl Field {
     pub fn pack_default(&self) -> Result<Vec<u8>, ValueError> {
         let mut out = Vec::new();
         pack::defaults(&self.parameters, &mut out).map_err(|error| self.blame(error))?;
-        Ok(out)
+        self.check(&out).map(|()| out)
     }
 
     fn blame(&self, error: ValueError) -> ValueError {
         error.within(&self.name, 0)
-    }
-
-    pub fn argument_count(&self) -> usize {
-        self.parameters.len()
     }
 
     /// Whether it was declared like a variable and not like a method.
@@ -132,6 +129,24 @@ impl Class {
 
     pub fn field_named(&self, name: &str) -> Result<&Arc<Field>, UnknownName> {
         self.by_name.get(name).ok_or_else(|| UnknownName::Field(self.name.clone(), name.to_owned()))
+    }
+
+    /// Like [`Field::split`], for an object of this class. An inherited molecular field may name an
+    /// atom that has been declared again: its share goes to the new field if that is alike, and
+    /// else to none.
+    pub fn split<'a>(
+        &'a self,
+        field: &'a Field,
+        bytes: &'a [u8],
+    ) -> impl Iterator<Item = (&'a Field, &'a [u8])> {
+        field.split(bytes).filter_map(move |(atom, share)| {
+            if atom.id == field.id || self.field(atom.id).is_some() {
+                return Some((atom, share));
+            }
+            let new = self.by_name.get(&atom.name).filter(|new| new.atoms().is_empty())?;
+            let is_alike = new.keywords == atom.keywords && new.layout() == atom.layout();
+            (is_alike && new.check(share).is_ok()).then_some((&**new, share))
+        })
     }
 
     /// Where two parents have a field of one name, the earlier parent's counts.

@@ -23,9 +23,24 @@ impl Keywords {
     /// Is remembered by the object's AI.
     pub const STORED: Self = Self::KEPT.or(Self::DB);
     /// Any client may learn it.
-    pub const PUBLIC: Self = Self::BROADCAST.or(Self::CLRECV);
+    const PUBLIC: Self = Self::BROADCAST.or(Self::CLRECV);
     /// The owner may learn it.
     pub const VISIBLE: Self = Self::PUBLIC.or(Self::OWNRECV);
+
+    /// Those that let a client learn a field.
+    pub fn known_to(is_owner: bool) -> Self {
+        if is_owner { Self::VISIBLE } else { Self::PUBLIC }
+    }
+
+    /// Those that have a client told of each change to a field.
+    pub fn pushed_to(is_owner: bool) -> Self {
+        if is_owner { Self::BROADCAST.or(Self::OWNRECV) } else { Self::BROADCAST }
+    }
+
+    /// Those that let a client send a field.
+    pub fn sent_by(is_owner: bool) -> Self {
+        if is_owner { Self::CLSEND.or(Self::OWNSEND) } else { Self::CLSEND }
+    }
 
     pub const fn or(self, other: Self) -> Self {
         Self(self.0 | other.0)

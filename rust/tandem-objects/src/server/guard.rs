@@ -54,8 +54,8 @@ impl Server {
         let Some(session) = self.sessions.by_id.get(&client) else { return Ok(()) };
         let declared =
             self.schema.field(field).ok_or_else(|| format!("The schema has no field {field}."))?;
-        let (name, as_owner) = (&declared.name, !declared.keywords.any(Keywords::CLSEND));
-        if as_owner && !declared.keywords.any(Keywords::OWNSEND) {
+        let (name, as_owner) = (&declared.name, !declared.keywords.any(Keywords::sent_by(false)));
+        if !declared.keywords.any(Keywords::sent_by(true)) {
             return Err(format!("A client may not send {name}: it is neither clsend nor ownsend."));
         }
         declared
@@ -67,7 +67,7 @@ impl Server {
         } else if !session.authenticated {
             return Err(NOT_SIGNED_IN.into());
         } else {
-            let object = self.objects.get(&id).filter(|object| self.sees(client, object));
+            let object = self.objects.get(id).filter(|object| self.sees(client, object));
             match object.filter(|object| !as_owner || object.owner == Some(client)) {
                 Some(object) if object.class.field(field).is_some() => Subject::Process(object.ai),
                 _ if session.losses.contains_key(&id) => return Ok(()),
@@ -104,14 +104,19 @@ impl Server {
         let others = session.interests.iter().filter(|(other, _)| **other != handle);
         limits::check_interest(new.len(), others.map(|(_, other)| other.scopes.len()))
             .map_err(|error| format!("The client asked for too much: {error}."))?;
-        if !session.zone_changes.has_token(self.now) {
+        if session.is_swamped() || !session.zone_changes.has_token(self.now) {
             return Err("The client changed its interests too quickly.".into());
         }
         let old = session.interests.get(&handle).map_or(&[][..], |interest| &interest.scopes);
         let kept = new.iter().filter(|scope| old.binary_search(scope).is_ok()).count();
         // A zone that stays costs only a look-up.
-        session.zone_changes.spend((new.len() + old.len() - 2 * kept) as f64 + kept as f64 / 16.0);
+        let changes = (new.len() + old.len() - 2 * kept) as f64 + kept as f64 / 16.0;
+        let queued = session.queued();
         self.set_interest(client, handle, interest);
+        if let Some(session) = self.sessions.by_id.get_mut(&client) {
+            let bytes = (session.queued() - queued) as f64;
+            session.zone_changes.spend(changes + bytes / limits::ZONE_CHANGE_BYTES);
+        }
         Ok(())
     }
 

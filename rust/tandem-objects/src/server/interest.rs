@@ -1,10 +1,12 @@
 //! Opens and closes scopes for clients, and tells them when an interest is complete.
 
+use ahash::AHashMap;
+
 use super::sessions::Interest;
 use super::{Server, Watch};
 use crate::bus::Subject;
 use crate::wire::ToClient;
-use crate::{ClientId, ObjectId, Scope};
+use crate::{ClientId, Scope, limits};
 
 impl Server {
     /// New scopes open before old ones close, so an object that is in both never leaves.
@@ -32,10 +34,8 @@ impl Server {
         let holds = self.watches.entry(scope).or_default().viewers.entry(client).or_default();
         *holds += 1;
         if *holds == 1 {
-            for id in self.objects_in(scope) {
-                if let Some(object) =
-                    self.objects.get(&id).filter(|object| object.owner != Some(client))
-                {
+            for (id, object) in self.objects.within(scope) {
+                if object.owner != Some(client) {
                     self.sessions.send(client, &object.entry(id, client));
                 }
             }
@@ -43,15 +43,8 @@ impl Server {
     }
 
     fn start_watch(&mut self, scope: Scope) {
-        let awaited: ahash::AHashMap<_, _> =
-            self.member.ais().map(|(ai, _)| (ai, self.now)).collect();
-        let mut watch = Watch { complete: awaited.is_empty(), awaited, ..Watch::default() };
-        // The objects that clients here own are mirrored already.
-        for id in self.watches[&Scope::Owned(self.member.id)].objects.values().flatten() {
-            if let Some(object) = self.objects.get(id).filter(|object| object.home == scope) {
-                watch.objects.entry(object.ai).or_default().insert(*id);
-            }
-        }
+        let awaited: AHashMap<_, _> = self.member.ais().map(|(ai, _)| (ai, self.now)).collect();
+        let watch = Watch { complete: awaited.is_empty(), awaited, ..Watch::default() };
         self.watches.insert(scope, watch);
         self.member.subscribe(scope.into());
         self.questions.entry(Subject::Ais).or_default().push(scope);
@@ -64,28 +57,32 @@ impl Server {
             return;
         }
         watch.viewers.remove(&client);
-        let is_unwatched = watch.viewers.is_empty();
-        for id in self.objects_in(scope) {
-            let owner = self.objects.get(&id).and_then(|object| object.owner);
-            if owner != Some(client) {
-                self.send_leave(client, id);
+        watch.last_viewed = self.now;
+        if self.sessions.by_id.contains_key(&client) {
+            for (id, object) in self.objects.within(scope) {
+                if object.owner != Some(client) {
+                    self.sessions.send_leave(client, id, self.now);
+                }
             }
-            if is_unwatched && owner.is_none_or(|owner| owner.server() != self.member.id) {
-                self.objects.remove(&id);
-            }
-        }
-        if is_unwatched {
-            self.watches.remove(&scope);
-            self.member.unsubscribe(scope.into());
         }
     }
 
-    /// By id, so that what one AI made first mostly comes first.
-    fn objects_in(&self, scope: Scope) -> Vec<ObjectId> {
-        let sets = self.watches.get(&scope).into_iter().flat_map(|watch| watch.objects.values());
-        let mut ids: Vec<ObjectId> = sets.flatten().copied().collect();
-        ids.sort_unstable();
-        ids
+    /// A watch outlasts its last viewer, or a client that opened and closed a zone over and over
+    /// would have the AIs send all of it each time.
+    pub(super) fn end_idle_watches(&mut self) {
+        let owned = Scope::Owned(self.member.id);
+        let is_idle = |&scope: &Scope, watch: &mut Watch| {
+            let is_due = self.now >= watch.last_viewed + limits::IDLE_WATCH;
+            scope != owned && watch.viewers.is_empty() && is_due
+        };
+        for (scope, _) in self.watches.extract_if(is_idle) {
+            let objects = self.objects.within(scope);
+            let unowned = objects.filter(|(_, object)| object.scopes().all(|other| other != owned));
+            for id in unowned.map(|(id, _)| id).collect::<Vec<_>>() {
+                self.objects.remove(id);
+            }
+            self.member.unsubscribe(scope.into());
+        }
     }
 
     pub(super) fn complete_interests(&mut self) {

@@ -1,12 +1,15 @@
-//! The server's copies of objects, and what each change to one means for the clients.
+//! The server's copies of objects, by id and by scope.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::Server;
-use crate::schema::{Class, FieldId, Keywords};
-use crate::wire::{self, State, ToClient};
+use ahash::AHashMap;
+
+use crate::schema::{Class, Keywords};
+use crate::wire::ToClient;
 use crate::{ClientId, ObjectId, ProcessId, Scope, Stored};
 
+/// `ai`, `home` and `owner` stay as they are while it is among the [`Mirrors`].
 pub struct Mirror {
     pub ai: ProcessId,
     pub class: Arc<Class>,
@@ -28,166 +31,62 @@ impl Mirror {
 
     pub fn entry(&self, id: ObjectId, client: ClientId) -> ToClient<'_> {
         let owned = self.owner == Some(client);
-        let fields = self
-            .fields
-            .shown(&self.class, if owned { Keywords::VISIBLE } else { Keywords::PUBLIC });
+        let fields = self.fields.shown(&self.class, Keywords::known_to(owned));
         ToClient::Enter { id, class: self.class.id, location: self.home.location(), owned, fields }
     }
 }
 
-impl Server {
-    pub(super) fn sees(&self, client: ClientId, object: &Mirror) -> bool {
-        object.owner == Some(client)
-            || self
-                .watches
-                .get(&object.home)
-                .is_some_and(|watch| watch.viewers.contains_key(&client))
+#[derive(Default)]
+pub struct Mirrors {
+    by_id: AHashMap<ObjectId, Mirror>,
+    by_scope: AHashMap<Scope, BTreeSet<(ProcessId, ObjectId)>>,
+}
+
+impl Mirrors {
+    pub fn len(&self) -> usize {
+        self.by_id.len()
     }
 
-    fn audience(&self, object: &Mirror) -> Vec<ClientId> {
-        let viewers =
-            self.watches.get(&object.home).into_iter().flat_map(|watch| watch.viewers.keys());
-        viewers
-            .copied()
-            .filter(|&viewer| Some(viewer) != object.owner)
-            .chain(object.owner)
-            .collect()
+    pub fn get(&self, id: ObjectId) -> Option<&Mirror> {
+        self.by_id.get(&id)
     }
 
-    /// An object's changes come once for each of its scopes, so many are repeats.
-    pub(super) fn take_state(&mut self, ai: ProcessId, state: &State, query: Option<u32>) {
-        let Some(class) = self.schema.dclass(state.class).cloned() else { return };
-        let &State { id, born, version, home, owner, .. } = state;
-        let stale =
-            self.objects.get(&id).is_some_and(|known| match (known.ai, known.born) == (ai, born) {
-                true => query.is_none() && version <= known.version,
-                false => (born, ai) < (known.born, known.ai),
-            });
-        self.superseded += usize::from(stale && query.is_some());
-        if !stale {
-            let (fields, query) = (state.fields.iter().copied().collect(), query.unwrap_or(0));
-            let object =
-                Mirror { ai, class, born, version, has_gap: false, home, owner, fields, query };
-            let is_watched = object.scopes().any(|scope| self.watches.contains_key(&scope));
-            // An object that is in no watched scope has no audience either.
-            self.replace(id, is_watched.then_some(object));
+    pub fn get_mut(&mut self, id: ObjectId) -> Option<&mut Mirror> {
+        self.by_id.get_mut(&id)
+    }
+
+    /// The id must be free.
+    pub fn insert(&mut self, id: ObjectId, object: Mirror) {
+        for scope in object.scopes() {
+            self.by_scope.entry(scope).or_default().insert((object.ai, id));
         }
+        self.by_id.insert(id, object);
     }
 
-    /// Puts `new` in the place of whatever has this id, and tells the clients the difference.
-    pub(super) fn replace(&mut self, id: ObjectId, new: Option<Mirror>) {
-        let old = self.objects.remove(&id);
-        let same = old
-            .as_ref()
-            .zip(new.as_ref())
-            .filter(|(old, new)| (old.ai, old.born) == (new.ai, new.born));
-        if let Some(old) = &old {
-            for client in self.audience(old) {
-                match same.filter(|(_, new)| self.sees(client, new)) {
-                    Some((old, new)) => self.send_difference(client, id, old, new),
-                    None => self.send_leave(client, id),
-                }
-            }
-            for scope in old.scopes() {
-                let objects =
-                    self.watches.get_mut(&scope).and_then(|watch| watch.objects.get_mut(&old.ai));
-                objects.map(|objects| objects.remove(&id));
+    pub fn remove(&mut self, id: ObjectId) -> Option<Mirror> {
+        let object = self.by_id.remove(&id)?;
+        for scope in object.scopes() {
+            let ids = self.by_scope.entry(scope).or_default();
+            ids.remove(&(object.ai, id));
+            if ids.is_empty() {
+                self.by_scope.remove(&scope);
             }
         }
-        if let Some(new) = &new {
-            for client in self.audience(new) {
-                if !same.is_some_and(|(old, _)| self.sees(client, old)) {
-                    self.sessions.send(client, &new.entry(id, client));
-                }
-            }
-            for scope in new.scopes() {
-                self.watches
-                    .get_mut(&scope)
-                    .map(|watch| watch.objects.entry(new.ai).or_default().insert(id));
-            }
-        }
-        self.objects.extend(new.map(|new| (id, new)));
+        Some(object)
     }
 
-    pub(super) fn send_leave(&mut self, client: ClientId, id: ObjectId) {
-        self.sessions.note_loss(client, id, self.now);
-        self.sessions.send(client, &ToClient::Leave(id));
+    pub fn iter(&self) -> impl Iterator<Item = (ObjectId, &Mirror)> {
+        self.by_id.iter().map(|(&id, object)| (id, object))
     }
 
-    fn send_difference(&mut self, client: ClientId, id: ObjectId, old: &Mirror, new: &Mirror) {
-        let (owned, owns) = (old.owner == Some(client), new.owner == Some(client));
-        if old.home != new.home {
-            self.sessions.send(client, &ToClient::Moved { id, location: new.home.location() });
-        }
-        for (field, args) in new
-            .fields
-            .shown(&new.class, if owned && owns { Keywords::VISIBLE } else { Keywords::PUBLIC })
-        {
-            let is_pushed = |keywords: Keywords| {
-                keywords.any(Keywords::BROADCAST) || owns && keywords.any(Keywords::OWNRECV)
-            };
-            if old.fields.get(field) != Some(args)
-                && new.class.field(field).is_some_and(|field| is_pushed(field.keywords))
-            {
-                self.sessions.send(client, &ToClient::Update { id, field, args });
-            }
-        }
-        if owned != owns {
-            self.sessions.note_loss(client, id, self.now);
-            self.sessions.send(client, &new.entry(id, client));
-        }
+    /// Each AI's by id, so that what it made first mostly comes first.
+    pub fn within(&self, scope: Scope) -> impl Iterator<Item = (ObjectId, &Mirror)> {
+        self.by_scope.get(&scope).into_iter().flatten().map(|&(_, id)| (id, &self.by_id[&id]))
     }
 
-    /// A client does not get back what it sent.
-    pub(super) fn update(
-        &mut self,
-        ai: ProcessId,
-        id: ObjectId,
-        version: u64,
-        (field, args): (FieldId, &[u8]),
-        sender: Option<ClientId>,
-    ) {
-        let is_next = |object: &&mut Mirror| object.ai == ai && version > object.version;
-        let Some(object) = self.objects.get_mut(&id).filter(is_next) else { return };
-        let Some(declared) = object.class.field(field) else { return };
-        let (keywords, skipped) = (declared.keywords, version - object.version > 1);
-        object.version = version;
-        object.has_gap |= skipped;
-        if keywords.any(Keywords::KEPT) {
-            declared.split(args).for_each(|(atom, args)| object.fields.set(atom.id, args));
-        }
-        let message = wire::to_bytes(&ToClient::Update { id, field, args });
-        if let Some(watch) =
-            self.watches.get(&object.home).filter(|_| keywords.any(Keywords::BROADCAST))
-        {
-            for &viewer in watch.viewers.keys() {
-                if Some(viewer) != sender && Some(viewer) != object.owner {
-                    self.sessions.send_bytes(viewer, &message);
-                }
-            }
-        }
-        if let Some(owner) = object.owner.filter(|_| object.owner != sender)
-            && keywords.any(Keywords::BROADCAST.or(Keywords::OWNRECV))
-        {
-            self.sessions.send_bytes(owner, &message);
-        }
-        if skipped {
-            object.scopes().for_each(|scope| self.ask_again(ai, scope));
-        }
-    }
-
-    /// A client that does not see the object gets nothing, unless it is a global one.
-    pub(super) fn direct(&mut self, client: ClientId, id: ObjectId, field: FieldId, args: &[u8]) {
-        let Some(keywords) = self.schema.field(field).map(|field| field.keywords) else { return };
-        let object = self.objects.get(&id);
-        let allowed = if object.is_some_and(|object| object.owner == Some(client)) {
-            keywords.any(Keywords::VISIBLE)
-        } else {
-            keywords.any(Keywords::PUBLIC)
-                && (id.is_global() || object.is_some_and(|object| self.sees(client, object)))
-        };
-        if allowed {
-            self.sessions.send(client, &ToClient::Update { id, field, args });
-        }
+    pub fn of(&self, ai: ProcessId, scope: Scope) -> impl Iterator<Item = (ObjectId, &Mirror)> {
+        let ids = self.by_scope.get(&scope).into_iter();
+        ids.flat_map(move |ids| ids.range((ai, ObjectId(0))..=(ai, ObjectId(u32::MAX))))
+            .map(|&(_, id)| (id, &self.by_id[&id]))
     }
 }

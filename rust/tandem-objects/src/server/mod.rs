@@ -4,6 +4,7 @@
 //! A client sees an object just when it is a viewer of the object's home or is its owner. Nothing
 //! else records who sees what, so every change to either sends the difference at once.
 
+mod changes;
 mod guard;
 mod interest;
 mod mirror;
@@ -13,23 +14,24 @@ mod sync;
 use std::sync::Arc;
 use std::time::Duration;
 
-use ahash::{AHashMap, AHashSet};
-use mirror::Mirror;
+use ahash::AHashMap;
+use mirror::Mirrors;
 use sessions::Sessions;
 use tandem_core::session::{DisconnectReason, Farewell};
 
 use crate::bus::{Bus, Subject};
 use crate::member::{Listener, Member, News, Round};
 use crate::schema::Schema;
-use crate::wire::{Note, Presence, Role};
-use crate::{ClientId, ObjectId, ProcessId, Scope};
+use crate::wire::{Cause, Note, Presence, Role};
+use crate::{ClientId, ProcessId, Scope};
 
 /// A scope that is mirrored.
 #[derive(Default)]
 struct Watch {
     /// With the number of its interests that hold the scope.
     viewers: AHashMap<ClientId, u32>,
-    objects: AHashMap<ProcessId, AHashSet<ObjectId>>,
+    /// When a viewer last left.
+    last_viewed: Duration,
     /// The AIs that owe an answer, and when they were asked.
     awaited: AHashMap<ProcessId, Duration>,
     /// Every AI has answered once.
@@ -44,7 +46,7 @@ pub struct Server {
     now: Duration,
     sessions: Sessions,
     watches: AHashMap<Scope, Watch>,
-    objects: AHashMap<ObjectId, Mirror>,
+    objects: Mirrors,
     /// What the next flush asks, of one AI or of all.
     questions: AHashMap<Subject, Vec<Scope>>,
     queries: u32,
@@ -67,7 +69,7 @@ impl Server {
             member,
             now: Duration::ZERO,
             sessions: Sessions::default(),
-            objects: AHashMap::new(),
+            objects: Mirrors::default(),
             questions: AHashMap::new(),
             queries: 0,
             superseded: 0,
@@ -107,6 +109,7 @@ impl Server {
         self.listen(now);
         if let Some(scopes) = self.audits.next(now, self.watches.keys().copied()) {
             self.audit(scopes);
+            self.end_idle_watches();
             self.sessions.forget_losses(now);
         }
     }
@@ -149,7 +152,7 @@ impl Server {
             Note::Changed(state) => self.take_state(from, &state, None),
             Note::Answer { query, state } => self.take_state(from, &state, Some(query)),
             Note::Deleted { id, born } => {
-                let known = self.objects.get(&id).map(|object| (object.ai, object.born));
+                let known = self.objects.get(id).map(|object| (object.ai, object.born));
                 if known == Some((from, born)) {
                     self.replace(id, None);
                 }
@@ -163,11 +166,13 @@ impl Server {
                     .entry(client)
                     .and_modify(|session| session.authenticated = true);
             }
-            Note::Eject { client, violation: true, detail } => {
-                self.eject(client, DisconnectReason::ProtocolViolation, detail)
-            }
-            Note::Eject { client, detail, .. } => {
-                self.eject(client, DisconnectReason::Kicked, detail)
+            Note::Eject { client, cause, detail } => {
+                let reason = match cause {
+                    Cause::Kicked => DisconnectReason::Kicked,
+                    Cause::Violation => DisconnectReason::ProtocolViolation,
+                    Cause::LostTouch => DisconnectReason::Timeout,
+                };
+                self.eject(client, reason, detail);
             }
             Note::RollCall(mut clients) => {
                 clients.retain(|client| !self.sessions.by_id.contains_key(client));

@@ -35,7 +35,12 @@ impl Session {
         zones.chain(self.globals.iter().copied().map(Scope::Global))
     }
 
-    fn is_swamped(&self) -> bool {
+    /// The bytes that wait for the next flush.
+    pub fn queued(&self) -> usize {
+        self.full.iter().map(Vec::len).sum::<usize>() + self.out.len()
+    }
+
+    pub fn is_swamped(&self) -> bool {
         self.full.len() >= limits::CLIENT_BACKLOG / PACKET_BYTES
     }
 }
@@ -80,6 +85,11 @@ impl Sessions {
             session.full.push(std::mem::take(&mut session.out));
         }
         session.out.extend_from_slice(message);
+    }
+
+    pub fn send_leave(&mut self, client: ClientId, id: ObjectId, now: Duration) {
+        self.note_loss(client, id, now);
+        self.send(client, &ToClient::Leave(id));
     }
 
     pub fn note_loss(&mut self, client: ClientId, id: ObjectId, now: Duration) {

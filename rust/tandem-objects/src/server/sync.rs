@@ -36,22 +36,13 @@ impl Server {
         }
     }
 
-    fn objects_of(&self, ai: ProcessId, scope: Scope) -> impl Iterator<Item = ObjectId> {
-        self.watches
-            .get(&scope)
-            .and_then(|watch| watch.objects.get(&ai))
-            .into_iter()
-            .flatten()
-            .copied()
-    }
-
     /// If the whole answer came, whatever else the mirror has from that AI is a ghost. If not,
     /// the AI is still awaited, and will be asked again.
     pub(super) fn answered(&mut self, ai: ProcessId, query: u32, scope: Scope, count: u32) {
-        let is_named =
-            |id: &ObjectId| self.objects.get(id).is_some_and(|object| object.query == query);
-        let (named, ghosts): (Vec<_>, Vec<_>) = self.objects_of(ai, scope).partition(is_named);
+        let (named, ghosts): (Vec<_>, Vec<_>) =
+            self.objects.of(ai, scope).partition(|(_, object)| object.query == query);
         if named.len() + std::mem::take(&mut self.superseded) == count as usize {
+            let ghosts: Vec<ObjectId> = ghosts.into_iter().map(|(id, _)| id).collect();
             ghosts.into_iter().for_each(|id| self.replace(id, None));
             self.stop_waiting(ai, scope);
         }
@@ -80,9 +71,7 @@ impl Server {
 
     pub(super) fn compare(&mut self, ai: ProcessId, digests: &[(Scope, u32)]) {
         for &(scope, theirs) in digests {
-            let objects =
-                self.objects_of(ai, scope).filter_map(|id| Some((id, self.objects.get(&id)?)));
-            let versions = objects.map(|(id, object)| {
+            let versions = self.objects.of(ai, scope).map(|(id, object)| {
                 (id, object.born, if object.has_gap { 0 } else { object.version })
             });
             if digest(versions) != theirs {
@@ -97,10 +86,9 @@ impl Server {
     }
 
     pub(super) fn forget(&mut self, ai: ProcessId) {
-        let orphans = self.objects.iter().filter(|(_, object)| object.ai == ai).map(|(&id, _)| id);
+        let orphans = self.objects.iter().filter(|(_, object)| object.ai == ai).map(|(id, _)| id);
         orphans.collect::<Vec<_>>().into_iter().for_each(|id| self.replace(id, None));
         for scope in self.watches.keys().copied().collect::<Vec<_>>() {
-            self.watches.entry(scope).and_modify(|watch| drop(watch.objects.remove(&ai)));
             self.stop_waiting(ai, scope);
         }
     }

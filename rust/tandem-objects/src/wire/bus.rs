@@ -31,6 +31,16 @@ pub struct Presence {
     pub database_block: u32,
 }
 
+/// Why an AI has a client ejected.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Cause {
+    /// The game asked for it.
+    Kicked,
+    Violation,
+    /// Its server was taken for dead. That is no fault of the client's, which may join again.
+    LostTouch,
+}
+
 /// All that a server needs to know of an object.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct State<'a> {
@@ -86,7 +96,7 @@ pub enum Note<'a> {
     Authenticate(ClientId),
     Eject {
         client: ClientId,
-        violation: bool,
+        cause: Cause,
         detail: &'a str,
     },
     /// Asks for `Absent`.

@@ -3,7 +3,7 @@
 mod bus;
 mod client;
 
-pub(crate) use bus::{Header, Note, Presence, Role, State, digest};
+pub(crate) use bus::{Cause, Header, Note, Presence, Role, State, digest};
 pub use client::{ToClient, ToServer};
 use serde::{Deserialize, Serialize};
 

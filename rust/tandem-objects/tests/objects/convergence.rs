@@ -1,7 +1,9 @@
 //! Whatever happens and whatever the bus loses, each client ends up with just what it should see.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
+use tandem_core::session::DisconnectReason;
 use tandem_objects::{ObjectId, ai, client};
 
 use crate::cluster::{Cluster, at};
@@ -175,7 +177,62 @@ fn a_client_that_was_given_up_with_its_server_does_not_play_on() {
     assert!(matches!(cluster.ai_events[..], [ai::Event::ClientLeft(left)] if left == client));
     cluster.losses[0].set(0.0);
     cluster.run(0.2);
-    assert!(cluster.players[player].ejection.as_ref().unwrap().detail.contains("join again"));
+    let farewell = cluster.players[player].ejection.as_ref().unwrap();
+    assert!(farewell.reason == DisconnectReason::Timeout && farewell.detail.contains("join again"));
+}
+
+#[test]
+fn a_pause_of_its_own_does_not_make_a_process_take_the_others_for_dead() {
+    let mut cluster = Cluster::new(1);
+    let (id, player) = (cluster.create(0, 5), cluster.join(0, &[5]));
+    cluster.ais[0].set_owner(id, Some(cluster.players[player].id)).unwrap();
+    cluster.run(0.5);
+    cluster.players[player].events.clear();
+    // The machine stands still, and then each process runs before it has heard the others.
+    cluster.losses.iter().for_each(|loss| loss.set(1.0));
+    cluster.run(0.1);
+    cluster.now += Duration::from_secs(20);
+    cluster.run(0.1);
+    cluster.losses.iter().for_each(|loss| loss.set(0.0));
+    cluster.run(2.0);
+    assert!(cluster.ai_events.is_empty() && cluster.players[player].events.is_empty());
+    assert_eq!(cluster.players[player].ejection, None);
+}
+
+#[test]
+fn an_order_that_the_bus_lost_is_given_again() {
+    let mut cluster = Cluster::new(1);
+    cluster.servers[0].require_authentication = true;
+    let (id, [guest, banned]) = (cluster.create(0, 5), [(); 2].map(|()| cluster.join(0, &[])));
+    cluster.losses[2].set(1.0);
+    cluster.ais[0].authenticate(cluster.players[guest].id);
+    cluster.ais[0].eject(cluster.players[banned].id, "Banned.");
+    cluster.step();
+    cluster.losses[2].set(0.0);
+    cluster.run(1.2);
+    cluster.players[guest].client.add_interest(1, vec![5]).unwrap();
+    cluster.run(3.0);
+    assert!(cluster.sees(guest, id));
+    assert_eq!(cluster.players[banned].ejection.as_ref().unwrap().detail, "Banned.");
+    assert!(matches!(cluster.ai_events[..], [ai::Event::ClientLeft(_)]));
+}
+
+#[test]
+fn an_owner_that_gets_its_object_by_a_repair_has_been_let_in() {
+    for outage in 0..40 {
+        let mut cluster = Cluster::new(1);
+        cluster.servers[0].require_authentication = true;
+        let (id, player) = (cluster.create(0, 5), cluster.join(0, &[]));
+        cluster.losses[2].set(1.0);
+        cluster.ais[0].authenticate(cluster.players[player].id);
+        cluster.ais[0].set_owner(id, Some(cluster.players[player].id)).unwrap();
+        (0..=outage).for_each(|_| cluster.step());
+        cluster.losses[2].set(0.0);
+        (0..100).find(|_| (cluster.step(), cluster.sees(player, id)).1).unwrap();
+        cluster.players[player].client.add_interest(1, vec![5]).unwrap();
+        cluster.step();
+        assert_eq!(cluster.players[player].ejection, None);
+    }
 }
 
 #[test]
@@ -186,6 +243,7 @@ fn a_server_mirrors_only_what_its_clients_watch() {
     cluster.run(2.0);
     assert_eq!([0, 1].map(|at| cluster.servers[at].mirrored_count()), [2, 0]);
     cluster.servers[0].remove_client(cluster.players[player].id);
+    cluster.run(2.1);
     assert_eq!(cluster.servers[0].mirrored_count(), 0);
 }
 

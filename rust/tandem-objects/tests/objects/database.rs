@@ -64,7 +64,7 @@ fn an_ai_that_was_taken_for_dead_can_no_longer_write() {
     assert!(matches!(second.load(SECOND, id, &schema, |_| true), Err(DatabaseError::Held(_))));
     second.load(SECOND, id, &schema, |_| false).unwrap();
     assert!(matches!(
-        first.save(FIRST, id, schema.field(0).unwrap(), &[1]),
+        first.save(FIRST, id, schema.field(0).unwrap().split(&[1])),
         Err(DatabaseError::Held(_))
     ));
 }

@@ -106,6 +106,37 @@ fn a_client_cannot_grow_an_object_past_its_bound() {
     assert_eq!(cluster.ais[0].object(id).unwrap().fields.get(cluster.field("setC").id), None);
 }
 
+#[test]
+fn opening_and_closing_a_zone_does_not_have_the_ais_send_it_each_time() {
+    let mut cluster = Cluster::new(1);
+    (0..1000).for_each(|_| _ = cluster.create(0, 5));
+    let (player, mut tap, mut frames) = (cluster.join(0, &[5]), cluster.hub.join(), Vec::new());
+    cluster.run(0.3);
+    tap.subscribe(Subject::Process(cluster.players[player].id.server()));
+    for step in 0..60 {
+        cluster.players[player].client.set_interest(1, 1, vec![4 + step % 2]).unwrap();
+        cluster.step();
+    }
+    tap.poll(&mut frames);
+    assert!(frames.iter().map(|frame| frame.len()).sum::<usize>() < 1000);
+    assert_eq!(cluster.players[player].client.objects().count(), 1000);
+}
+
+#[test]
+fn a_change_of_interest_costs_what_it_sends() {
+    let mut cluster = Cluster::new(1);
+    (0..10_000).for_each(|_| _ = cluster.create(0, 5));
+    let player = cluster.join(0, &[5]);
+    cluster.run(0.3);
+    for step in 0..400 {
+        let zones = vec![4 + step % 2];
+        let change = ToServer::SetInterest { handle: 1, serial: 1, parent: 1, zones };
+        cluster.send_raw(player, &to_bytes(&change));
+        cluster.servers[0].flush(|_, _| {});
+    }
+    assert!(cluster.servers[0].take_ejections()[0].1.detail.contains("too quickly"));
+}
+
 fn damaged(mut bytes: Vec<u8>) -> Vec<u8> {
     for _ in 0..fastrand::usize(1..4) {
         let at = fastrand::usize(..bytes.len().max(1));

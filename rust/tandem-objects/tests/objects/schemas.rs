@@ -1,5 +1,6 @@
 //! The `.dc` language. That hashes and bytes equal Panda3D's is tested against Panda3D itself.
 
+use tandem_objects::Stored;
 use tandem_objects::schema::{Schema, SchemaError, Value};
 
 const SAMPLE: &str = "// Café
@@ -160,4 +161,31 @@ fn a_number_that_is_not_finite_fits_no_integer_and_no_range() {
     for value in [f64::NAN, f64::INFINITY] {
         assert!((0..2).all(|id| schema.field(id).unwrap().pack(&[Value::Float(value)]).is_err()));
     }
+}
+
+#[test]
+fn what_a_receiver_would_refuse_is_never_packed() {
+    let source = r#"dclass A { f(string); g(char[]); h(float64%360); i(string = "\xff"); };"#;
+    let schema = parse(source).unwrap();
+    let cases = [
+        (Value::Bytes(vec![0xff]), "not UTF-8"),
+        (Value::List(vec![Value::Text("é".into())]), "not UTF-8"),
+        (Value::Float(f64::NAN), "out of range"),
+    ];
+    for (id, (value, cause)) in (0..).zip(cases) {
+        assert!(schema.field(id).unwrap().pack(&[value]).unwrap_err().to_string().contains(cause));
+    }
+    assert!(schema.field(3).unwrap().pack_default().is_err());
+}
+
+#[test]
+fn an_inherited_molecular_field_sets_a_redeclared_atom_only_if_that_is_alike() {
+    let schema = parse(
+        "dclass A { x(uint8) ram clsend; y(uint8) ram clsend; z(uint8) ram clsend; all : x, y, z; };
+         dclass B : A { x(uint8 = 5) ram clsend; y(uint16) ram clsend; z(uint8) ram; };",
+    )
+    .unwrap();
+    let (class, mut stored) = (schema.dclass_named("B").unwrap(), Stored::default());
+    stored.keep(class, class.field_named("all").unwrap(), &[1, 2, 3]);
+    assert_eq!(stored.iter().collect::<Vec<_>>(), [(class.field_named("x").unwrap().id, &[1][..])]);
 }

@@ -74,6 +74,7 @@ func test_each_mistake_is_named():
 		"not one of this repository's": ai.delete_object.bind(null),
 		"5 is not a client": ai.set_owner_client.bind(thing, 5),
 		"setHp.hp: 101 is out of range (0 to 100)": thing.send_update.bind("setHp", [101]),
+		"the text is not UTF-8": thing.send_update.bind("setName", [PackedByteArray([255])]),
 		"expected 1 value(s), got 0": thing.send_update.bind("setHp"),
 		"type Object cannot be sent": thing.send_update.bind("setHp", [self]),
 		"too large or too deep": thing.send_update.bind("setHp", loop),
