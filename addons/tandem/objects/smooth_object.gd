@@ -77,6 +77,9 @@ func _start() -> void:
 		var line := TandemPoseTrack.get_declaration()
 		push_error("%s is a TandemSmoothObject, so its dclass needs: %s" % [name, line])
 		return
+	if target and not (target is Node3D or target is Node2D):
+		push_error("%s: target must be a Node3D or a Node2D, and %s is not." % [name, target.name])
+		target = null
 	for child: Node in get_children():
 		if target == null and (child is Node3D or child is Node2D):
 			target = child

@@ -18,13 +18,14 @@ func before_each():
 	var grid := TandemGridObject.new()
 	grid.cell_size = 10
 	grid.grid_size = 8
-	for view in [["Mover", mover], ["Place", grid]]:
+	for view in [["Mover", mover], ["Cart", mover], ["Place", grid]]:
 		var scene := PackedScene.new()
 		scene.pack(view[1])
-		view[1].free()
 		ai.register_view(view[0] + "AI", scene)
 		ann.register_view(view[0], scene)
 		bob.register_view(view[0], scene)
+	mover.free()
+	grid.free()
 
 
 func test_the_clients_share_the_servers_clock():
@@ -66,6 +67,41 @@ func test_others_see_an_owners_movement_in_finer_steps_than_it_is_sent():
 	assert_eq(heights.keys(), [0.0, 500.0])
 
 
+func test_prediction_draws_past_the_last_pose_and_settles_after_a_stop():
+	var mover := ai.create_object("Mover", 1, 5)
+	mover.send_rate = 4
+	await look(ann, 1, [5])
+	await look(bob, 1, [5])
+	var predicted := ann.get_object(mover.object_id)
+	var delayed := bob.get_object(mover.object_id)
+	predicted.prediction = true
+	var lead := func(view): return view.target.position.x - view.get_pose().origin.x
+	var start := ai.get_network_time()
+	var leads := []
+	var is_ahead := func():
+		mover.target.position.x = ai.get_network_time() - start
+		leads.append(lead.call(delayed))
+		return lead.call(predicted) > 0.05 and delayed.target.position.x > 0.5
+	await until(is_ahead)
+	assert_true(leads.max() < 0.001, "without prediction it is never past its last pose")
+	for view in [predicted, delayed]:
+		await until(func(): return view.target.position.distance_to(mover.target.position) < 0.002)
+	await until(func(): return absf(lead.call(predicted)) < 0.0001)
+
+
+func test_the_ai_can_move_an_object_that_has_an_owner():
+	var mover := ai.create_object("Cart", 1, 5)
+	mover.ai_controls = true
+	ai.set_owner_client(mover, ann.get_meta("id"))
+	await until(func(): return ann.get_object(mover.object_id))
+	var own := ann.get_object(mover.object_id)
+	assert_eq([mover.is_sending(), own.is_sending()], [true, false])
+	mover.target.position.z = 3
+	await until(func(): return own.target.position == Vector3(0, 0, 3))
+	expect_error("only the AI, or a client that may send setPose")
+	own.teleport(Transform3D())
+
+
 func test_an_avatar_sees_the_cells_around_it_as_it_walks():
 	var grid := ai.create_object("Place", 0, 1)
 	var posts := []
@@ -95,3 +131,11 @@ func test_a_smooth_object_without_its_field_says_what_to_declare():
 	expect_error("its dclass needs: setPose(uint32 time")
 	assert_true(ai.create_object("Thing", 1, 5) is TandemSmoothObject)
 	assert_eq(TandemSchema.new().parse("dclass A {%s}" % TandemPoseTrack.get_declaration()), OK)
+
+
+func test_a_target_without_a_transform_is_named_once():
+	ai.child_entered_tree.connect(func(view): view.target = self)
+	expect_error("target must be")
+	var mover := ai.create_object("Mover", 1, 5)
+	await frames(3)
+	assert_eq([error_count("target must be"), mover.target], [1, mover.get_child(0)])

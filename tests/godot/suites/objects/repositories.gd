@@ -4,6 +4,7 @@ extends "res://suites/objects/objects_case.gd"
 const VIOLATION := TandemClientRepository.DISCONNECT_PROTOCOL_VIOLATION
 
 var ai: TandemAIRepository
+var servers := []
 var ports := []
 var ann: TandemClientRepository
 var bob: TandemClientRepository
@@ -12,7 +13,8 @@ var database: String
 
 func start_world():
 	database = make_folder().path_join("world.db")
-	ports = [start_server().get_port(), start_server().get_port()]
+	servers = [start_server(), start_server()]
+	ports = servers.map(func(server): return server.get_port())
 	ai = await start_ai(database)
 	ai.create_global_object("Gate", GATE)
 	ann = await join(ports[0])
@@ -178,6 +180,42 @@ func test_a_client_that_sends_what_it_may_not_is_ejected_and_nothing_changes():
 	await settle()
 	assert_eq([entries, thing.calls, thing.get_field("setHp")], [[], before, [100]])
 	assert_eq(ann.get_object(thing.object_id).heard("hp"), [100])
+
+
+func test_a_client_that_sends_a_value_out_of_range_is_ejected_and_nothing_changes():
+	var thing := ai.create_object("Thing", 1, 5)
+	var id := thing.object_id
+	await look(ann, 1, [5])
+	# The hash takes only the whole part of a float's range, so this client gets in.
+	var cheat := make_client()
+	var source := FileAccess.get_file_as_string(schema.resource_path)
+	cheat.schema = TandemSchema.new()
+	cheat.schema.parse(source.replace("float64(0-1)", "float64(0-1.9)"))
+	await join(ports[1], cheat)
+	await look(cheat, 1, [5])
+	var endings := record(cheat.disconnected)
+	var ejections := record(servers[1].client_ejected)
+	assert_eq(servers[1].get_client_count(), 2)
+	for volume in [0.5, 1.5, 0.25]:
+		assert_eq(cheat.get_object(id).send_update("setVolume", [volume]), OK)
+	await until(func(): return endings and thing.get_field("setVolume"))
+	await settle()
+	var detail := "The client sent a bad value for setVolume.volume: 1.5 is out of range (0 to 1)."
+	assert_eq([endings, ejections], [[[VIOLATION, detail]], [[cheat.get_meta("id"), detail]]])
+	assert_eq(servers[1].get_client_count(), 1)
+	for view in [thing, ann.get_object(id)]:
+		assert_eq(view.get_field("setVolume"), [0.5])
+
+
+func test_a_view_tells_what_it_may_send():
+	var thing := ai.create_object("Thing", 1, 5)
+	ai.set_owner_client(thing, ann.get_meta("id"))
+	await look(ann, 1, [5])
+	await look(bob, 1, [5])
+	var fields := ["setHp", "setColor", "wave", "nothing"]
+	assert_eq(fields.map(thing.can_send), [true, true, true, false])
+	assert_eq(fields.map(ann.get_object(thing.object_id).can_send), [false, true, true, false])
+	assert_eq(fields.map(bob.get_object(thing.object_id).can_send), [false, false, true, false])
 
 
 func test_a_persistent_object_moves_to_another_ai_with_its_db_fields():

@@ -30,6 +30,16 @@ func test_a_file_loads_with_those_that_it_includes_and_survives_being_saved():
 	assert_eq(Array(schema.get_dclass_names()), ["Base", "Game"])
 
 
+func test_a_file_from_windows_loads_the_same():
+	var path := make_folder().path_join("windows.dc")
+	var bytes := "// Caf?\r\ndclass A {\r\n\tb(uint8) ram;\r\n};".to_ascii_buffer()
+	bytes[6] = ord("é")
+	FileAccess.open(path, FileAccess.WRITE).store_buffer("efbbbf".hex_decode() + bytes)
+	var plain := TandemSchema.new()
+	plain.parse("dclass A { b(uint8) ram; };")
+	assert_eq(load(path).get_hash(), plain.get_hash())
+
+
 func test_the_editor_reports_a_mistake_and_exports_a_schema():
 	var project := make_folder()
 	var here := ProjectSettings.globalize_path("res://")
