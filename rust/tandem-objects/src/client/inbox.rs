@@ -34,6 +34,10 @@ impl Client {
     fn take(&mut self, arrival: Duration, message: ToClient) -> Result<Option<Event>, Malformed> {
         Ok(match message {
             ToClient::Update { id, field, args } => self.take_update(id, field, args)?,
+            ToClient::NextUpdate { step, args } => {
+                let (before, field) = self.last_update.ok_or(Malformed)?;
+                self.take_update(ObjectId(before.0.wrapping_add_signed(step)), field, args)?
+            }
             ToClient::Enter { id, class, location, owned, fields } => {
                 let class = self.schema.dclass(class).ok_or(Malformed)?.clone();
                 let object = Object { class, location, owned, fields: Stored::default() };
@@ -65,6 +69,7 @@ impl Client {
         field: FieldId,
         args: &[u8],
     ) -> Result<Option<Event>, Malformed> {
+        self.last_update = Some((id, field));
         let Some(object) = self.objects.get_mut(&id) else { return Ok(None) };
         let Some(field) = object.class.field(field).cloned() else { return Ok(None) };
         field.check(args).map_err(|_| Malformed)?;

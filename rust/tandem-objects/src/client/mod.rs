@@ -15,7 +15,7 @@ pub use inbox::Malformed;
 
 use crate::limits::{self, TooMuchInterest};
 use crate::schema::{Class, Field, Keywords, Schema};
-use crate::wire::{self, ToServer};
+use crate::wire::{self, LastUpdate, ToServer};
 use crate::{Location, ObjectId, Stored};
 
 #[derive(Debug)]
@@ -82,6 +82,7 @@ pub struct Client {
     /// Packets with the time when they came, and how much of the first has been read.
     incoming: VecDeque<(Duration, Vec<u8>)>,
     read: usize,
+    last_update: LastUpdate,
     outgoing: Vec<Vec<u8>>,
 }
 

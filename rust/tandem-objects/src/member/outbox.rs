@@ -23,10 +23,10 @@ impl Outbox {
     /// For a note that keeps its place among all others.
     pub fn push_in_order(&mut self, subject: Subject, note: &[u8]) {
         let last = self.frames.len().checked_sub(1).filter(|&last| self.frames[last].0 == subject);
-        if !self.open.is_empty() {
-            self.open = AHashMap::new();
+        // Unless that frame is the only one open. Clearing would take as long as the map once was.
+        if self.open.len() > usize::from(last.is_some()) {
+            self.open = last.map(|last| (subject, last)).into_iter().collect();
         }
-        self.open.extend(last.map(|last| (subject, last)));
         self.push(subject, note);
     }
 

@@ -3,7 +3,7 @@
 use super::Server;
 use super::mirror::Mirror;
 use crate::schema::{FieldId, Keywords};
-use crate::wire::{self, State, ToClient};
+use crate::wire::{State, ToClient, UpdateCoder};
 use crate::{ClientId, ObjectId, ProcessId};
 
 impl Server {
@@ -84,7 +84,7 @@ impl Server {
                     .field(field)
                     .is_some_and(|field| field.keywords.any(Keywords::pushed_to(owns)))
             {
-                self.sessions.send(client, &ToClient::Update { id, field, args });
+                self.sessions.send_update(client, &mut UpdateCoder::new(id, field, args));
             }
         }
         if owned != owns {
@@ -111,20 +111,20 @@ impl Server {
         if keywords.any(Keywords::KEPT) {
             object.fields.keep(&object.class, declared, args);
         }
-        let message = wire::to_bytes(&ToClient::Update { id, field, args });
+        let mut update = UpdateCoder::new(id, field, args);
         if let Some(watch) =
             self.watches.get(&object.home).filter(|_| keywords.any(Keywords::BROADCAST))
         {
             for &viewer in watch.viewers.keys() {
                 if Some(viewer) != sender && Some(viewer) != object.owner {
-                    self.sessions.send_bytes(viewer, &message);
+                    self.sessions.send_update(viewer, &mut update);
                 }
             }
         }
         if let Some(owner) = object.owner.filter(|_| object.owner != sender)
             && keywords.any(Keywords::pushed_to(true))
         {
-            self.sessions.send_bytes(owner, &message);
+            self.sessions.send_update(owner, &mut update);
         }
         if skipped {
             object.scopes().for_each(|scope| self.ask_again(ai, scope));
@@ -138,7 +138,7 @@ impl Server {
         let owned = object.is_some_and(|object| object.owner == Some(client));
         let sees = id.is_global() || object.is_some_and(|object| self.sees(client, object));
         if sees && keywords.any(Keywords::known_to(owned)) {
-            self.sessions.send(client, &ToClient::Update { id, field, args });
+            self.sessions.send_update(client, &mut UpdateCoder::new(id, field, args));
         }
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use ahash::AHashMap;
 use tandem_core::Bucket;
 
-use crate::wire::{self, ToClient};
+use crate::wire::{self, LastUpdate, ToClient, UpdateCoder};
 use crate::{ClientId, ObjectId, ProcessId, Scope, limits};
 
 const PACKET_BYTES: usize = 1 << 20;
@@ -26,6 +26,7 @@ pub struct Session {
     /// The packet that is being filled, after those that are full.
     out: Vec<u8>,
     full: Vec<Vec<u8>>,
+    last_update: LastUpdate,
 }
 
 impl Session {
@@ -60,31 +61,48 @@ impl Sessions {
         let client = ClientId::new(server, self.opened);
         let zone_changes =
             Bucket::new(limits::ZONE_CHANGES_PER_SECOND, 4.0 * limits::ZONE_CHANGES_PER_SECOND);
-        let (interests, globals, losses, out, full) = Default::default();
+        let (interests, globals, losses, out, full, last_update) = Default::default();
         self.by_id.insert(
             client,
-            Session { authenticated, interests, globals, zone_changes, losses, out, full },
+            Session {
+                authenticated,
+                interests,
+                globals,
+                zone_changes,
+                losses,
+                out,
+                full,
+                last_update,
+            },
         );
         client
     }
 
+    /// For all but updates.
     pub fn send(&mut self, client: ClientId, message: &ToClient) {
-        self.send_bytes(client, &wire::to_bytes(message));
+        if let Some(session) = self.writable(client) {
+            wire::write(message, &mut session.out);
+        }
     }
 
-    /// Does nothing for a client that is gone or is another server's.
     #[inline]
-    pub fn send_bytes(&mut self, client: ClientId, message: &[u8]) {
-        let Some(session) = self.by_id.get_mut(&client).filter(|session| !session.is_swamped())
-        else {
-            return;
-        };
+    pub fn send_update(&mut self, client: ClientId, update: &mut UpdateCoder) {
+        if let Some(session) = self.writable(client) {
+            session.out.extend_from_slice(update.follow(&mut session.last_update));
+        }
+    }
+
+    /// With room in `out`, which must be written to. Nothing for a client that is gone, is swamped
+    /// or is another server's.
+    #[inline]
+    fn writable(&mut self, client: ClientId) -> Option<&mut Session> {
+        let session = self.by_id.get_mut(&client).filter(|session| !session.is_swamped())?;
         if session.out.is_empty() {
             self.busy.push(client);
         } else if session.out.len() >= PACKET_BYTES {
             session.full.push(std::mem::take(&mut session.out));
         }
-        session.out.extend_from_slice(message);
+        Some(session)
     }
 
     pub fn send_leave(&mut self, client: ClientId, id: ObjectId, now: Duration) {

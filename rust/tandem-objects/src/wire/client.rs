@@ -59,4 +59,10 @@ pub enum ToClient<'a> {
         ping: u64,
         time: u64,
     },
+    /// An `Update` of the same field as the last one on this connection, in either form. Its id is
+    /// that one's plus `step`, wrapping. Most of a crowd's poses go this way, five bytes shorter.
+    NextUpdate {
+        step: i32,
+        args: &'a [u8],
+    },
 }

@@ -2,22 +2,24 @@
 
 mod bus;
 mod client;
+mod update;
 
 pub(crate) use bus::{Cause, Header, Note, Presence, Role, State, digest};
 pub use client::{ToClient, ToServer};
 use serde::{Deserialize, Serialize};
+pub(crate) use update::{LastUpdate, UpdateCoder};
 
 use crate::schema::FieldId;
 
 /// Changes with any of the messages.
-pub const VERSION: u8 = 1;
+pub const VERSION: u8 = 2;
 
 /// Stored fields with their packed arguments, by number.
 pub type Fields<'a> = Vec<(FieldId, &'a [u8])>;
 
 pub fn write(message: &impl Serialize, out: &mut Vec<u8>) {
     // No message holds anything that postcard refuses, and a vector takes all.
-    *out = postcard::to_extend(message, std::mem::take(out)).unwrap_or_default();
+    let _ = postcard::to_io(message, out);
 }
 
 pub fn to_bytes(message: &impl Serialize) -> Vec<u8> {

@@ -258,3 +258,25 @@ fn a_repository_with_another_schema_is_reported_once() {
         matches!(&cluster.servers[0].take_warnings()[..], [warning] if warning.contains("is ignored"))
     );
 }
+
+#[test]
+fn a_run_of_updates_to_one_field_takes_three_bytes_each_beside_the_arguments() {
+    let mut cluster = Cluster::new(1);
+    let ids: Vec<ObjectId> = (0..50).map(|_| cluster.create(0, 5)).collect();
+    let (player, hp) = (cluster.join(0, &[5]), cluster.field("setHp"));
+    cluster.run(0.3);
+    for (value, &id) in (1..).zip(ids.iter().rev()) {
+        cluster.ais[0].set_field(id, &hp, &[value]).unwrap();
+    }
+    cluster.ais[0].flush();
+    cluster.servers[0].poll(cluster.now);
+    let client = &mut cluster.players[player].client;
+    cluster.servers[0].flush(|_, packet| {
+        assert_eq!(packet.len(), 9 + 49 * 4);
+        client.handle_packet(cluster.now, packet.to_vec());
+    });
+    while client.next_event().unwrap().is_some() {}
+    let values =
+        ids.iter().rev().map(|&id| client.object(id).unwrap().fields.get(hp.id).unwrap()[0]);
+    assert!(values.eq(1..=50));
+}
