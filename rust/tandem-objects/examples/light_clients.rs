@@ -21,6 +21,8 @@ const FRAME: Duration = Duration::from_micros(16_667);
 const WARM_UP: Duration = Duration::from_secs(2);
 /// Clients that may be joining at one time.
 const JOINING: usize = 16;
+/// Well within the time after which a server gives up a silent client.
+const KEEP_ALIVE: Duration = Duration::from_secs(1);
 
 struct Member {
     endpoint: Endpoint,
@@ -101,10 +103,31 @@ impl Member {
             self.client.flush(now(), |packet| {
                 _ = self.endpoint.send(PeerId::SERVER, Lane::RELIABLE, packet)
             });
-            self.endpoint.flush(elapsed);
         }
+        self.endpoint.flush(elapsed);
         Ok(())
     }
+}
+
+/// Gives each member a turn. On a starved machine that can take longer than a server waits, and
+/// these clients have no thread that speaks for them meanwhile, as a game's client has.
+fn serve(
+    members: &mut [Member],
+    start: Instant,
+    schema: &Schema,
+    rate: f64,
+    delays: &mut Vec<u32>,
+) -> Outcome {
+    let mut spoken = start.elapsed();
+    for index in 0..members.len() {
+        members[index].receive(start.elapsed(), delays)?;
+        members[index].send(start.elapsed(), schema, rate)?;
+        if start.elapsed() > spoken + KEEP_ALIVE {
+            members.iter_mut().for_each(|member| member.endpoint.flush(start.elapsed()));
+            spoken = start.elapsed();
+        }
+    }
+    Ok(())
 }
 
 fn main() -> Outcome {
@@ -118,6 +141,7 @@ fn main() -> Outcome {
     let (schema, start) = (Arc::new(schema), Instant::now());
     let (mut members, mut delays) = (Vec::<Member>::new(), Vec::new());
     let (mut all_in, mut opened) = (None::<Instant>, None::<Instant>);
+    let mut slowest = Duration::ZERO;
     while opened.is_none_or(|opened| opened.elapsed() < window) {
         let frame = Instant::now();
         let ready = members
@@ -131,7 +155,10 @@ fn main() -> Outcome {
             members.push(Member::join(&schema, address, (index % zones) as u32, rate > 0.0)?);
         }
         if ready < count && start.elapsed() > Duration::from_secs(120) {
-            return Err(format!("only {ready} clients got in").into());
+            return Err(format!(
+                "only {ready} clients got in; serving them all took up to {slowest:.1?}"
+            )
+            .into());
         }
         if ready == count && opened.is_none() && all_in.get_or_insert(frame).elapsed() > WARM_UP {
             println!("{{}}");
@@ -140,10 +167,8 @@ fn main() -> Outcome {
         if opened.is_none() {
             delays.clear();
         }
-        for member in &mut members {
-            member.receive(start.elapsed(), &mut delays)?;
-            member.send(start.elapsed(), &schema, rate)?;
-        }
+        serve(&mut members, start, &schema, rate, &mut delays)?;
+        slowest = slowest.max(frame.elapsed());
         std::thread::sleep(FRAME.saturating_sub(frame.elapsed()));
     }
     let (delivered, seconds) =

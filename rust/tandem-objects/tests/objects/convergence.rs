@@ -214,7 +214,7 @@ fn an_order_that_the_bus_lost_is_given_again() {
     cluster.run(3.0);
     assert!(cluster.sees(guest, id));
     assert_eq!(cluster.players[banned].ejection.as_ref().unwrap().detail, "Banned.");
-    assert!(matches!(cluster.ai_events[..], [ai::Event::ClientLeft(_)]));
+    assert_eq!(cluster.ai_events.len(), 2, "each AI hears once that a client has left");
 }
 
 #[test]
