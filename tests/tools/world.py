@@ -1,6 +1,7 @@
 """Runs the example world on this machine, until its window is closed or it is interrupted."""
 
 import argparse
+import os
 import shutil
 import signal
 import subprocess
@@ -23,7 +24,13 @@ def parse_options() -> argparse.Namespace:
     add("--port", type=int, default=7198, help="the first server's; the second takes the next")
     add("--players", type=int, choices=range(9), default=1, help="windows to open (default 1)")
     add("--godot", help="the engine to run, in place of the one that ci/godot finds")
-    return parser.parse_args()
+    options = parser.parse_args()
+    if not 0 < options.port < 65535:
+        parser.error("--port must be from 1 to 65534")
+    has_display = sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys()
+    if options.players and not has_display:
+        parser.error("there is no display for a player's window; --players 0 runs only the world")
+    return options
 
 
 def plan(options: argparse.Namespace, bus: str) -> list[tuple[bool, list[str]]]:
@@ -59,8 +66,11 @@ def run(options: argparse.Namespace, project: Path, processes: Processes) -> int
         process = processes.start([godot, *display, "--path", project, SCENE, "--", *arguments])
         print(f"process {process.pid}: {arguments[0]}", flush=True)
         (windows if has_window else others).append(process)
-    watched = windows or others
+    watched, running = windows or others, list(others)
     while any(process.poll() is None for process in watched):
+        for process in [process for process in running if process.poll() is not None]:
+            print(f"process {process.pid} ended with status {process.returncode}", flush=True)
+            running.remove(process)
         time.sleep(0.2)
     return int(any(process.returncode for process in watched))
 
