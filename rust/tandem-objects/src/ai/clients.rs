@@ -2,6 +2,8 @@
 //!
 //! The bus may lose an order, so the last one for each client is repeated with every roll call.
 
+use tandem_core::session::text;
+
 use super::Ai;
 use super::inbox::Task;
 use crate::bus::Subject;
@@ -9,7 +11,6 @@ use crate::wire::{Cause, Note};
 use crate::{ClientId, ProcessId};
 
 const MAX_GIVEN_UP: usize = 1 << 16;
-const MAX_DETAIL_BYTES: usize = 4096;
 
 pub enum Order {
     Authenticate,
@@ -30,7 +31,7 @@ impl Ai {
     pub(super) fn eject_for(&mut self, client: ClientId, cause: Cause, detail: &str) {
         // The first reason is the one that the client gets.
         if !matches!(self.orders.get(&client), Some(Order::Eject(..))) {
-            let detail = &detail[..detail.floor_char_boundary(MAX_DETAIL_BYTES)];
+            let detail = &detail[..detail.floor_char_boundary(text::MAX_DETAIL_BYTES)];
             self.orders.insert(client, Order::Eject(cause, detail.to_owned()));
             self.send_order(client);
         }
