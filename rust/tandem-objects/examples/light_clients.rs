@@ -167,8 +167,9 @@ fn main() -> Outcome {
         if opened.is_none() {
             delays.clear();
         }
-        serve(&mut members, start, &schema, rate, &mut delays)?;
+        let served = serve(&mut members, start, &schema, rate, &mut delays);
         slowest = slowest.max(frame.elapsed());
+        served.map_err(|error| format!("{error}; serving them all took up to {slowest:.1?}"))?;
         std::thread::sleep(FRAME.saturating_sub(frame.elapsed()));
     }
     let (delivered, seconds) =
