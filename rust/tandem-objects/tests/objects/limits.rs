@@ -39,7 +39,7 @@ fn a_client_is_dropped_when_too_much_waits_for_it() {
         let (id, player) = (cluster.create(0, 5), cluster.join(0, &[5]));
         cluster.run(0.3);
         let (say, args) = (cluster.field("say"), b"\x08\x0012345678");
-        let message_bytes = to_bytes(&ToClient::Update { id, field: say.id, args }).len();
+        let message_bytes = to_bytes(&ToClient::NextUpdate { step: 0, args }).len();
         for _ in 0..bytes / message_bytes {
             cluster.ais[0].set_field(id, &say, args).unwrap();
         }
