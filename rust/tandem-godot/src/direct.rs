@@ -1,7 +1,8 @@
 //! The few engine calls that are made for every object in every tick, without godot-rust's checks
 //! of thread and liveness, which cost more than the calls themselves.
+//! Also `try_call`, which godot-rust lacks for a `Callable`.
 //!
-//! Each call is unsafe for one reason: the object must be alive and of the right class.
+//! Each call of `Direct` is unsafe for one reason: the object must be alive and of the right class.
 
 use std::cell::Cell;
 use std::ptr::{from_mut, from_ref};
@@ -52,6 +53,26 @@ fn method(class: &str, name: &str, hash: i64) -> sys::GDExtensionMethodBindPtr {
     };
     assert!(!bind.is_null(), "this Godot has no {class}.{name}");
     bind
+}
+
+/// Calls a game's function, or gives `None` if it does not take these arguments. `Callable::callv`
+/// would fail without a word, and `Variant::call` would panic.
+pub fn try_call(function: &Callable, arguments: &[Variant]) -> Option<Variant> {
+    let (function, names) = (function.to_variant(), crate::names::get());
+    let arguments: smallvec::SmallVec<[_; 4]> = arguments.iter().map(Variant::var_sys).collect();
+    let (mut result, mut error) = (Variant::nil(), sys::default_call_error());
+    // SAFETY: all that is pointed to outlives the call, and the nil that is overwritten owns nothing.
+    unsafe {
+        sys::interface_fn!(variant_call)(
+            function.var_sys().cast_mut(),
+            names.call.string_sys(),
+            arguments.as_ptr(),
+            arguments.len() as i64,
+            result.var_sys_mut().cast(),
+            &raw mut error,
+        );
+    }
+    (error.error == sys::GDEXTENSION_CALL_OK).then_some(result)
 }
 
 /// Starts loading the first `lines` cache lines at an address. In a large world the loops over

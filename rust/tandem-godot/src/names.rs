@@ -19,6 +19,7 @@ names! {
     property_changed = "property_changed",
     tandem_tick = "_tandem_tick",
     gather = "_gather",
+    call = "call",
     ; collider, hitbox, position, normal, distance
 }
 

@@ -111,7 +111,12 @@ impl TandemPlayerSpawner {
         let (function, scene) = (this.bind().spawn_function.clone(), this.bind().scene.clone());
         let mut node = match scene.filter(|scene| scene.can_instantiate()) {
             _ if function.is_valid() => {
-                function.callv(&varray![peer.0]).try_to::<Gd<Node>>().ok()?
+                let made = crate::direct::try_call(&function, &[peer.0.to_variant()])
+                    .and_then(|made| made.try_to::<Option<Gd<Node>>>().ok());
+                if made.is_none() && this.is_instance_valid() {
+                    world.complain(&this.clone().upcast(), "its spawn_function must take the peer, and return a node or null. Call instantiate() on a scene.");
+                }
+                made??
             }
             Some(scene) => scene.instantiate()?,
             None => {

@@ -96,8 +96,12 @@ impl World {
     pub(super) fn gather_inputs(&self) {
         self.each_controls(|controls, local| {
             let (mut node, gather) = (controls.as_node(), &crate::names::get().gather);
-            if local && node.can_process() && node.has_method(gather) {
-                node.call(gather, &[]);
+            if local
+                && node.can_process()
+                && node.has_method(gather)
+                && node.try_call(gather, &[]).is_err()
+            {
+                self.complain(&node, "its _gather() must take no arguments.");
             }
             if local && controls.present.get() {
                 controls.sample(self.view());

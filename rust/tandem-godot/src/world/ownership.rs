@@ -83,8 +83,14 @@ impl World {
             .get()
             .then(|| entity.replica.bind().ownership_filter.clone())
             .filter(Callable::is_valid);
-        let granted = entity.owner.get() == peer
-            || filter.is_some_and(|filter| filter.callv(&varray![peer.0]).booleanize());
+        let allows = |filter: Callable| {
+            let answer = crate::direct::try_call(&filter, &[peer.0.to_variant()]);
+            if answer.is_none() {
+                self.complain(&entity.node, "its ownership_filter must take one argument, the peer. The request was refused.");
+            }
+            answer.is_some_and(|answer| answer.booleanize())
+        };
+        let granted = entity.owner.get() == peer || filter.is_some_and(allows);
         if granted && self.is_present(peer) {
             self.set_owner(entity, peer);
         }

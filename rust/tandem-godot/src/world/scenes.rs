@@ -1,7 +1,7 @@
 //! The current scene, and changing it for everyone.
 
 use ahash::AHashMap;
-use godot::classes::{ResourceLoader, SceneState};
+use godot::classes::{ProjectSettings, ResourceLoader, ResourceUid, SceneState};
 use godot::global::Error;
 use godot::prelude::*;
 use tandem_core::PeerId;
@@ -122,7 +122,9 @@ impl World {
             godot_error!("Only the server can call change_scene(); every client then follows.");
             return Error::ERR_UNAUTHORIZED;
         }
-        let resolved = godot::classes::ResourceUid::ensure_path(path).to_string();
+        // Clients take only a plain `res://` path.
+        let resolved =
+            ProjectSettings::singleton().localize_path(&ResourceUid::ensure_path(path)).to_string();
         let own = || {
             ResourceLoader::singleton()
                 .exists(path)

@@ -14,7 +14,7 @@ use crate::nodes::TandemPredictor;
 use crate::value;
 use crate::world::describe::{Settings, sendable_value};
 use crate::world::property::{Property, strings};
-use crate::world::{Controls, Entity};
+use crate::world::{Controls, Entity, World};
 
 pub enum Step {
     /// The node's `_tandem_tick`, set up by this child of it.
@@ -155,18 +155,38 @@ impl Predictor {
     pub(super) fn run(&self, input: &Variant, delta: f64) {
         match &self.step {
             Step::Method(_) if self.setup.get().is_some_and(|setup| setup.can_run) => {
-                self.node
-                    .clone()
-                    .call(&crate::names::get().tandem_tick, &[input.clone(), delta.to_variant()]);
+                let arguments = [input.clone(), delta.to_variant()];
+                if self.node.clone().try_call(&crate::names::get().tandem_tick, &arguments).is_err()
+                {
+                    self.report_signature(input);
+                }
             }
             Step::Callable(step) if step.is_valid() => {
                 let before = self.values();
-                step.callv(&varray![&self.node, input, delta]);
+                let arguments = [self.node.to_variant(), input.clone(), delta.to_variant()];
+                if crate::direct::try_call(step, &arguments).is_none() {
+                    self.complain("the function given to predict() must take the node, a PackedByteArray and delta.");
+                }
                 for ((rewound, before), after) in self.properties().zip(before).zip(self.values()) {
                     rewound.predicted.set(rewound.predicted.get() || before != after);
                 }
             }
             _ => {}
+        }
+    }
+
+    #[cold]
+    fn report_signature(&self, input: &Variant) {
+        let given = match input.get_type() {
+            VariantType::OBJECT => "its TandemInput",
+            _ => "a PackedByteArray, since it has no TandemInput,",
+        };
+        self.complain(&format!("its _tandem_tick cannot be called with {given} and a float. Declare it as _tandem_tick(input, delta), and check the type of input."));
+    }
+
+    fn complain(&self, problem: &str) {
+        if let Some(world) = self.is_alive().then(|| World::serving(&self.node)).flatten() {
+            world.complain(&self.node, problem);
         }
     }
 
