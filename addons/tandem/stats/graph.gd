@@ -32,8 +32,6 @@ func push(value: float) -> void:
 
 func _draw() -> void:
 	draw_rect(Rect2(Vector2.ZERO, size), Color(1, 1, 1, 0.05))
-	if values.is_empty():
-		return
 	var top := _least_top
 	for value in values:
 		top = maxf(top, value)
@@ -45,4 +43,5 @@ func _draw() -> void:
 	var font := get_theme_default_font()
 	var at := Vector2(4, font_size + 1)
 	draw_string(font, at, name, HORIZONTAL_ALIGNMENT_LEFT, -1, font_size, _colour.lightened(0.5))
-	draw_string(font, at, _format % values[-1], HORIZONTAL_ALIGNMENT_RIGHT, size.x - 8, font_size)
+	var latest := _format % values[-1] if values else ""
+	draw_string(font, at, latest, HORIZONTAL_ALIGNMENT_RIGHT, size.x - 8, font_size)

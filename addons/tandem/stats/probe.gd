@@ -97,21 +97,29 @@ func _on_frame() -> void:
 		return
 	_last_msec += elapsed
 	var apis := _find_apis()
-	var branch: String = _branch if _branch in apis or apis.is_empty() else apis.keys()[0]
+	var branch := _branch if _branch in apis else _choose(apis)
 	_count(apis.get(branch))
 	if _watched:
 		_meter.sample(_watched.world, elapsed / 1000.0)
 		_send_sample(branch, apis.keys())
 
 
-## By the path of its branch: each API that replicates something, and the tree's own.
+## By the path of its branch: the tree's own API, and each that replicates something.
 func _find_apis() -> Dictionary[String, TandemMultiplayer]:
 	var apis: Dictionary[String, TandemMultiplayer] = {}
-	for node: Node in _tree.root.find_children("*", "TandemReplica", true, false) + [_tree.root]:
+	for node: Node in [_tree.root] + _tree.root.find_children("*", "TandemReplica", true, false):
 		var api := node.multiplayer as TandemMultiplayer
 		if api:
 			apis[str(api.root_path)] = api
 	return apis
+
+
+## Until the user chooses: the first that is online, or else the first.
+func _choose(apis: Dictionary[String, TandemMultiplayer]) -> String:
+	for branch in apis:
+		if not apis[branch].session.is_local():
+			return branch
+	return apis.keys()[0] if apis else ""
 
 
 ## The rows are those of [code]editor/debugger/rate_table.gd[/code], in bytes a second.

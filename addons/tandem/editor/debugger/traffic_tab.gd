@@ -13,6 +13,7 @@ const Style := preload("../style.gd")
 var link: LinkFields
 
 var _is_running := false
+var _chosen_branch := ""
 var _pause := Style.flat_button(&"Pause", "Hold the figures, and stop measuring")
 var _status := Label.new()
 var _branches := OptionButton.new()
@@ -54,7 +55,7 @@ func _init() -> void:
 
 	visibility_changed.connect(_ask)
 	_pause.toggled.connect(_ask.unbind(1))
-	_branches.item_selected.connect(_ask.unbind(1))
+	_branches.item_selected.connect(_on_branch_selected)
 	_filter.text_changed.connect(_ask.unbind(1))
 	link.changed.connect(func() -> void: requested.emit("simulate", link.values))
 
@@ -92,10 +93,15 @@ func show_sample(sample: Dictionary) -> void:
 	_branches.select(branches.find(sample.branch))
 
 
+func _on_branch_selected(index: int) -> void:
+	_chosen_branch = _branches.get_item_text(index)
+	_ask()
+
+
 func _ask() -> void:
 	if not _is_running:
 		return
 	if is_visible_in_tree() and not _pause.button_pressed:
-		requested.emit("watch", [_branches.text, _filter.text.strip_edges()])
+		requested.emit("watch", [_chosen_branch, _filter.text.strip_edges()])
 	else:
 		requested.emit("rest", [])

@@ -74,6 +74,10 @@ func test_one_click_runs_a_host_and_lagging_clients_whose_traffic_the_tab_shows(
 	filter.text = "transf"
 	filter.text_changed.emit(filter.text)
 	await until(func(): return texts(properties) == ["", "transform"], PATIENCE, "the filter")
+	var branches: OptionButton = all("OptionButton", tab)[0]
+	assert_eq([branches.text, branches.get_item_text(1)], ["/root", "/root/Game/Side"])
+	branches.item_selected.emit(1)
+	await until(func(): return one("Label", "text", "Offline", tab) != null, PATIENCE, "the branch")
 
 	bring_into_sight(tabs()[1])
 	await until(func(): return games()["Client 1"].probed and not games()["Host"].probed, PATIENCE)

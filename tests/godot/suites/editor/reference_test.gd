@@ -74,8 +74,10 @@ func test_the_help_describes_every_class_member_constant_and_signal():
 		):
 			fail("the page of %s shows markup: %s" % [name, found.get_string()])
 		for constant in ClassDB.class_get_integer_constant_list(name, true):
-			var entry := RegEx.create_from_string(r"\b%s = .*\n\s*([^●\s].*)?" % constant).search(
-				page
+			var entry := (
+				RegEx
+				. create_from_string(r"\b%s = .*\n\s*+((?!●|\w+ Descriptions).*)?" % constant)
+				. search(page)
 			)
 			if entry:
 				assert_ne(entry.get_string(1), "", "%s.%s has no doc comment" % [name, constant])

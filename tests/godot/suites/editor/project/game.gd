@@ -2,6 +2,14 @@ extends Node3D
 ## Never hosts or joins. It keeps a file with its state, for the test in the editor.
 
 
+func _ready() -> void:
+	var side := Node.new()
+	side.name = "Side"
+	add_child(side)
+	get_tree().set_multiplayer(TandemMultiplayer.new(), side.get_path())
+	side.add_child(TandemReplica.new())
+
+
 func _process(_delta: float) -> void:
 	var session: TandemSession = multiplayer.session
 	var state := {
