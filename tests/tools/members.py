@@ -1,6 +1,6 @@
 """Checks the manual against the listing of the public API.
 
-Each node has a page that names all its properties, and what is called on `session` or `world` exists.
+Each node has a page with all its properties, and what is named on `session` or `world` exists.
 """
 
 import re

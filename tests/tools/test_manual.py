@@ -2,7 +2,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from tools import links, messages
+from tools import links, members, messages
 
 
 class ManualTest(unittest.TestCase):
@@ -54,3 +54,19 @@ class ManualTest(unittest.TestCase):
         )
         complaints = messages.stale(root, ["rust/a/src/lib.rs"])
         self.assertEqual([c.split("`")[1] for c in complaints], ["Unseen", "The room is full."])
+
+    def test_a_missing_page_property_or_member_is_named(self) -> None:
+        listing = (
+            "class A extends Node\nproperty A.x: int\nproperty A.y: int\n"
+            "class B extends Control in res://b.gd\nmethod TandemWorld.spawn()\n"
+        )
+        page = "# A\n`x`, `world.spawn()`, `session.spawn()`"
+        root = self.tree({members.LISTING: listing, "docs/nodes/a.md": page})
+        self.assertEqual(
+            list(members.complaints(root)),
+            [
+                "docs/nodes: the page of A lacks `y`",
+                "docs/nodes: no page has B",
+                "docs/nodes/a.md: there is no session.spawn",
+            ],
+        )
