@@ -37,6 +37,12 @@ impl Bucket {
         self.tokens -= tokens;
     }
 
+    /// Pays for what has passed anyway.
+    pub fn charge(&mut self, now: Duration, tokens: f64) {
+        self.refill(now);
+        self.spend(tokens);
+    }
+
     pub fn take(&mut self, now: Duration) -> bool {
         let allowed = self.has_token(now);
         if allowed {

@@ -1,6 +1,8 @@
 //! Decodes snapshots. A packet is applied and acknowledged whole, or not at all.
 
-use super::Client;
+use prefetch_index::prefetch_index;
+
+use super::{Client, Replica};
 use crate::Tick;
 use crate::clock::Timing;
 use crate::state::codec::{Baseline, Head, Predictor, Update};
@@ -82,6 +84,18 @@ impl Received {
     }
 }
 
+/// Where nearly every slot has an update, starts loading what the next ones will need.
+#[inline]
+fn prefetch(replicas: &[Replica], slot: usize, Baseline { age, gap }: Baseline) {
+    prefetch_index(replicas, slot + 8);
+    if let Some(replica) = replicas.get(slot + 4) {
+        let near = i32::from(age) - 1;
+        [-1, 0, near, near + i32::from(gap)]
+            .into_iter()
+            .for_each(|age| replica.history.prefetch(age));
+    }
+}
+
 impl Client {
     pub(super) fn receive_snapshot(
         &mut self,
@@ -145,6 +159,9 @@ impl Client {
                 .replicas
                 .get(slot as usize)
                 .ok_or(DecodeError::Malformed("an update is for no object"))?;
+            if header.stride == 0 {
+                prefetch(&self.replicas, slot as usize, cursor.baseline);
+            }
             let start = reader.position();
             let head = Head::read(reader)?;
             let Baseline { age, gap } = if head.lanes { cursor.baseline } else { Baseline::NONE };

@@ -44,14 +44,11 @@ impl Grid {
         }
     }
 
-    /// Visits each object within `radius`, at least once.
-    pub fn near(&self, center: Vec3, radius: f32, mut visit: impl FnMut(u32)) {
+    /// Visits each object within `radius` at least once, and some that are further.
+    #[inline]
+    pub fn around(&self, center: Vec3, radius: f32, mut visit: impl FnMut(Vec3, u32)) {
         let mut search = |points: &[(Vec3, u32)]| {
-            for &(position, index) in points {
-                if position.distance_squared(center) <= radius * radius {
-                    visit(index);
-                }
-            }
+            points.iter().for_each(|&(position, index)| visit(position, index));
         };
         let (low, high) = (self.cell(center - radius), self.cell(center + radius));
         let width = |axis: usize| f64::from(high[axis]) - f64::from(low[axis]) + 1.0;
@@ -86,7 +83,9 @@ mod tests {
         grid.build(&positions, 10.0);
         for radius in [5.0, 20.0, 45.0, 500.0, 1e18] {
             let (center, mut found) = (point(), BTreeSet::new());
-            grid.near(center, radius, |index| _ = found.insert(index));
+            grid.around(center, radius, |at, index| {
+                found.extend((at.distance(center) <= radius).then_some(index));
+            });
             let within = |&index: &u32| {
                 positions[index as usize].is_some_and(|at| at.distance(center) <= radius)
             };

@@ -2,9 +2,11 @@
 //! client has a rate past which its reliable messages wait and the others are dropped.
 
 use std::collections::VecDeque;
+use std::time::Duration;
 
 use super::viewer::{Stage, Viewer};
 use super::{Event, Server};
+use crate::bucket::Bucket;
 use crate::clock::Timing;
 use crate::input::read_frames;
 use crate::wire::messages::{Down, Transient, Up, parse};
@@ -12,11 +14,34 @@ use crate::wire::ticks::{Feedback, Reply};
 use crate::wire::{BitReader, Call, CallMode, Callee, DecodeError, Topic, widen};
 use crate::{NetId, PeerId, Tick, limits};
 
-/// Each allowance refills in a second.
+/// What a client may still send. Each bucket refills in a second of ticks.
+struct Allowance {
+    now: Duration,
+    calls: Bucket,
+    bytes: Bucket,
+}
+
+impl Default for Allowance {
+    fn default() -> Self {
+        let bucket = |rate: f32| Bucket::new(rate.into(), rate.into());
+        let (calls, bytes) = (limits::CALLS_PER_SECOND, limits::CALL_BYTES_PER_SECOND);
+        Self { now: Duration::ZERO, calls: bucket(calls), bytes: bucket(bytes) }
+    }
+}
+
+impl Allowance {
+    fn spend(&mut self, is_call: bool, bytes: usize) -> bool {
+        let allowed = self.bytes.has_token(self.now) && (!is_call || self.calls.take(self.now));
+        if allowed {
+            self.bytes.spend(bytes as f64);
+        }
+        allowed
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Inbox {
-    calls_spent: f32,
-    bytes_spent: f32,
+    allowance: Allowance,
     queue: VecDeque<(Up, usize)>,
     queued_bytes: usize,
     serial: u8,
@@ -29,16 +54,6 @@ pub(super) struct Inbox {
 }
 
 impl Inbox {
-    fn spend(&mut self, calls: f32, bytes: usize) -> bool {
-        let allowed = self.calls_spent + calls <= limits::CALLS_PER_SECOND
-            && self.bytes_spent < limits::CALL_BYTES_PER_SECOND;
-        if allowed {
-            self.calls_spent += calls;
-            self.bytes_spent += bytes as f32;
-        }
-        allowed
-    }
-
     pub fn take_feedback(&mut self, now: Tick) -> Option<Feedback> {
         let step = (now as u16).wrapping_sub(self.arrival.take()?);
         Some(Feedback { step, lost: std::mem::take(&mut self.lost), press: self.press.take() })
@@ -46,8 +61,8 @@ impl Inbox {
 }
 
 /// Reports come with every tick of every owned object, so only their bytes count.
-fn cost(message: &Up) -> f32 {
-    if matches!(message, Up::Report(_)) { 0.0 } else { 1.0 }
+fn is_call(message: &Up) -> bool {
+    !matches!(message, Up::Report(_))
 }
 
 impl Server {
@@ -66,7 +81,8 @@ impl Server {
             Topic::Tick => viewer.receive_reply(payload, self.tick, &self.timing),
             Topic::Control => {
                 let (message, inbox) = (parse(payload)?, &mut viewer.inbox);
-                if inbox.queue.is_empty() && inbox.spend(cost(&message), payload.len()) {
+                if inbox.queue.is_empty() && inbox.allowance.spend(is_call(&message), payload.len())
+                {
                     return self.receive_reliable(from, message);
                 }
                 inbox.queue.push_back((message, payload.len()));
@@ -80,13 +96,15 @@ impl Server {
             }
             Topic::Transient => match parse(payload)? {
                 Transient::Call { call, order } => {
-                    let allowed = viewer.inbox.spend(1.0, payload.len());
+                    let allowed = viewer.inbox.allowance.spend(true, payload.len());
                     match viewer.call_order.admit(order).filter(|_| allowed) {
                         Some(mode) => self.receive_call(from, call, mode),
                         None => Ok(()),
                     }
                 }
-                Transient::Reports(reports) if viewer.inbox.spend(0.0, payload.len()) => {
+                Transient::Reports(reports)
+                    if viewer.inbox.allowance.spend(false, payload.len()) =>
+                {
                     reports.iter().try_for_each(|report| self.receive_report(from, report))
                 }
                 Transient::Reports(_) => Ok(()),
@@ -98,20 +116,19 @@ impl Server {
     /// Counts a call that came in Godot's own format against the client's rate.
     pub fn charge_call(&mut self, from: PeerId, bytes: usize) {
         if let Some(Viewer { inbox, .. }) = self.viewers.get_mut(&from) {
-            inbox.calls_spent += 1.0;
-            inbox.bytes_spent += bytes as f32;
+            let Allowance { now, calls, bytes: volume } = &mut inbox.allowance;
+            calls.charge(*now, 1.0);
+            volume.charge(*now, bytes as f64);
         }
     }
 
     pub(super) fn drain_inboxes(&mut self) {
-        let (share, mut due) = (1.0 / self.timing.rate as f32, Vec::new());
+        let mut due = Vec::new();
         for (&peer, Viewer { inbox, .. }) in &mut self.viewers {
-            inbox.calls_spent = (inbox.calls_spent - limits::CALLS_PER_SECOND * share).max(0.0);
-            inbox.bytes_spent =
-                (inbox.bytes_spent - limits::CALL_BYTES_PER_SECOND * share).max(0.0);
-            while let Some((calls, size)) =
-                inbox.queue.front().map(|(message, size)| (cost(message), *size))
-                && inbox.spend(calls, size)
+            inbox.allowance.now += Duration::from_secs(1) / self.timing.rate;
+            while let Some((is_call, size)) =
+                inbox.queue.front().map(|(message, size)| (is_call(message), *size))
+                && inbox.allowance.spend(is_call, size)
             {
                 inbox.queued_bytes -= size;
                 due.extend(inbox.queue.pop_front().map(|(message, _)| (peer, message)));

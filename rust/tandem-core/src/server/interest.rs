@@ -7,7 +7,7 @@ use ahash::AHashMap;
 use glam::Vec3;
 
 use super::objects::{Object, Objects};
-use super::viewer::{NONE, Stage, Viewer};
+use super::viewer::{Stage, Viewer};
 use super::{Config, Server};
 use crate::wire::Origin;
 use crate::{NetId, PeerId};
@@ -234,28 +234,28 @@ impl Server {
             let filter = Filter::new(viewer.peer, &self.objects, &self.foci, &self.config);
             let Some((center, radius)) = filter.sphere else {
                 // It may just have lost its pawn, and so see everything.
-                viewer.stale = viewer.entries.iter().filter(|entry| entry.object != NONE).count()
-                    < self.objects.iter().count();
+                viewer.stale = viewer.held.count_ones(..) < self.objects.iter().count();
                 continue;
             };
             if !std::mem::replace(&mut built, true) {
                 self.grid.build(&self.objects.positions, radius / 2.0);
             }
-            let mut doubtful = std::mem::take(&mut viewer.doubtful);
+            let Viewer { held, doubtful, .. } = viewer;
             doubtful.grow(self.objects.all.len());
-            self.grid.near(center, radius, |index| {
-                if !viewer.has(index) {
+            // Either test alone is a toss-up for the processor, but both together are rarely true.
+            self.grid.around(center, radius, |position, index| {
+                let is_near = position.distance_squared(center) <= radius * radius;
+                if is_near & !held.contains(index as usize) {
                     doubtful.insert(index as usize);
                 }
             });
             let reach = (radius * HYSTERESIS).powi(2);
-            for entry in viewer.entries.iter().filter(|entry| entry.object != NONE) {
-                let position = self.objects.positions[entry.object as usize];
+            for index in held.ones() {
+                let position = self.objects.positions[index];
                 if !position.is_none_or(|position| position.distance_squared(center) <= reach) {
-                    doubtful.insert(entry.object as usize);
+                    doubtful.insert(index);
                 }
             }
-            viewer.doubtful = doubtful;
         }
     }
 

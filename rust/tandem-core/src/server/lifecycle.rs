@@ -102,8 +102,7 @@ impl Server {
                 }
                 viewer.enter(parent, &self.objects, tick, &mut self.outbox);
             }
-            let state =
-                object.state(tick, viewer.entries[slot as usize].acked[0], owner == viewer.peer);
+            let state = object.state(tick, viewer.acks.get(slot)[0], owner == viewer.peer);
             let (parent, name) = (object.parent.clone(), object.name.clone());
             viewer.control(
                 &Down::Move { slot, parent, name, tick, state: &state },

@@ -4,7 +4,10 @@
 //! that changed, [`Server::finish_capture`], [`Server::send_snapshots`]. Objects may come and go
 //! and calls be made at any point. All work per client reads captured state, never the game's.
 
+mod acks;
 mod calls;
+mod capture;
+mod columns;
 mod encoder;
 mod grid;
 mod inbox;
@@ -16,7 +19,7 @@ mod seen;
 mod snapshot;
 mod viewer;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use ahash::AHashMap;
 
@@ -111,10 +114,14 @@ pub struct Server {
     /// Level nodes that were freed. Those inside an object are listed with that object.
     removed: Vec<Place>,
     /// Objects with reports that are not yet due.
-    reported: Vec<NetId>,
+    reported: BTreeSet<NetId>,
     sweep_due: bool,
     grid: Grid,
+    staged: capture::Staged,
     encoder: Encoder,
+    columns: columns::Columns,
+    /// Whether each object's traffic is counted.
+    metering: bool,
     scratch: snapshot::Scratch,
     events: VecDeque<Event>,
     /// The caller sends these and clears it.
@@ -136,10 +143,13 @@ impl Server {
             viewers: BTreeMap::new(),
             foci: AHashMap::new(),
             removed: Vec::new(),
-            reported: Vec::new(),
+            reported: BTreeSet::new(),
             sweep_due: false,
             grid: Grid::default(),
+            staged: capture::Staged::default(),
             encoder: Encoder::default(),
+            columns: columns::Columns::default(),
+            metering: false,
             scratch: snapshot::Scratch::default(),
             events: VecDeque::new(),
             outbox: Outbox::default(),
@@ -236,11 +246,6 @@ impl Server {
         self.release_reports();
         self.sweep_due |= self.uses_distance() && self.tick.is_multiple_of(self.timing.ticks(0.1));
         self.tick
-    }
-
-    /// Every change of this tick has been given.
-    pub fn finish_capture(&mut self) {
-        self.captured = self.tick;
     }
 
     /// What `peer` does in this tick.

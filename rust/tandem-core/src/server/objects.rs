@@ -1,15 +1,17 @@
 //! The objects of a world, and their captured state.
 
 use std::collections::VecDeque;
+use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
 use glam::Vec3;
+use prefetch_index::prefetch_index;
 
+use super::Visibility;
 use super::ownership::PendingReport;
-use super::{Server, Visibility};
-use crate::state::{History, Sample, Source, Value, codec};
+use crate::state::{History, Sample, Value, codec};
 use crate::wire::{Kind, Origin, Place};
-use crate::{NetId, PeerId, Tick, limits};
+use crate::{NetId, PeerId, Tick};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct KindId(pub(super) u32);
@@ -44,8 +46,8 @@ pub(super) struct Stamped {
     pub bytes: Value,
 }
 
-/// What every update reads comes first, to share a cache line.
-#[repr(C, align(64))]
+/// What every update reads, in one cache line. It derefs to the rest.
+#[repr(align(64))]
 pub(super) struct Object {
     /// One sample for each tick in which the lanes changed.
     pub history: History,
@@ -54,6 +56,26 @@ pub(super) struct Object {
     /// The last ticks in which any value changed, and in which it teleported.
     pub values_changed: Tick,
     pub teleported: Tick,
+    pub details: Box<Details>,
+}
+
+const _: () = assert!(size_of::<Option<Object>>() == 64);
+
+impl Deref for Object {
+    type Target = Details;
+
+    fn deref(&self) -> &Details {
+        &self.details
+    }
+}
+
+impl DerefMut for Object {
+    fn deref_mut(&mut self) -> &mut Details {
+        &mut self.details
+    }
+}
+
+pub(super) struct Details {
     /// Orders objects by age.
     pub serial: u64,
     pub kind_id: KindId,
@@ -113,6 +135,18 @@ impl Objects {
 
     pub fn at(&self, index: u32) -> Option<&Object> {
         self.all.get(index as usize)?.as_ref()
+    }
+
+    /// For a loop over many objects, which would otherwise mostly wait for memory. `upcoming` gives
+    /// the index that many turns ahead, and `ages` the samples that a turn reads.
+    #[inline]
+    pub fn prefetch(&self, upcoming: impl Fn(usize) -> Option<u32>, ages: &[i32]) {
+        if let Some(index) = upcoming(12) {
+            prefetch_index(&self.all, index as usize);
+        }
+        if let Some(object) = upcoming(6).and_then(|index| self.at(index)) {
+            ages.iter().for_each(|&age| object.history.prefetch(age));
+        }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Object> {
@@ -206,8 +240,7 @@ impl Objects {
         self.serial += 1;
         let mut history = History::new(state.lanes.len(), history);
         history.insert(state);
-        self.all[index] = Some(Object {
-            id,
+        let details = Box::new(Details {
             serial: self.serial,
             kind_id: description.kind,
             parent: description.parent,
@@ -219,18 +252,16 @@ impl Objects {
             always_relevant: false,
             priority: 1.0,
             visibility: Visibility::default(),
-            history,
             traffic: Traffic { total: 0, values: vec![0; values.len()] },
             values: values
                 .into_iter()
                 .map(|bytes| Stamped { changed: state.tick, bytes })
                 .collect(),
-            values_changed: state.tick,
-            teleported: 0,
             reports: VecDeque::new(),
             newest_report: 0,
-            kind,
         });
+        self.all[index] =
+            Some(Object { history, id, kind, values_changed: state.tick, teleported: 0, details });
     }
 }
 
@@ -240,10 +271,20 @@ impl Object {
         &self,
         since: Tick,
         for_owner: bool,
-    ) -> impl Iterator<Item = Option<&[u8]>> + Clone {
+    ) -> impl Iterator<Item = Option<&[u8]>> {
         self.values.iter().zip(&self.kind.kind.layout.values).map(move |(value, field)| {
             (value.changed > since && (for_owner || !field.owner_only)).then_some(&value.bytes[..])
         })
+    }
+
+    /// Counts an update to one who has the values of `since`.
+    pub fn charge(&mut self, bits: usize, since: Tick, for_owner: bool) {
+        let mut traffic = std::mem::take(&mut self.traffic);
+        traffic.total += bits as u64;
+        for (total, value) in traffic.values.iter_mut().zip(self.values_since(since, for_owner)) {
+            *total += value.map_or(0, |bytes| 8 * bytes.len() as u64);
+        }
+        self.traffic = traffic;
     }
 
     /// How long before `tick` it teleported, if that was after `since`.
@@ -263,86 +304,5 @@ impl Object {
             teleport,
             self.values_since(since, for_owner),
         )
-    }
-}
-
-/// The capture. Call these between `begin_tick` and `finish_capture`.
-impl Server {
-    /// `None` if the layout is not valid, or there are too many kinds.
-    pub fn register_kind(&mut self, kind: Kind) -> Option<KindId> {
-        let kinds = &mut self.objects.kinds;
-        let index = kinds.iter().position(|known| known.kind == kind).unwrap_or(kinds.len());
-        if index == kinds.len() {
-            if index == limits::KINDS || !kind.layout.is_valid() {
-                return None;
-            }
-            kinds.push(Arc::new(SharedKind { classes: codec::classes(&kind.layout), kind }));
-        }
-        Some(KindId(index as u32))
-    }
-
-    #[inline]
-    pub fn set_lanes(&mut self, id: NetId, lanes: &[i32]) {
-        let Some(object) = self.objects.get_mut(id) else {
-            return;
-        };
-        if object.history.get(0).is_some_and(|last| last.lanes != lanes) {
-            object.history.insert(Sample { tick: self.tick, resting: false, lanes });
-            self.unsettle(id.index, self.tick + 1);
-        }
-    }
-
-    pub fn set_value(&mut self, id: NetId, index: usize, bytes: &[u8]) {
-        let Some(object) = self.objects.get_mut(id) else {
-            return;
-        };
-        let (value, field) = (&mut object.values[index], &object.kind.kind.layout.values[index]);
-        let changed = value.bytes[..] != *bytes;
-        if changed {
-            value.bytes.clear();
-            value.bytes.extend_from_slice(bytes);
-            (value.changed, object.values_changed) = (self.tick, self.tick);
-        }
-        // An owner that predicts must hear that nothing happened, too.
-        if field.owner_only && (changed || field.source == Source::Predicted) {
-            let hot = &mut self.objects.hot[id.index as usize];
-            hot.settles_for_owner = self.tick;
-            if let Some(viewer) = self.viewers.get_mut(&hot.owner) {
-                viewer.wake(id.index);
-            }
-        } else if changed {
-            self.unsettle(id.index, self.tick);
-        }
-    }
-
-    /// This tick's pose does not follow from the last: nothing is drawn or rewound in between.
-    pub fn teleport(&mut self, id: NetId) {
-        if let Some(object) = self.objects.get_mut(id) {
-            object.teleported = self.tick;
-            self.unsettle(id.index, self.tick);
-        }
-    }
-
-    #[inline]
-    fn unsettle(&mut self, index: u32, until: Tick) {
-        let hot = &mut self.objects.hot[index as usize];
-        // No client can have acknowledged this tick, so an object that keeps moving stays awake.
-        if hot.settles < self.tick {
-            self.viewers.values_mut().for_each(|viewer| viewer.wake(index));
-        }
-        hot.settles = hot.settles.max(until);
-    }
-
-    /// Starts counting each object's traffic.
-    pub fn meter_traffic(&mut self) {
-        self.encoder.metering = true;
-    }
-
-    pub fn stop_metering(&mut self) {
-        self.encoder.metering = false;
-    }
-
-    pub fn traffic(&self, id: NetId) -> Option<&Traffic> {
-        Some(&self.objects.get(id)?.traffic)
     }
 }

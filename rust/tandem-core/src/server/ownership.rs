@@ -91,9 +91,8 @@ impl Server {
         let position = object.reports.partition_point(|pending| pending.serial < report.serial);
         let due = report.tick.min(self.tick + longest_wait);
         object.reports.insert(position, PendingReport { serial: report.serial, due, state });
-        if object.reports.len() == 1 && !self.reported.contains(&id) {
-            self.reported.push(id);
-        } else if object.reports.len() > 4 * longest_wait as usize {
+        self.reported.insert(id);
+        if object.reports.len() > 4 * longest_wait as usize {
             self.release_reports_of(id, Tick::MAX);
         }
         Ok(())

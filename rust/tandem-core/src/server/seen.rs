@@ -83,8 +83,7 @@ impl Sight<'_> {
         };
 
         let packets = self.viewer.sent.iter().rev().take_while(|sent| sent.tick > since);
-        let with_object =
-            packets.filter(|sent| self.had(sent) && sent.slots.binary_search(&slot).is_ok());
+        let with_object = packets.filter(|sent| self.had(sent) && sent.slots.contains(slot));
         // What it had before the oldest packet on record, it had come to rest in.
         let before = self.viewer.sent.front().map_or(since, |sent| since.max(sent.tick - 1));
         let mut ticks = with_object.map(|sent| sent.tick).chain([before]).peekable();

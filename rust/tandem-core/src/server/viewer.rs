@@ -3,7 +3,9 @@
 use std::collections::VecDeque;
 
 use fixedbitset::FixedBitSet;
+use prefetch_index::prefetch_index;
 
+use super::acks::{Acks, SlotSet};
 use super::inbox::Inbox;
 use super::objects::{Object, Objects};
 use crate::input::InputBuffer;
@@ -22,15 +24,12 @@ pub(super) enum Stage {
 
 pub(super) const NONE: u32 = u32::MAX;
 
-/// One object in one client's view.
+/// What is seldom read of one object in one client's view.
 #[derive(Clone, Copy)]
 pub(super) struct Entry {
-    /// The object's index, or `NONE` in a free slot.
-    pub object: u32,
-    /// The two newest ticks whose state the client has, or will have once it has `needs`
-    /// reliable messages. 0 for none.
-    pub acked: [Tick; 2],
+    /// The client has the acknowledged states only once it has this many reliable messages.
     pub needs: u32,
+    /// The last tick in which its state was sent although it had not changed, or sent reliably.
     pub sent: Tick,
     /// The tick of its spawn or its last move.
     pub since: Tick,
@@ -45,16 +44,19 @@ pub(super) struct Sent {
     pub acked: bool,
     /// Some objects that had changed were left out of this tick.
     pub partial: bool,
-    /// In rising order.
-    pub slots: Vec<u32>,
+    pub slots: SlotSet,
 }
 
 pub(super) struct Viewer {
     pub peer: PeerId,
     pub stage: Stage,
-    /// By slot. Slots are this client's own, so they are dense however little it sees.
+    /// The index of each slot's object, or `NONE`. Slots are this client's own, so they are dense
+    /// however little it sees.
+    pub objects: Vec<u32>,
     pub entries: Vec<Entry>,
-    /// By object index.
+    pub acks: Acks,
+    /// By object index: whether it has a slot, and which.
+    pub held: FixedBitSet,
     slots: Vec<u32>,
     /// With the count of reliable messages after which the client knows that each is free.
     free_slots: VecDeque<(u32, u32)>,
@@ -92,7 +94,10 @@ impl Viewer {
         Self {
             peer,
             stage: Stage::Connected,
+            objects: Vec::new(),
             entries: Vec::new(),
+            acks: Acks::default(),
+            held: FixedBitSet::new(),
             slots: Vec::new(),
             free_slots: VecDeque::new(),
             awake: FixedBitSet::new(),
@@ -120,12 +125,21 @@ impl Viewer {
 
     #[inline]
     pub fn slot_of(&self, index: u32) -> Option<u32> {
-        self.slots.get(index as usize).copied().filter(|&slot| slot != NONE)
+        self.has(index).then(|| self.slots[index as usize])
     }
 
     #[inline]
     pub fn has(&self, index: u32) -> bool {
-        self.slot_of(index).is_some()
+        self.held.contains(index as usize)
+    }
+
+    /// Starts loading what the loop over its slots reads.
+    #[inline]
+    pub fn prefetch(&self) {
+        prefetch_index(self.awake.as_slice(), 0);
+        prefetch_index(self.acks.in_step(), 0);
+        let lines = (0..self.objects.len()).step_by(16).take(32);
+        lines.for_each(|slot| prefetch_index(&self.objects, slot));
     }
 
     pub fn wake(&mut self, index: u32) {
@@ -153,27 +167,21 @@ impl Viewer {
 
     pub fn acknowledge(&mut self, position: usize) {
         let packet = &mut self.sent[position];
-        if std::mem::replace(&mut packet.acked, true) {
-            return;
-        }
-        for &slot in &packet.slots {
-            let acked = &mut self.entries[slot as usize].acked;
-            // This also ignores what was sent for an earlier object in the slot.
-            if packet.tick > acked[0] {
-                *acked = [packet.tick, acked[0]];
-            }
+        if !std::mem::replace(&mut packet.acked, true) {
+            self.acks.acknowledge(packet.tick, &packet.slots);
         }
     }
 
     /// The reliable message just sent gave the state of `tick`: later updates build on it.
     pub fn rebase(&mut self, slot: u32, tick: Tick) {
         let entry = &mut self.entries[slot as usize];
-        (entry.acked, entry.needs, entry.sent, entry.urgency) =
-            ([tick, 0], self.controls, tick, 0.0);
+        (entry.needs, entry.sent, entry.urgency) = (self.controls, tick, 0.0);
+        self.acks.set(slot, [tick, 0]);
         self.awake.insert(slot as usize);
     }
 
     /// Sends the object's state at `tick` reliably, with the values that changed after `since`.
+    /// Returns its size in bytes.
     pub fn send_state(
         &mut self,
         object: &Object,
@@ -181,12 +189,14 @@ impl Viewer {
         since: Tick,
         tick: Tick,
         outbox: &mut Outbox,
-    ) {
-        if let Some(slot) = self.slot_of(object.id.index) {
-            let state = object.state(tick, since, owner == self.peer);
-            self.control(&Down::State { slot, tick, state: &state }, tick, outbox);
-            self.rebase(slot, tick);
-        }
+    ) -> usize {
+        let Some(slot) = self.slot_of(object.id.index) else {
+            return 0;
+        };
+        let state = object.state(tick, since, owner == self.peer);
+        self.control(&Down::State { slot, tick, state: &state }, tick, outbox);
+        self.rebase(slot, tick);
+        state.len()
     }
 
     /// Spawns the object on the client, after its ancestors.
@@ -203,23 +213,18 @@ impl Viewer {
             self.kinds.grow_and_insert(kind as usize);
             self.control(&Down::Kind(kind, object.kind.kind.clone()), tick, outbox);
         }
-        let entry = Entry {
-            object: object.id.index,
-            acked: [0; 2],
-            needs: 0,
-            sent: 0,
-            since: tick,
-            urgency: 0.0,
-        };
+        let entry = Entry { needs: 0, sent: 0, since: tick, urgency: 0.0 };
         let slot = match self.free_slots.pop_front_if(|(_, known)| *known <= self.confirmed) {
             Some((slot, _)) => slot,
             None => {
+                self.objects.push(NONE);
                 self.entries.push(entry);
                 self.awake.grow(self.entries.len());
                 self.entries.len() as u32 - 1
             }
         };
-        self.entries[slot as usize] = entry;
+        (self.objects[slot as usize], self.entries[slot as usize]) = (object.id.index, entry);
+        self.held.grow_and_insert(index);
         self.slots.resize(self.slots.len().max(index + 1), NONE);
         self.slots[index] = slot;
 
@@ -259,8 +264,8 @@ impl Viewer {
             self.leave(child, objects, now, outbox);
         }
         self.control(&Down::Despawn { slot }, now, outbox);
-        self.slots[object.id.index as usize] = NONE;
-        self.entries[slot as usize].object = NONE;
+        self.held.remove(object.id.index as usize);
+        self.objects[slot as usize] = NONE;
         self.awake.remove(slot as usize);
         self.free_slots.push_back((slot, self.controls));
     }

@@ -1,5 +1,7 @@
 //! The recent lanes of one object, in order of tick.
 
+use prefetch_index::prefetch_index;
+
 use crate::Tick;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -14,12 +16,12 @@ pub struct Sample<'a> {
 pub struct History {
     /// Each row is the tick, the resting flag, then the lanes.
     rows: Box<[i32]>,
-    stride: u32,
-    newest: u32,
-    len: u32,
+    stride: u16,
+    newest: u16,
+    len: u16,
     /// Both are powers of two.
-    capacity: u32,
-    limit: u32,
+    capacity: u16,
+    limit: u16,
 }
 
 const HEAD: usize = 2;
@@ -29,17 +31,18 @@ impl History {
         let stride = lanes + HEAD;
         Self {
             rows: vec![0; 2 * stride].into(),
-            stride: stride as u32,
+            stride: stride as u16,
             newest: 0,
             len: 0,
             capacity: 2,
-            limit: limit.next_power_of_two(),
+            limit: limit.min(1 << 15).next_power_of_two() as u16,
         }
     }
 
     #[inline]
     fn start(&self, age: u32) -> usize {
-        ((self.newest.wrapping_sub(age) & (self.capacity - 1)) * self.stride) as usize
+        usize::from(self.newest.wrapping_sub(age as u16) & (self.capacity - 1))
+            * usize::from(self.stride)
     }
 
     #[inline]
@@ -50,17 +53,25 @@ impl History {
     /// The sample that has `age` newer ones.
     #[inline]
     pub fn get(&self, age: u32) -> Option<Sample<'_>> {
-        (age < self.len).then(|| {
+        (age < self.len.into()).then(|| {
             let row = &self.rows[self.start(age)..][..self.stride as usize];
             Sample { tick: row[0] as Tick, resting: row[1] != 0, lanes: &row[HEAD..] }
         })
+    }
+
+    /// Starts loading the sample of that age; -1 is where the next will go.
+    #[inline]
+    pub fn prefetch(&self, age: i32) {
+        let start = self.start(age as u32);
+        prefetch_index(&self.rows, start);
+        prefetch_index(&self.rows, start + self.stride as usize - 1);
     }
 
     /// How many samples are newer than `tick`.
     #[inline]
     pub fn newer_than(&self, tick: Tick) -> u32 {
         // There is at most one sample a tick, so an object that keeps moving needs no search.
-        let mut count = self.tick(0).saturating_sub(tick).min(self.len);
+        let mut count = self.tick(0).saturating_sub(tick).min(self.len.into());
         while count > 0 && self.tick(count - 1) <= tick {
             count -= 1;
         }
@@ -81,11 +92,11 @@ impl History {
     #[inline]
     pub fn insert(&mut self, sample: Sample) {
         let age = self.newer_than(sample.tick);
-        if age == self.len || self.tick(age) != sample.tick {
+        if age == u32::from(self.len) || self.tick(age) != sample.tick {
             if self.len == self.capacity && self.capacity < self.limit {
                 self.grow();
             }
-            if age == self.capacity {
+            if age == u32::from(self.capacity) {
                 return;
             }
             self.newest = self.newest.wrapping_add(1);
@@ -103,11 +114,11 @@ impl History {
 
     #[cold]
     fn grow(&mut self) {
-        let oldest = self.start(self.len - 1);
+        let oldest = self.start(u32::from(self.len) - 1);
         self.rows.rotate_left(oldest);
         self.newest = self.len - 1;
-        self.capacity = self.limit.min(self.capacity * 4);
-        let mut rows = vec![0; (self.capacity * self.stride) as usize];
+        self.capacity = self.limit.min(self.capacity.saturating_mul(4));
+        let mut rows = vec![0; usize::from(self.capacity) * usize::from(self.stride)];
         rows[..self.rows.len()].copy_from_slice(&self.rows);
         self.rows = rows.into();
     }

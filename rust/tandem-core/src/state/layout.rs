@@ -84,6 +84,7 @@ impl Coding {
 const QUATERNION_STEPS: f64 = 2048.0;
 
 /// Saturates, and takes NaN to 0. `f64::round` is a library call on baseline x86-64.
+#[inline]
 fn round(value: f64) -> i32 {
     (value + 0.5f64.copysign(value)) as i32
 }

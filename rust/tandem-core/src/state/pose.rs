@@ -1,6 +1,6 @@
 //! Positions, rotations and scales, to lanes and back. A 2D pose lies in the plane z = 0.
 
-use glam::{Affine3A, DVec3, Quat, Vec3};
+use glam::{Affine3A, DVec3, Quat, Vec3, Vec4};
 
 use super::{Coding, LaneField, Layout, Source};
 
@@ -27,13 +27,20 @@ impl Pose {
     #[inline]
     pub fn from_affine(transform: &Affine3A) -> Self {
         let (basis, scale) = (transform.matrix3, Self::scale_of(transform));
-        let unit = glam::Mat3A::from_cols(
-            basis.x_axis / scale.x,
-            basis.y_axis / scale.y,
-            basis.z_axis / scale.z,
-        );
-        let rotation =
-            if unit.is_finite() { Quat::from_mat3a(&unit).normalize() } else { Quat::IDENTITY };
+        let shrink = scale.recip();
+        let [x, y, z] = [basis.x_axis * shrink.x, basis.y_axis * shrink.y, basis.z_axis * shrink.z];
+        // Each row is the quaternion times four times one of its parts. That of the largest part
+        // is the most exact, and a table picks it without a branch.
+        let squares =
+            1.0 + Vec4::new(x.x - y.y - z.z, y.y - x.x - z.z, z.z - x.x - y.y, x.x + y.y + z.z);
+        let rows = [
+            [squares.x, x.y + y.x, x.z + z.x, y.z - z.y],
+            [x.y + y.x, squares.y, y.z + z.y, z.x - x.z],
+            [x.z + z.x, y.z + z.y, squares.z, x.y - y.x],
+            [y.z - z.y, z.x - x.z, x.y - y.x, squares.w],
+        ];
+        let rotation = Quat::from_array(rows[largest(squares)]).normalize();
+        let rotation = if rotation.is_finite() { rotation } else { Quat::IDENTITY };
         Self { position: transform.translation.into(), rotation, scale }
     }
 
@@ -95,9 +102,16 @@ impl LaneField {
     }
 }
 
+/// The place of the first of the largest parts; 3 if none compares.
+#[inline]
+fn largest(parts: Vec4) -> usize {
+    (parts.cmpeq(Vec4::splat(parts.max_element())).bitmask() | 8).trailing_zeros() as usize
+}
+
+#[inline]
 fn write_quaternion(rotation: Quat, lanes: &mut [i32]) {
     let parts = rotation.to_array();
-    let largest = glam::Vec4::from(rotation).abs().max_position();
+    let largest = largest(Vec4::from(rotation).abs());
     let sign = 1f32.copysign(parts[largest]);
     lanes[0] = largest as i32;
     for other in 1..4 {
@@ -112,7 +126,7 @@ fn read_quaternion(lanes: &[i32]) -> Quat {
     for other in 1..4 {
         parts[(largest + other) % 4] = Coding::Quaternion.restore(lanes[other]) as f32;
     }
-    parts[largest] = (1.0 - glam::Vec4::from_array(parts).length_squared()).max(0.0).sqrt();
+    parts[largest] = (1.0 - Vec4::from_array(parts).length_squared()).max(0.0).sqrt();
     Quat::from_array(parts).normalize()
 }
 
@@ -150,6 +164,23 @@ mod tests {
             let error =
                 (read_quaternion(&lanes).as_dquat() * rotation.as_dquat().inverse()).xyz().length();
             assert!((2.0 * error).to_degrees() < 0.1);
+        }
+    }
+
+    #[test]
+    fn a_transform_gives_back_its_pose_and_a_flat_one_no_rotation() {
+        let mut random = fastrand::Rng::with_seed(2);
+        for round in 0..10_000 {
+            let rotation = Quat::from_array([(); 4].map(|()| random.f32() - 0.5)).normalize();
+            let size = Vec3::from_array([(); 3].map(|()| 0.1 + 9.0 * random.f32()));
+            let scale = if round % 2 == 0 { size } else { -size };
+            let found = Pose::from_affine(&Pose { position: size, rotation, scale }.to_affine());
+            assert!(found.rotation.dot(rotation).abs() > 1.0 - 1e-6);
+            assert!(found.scale.abs_diff_eq(scale, 1e-4) && found.position == size);
+        }
+        for scale in [Vec3::ZERO, Vec3::new(1.0, 0.0, 1.0)] {
+            let flat = Pose { scale, rotation: Quat::from_rotation_x(1.0), ..Pose::IDENTITY };
+            assert_eq!(Pose::from_affine(&flat.to_affine()).rotation, Quat::IDENTITY);
         }
     }
 

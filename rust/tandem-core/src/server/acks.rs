@@ -1,0 +1,182 @@
+//! Which states of its objects one client has acknowledged.
+//!
+//! Objects that keep changing are in every snapshot, and so all have the same two newest ticks.
+//! Those are kept as a set, which an acknowledgement moves on a word at a time.
+
+use crate::Tick;
+
+/// A few of many slots: each word that is not empty, with its place, in rising order.
+pub(super) struct SlotSet(Vec<(u32, usize)>);
+
+impl Default for SlotSet {
+    /// With room for a packet full of neighbours.
+    fn default() -> Self {
+        Self(Vec::with_capacity(16))
+    }
+}
+
+fn split(slot: u32) -> (usize, usize) {
+    ((slot / usize::BITS) as usize, 1 << (slot % usize::BITS))
+}
+
+/// The numbers whose bits are set in the word at `place`.
+#[inline]
+pub(super) fn ones(place: usize, mut word: usize) -> impl Iterator<Item = u32> {
+    std::iter::from_fn(move || {
+        let bit = (word != 0).then(|| word.trailing_zeros())?;
+        word &= word - 1;
+        Some(place as u32 * usize::BITS + bit)
+    })
+}
+
+impl SlotSet {
+    pub fn clear(&mut self) {
+        self.0.clear();
+    }
+
+    /// `slot` must be above all that are in it.
+    #[inline]
+    pub fn push(&mut self, slot: u32) {
+        let (place, bit) = split(slot);
+        match self.0.last_mut() {
+            Some((last, word)) if *last as usize == place => *word |= bit,
+            _ => self.0.push((place as u32, bit)),
+        }
+    }
+
+    pub fn contains(&self, slot: u32) -> bool {
+        let (place, bit) = split(slot);
+        let found = self.0.binary_search_by_key(&(place as u32), |&(place, _)| place);
+        found.is_ok_and(|index| self.0[index].1 & bit != 0)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = u32> {
+        self.0.iter().flat_map(|&(place, word)| ones(place as usize, word))
+    }
+}
+
+/// For each slot, the two newest ticks whose state the client has, newest first. 0 for none.
+#[derive(Default)]
+pub(super) struct Acks {
+    /// The three newest ticks of any slot.
+    ticks: [Tick; 3],
+    /// Slots that have the first two of those, and slots that have the last two because their
+    /// packet of the newest tick is not acknowledged yet.
+    in_step: Vec<usize>,
+    behind: Vec<usize>,
+    /// For the slots in neither set.
+    own: Vec<[Tick; 2]>,
+}
+
+impl Acks {
+    /// What the slots that are in step have.
+    pub fn common(&self) -> [Tick; 2] {
+        [self.ticks[0], self.ticks[1]]
+    }
+
+    /// The set of those slots, as its words.
+    pub fn in_step(&self) -> &[usize] {
+        &self.in_step
+    }
+
+    pub fn get(&self, slot: u32) -> [Tick; 2] {
+        let (place, bit) = split(slot);
+        if self.in_step[place] & bit != 0 {
+            self.common()
+        } else if self.behind[place] & bit != 0 {
+            [self.ticks[1], self.ticks[2]]
+        } else {
+            self.own[slot as usize]
+        }
+    }
+
+    /// The slot is then not in step until its next acknowledgement.
+    pub fn set(&mut self, slot: u32, acked: [Tick; 2]) {
+        let (place, bit) = split(slot);
+        if slot as usize >= self.own.len() {
+            self.own.resize(slot as usize + 1, [0; 2]);
+            self.in_step.resize(place + 1, 0);
+            self.behind.resize(place + 1, 0);
+        }
+        self.own[slot as usize] = acked;
+        self.in_step[place] &= !bit;
+        self.behind[place] &= !bit;
+    }
+
+    pub fn single_out(&mut self, slot: u32) {
+        self.set(slot, self.get(slot));
+    }
+
+    /// The client has a packet of `tick` with these slots. One that has a newer state ignores that,
+    /// which also covers what was sent for an earlier object in the slot.
+    pub fn acknowledge(&mut self, tick: Tick, slots: &SlotSet) {
+        if tick > self.ticks[0] && !slots.0.is_empty() {
+            self.move_on(tick);
+        }
+        for &(place, word) in &slots.0 {
+            let place = place as usize;
+            let followers = if tick == self.ticks[0] { word & self.behind[place] } else { 0 };
+            self.behind[place] &= !followers;
+            self.in_step[place] |= followers;
+            for slot in ones(place, word & !self.in_step[place]) {
+                let [newest, _] = self.get(slot);
+                if tick > newest {
+                    self.set(slot, [tick, newest]);
+                    if [tick, newest] == self.common() {
+                        self.in_step[place] |= split(slot).1;
+                    }
+                }
+            }
+        }
+    }
+
+    fn move_on(&mut self, tick: Tick) {
+        let [first, second, third] = self.ticks;
+        for (place, word) in self.behind.iter_mut().enumerate() {
+            ones(place, std::mem::take(word))
+                .for_each(|slot| self.own[slot as usize] = [second, third]);
+        }
+        std::mem::swap(&mut self.behind, &mut self.in_step);
+        self.ticks = [tick, first, second];
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn it_acts_like_two_ticks_for_each_slot() {
+        const SLOTS: u32 = 150;
+        let mut random = fastrand::Rng::with_seed(9);
+        let (mut acks, mut model, mut in_step) = (Acks::default(), [[0; 2]; SLOTS as usize], 0);
+        (0..SLOTS).for_each(|slot| acks.set(slot, [0; 2]));
+        for round in 20..6000 {
+            // Each tick has two packets, of which some are lost, late or thin.
+            let tick = round / 2 - if random.f32() < 0.1 { random.u32(0..4) } else { 0 };
+            let share = [0.0, 0.5, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0][random.usize(..8)];
+            let half = if round % 2 == 0 { 0..70 } else { 70..SLOTS };
+            let slots: Vec<_> = half.filter(|_| random.f32() < share).collect();
+            let mut set = SlotSet::default();
+            slots.iter().for_each(|&slot| set.push(slot));
+            assert_eq!(set.iter().collect::<Vec<_>>(), slots);
+            acks.acknowledge(tick, &set);
+            for &slot in &slots {
+                let acked = &mut model[slot as usize];
+                if tick > acked[0] {
+                    *acked = [tick, acked[0]];
+                }
+            }
+            let reborn = random.u32(..SLOTS);
+            model[reborn as usize] = [tick + 2, 0];
+            acks.set(reborn, [tick + 2, 0]);
+            acks.single_out(random.u32(..SLOTS));
+            for slot in 0..SLOTS {
+                assert_eq!(acks.get(slot), model[slot as usize]);
+                assert_eq!(set.contains(slot), slots.contains(&slot));
+            }
+            in_step += acks.in_step().iter().map(|word| word.count_ones()).sum::<u32>();
+        }
+        assert!(in_step > 1000 * SLOTS, "the sets are hardly used: {in_step}");
+    }
+}

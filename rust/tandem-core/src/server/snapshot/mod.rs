@@ -1,0 +1,207 @@
+//! Packs each client's updates for a tick into packets that each decode alone.
+
+mod choice;
+
+use std::collections::BTreeMap;
+
+use super::acks::SlotSet;
+use super::columns::Columns;
+use super::encoder::Encoder;
+use super::objects::Objects;
+use super::viewer::{Sent, Stage, Viewer};
+use super::{Config, Server};
+use crate::clock::Timing;
+use crate::wire::messages::Down;
+use crate::wire::ticks::{Cursor, SnapshotHeader};
+use crate::wire::{BitWriter, Outbox, Topic};
+use crate::{PeerId, Tick, limits};
+use choice::Pick;
+
+#[derive(Default)]
+pub(super) struct Scratch {
+    picks: Vec<Pick>,
+    dependent: Vec<Pick>,
+    merging: Vec<Pick>,
+    others: Vec<u32>,
+    writer: BitWriter,
+    spare_sets: Vec<SlotSet>,
+}
+
+struct Pass<'a> {
+    now: Tick,
+    config: &'a Config,
+    timing: &'a Timing,
+    objects: &'a mut Objects,
+    encoder: &'a mut Encoder,
+    columns: &'a Columns,
+    metering: bool,
+    scratch: &'a mut Scratch,
+    outbox: &'a mut Outbox,
+}
+
+impl Server {
+    /// Ends the tick.
+    pub fn send_snapshots(&mut self) {
+        let allowance = self.config.bandwidth_limit as f32 / self.timing.rate as f32;
+        let most =
+            (allowance * (self.timing.interval + 1) as f32).max(2.0 * limits::UPDATE_BYTES as f32);
+        for viewer in self.viewers.values_mut() {
+            viewer.credit =
+                if allowance > 0.0 { (viewer.credit + allowance).min(most) } else { 0.0 };
+        }
+        self.sweep();
+        self.publish();
+
+        let rate = self.config.snapshot_rate;
+        self.snapshot_due += if rate > 0.0 {
+            (rate / self.timing.rate as f32).clamp(1.0 / self.timing.interval as f32, 1.0)
+        } else {
+            1.0
+        };
+        if self.snapshot_due < 0.9999 {
+            return;
+        }
+        self.snapshot_due = (self.snapshot_due - 1.0).max(0.0);
+
+        self.encoder.begin(self.captured, self.timing.history());
+        self.columns.clear();
+        each_viewer(&mut self.viewers, |viewer| self.columns.want(viewer, &self.objects));
+        self.columns.fill(self.captured, &self.objects, &mut self.encoder);
+        let mut pass = Pass {
+            now: self.captured,
+            config: &self.config,
+            timing: &self.timing,
+            objects: &mut self.objects,
+            encoder: &mut self.encoder,
+            columns: &self.columns,
+            metering: self.metering,
+            scratch: &mut self.scratch,
+            outbox: &mut self.outbox,
+        };
+        each_viewer(&mut self.viewers, |viewer| pass.serve(viewer));
+    }
+}
+
+/// Visits those that are sent snapshots, while the next one is fetched.
+fn each_viewer(viewers: &mut BTreeMap<PeerId, Viewer>, mut visit: impl FnMut(&mut Viewer)) {
+    let mut viewers =
+        viewers.values_mut().filter(|viewer| viewer.stage >= Stage::Loading).peekable();
+    while let Some(viewer) = viewers.next() {
+        viewers.peek().inspect(|next| next.prefetch());
+        visit(viewer);
+    }
+}
+
+impl Pass<'_> {
+    fn serve(&mut self, viewer: &mut Viewer) {
+        let oldest = self.now.saturating_sub(self.timing.history().max(4 * self.timing.interval));
+        let overdue = self
+            .now
+            .saturating_sub(self.timing.ticks(limits::LAG_SECONDS) + 4 * self.timing.interval);
+        // A slow client's acknowledgements must still count, or it would be sent everything again.
+        while let Some(sent) = viewer
+            .sent
+            .pop_front_if(|sent| sent.tick < oldest && (sent.acked || sent.tick < overdue))
+        {
+            self.scratch.spare_sets.push(sent.slots);
+        }
+        let (mut picks, mut dependent) =
+            (std::mem::take(&mut self.scratch.picks), std::mem::take(&mut self.scratch.dependent));
+        picks.clear();
+        dependent.clear();
+
+        let mut partial = viewer.heard < overdue && !self.config.reliable;
+        if !partial {
+            self.pick(viewer, &mut picks);
+            partial = self.config.bandwidth_limit > 0
+                && !self.config.reliable
+                && self.fit_budget(viewer, &mut picks);
+        }
+        if self.metering {
+            picks.iter().for_each(|pick| self.meter(viewer, pick));
+        }
+        // An update that builds on a reliable message may overtake it. It goes in a packet of its
+        // own, which the client can then drop without losing the rest.
+        if viewer.confirmed < viewer.controls && !self.config.reliable {
+            dependent.extend(picks.extract_if(.., |pick| pick.is_dependent));
+        }
+
+        // A client's clocks need a packet now and then, and each tick while it predicts.
+        let pause =
+            if viewer.inputs.current().is_some() && !partial { 0 } else { self.timing.ticks(0.1) };
+        if !picks.is_empty() || self.now - viewer.spoke >= pause {
+            self.write(viewer, &picks, false, partial);
+        }
+        if !dependent.is_empty() {
+            self.write(viewer, &dependent, true, partial);
+        }
+        (self.scratch.picks, self.scratch.dependent) = (picks, dependent);
+    }
+
+    /// Writes one packet or more.
+    fn write(&mut self, viewer: &mut Viewer, mut picks: &[Pick], dependent: bool, partial: bool) {
+        let spacing = picks.last().map_or(1, |last| (last.slot + 1) / picks.len() as u32);
+        let stride = if spacing < 3 { 0 } else { spacing.ilog2().min(7) };
+        loop {
+            viewer.packets += 1;
+            let out = &mut self.scratch.writer;
+            out.clear();
+            let header = SnapshotHeader {
+                packet: viewer.packets as u16,
+                tick: self.now,
+                controls: (viewer.confirmed < viewer.controls).then_some(viewer.controls as u16),
+                dependent,
+                feedback: viewer.inbox.take_feedback(self.now),
+                orders: self.encoder.orders,
+                stride,
+            };
+            header.write(out);
+            let (mut cursor, mut slots) =
+                (Cursor::new(stride), self.scratch.spare_sets.pop().unwrap_or_default());
+            slots.clear();
+            while let [pick, rest @ ..] = picks
+                && out.bit_len() + usize::from(pick.code.bits) + Cursor::MAX_BITS
+                    <= 8 * limits::PACKET_BYTES
+            {
+                cursor.write(pick.slot, pick.code.baseline(), out);
+                self.encoder.copy(&pick.code, out);
+                if pick.is_repeat {
+                    viewer.entries[pick.slot as usize].sent = self.now;
+                }
+                slots.push(pick.slot);
+                picks = rest;
+            }
+            cursor.end(out);
+            viewer.sent.push_back(Sent {
+                number: viewer.packets,
+                tick: self.now,
+                acked: false,
+                partial,
+                slots,
+            });
+            self.transmit(viewer);
+            if picks.is_empty() {
+                return;
+            }
+        }
+    }
+
+    fn transmit(&mut self, viewer: &mut Viewer) {
+        viewer.spoke = self.now;
+        if self.config.reliable {
+            viewer.control(&Down::Snapshot(&self.scratch.writer.to_bytes()), self.now, self.outbox);
+            // It will arrive, and before whatever builds on it.
+            let position = viewer.sent.len() - 1;
+            viewer.acknowledge(position);
+            for slot in viewer.sent[position].slots.iter() {
+                viewer.acks.single_out(slot);
+                viewer.entries[slot as usize].needs = viewer.controls;
+            }
+        } else {
+            let size = self
+                .outbox
+                .write(viewer.peer, Topic::Tick, |bytes| self.scratch.writer.append_bytes(bytes));
+            viewer.credit -= (size as u32 + self.config.packet_overhead) as f32;
+        }
+    }
+}
