@@ -75,7 +75,9 @@ impl World {
                         if row.frame == Some(parent) && flat == row.is_flat() =>
                     {
                         Spatial::on_ground(
-                            frame.transform_point3a(row.transform.translation).into(),
+                            frame.transform_point3(Vec3::from_array(
+                                row.transform.origin.to_array(),
+                            )),
                             flat,
                         )
                     }

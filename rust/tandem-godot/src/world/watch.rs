@@ -5,14 +5,14 @@
 
 use std::rc::Rc;
 
-use glam::Affine3A;
 use godot::prelude::*;
 use smallvec::SmallVec;
 use tandem_core::NetId;
+use tandem_core::server::Server;
 use tandem_core::state::{Layout, Pose};
 
 use super::binding::Lanes;
-use super::spatial::{Spatial, affine_2d, affine_3d};
+use super::spatial::{affine_2d, affine_3d, transform_3d};
 use super::{Entity, World};
 use crate::direct::{Bits, Direct, ObjectPtr, prefetch};
 
@@ -33,7 +33,7 @@ pub struct Row {
     due: bool,
     unusual: bool,
     /// As last seen.
-    pub transform: Affine3A,
+    pub transform: Transform3D,
     /// For one whose position counts for relevance and is in `transform`: its parent.
     pub frame: Option<InstanceId>,
     layout: Rc<Layout>,
@@ -53,6 +53,8 @@ pub struct Watch {
     pub rows: Vec<Option<Row>>,
     /// Only ever added to.
     names: Vec<Rc<StringName>>,
+    /// The solid objects that have moved in this tick.
+    moved: Vec<NetId>,
 }
 
 impl Watch {
@@ -88,7 +90,7 @@ impl Watch {
             }),
             due: true,
             unusual,
-            transform: spatial.map_or(Affine3A::NAN, Spatial::local),
+            transform: spatial.map(|spatial| transform_3d(&spatial.local())).unwrap_or_default(),
             frame: entity
                 .node
                 .get_parent()
@@ -99,6 +101,10 @@ impl Watch {
         };
         self.rows.resize_with(self.rows.len().max(id.index as usize + 1), || None);
         self.rows[id.index as usize] = Some(row);
+    }
+
+    fn row(&self, id: NetId) -> Option<&Row> {
+        self.rows.get(id.index as usize)?.as_ref().filter(|row| row.id == id)
     }
 
     fn row_of(&mut self, entity: &Entity) -> Option<&mut Option<Row>> {
@@ -121,51 +127,34 @@ impl Watch {
 impl World {
     /// Calls `capture` for each object that needs it, with whether that must include the pose.
     pub(super) fn watch_objects(&self, mut capture: impl FnMut(NetId, bool)) {
-        let (direct, mut lanes) = (Direct::calls(), Lanes::new());
-        for index in 0.. {
-            let mut watch = self.watch.borrow_mut();
-            watch
-                .rows
-                .get(index + 4)
-                .into_iter()
-                .flatten()
-                .for_each(|ahead| prefetch(ahead.node, 4));
-            let Some(row) = watch.rows.get_mut(index) else {
-                return;
-            };
-            let Some(row) = row else {
+        let direct = Direct::calls();
+        let mut watch = self.watch.borrow_mut();
+        let mut next = 0;
+        while next < watch.rows.len() {
+            let Watch { rows, moved, .. } = &mut *watch;
+            if let Some(Some(ahead)) = rows.get(next + 6) {
+                prefetch(ahead.node, 4);
+            }
+            let index = next;
+            next += 1;
+            let Some(row) = &mut rows[index] else {
                 continue;
             };
-            let (id, node, count) = (row.id, row.node, row.properties.len());
-            // SAFETY: a row's node is alive, and `motion` was chosen by its class.
-            let transform = match row.motion {
-                Motion::None => None,
-                Motion::Flat => Some(affine_2d(unsafe { direct.transform_2d(node) })),
-                Motion::Solid => Some(affine_3d(unsafe { direct.transform(node) })),
-            };
+            let (id, node, motion) = (row.id, row.node, row.motion);
             let mut due = std::mem::take(&mut row.due) || row.unusual;
-            let mut with_pose = row.motion != Motion::Solid;
-            if let Some(transform) =
-                transform.filter(|transform| due || *transform != row.transform)
-            {
+            // SAFETY: a row's node is alive, and `motion` was chosen by its class.
+            let transform = match motion {
+                Motion::None => row.transform,
+                Motion::Flat => transform_3d(&affine_2d(unsafe { direct.transform_2d(node) })),
+                Motion::Solid => unsafe { direct.transform(node) },
+            };
+            if due || transform != row.transform {
                 row.transform = transform;
-                let pose =
-                    (!with_pose).then(|| Pose::from_affine(&transform)).filter(Pose::is_finite);
-                (due, with_pose) = (due || pose.is_none(), pose.is_none());
-                if let Some(pose) = pose {
-                    lanes.resize(row.layout.lane_count(), 0);
-                    row.layout
-                        .lane_ranges()
-                        .for_each(|(field, range)| field.write_pose(&pose, &mut lanes[range]));
-                    self.server(|server| server.set_lanes(id, &lanes));
-                }
+                moved.extend((motion == Motion::Solid).then_some(id));
+                due |= motion == Motion::Flat;
             }
-            for property in 0..count {
-                let Some(Some(row)) = watch
-                    .rows
-                    .get(index)
-                    .filter(|row| row.as_ref().is_some_and(|row| row.id == id))
-                else {
+            for property in 0..row.properties.len() {
+                let Some(row) = watch.row(id) else {
                     break;
                 };
                 let name = watch.names[row.properties[property].0 as usize].clone();
@@ -174,19 +163,42 @@ impl World {
                 // SAFETY: the row is still there, so its node is alive.
                 let value = unsafe { direct.plain_property(node, &name) };
                 watch = self.watch.borrow_mut();
-                if let Some((_, last)) = watch
-                    .rows
-                    .get_mut(index)
-                    .and_then(|row| row.as_mut()?.properties.get_mut(property))
-                {
+                let row = watch.rows.get_mut(index).and_then(Option::as_mut);
+                if let Some((_, last)) = row.and_then(|row| row.properties.get_mut(property)) {
                     due |= value.is_none() || *last != value;
                     *last = value;
                 }
             }
-            drop(watch);
             if due {
-                capture(id, with_pose);
+                drop(watch);
+                capture(id, motion != Motion::Solid);
+                watch = self.watch.borrow_mut();
             }
         }
+        let broken = self.server(|server| watch.code_moves(server));
+        drop(watch);
+        broken.into_iter().flatten().for_each(|id| capture(id, true));
+    }
+}
+
+impl Watch {
+    /// With no engine call in this loop, the processor works on several objects at once. Returns
+    /// those whose transform is not finite.
+    fn code_moves(&mut self, server: &mut Server) -> Vec<NetId> {
+        let (mut lanes, mut broken) = (Lanes::new(), Vec::new());
+        for row in self.moved.iter().filter_map(|&id| self.row(id)) {
+            let pose = Pose::from_affine(&affine_3d(row.transform));
+            if !pose.is_finite() {
+                broken.push(row.id);
+                continue;
+            }
+            lanes.resize(row.layout.lane_count(), 0);
+            for (field, range) in row.layout.lane_ranges() {
+                field.write_pose(&pose, &mut lanes[range]);
+            }
+            server.set_lanes(row.id, &lanes);
+        }
+        self.moved.clear();
+        broken
     }
 }
