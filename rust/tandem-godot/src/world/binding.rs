@@ -64,7 +64,9 @@ pub struct Binding {
     /// As last captured, or last set.
     pub lanes: RefCell<Lanes>,
     /// The local transform that `lanes` were last captured from.
-    pub transform: Cell<Affine3A>,
+    transform: Cell<Affine3A>,
+    /// The next capture or frame counts every lane as changed.
+    pub is_stale: Cell<bool>,
 }
 
 /// What a capture found.
@@ -158,6 +160,7 @@ impl Binding {
                 parts,
                 lanes,
                 transform: Cell::new(Affine3A::NAN),
+                is_stale: Cell::new(false),
                 scale: Cell::new(Vec3::ONE),
                 pose: Cell::new(None),
                 lane_slots,
@@ -165,6 +168,13 @@ impl Binding {
             },
             problems,
         )
+    }
+
+    /// What was last captured or drawn no longer says what the node, or the core, has.
+    pub fn forget(&self) {
+        self.transform.set(Affine3A::NAN);
+        self.pose.take();
+        self.is_stale.set(true);
     }
 
     pub fn has_pose(&self) -> bool {
@@ -245,7 +255,7 @@ impl Binding {
                 change(Change::Quantized(slot, &old));
             }
         }
-        if *self.lanes.borrow() != lanes {
+        if self.is_stale.take() || *self.lanes.borrow() != lanes {
             self.lanes.borrow_mut().copy_from_slice(&lanes);
             change(Change::Lanes(&lanes));
         }

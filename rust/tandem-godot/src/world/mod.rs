@@ -8,6 +8,7 @@ mod apply;
 mod binding;
 mod calls;
 mod capture;
+mod complaints;
 mod controls;
 pub mod describe;
 mod entity;
@@ -16,6 +17,7 @@ mod inputs;
 mod lifecycle;
 mod mirror;
 mod named;
+mod occlusion;
 mod ownership;
 mod places;
 mod prediction;
@@ -36,7 +38,6 @@ mod watch;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::{Rc, Weak};
 
-use ahash::AHashSet;
 use godot::classes::Engine;
 use godot::prelude::*;
 use tandem_core::client::Client;
@@ -92,7 +93,7 @@ pub struct World {
     era: Cell<u32>,
     outbox: Cell<Outbox>,
     bytes: Cell<Vec<u8>>,
-    complaints: RefCell<AHashSet<String>>,
+    complaints: complaints::Complaints,
 }
 
 impl World {
@@ -123,7 +124,7 @@ impl World {
             era: Cell::new(0),
             outbox: Cell::default(),
             bytes: Cell::default(),
-            complaints: RefCell::default(),
+            complaints: complaints::Complaints::default(),
         })
     }
 
@@ -237,7 +238,7 @@ impl World {
     /// Before any `_process`.
     pub fn begin_frame(&self) {
         self.follow_scene_change();
-        let fraction = Engine::singleton().get_physics_interpolation_fraction().clamp(0.0, 1.0);
+        let fraction = Self::fraction();
         if self.is_authority() {
             self.publish();
         } else {
@@ -247,6 +248,11 @@ impl World {
         self.smooth_visuals(Some(fraction as f32));
         self.gather_inputs();
         self.send();
+    }
+
+    /// How far the frame is between two physics steps.
+    fn fraction() -> f64 {
+        Engine::singleton().get_physics_interpolation_fraction().clamp(0.0, 1.0)
     }
 
     /// Hands what the core has to say to the peer.
@@ -269,31 +275,5 @@ impl World {
         {
             object.emit_signal(signal, args);
         }
-    }
-
-    /// Logs a problem with a node once for its scene, however many instances have it.
-    pub fn complain(&self, node: &Gd<Node>, problem: &str) {
-        let scene = Some(node)
-            .filter(|node| node.is_instance_valid())
-            .map(|node| node.get_scene_file_path());
-        let key = scene
-            .filter(|scene| !scene.is_empty())
-            .map_or_else(|| label(node), |scene| scene.to_string());
-        if self.is_new_complaint(format!("{key}{problem}")) {
-            godot_error!("{}: {problem}", label(node));
-        }
-    }
-
-    fn complain_once(&self, problem: String) {
-        if self.is_new_complaint(problem.clone()) {
-            godot_error!("{problem}");
-        }
-    }
-
-    /// A peer can cause problems at will, so it can fill neither the log nor this set.
-    fn is_new_complaint(&self, key: String) -> bool {
-        const MOST: usize = 1000;
-        let mut complaints = self.complaints.borrow_mut();
-        complaints.len() < MOST && complaints.insert(key)
     }
 }

@@ -2,7 +2,6 @@
 
 use std::rc::Rc;
 
-use glam::Affine3A;
 use godot::global::Error;
 use godot::prelude::*;
 use tandem_core::server::OwnerState;
@@ -155,9 +154,8 @@ impl World {
             if resumes && entity.is_alive() {
                 let lanes = binding.lanes.borrow().clone();
                 self.show_lanes(entity, &lanes);
-                // The core may not have had the last report, so the next capture must differ.
-                binding.transform.set(Affine3A::NAN);
-                binding.lanes.borrow_mut().iter_mut().take(1).for_each(|lane| *lane = !*lane);
+                // The core may not have had the last report.
+                binding.forget();
                 entity.reported.take();
             }
             return;
@@ -167,8 +165,7 @@ impl World {
             simulated.retain(|other| !Rc::ptr_eq(other, entity));
             simulated.extend((owns && by_owner).then(|| entity.clone()));
         }
-        binding.transform.set(Affine3A::NAN);
-        binding.pose.take();
+        binding.forget();
         entity.set_remote(!owns || (!by_owner && self.predictions.of(entity).is_none()), true);
         self.client(|client| client.mark_changing(id));
     }

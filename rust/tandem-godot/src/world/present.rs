@@ -95,15 +95,7 @@ impl World {
             let (time, timing) = (client.view().time, client.timing()?);
             let replica = client.replica_mut(entity.id.get()?)?;
             let mode = self.mode_of(entity);
-            let binding = entity.binding()?;
-            binding.pose.take();
-            // Lanes that match what was last set are skipped, so make sure that none do.
-            binding
-                .lanes
-                .borrow_mut()
-                .iter_mut()
-                .zip(replica.span(time, &timing).current().lanes)
-                .for_each(|(last, lane)| *last = !lane);
+            entity.binding()?.forget();
             self.plan(entity, replica, mode, time, &timing, &mut actions);
             Some(())
         });
@@ -136,7 +128,7 @@ impl World {
         let Some(binding) = binding.as_ref() else {
             return;
         };
-        let forced = replica.take_refresh();
+        let (forced, is_stale) = (replica.take_refresh(), binding.is_stale.take());
         let mut act = |action| actions.push((entity.clone(), action));
         let predictor = (mode == Mode::Predicted).then(|| self.predictions.of(entity)).flatten();
         let is_predicted =
@@ -155,7 +147,7 @@ impl World {
         for (index, slot) in binding.lane_slots.iter().enumerate() {
             let own = &span.current().lanes[slot.lanes.clone()];
             let last = &mut binding.lanes.borrow_mut()[slot.lanes.clone()];
-            let step = last != own || mode == Mode::Newest;
+            let step = last != own || is_stale || mode == Mode::Newest;
             last.copy_from_slice(own);
             let mut numbers = binding.numbers(slot, own);
             let between = slot.interpolated && span.weight > 0.0 && span.weight < 1.0;

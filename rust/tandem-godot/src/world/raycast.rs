@@ -3,14 +3,13 @@
 use std::rc::Rc;
 
 use glam::{Affine3A, Vec3};
-use godot::classes::{PhysicsRayQueryParameters2D, PhysicsRayQueryParameters3D};
 use godot::prelude::*;
 use tandem_core::PeerId;
 use tandem_core::rewind::{Hit, Ray, Shape};
 use tandem_core::server::Sight;
 
 use super::hitboxes::Group;
-use super::spatial::{Spatial, to_2d, to_3d, transform_2d, transform_3d, vector_variant};
+use super::spatial::{transform_2d, transform_3d, vector_variant};
 use super::{Hitbox, Side, World};
 
 pub struct Query {
@@ -27,7 +26,7 @@ pub struct Query {
 }
 
 impl Query {
-    fn ignores(&self, node: &Gd<Node>) -> bool {
+    pub(super) fn ignores(&self, node: &Gd<Node>) -> bool {
         self.ignore.iter().any(|ignored| ignored == node || ignored.is_ancestor_of(node))
     }
 }
@@ -128,55 +127,6 @@ impl World {
         result
     }
 
-    /// Whether level geometry lies on the ray. Bodies that move by themselves, and those with
-    /// hitboxes, were somewhere else at the time and do not count.
-    fn is_blocked(&self, ray: &Ray, query: &Query, target: &Spatial) -> bool {
-        const MOST_BODIES: usize = 64;
-        if ray.length == 0.0 {
-            return false;
-        }
-        let (names, mut passed) = (crate::names::get(), Array::<Rid>::new());
-        while passed.len() < MOST_BODIES {
-            let Some(found) =
-                intersect(ray, query.mask, target, &passed).filter(|found| !found.is_empty())
-            else {
-                return false;
-            };
-            let passes = found
-                .get(&names.collider)
-                .and_then(|collider| collider.try_to::<Gd<Node>>().ok())
-                .is_some_and(|body| {
-                    let moves = [
-                        "CharacterBody3D",
-                        "RigidBody3D",
-                        "CharacterBody2D",
-                        "RigidBody2D",
-                        "PhysicalBone3D",
-                        "SoftBody3D",
-                    ];
-                    let has_hitboxes =
-                        |group: &Group| group.served.instance_id_unchecked() == body.instance_id();
-                    let is_part_of_target = || {
-                        body.get_parent().is_some_and(|parent| {
-                            self.hitboxes.borrow().groups.iter().any(|group| {
-                                group.entity.is_some()
-                                    && group.served.instance_id_unchecked() == parent.instance_id()
-                            })
-                        })
-                    };
-                    moves.iter().any(|class| body.is_class(*class))
-                        || query.ignores(&body)
-                        || self.hitboxes.borrow().groups.iter().any(has_hitboxes)
-                        || is_part_of_target()
-                });
-            if !passes {
-                return true;
-            }
-            passed.push(found.get("rid").and_then(|rid| rid.try_to().ok()).unwrap_or(Rid::Invalid));
-        }
-        false
-    }
-
     /// Every hitbox as `peer` saw it, for drawing.
     pub(super) fn rewound_hitboxes(
         &self,
@@ -201,31 +151,5 @@ impl World {
             });
         }
         all
-    }
-}
-
-/// The engine's own ray, in the physics world of `target`.
-fn intersect(
-    ray: &Ray,
-    mask: u32,
-    target: &Spatial,
-    excluded: &Array<Rid>,
-) -> Option<VarDictionary> {
-    let end = ray.at(ray.length);
-    match target {
-        Spatial::Flat(node) => {
-            let query = PhysicsRayQueryParameters2D::create_ex(to_2d(ray.origin), to_2d(end))
-                .collision_mask(mask)
-                .exclude(excluded)
-                .done()?;
-            Some(node.get_world_2d()?.get_direct_space_state()?.intersect_ray(&query))
-        }
-        Spatial::Solid(node) => {
-            let query = PhysicsRayQueryParameters3D::create_ex(to_3d(ray.origin), to_3d(end))
-                .collision_mask(mask)
-                .exclude(excluded)
-                .done()?;
-            Some(node.get_world_3d()?.get_direct_space_state()?.intersect_ray(&query))
-        }
     }
 }

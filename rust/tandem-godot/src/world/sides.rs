@@ -112,19 +112,16 @@ impl World {
     }
 
     pub fn on_message(&self, from: PeerId, topic: Topic, payload: &[u8]) {
-        let engine = Engine::singleton();
         // A packet that cannot be read changes nothing, and any peer can send one: it is not logged.
         let _ = match &mut *self.side.borrow_mut() {
             Side::Server(server) => server.handle_packet(from, topic, payload),
-            // The poll before a tick comes just as the client's count of steps is about to rise.
-            Side::Client(client) if engine.is_in_physics_frame() && !self.ticking.get() => {
-                client.handle_packet(1.0, topic, payload)
+            Side::Client(client) => {
+                // The poll before a tick comes just as the client's count of steps is about to rise.
+                let is_before_tick =
+                    !self.ticking.get() && Engine::singleton().is_in_physics_frame();
+                let fraction = if is_before_tick { 1.0 } else { Self::fraction() };
+                client.handle_packet(fraction, topic, payload)
             }
-            Side::Client(client) => client.handle_packet(
-                engine.get_physics_interpolation_fraction().clamp(0.0, 1.0),
-                topic,
-                payload,
-            ),
         };
         if topic != Topic::Tick {
             self.handle_events();

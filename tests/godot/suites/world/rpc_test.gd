@@ -202,3 +202,15 @@ func test_the_server_enforces_its_own_rules_for_named_calls():
 	world_of(second).call_rpc("use", [], things[2])
 	await seconds(1)
 	assert_eq([owned, reserved], [[[1, 3, things[0]]], []])
+
+
+func test_a_flood_of_made_up_names_fills_no_log_and_hides_no_mistake_in_a_scene():
+	expect_error("not registered here")
+	for index in 1100:
+		world_of(first).register_rpc(str(index), print)
+		world_of(first).call_rpc(str(index))
+	await seconds(3)
+	assert_eq(error_count("not registered here"), 1000)
+	expect_error('there is no property "absent"')
+	world.spawn(replicated(Thing.new(), {properties = ["absent"]}))
+	await ticks(2)

@@ -1,0 +1,43 @@
+//! Logs each problem once.
+
+use std::cell::RefCell;
+
+use ahash::AHashSet;
+use godot::prelude::*;
+
+use super::{World, label};
+
+/// A peer can cause problems at will, so it must fill neither the log nor memory.
+const MOST: usize = 1000;
+
+/// Kept apart, so that a flood of a peer's making does not hide the mistakes in a game's scenes.
+#[derive(Default)]
+pub struct Complaints {
+    of_nodes: RefCell<AHashSet<String>>,
+    of_peers: RefCell<AHashSet<String>>,
+}
+
+fn is_new(logged: &RefCell<AHashSet<String>>, key: String) -> bool {
+    let mut logged = logged.borrow_mut();
+    logged.len() < MOST && logged.insert(key)
+}
+
+impl World {
+    /// Logs a problem with a node once for its scene, however many instances have it.
+    pub fn complain(&self, node: &Gd<Node>, problem: &str) {
+        let scene = node.is_instance_valid().then(|| node.get_scene_file_path());
+        let key = scene
+            .filter(|scene| !scene.is_empty())
+            .map_or_else(|| label(node), |scene| scene.to_string());
+        if is_new(&self.complaints.of_nodes, format!("{key}{problem}")) {
+            godot_error!("{}: {problem}", label(node));
+        }
+    }
+
+    /// Logs a problem with what a peer sent.
+    pub(super) fn complain_once(&self, problem: String) {
+        if is_new(&self.complaints.of_peers, problem.clone()) {
+            godot_error!("{problem}");
+        }
+    }
+}
