@@ -84,9 +84,10 @@ impl World {
         if self.is_default_api() {
             return scene_tree()?.get_current_scene();
         }
-        self.scenes.borrow().current.clone().filter(|node| {
-            node.is_instance_valid() && node.is_inside_tree() && Some(node) != self.root().as_ref()
-        })
+        // The game may have freed it, and a freed node cannot even be cloned.
+        let current =
+            self.scenes.borrow().current.as_ref().filter(|node| node.is_instance_valid()).cloned();
+        current.filter(|node| node.is_inside_tree() && Some(node) != self.root().as_ref())
     }
 
     pub fn is_loading_scene(&self) -> bool {
