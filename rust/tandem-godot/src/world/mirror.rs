@@ -10,11 +10,12 @@ use ahash::{AHashMap, AHashSet};
 use godot::prelude::*;
 use tandem_core::NetId;
 use tandem_core::state::Layout;
-use tandem_core::wire::{Call, CallMode, Origin, Place};
+use tandem_core::wire::{Origin, Place};
 
 use super::binding::Binding;
 use super::describe::Settings;
 use super::entity::{Phase, child_of_class};
+use super::named::EarlyCalls;
 use super::places::{descend, is_node_name, join};
 use super::{Entity, World};
 use crate::nodes::TandemReplica;
@@ -46,8 +47,7 @@ pub struct Mirror {
     pub predates: AHashSet<InstanceId>,
     /// The objects that this client has authority over.
     pub simulated: Vec<Rc<Entity>>,
-    /// Named calls that wait for the server's hello.
-    pub early_calls: Vec<(Call, CallMode)>,
+    pub early_calls: EarlyCalls,
 }
 
 impl World {

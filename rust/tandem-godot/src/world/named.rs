@@ -3,9 +3,9 @@
 use ahash::AHashMap;
 use godot::global::Error;
 use godot::prelude::*;
-use tandem_core::PeerId;
 use tandem_core::rpc::NamedRule;
 use tandem_core::wire::{Call, CallMode, Callee};
+use tandem_core::{PeerId, limits};
 
 use super::World;
 use super::entity::label;
@@ -18,6 +18,26 @@ pub struct Registration {
 }
 
 pub type Registrations = AHashMap<String, Registration>;
+
+/// Calls that wait for the server's hello, which a server without Tandem never says.
+#[derive(Default)]
+pub struct EarlyCalls {
+    calls: Vec<(Call, CallMode)>,
+    bytes: usize,
+}
+
+impl EarlyCalls {
+    /// Returns false if there is no room.
+    fn push(&mut self, call: Call, mode: CallMode) -> bool {
+        let bytes = self.bytes + call.name.len() + call.arguments.len();
+        let fits = self.calls.len() < limits::QUEUED_MESSAGES && bytes <= limits::QUEUED_BYTES;
+        if fits {
+            self.bytes = bytes;
+            self.calls.push((call, mode));
+        }
+        fits
+    }
+}
 
 impl World {
     fn registration(&self, name: &str) -> Option<Registration> {
@@ -61,7 +81,11 @@ impl World {
         if self.is_authority() {
             self.receive_named(PeerId::SERVER, call);
         } else if self.link.has_server() {
-            self.mirror.borrow_mut().early_calls.push((call, registration.mode));
+            if !self.mirror.borrow_mut().early_calls.push(call, registration.mode) {
+                let why =
+                    "the server has not answered, and too many calls wait. Does it use Tandem?";
+                return fail(Error::ERR_BUSY, why);
+            }
             self.send_early_calls();
         } else {
             return fail(Error::ERR_UNCONFIGURED, "this client is still connecting");
@@ -72,7 +96,7 @@ impl World {
     /// A client may call as soon as it is connected, which can be before the server has greeted it.
     pub(super) fn send_early_calls(&self) {
         if self.link.is_greeted(PeerId::SERVER) {
-            let calls = std::mem::take(&mut self.mirror.borrow_mut().early_calls);
+            let calls = std::mem::take(&mut self.mirror.borrow_mut().early_calls).calls;
             self.client(|client| {
                 calls.into_iter().for_each(|(call, mode)| client.call(call, mode))
             });

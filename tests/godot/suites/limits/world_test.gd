@@ -135,6 +135,16 @@ func test_what_a_client_may_leave_unconfirmed():
 	await until(func(): return server.multiplayer.get_peers().is_empty(), 1.0)
 
 
+func test_calls_to_a_server_that_never_greets():
+	for case in [[8192, 0], [8, "x".repeat(MIB - 100)]]:
+		var caller := world_of(await _join_stock_server())
+		caller.register_rpc("take", heard.append)
+		var results := range(case[0]).map(func(_i): return caller.call_rpc("take", [case[1]]))
+		assert_eq(results.count(OK), case[0])
+		expect_error("has not answered")
+		assert_eq(caller.call_rpc("take", [case[1]]), ERR_BUSY)
+
+
 func test_requests_to_a_server_that_never_greets():
 	var session: TandemSession = (await _join_stock_server()).multiplayer.session
 	assert_eq(range(16).map(func(_i): return session.set_ready(true)).count(OK), 16)
