@@ -43,7 +43,7 @@ func test_a_crowd_joins_and_stays_through_a_flood():
 	assert_eq([departures, host.get_client_count()], [[], CROWD])
 	assert_true(growth < 16_000, "memory grew by %d kB" % growth)
 	crowd.post("done")
-	assert_eq(await crowd.result(), CROWD)
+	assert_eq(await crowd.result(180.0), CROWD)
 
 
 func test_a_thousand_rounds_leak_nothing():
