@@ -15,7 +15,7 @@ LIMIT = re.compile(r"^(MAX|MOST|LONGEST)(_|$)|_(PER_SECOND|BURST|BOUND)$")
 UNITS = {"": 1, "KiB": 1 << 10, "MiB": 1 << 20}
 #: These bound nothing that a game can run into, or follow from a limit on the page.
 INTERNAL = {
-    "core": "MAX_BITS MAX_FRAMES MAX_PLAYERS MAX_RUNS MAX_SAMPLES MAX_SLEW MAX_STATES",
+    "core": "MAX_BITS MAX_COLUMNS MAX_FRAMES MAX_PLAYERS MAX_RUNS MAX_SAMPLES MAX_SLEW MAX_STATES",
     "godot": "",
     "objects": "AUDIT AUDIT_SIZE CONNECTION_TIMEOUT HEARTBEAT SILENCE STALL MAX_GIVEN_UP "
     "MAX_RADIUS MAX_SIZE MAX_WARNINGS",

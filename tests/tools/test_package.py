@@ -72,9 +72,9 @@ class Licences(ScratchCase):
         self.assertEqual(licences.texts_of(self.folder, "MIT"), ("LICENSE-MIT", "src/spin/license"))
 
     def test_a_crate_without_a_file_gets_a_standard_text_or_is_refused(self) -> None:
-        (text,) = licences.texts_of(self.folder, "MIT OR Apache-2.0")
+        (text,) = licences.texts_of(self.folder, "ISC OR Apache-2.0")
         self.assertIn("Apache License", text)
-        for licence in ["MIT", "", "Apache-2.0 OR MIT AND ISC"]:
+        for licence in ["ISC", "", "Apache-2.0 OR MIT AND ISC"]:
             with self.assertRaisesRegex(PackageError, "has no licence file"):
                 licences.texts_of(self.folder, licence)
 

@@ -12,7 +12,7 @@ use super::viewer::Viewer;
 use crate::Tick;
 
 /// Clients beyond this many distinct pairs are served one update at a time.
-const MOST: usize = 32;
+const MAX_COLUMNS: usize = 32;
 
 #[derive(Default)]
 struct Column {
@@ -44,7 +44,7 @@ impl Columns {
     pub fn want(&mut self, viewer: &Viewer, objects: &Objects) {
         let acked = viewer.acks.common();
         let position = self.position(acked).unwrap_or(self.used);
-        if position == MOST || viewer.awake.is_clear() {
+        if position == MAX_COLUMNS || viewer.awake.is_clear() {
             return;
         }
         self.all.resize_with(self.all.len().max(position + 1), Column::default);
