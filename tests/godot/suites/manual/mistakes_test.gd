@@ -69,6 +69,16 @@ func test_a_step_function_without_the_node():
 	assert_eq(error_count("must take the node, a PackedByteArray and delta"), 1)
 
 
+func test_a_named_call_whose_function_leaves_out_the_node():
+	var heard := []
+	world.register_rpc("emote", func(emote: String, times := 1): heard.append([emote, times]))
+	world.call_rpc("emote", ["nod"])
+	expect_error("A call with a node passes that node first")
+	world.call_rpc("emote", ["wave"], world.spawn(replicated(Node3D.new())))
+	await ticks(2)
+	assert_eq(heard, [["nod", 1]])
+
+
 func test_an_ownership_filter_without_the_peer():
 	var client := await join()
 	var crate := world.spawn(replicated(Node3D.new()))
