@@ -36,6 +36,12 @@ pub struct TandemPredictor {
 }
 
 impl TandemPredictor {
+    /// The node under `parent` that an entry of `visuals` names, from here or else from `parent`.
+    pub fn find_visual(this: &Gd<Self>, parent: &Gd<Node>, path: &NodePath) -> Option<Gd<Node>> {
+        let node = this.get_node_or_null(path).or_else(|| parent.get_node_or_null(path))?;
+        parent.is_ancestor_of(&node).then_some(node)
+    }
+
     fn attached(this: &Gd<Self>) -> Option<(Rc<World>, Gd<Node>)> {
         let attached = this
             .bind()

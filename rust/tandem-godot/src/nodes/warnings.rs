@@ -158,8 +158,8 @@ pub fn predictor(predictor: &Gd<TandemPredictor>) -> PackedStringArray {
         found.0.extend(refusal.map(|why| format!("\"{name}\" cannot be predicted: {why}.")));
     }
     for path in visuals.iter_shared() {
-        let visual = predictor.get_node_or_null(&path).or_else(|| parent.get_node_or_null(&path));
-        match visual.filter(|node| parent.is_ancestor_of(node) && Spatial::of(node).is_some()) {
+        let visual = TandemPredictor::find_visual(predictor, &parent, &path);
+        match visual.filter(|node| Spatial::of(node).is_some()) {
             Some(node) => found.when(
                 node.get_class().begins_with("Collision"),
                 format!("The visual \"{path}\" is a collider, which must stay exact. List only what is seen."),

@@ -7,6 +7,7 @@ use godot::prelude::*;
 
 use super::body::Body;
 use super::{Predictions, Predictor, Step};
+use crate::nodes::TandemPredictor;
 use crate::world::World;
 use crate::world::spatial::Spatial;
 
@@ -76,20 +77,8 @@ impl World {
                 && entity.node.is_physics_interpolated_and_enabled() == fraction.is_none()
             {
                 let paths = companion.bind().visuals.clone();
-                let find = |path: NodePath| {
-                    companion
-                        .get_node_or_null(&path)
-                        .or_else(|| entity.node.get_node_or_null(&path))
-                };
-                offset(
-                    &predictor,
-                    body,
-                    fraction,
-                    paths
-                        .iter_shared()
-                        .filter_map(find)
-                        .filter(|node| entity.node.is_ancestor_of(node)),
-                );
+                let find = |path| TandemPredictor::find_visual(companion, &entity.node, &path);
+                offset(&predictor, body, fraction, paths.iter_shared().filter_map(find));
             }
         }
     }
