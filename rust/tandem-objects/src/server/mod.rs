@@ -8,6 +8,7 @@ mod changes;
 mod guard;
 mod interest;
 mod mirror;
+mod packets;
 mod sessions;
 mod sync;
 
@@ -114,7 +115,7 @@ impl Server {
         }
     }
 
-    /// Publishes what is queued, and hands over each client's packet.
+    /// Publishes what is queued, and hands over each client's packets.
     pub fn flush(&mut self, send: impl FnMut(ClientId, &[u8])) {
         self.complete_interests();
         for client in self.sessions.flush(send) {

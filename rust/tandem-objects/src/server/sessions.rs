@@ -5,10 +5,9 @@ use std::time::Duration;
 use ahash::AHashMap;
 use tandem_core::Bucket;
 
+use super::packets::Packets;
 use crate::wire::{self, LastUpdate, ToClient, UpdateCoder};
 use crate::{ClientId, ObjectId, ProcessId, Scope, limits};
-
-const PACKET_BYTES: usize = 1 << 20;
 
 pub struct Interest {
     pub scopes: Vec<Scope>,
@@ -23,9 +22,7 @@ pub struct Session {
     pub zone_changes: Bucket,
     /// When it last lost sight or ownership of each object. Its packets may predate that.
     pub losses: AHashMap<ObjectId, Duration>,
-    /// The packet that is being filled, after those that are full.
-    out: Vec<u8>,
-    full: Vec<Vec<u8>>,
+    out: Packets,
     last_update: LastUpdate,
 }
 
@@ -38,11 +35,11 @@ impl Session {
 
     /// The bytes that wait for the next flush.
     pub fn queued(&self) -> usize {
-        self.full.iter().map(Vec::len).sum::<usize>() + self.out.len()
+        self.out.bytes()
     }
 
     pub fn is_swamped(&self) -> bool {
-        self.full.len() >= limits::CLIENT_BACKLOG / PACKET_BYTES
+        self.queued() > limits::CLIENT_BACKLOG
     }
 }
 
@@ -52,7 +49,7 @@ pub struct Sessions {
     opened: u32,
     /// Those that have something to be sent.
     busy: Vec<ClientId>,
-    last_words: Vec<(ClientId, Vec<u8>)>,
+    last_words: Vec<(ClientId, Packets)>,
 }
 
 impl Sessions {
@@ -61,19 +58,10 @@ impl Sessions {
         let client = ClientId::new(server, self.opened);
         let zone_changes =
             Bucket::new(limits::ZONE_CHANGES_PER_SECOND, 4.0 * limits::ZONE_CHANGES_PER_SECOND);
-        let (interests, globals, losses, out, full, last_update) = Default::default();
+        let (interests, globals, losses, out, last_update) = Default::default();
         self.by_id.insert(
             client,
-            Session {
-                authenticated,
-                interests,
-                globals,
-                zone_changes,
-                losses,
-                out,
-                full,
-                last_update,
-            },
+            Session { authenticated, interests, globals, zone_changes, losses, out, last_update },
         );
         client
     }
@@ -81,26 +69,24 @@ impl Sessions {
     /// For all but updates.
     pub fn send(&mut self, client: ClientId, message: &ToClient) {
         if let Some(session) = self.writable(client) {
-            wire::write(message, &mut session.out);
+            session.out.push(|out| wire::write(message, out));
         }
     }
 
     #[inline]
     pub fn send_update(&mut self, client: ClientId, update: &mut UpdateCoder) {
         if let Some(session) = self.writable(client) {
-            session.out.extend_from_slice(update.follow(&mut session.last_update));
+            let message = update.follow(&mut session.last_update);
+            session.out.push(|out| out.extend_from_slice(message));
         }
     }
 
-    /// With room in `out`, which must be written to. Nothing for a client that is gone, is swamped
-    /// or is another server's.
+    /// It must be written to. Nothing for a client that is gone, is swamped or is another server's.
     #[inline]
     fn writable(&mut self, client: ClientId) -> Option<&mut Session> {
         let session = self.by_id.get_mut(&client).filter(|session| !session.is_swamped())?;
-        if session.out.is_empty() {
+        if session.queued() == 0 {
             self.busy.push(client);
-        } else if session.out.len() >= PACKET_BYTES {
-            session.full.push(std::mem::take(&mut session.out));
         }
         Some(session)
     }
@@ -125,7 +111,7 @@ impl Sessions {
     /// Sets aside what was queued for a client that is about to be ejected. False if it is gone.
     pub fn keep_last_words(&mut self, client: ClientId) -> bool {
         let Some(session) = self.by_id.get_mut(&client) else { return false };
-        if !session.out.is_empty() && session.full.is_empty() {
+        if !session.is_swamped() {
             self.last_words.push((client, std::mem::take(&mut session.out)));
         }
         true
@@ -133,7 +119,9 @@ impl Sessions {
 
     /// Gives the clients that had more waiting than they may. Those are sent nothing.
     pub fn flush(&mut self, mut send: impl FnMut(ClientId, &[u8])) -> Vec<ClientId> {
-        self.last_words.drain(..).for_each(|(client, packet)| send(client, &packet));
+        for (client, mut packets) in self.last_words.drain(..) {
+            packets.drain(|packet| send(client, packet));
+        }
         let mut swamped = Vec::new();
         for client in self.busy.drain(..) {
             let Some(session) = self.by_id.get_mut(&client) else { continue };
@@ -141,10 +129,7 @@ impl Sessions {
                 swamped.push(client);
                 continue;
             }
-            session.full.drain(..).for_each(|packet| send(client, &packet));
-            send(client, &session.out);
-            session.out.clear();
-            session.out.shrink_to(4096);
+            session.out.drain(|packet| send(client, packet));
         }
         swamped
     }

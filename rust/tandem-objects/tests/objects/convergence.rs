@@ -280,3 +280,21 @@ fn a_run_of_updates_to_one_field_takes_three_bytes_each_beside_the_arguments() {
         ids.iter().rev().map(|&id| client.object(id).unwrap().fields.get(hp.id).unwrap()[0]);
     assert!(values.eq(1..=50));
 }
+
+#[test]
+fn a_burst_goes_in_whole_messages_in_packets_that_fit_a_datagram() {
+    let mut cluster = Cluster::new(1);
+    let (id, player) = (cluster.create(0, 5), cluster.join(0, &[5]));
+    cluster.run(0.3);
+    let hp = cluster.field("setHp");
+    (0..600).for_each(|_| cluster.ais[0].set_field(id, &hp, &[1]).unwrap());
+    cluster.ais[0].flush();
+    cluster.servers[0].poll(cluster.now);
+    let (client, mut sizes) = (&mut cluster.players[player].client, Vec::new());
+    cluster.servers[0].flush(|_, packet| {
+        sizes.push(packet.len());
+        client.handle_packet(cluster.now, packet.to_vec());
+    });
+    assert_eq!(sizes, [1173, 1176, 56]);
+    assert_eq!(std::iter::from_fn(|| client.next_event().unwrap()).count(), 600);
+}
