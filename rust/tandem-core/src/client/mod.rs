@@ -19,8 +19,10 @@ pub use replica::Replica;
 use crate::clock::{LeadClock, Steps, Timing, ViewClock};
 use crate::input::{Frame, Input, InputSender, View};
 use crate::state::codec::Decoded;
-use crate::wire::messages::{CallOrder, Report, Transient, Up, parse};
-use crate::wire::{BitWriter, Call, CallMode, DecodeError, Origin, Outbox, Place, Topic};
+use crate::wire::messages::{Report, Transient, Up, parse};
+use crate::wire::{
+    BitWriter, Call, CallMode, CallOrder, DecodeError, Origin, Outbox, Place, Topic,
+};
 use crate::{NetId, PeerId, Tick};
 use replica::SharedKind;
 use snapshot::Received;

@@ -2,7 +2,8 @@
 
 use std::collections::VecDeque;
 
-use super::{Frame, Input, MAX_FRAMES, write_frames};
+use super::codec::{MAX_FRAMES, write_frames};
+use super::{Frame, Input};
 use crate::clock::Timing;
 use crate::wire::BitWriter;
 use crate::{Tick, limits};
@@ -17,6 +18,12 @@ struct Kept {
     unconfirmed: bool,
     /// The local step of the first packet that held it.
     first_sent: Option<u32>,
+}
+
+impl Kept {
+    fn is_recent(&self, now: Tick) -> bool {
+        self.tick.saturating_add(COPIES) > now
+    }
 }
 
 #[derive(Default)]
@@ -49,7 +56,7 @@ impl InputSender {
     }
 
     pub fn has_news(&self, tick: Tick) -> bool {
-        self.frames.iter().any(|kept| kept.unconfirmed || kept.tick.saturating_add(COPIES) > tick)
+        self.frames.iter().any(|kept| kept.unconfirmed || kept.is_recent(tick))
     }
 
     /// Presses get room first, oldest first, so that one that was sent once is in every packet
@@ -61,7 +68,7 @@ impl InputSender {
         let presses = indices.clone().filter(|&index| self.frames[index].unconfirmed);
         let recent = indices.rev().filter(|&index| {
             let kept = &self.frames[index];
-            !kept.unconfirmed && kept.tick.saturating_add(COPIES) > tick
+            !kept.unconfirmed && kept.is_recent(tick)
         });
         for index in presses.take(MAX_FRAMES - COPIES as usize).chain(recent.take(COPIES as usize))
         {

@@ -9,8 +9,8 @@ use super::acks::{Acks, SlotSet};
 use super::inbox::Inbox;
 use super::objects::{Object, Objects};
 use crate::input::InputBuffer;
-use crate::wire::messages::{CallOrder, Down, Spawn};
-use crate::wire::{Call, Outbox, Place, Topic};
+use crate::wire::messages::{Down, Spawn};
+use crate::wire::{Call, CallOrder, Outbox, Place, Topic};
 use crate::{PeerId, Tick};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -183,7 +183,7 @@ impl<'a> BitReader<'a> {
     /// Fails unless only the padding of the last byte is left.
     pub fn finish(&self) -> Result<(), DecodeError> {
         let padding = self.remaining() < 8 && self.peek() == 0;
-        if padding { Ok(()) } else { Err(DecodeError::Malformed("bytes follow its end")) }
+        if padding { Ok(()) } else { Err(DecodeError::TRAILING_BYTES) }
     }
 }
 

@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::DecodeError;
+use super::{Call, DecodeError};
 use crate::clock::Timing;
 use crate::state::Layout;
 use crate::{NetId, PeerId, Tick};
@@ -38,36 +38,9 @@ pub enum Origin {
     Placed { home: Option<(Place, String)> },
 }
 
-/// A remote call: a method of an object's node, or a function registered by name.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Call {
-    pub object: Option<NetId>,
-    pub callee: Callee,
-    pub name: String,
-    pub arguments: Vec<u8>,
-    /// On the way up, the target in the manner of `rpc_id`. On the way down, the first caller.
-    pub peer: i32,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Callee {
-    Method,
-    Named,
-    /// An event that the object's simulation emitted in this tick.
-    Event(Tick),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum CallMode {
-    Reliable,
-    Unreliable,
-    /// Unreliable, and dropped if a later one came first.
-    Ordered,
-}
-
 /// Reliable, from the server. A client counts these, and reports the count.
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) enum Down<'a> {
+pub enum Down<'a> {
     Timing(Timing, Tick),
     Scene {
         epoch: u32,
@@ -106,7 +79,7 @@ pub(crate) enum Down<'a> {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct Spawn {
+pub struct Spawn {
     /// The number by which snapshots to this client name the object.
     pub slot: u32,
     pub id: NetId,
@@ -123,7 +96,7 @@ pub(crate) struct Spawn {
 
 /// The state of an object, from the owner that simulates it.
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct Report {
+pub struct Report {
     pub object: NetId,
     /// Counts the object's changes of owner, so that a report from before one is ignored.
     pub grant: u32,
@@ -135,7 +108,7 @@ pub(crate) struct Report {
 
 /// Reliable, from a client.
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) enum Up {
+pub enum Up {
     Loaded { epoch: u32 },
     Call(Call),
     Request(NetId),
@@ -145,39 +118,15 @@ pub(crate) enum Up {
 
 /// Unreliable, either way.
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) enum Transient {
+pub enum Transient {
     Call { call: Call, order: Option<u32> },
     Reports(Vec<Report>),
 }
 
-pub(crate) fn parse<'a, T: Deserialize<'a>>(payload: &'a [u8]) -> Result<T, DecodeError> {
+/// Reads a payload that is exactly one message.
+pub fn parse<'a, T: Deserialize<'a>>(payload: &'a [u8]) -> Result<T, DecodeError> {
     match postcard::take_from_bytes(payload)? {
         (message, []) => Ok(message),
-        _ => Err(DecodeError::Malformed("bytes follow its end")),
-    }
-}
-
-/// Numbers one direction's ordered calls, and drops those that were overtaken.
-#[derive(Default)]
-pub(crate) struct CallOrder {
-    sent: u32,
-    received: u32,
-}
-
-impl CallOrder {
-    pub fn wrap(&mut self, call: Call, mode: CallMode) -> Transient {
-        self.sent = self.sent.wrapping_add(1);
-        Transient::Call { call, order: (mode == CallMode::Ordered).then_some(self.sent) }
-    }
-
-    /// The mode of a call that is to be run.
-    pub fn admit(&mut self, order: Option<u32>) -> Option<CallMode> {
-        let Some(order) = order else {
-            return Some(CallMode::Unreliable);
-        };
-        (order.wrapping_sub(self.received) as i32 > 0).then(|| {
-            self.received = order;
-            CallMode::Ordered
-        })
+        _ => Err(DecodeError::TRAILING_BYTES),
     }
 }

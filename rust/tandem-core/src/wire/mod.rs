@@ -1,14 +1,18 @@
-//! How values and messages are laid out in bytes.
+//! How values and messages are laid out in bytes. `docs/protocol.md` describes the format.
 
 mod bits;
+mod call;
 mod envelope;
-pub(crate) mod messages;
+pub mod messages;
 mod outbox;
-pub(crate) mod ticks;
+pub mod ticks;
+pub mod value;
 
 pub use bits::{BitReader, BitWriter, unzigzag, widen, zigzag};
+pub(crate) use call::CallOrder;
+pub use call::{Call, CallMode, Callee};
 pub use envelope::{Delivery, MARK, MARKED_PREFIX, PROTOCOL_VERSION, Topic, open, seal};
-pub use messages::{Call, CallMode, Callee, Kind, Origin, Place};
+pub use messages::{Kind, Origin, Place};
 pub use outbox::{Outbox, Outgoing};
 
 /// Why a packet was ignored.
@@ -18,6 +22,10 @@ pub enum DecodeError {
     Truncated,
     #[error("the packet is malformed: {0}")]
     Malformed(&'static str),
+}
+
+impl DecodeError {
+    const TRAILING_BYTES: Self = Self::Malformed("bytes follow its end");
 }
 
 impl From<postcard::Error> for DecodeError {

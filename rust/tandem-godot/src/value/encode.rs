@@ -3,8 +3,19 @@
 use godot::meta::inspect::ElementType;
 use godot::prelude::*;
 use tandem_core::limits::{VALUE_BYTES, VALUE_DEPTH};
+use tandem_core::wire::value::{Leaf, NIL, Type, write_array, write_dictionary, write_leaf};
 
-use super::{EncodeError, Plain, SHORT_FLOAT, TRUE, match_plain};
+use super::plain::{Plain, match_plain};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum EncodeError {
+    #[error("it holds a value of type {}, which cannot be sent; send an id or a path instead", .0.godot_type_name())]
+    Unsendable(VariantType),
+    #[error("it is nested more than {VALUE_DEPTH} deep, or holds itself")]
+    TooDeep,
+    #[error("it is larger than {VALUE_BYTES} bytes")]
+    TooLarge,
+}
 
 /// Replaces the contents of `out`.
 #[inline]
@@ -19,104 +30,77 @@ pub fn encode_with_objects(
     out: &mut Vec<u8>,
 ) -> Result<(), EncodeError> {
     out.clear();
-    Encoder { out, objects }.value(value, 0)
+    write(value, objects, 0, out)
 }
 
-struct Encoder<'a> {
-    out: &'a mut Vec<u8>,
+/// A container that is typed by a class arrives untyped.
+fn element_type(element: ElementType) -> Type {
+    if let ElementType::Builtin(kind) = element { kind.ord() as Type } else { NIL }
+}
+
+/// Asked before anything is copied, too: an array can hold one long string a great many times.
+fn fits(bytes: usize) -> Result<(), EncodeError> {
+    if bytes > VALUE_BYTES { Err(EncodeError::TooLarge) } else { Ok(()) }
+}
+
+fn write(
+    value: &Variant,
     objects: bool,
-}
-
-impl Encoder<'_> {
-    fn number(&mut self, mut value: u64) {
-        while value >= 0x80 {
-            self.out.push(value as u8 | 0x80);
-            value >>= 7;
+    depth: usize,
+    out: &mut Vec<u8>,
+) -> Result<(), EncodeError> {
+    let kind = value.get_type();
+    let number = kind.ord() as Type;
+    match kind {
+        VariantType::NIL => write_leaf(&Leaf::Nil, out),
+        VariantType::BOOL => write_leaf(&Leaf::Bool(value.booleanize()), out),
+        VariantType::INT => write_leaf(&Leaf::Int(value.to()), out),
+        VariantType::FLOAT => write_leaf(&Leaf::Float(value.to()), out),
+        VariantType::STRING | VariantType::STRING_NAME | VariantType::NODE_PATH => {
+            let text = value.stringify();
+            fits(text.len())?;
+            write_leaf(&Leaf::Text(number, &text.to_string()), out);
         }
-        self.out.push(value as u8);
-    }
-
-    fn plain<T: Plain>(&mut self, values: &[T]) {
-        // SAFETY: a plain type has no padding, so all these bytes are initialised.
-        self.out.extend_from_slice(unsafe {
-            std::slice::from_raw_parts(values.as_ptr().cast(), size_of_val(values))
-        });
-    }
-
-    fn list<T: Plain>(&mut self, values: &[T]) {
-        self.number(values.len() as u64);
-        self.plain(values);
-    }
-
-    fn text(&mut self, text: &GString) {
-        self.list(text.to_string().as_bytes());
-    }
-
-    /// A container that is typed by a class arrives untyped.
-    fn element_type(&mut self, element: ElementType) {
-        self.out.push(if let ElementType::Builtin(kind) = element { kind.ord() as u8 } else { 0 });
-    }
-
-    fn value(&mut self, value: &Variant, depth: usize) -> Result<(), EncodeError> {
-        let (kind, tag) = (value.get_type(), self.out.len());
-        self.out.push(kind.ord() as u8);
-        match kind {
-            VariantType::NIL => {}
-            VariantType::BOOL if value.booleanize() => self.out[tag] = TRUE,
-            VariantType::BOOL => {}
-            VariantType::INT => {
-                let value: i64 = value.to();
-                self.number(((value << 1) ^ (value >> 63)) as u64);
+        VariantType::PACKED_STRING_ARRAY => {
+            let texts: PackedStringArray = value.to();
+            fits(texts.as_slice().iter().map(|text| 1 + text.len()).sum())?;
+            let texts: Vec<_> = texts.as_slice().iter().map(GString::to_string).collect();
+            write_leaf(&Leaf::Texts(texts.iter().map(String::as_str).collect()), out);
+        }
+        VariantType::ARRAY | VariantType::DICTIONARY if depth == VALUE_DEPTH => {
+            return Err(EncodeError::TooDeep);
+        }
+        VariantType::ARRAY => {
+            let array: AnyArray = value.to();
+            write_array(element_type(array.element_type()), array.len(), out);
+            array.iter_shared().try_for_each(|element| write(&element, objects, depth + 1, out))?;
+        }
+        VariantType::DICTIONARY => {
+            let dictionary: AnyDictionary = value.to();
+            let kinds = [dictionary.key_element_type(), dictionary.value_element_type()];
+            write_dictionary(kinds.map(element_type), dictionary.len(), out);
+            let (keys, values) = (dictionary.keys_array(), dictionary.values_array());
+            for (key, element) in keys.iter_shared().zip(values.iter_shared()) {
+                write(&key, objects, depth + 1, out)?;
+                write(&element, objects, depth + 1, out)?;
             }
-            VariantType::FLOAT => match value.to::<f64>() {
-                long if f64::from(long as f32) == long => {
-                    self.out[tag] = SHORT_FLOAT;
-                    self.plain(&[long as f32]);
-                }
-                long => self.plain(&[long]),
+        }
+        VariantType::OBJECT if objects => {
+            let bytes = godot::global::var_to_bytes_with_objects(value);
+            write_leaf(&Leaf::Object(bytes.as_slice()), out);
+        }
+        _ => match_plain!(
+            kind,
+            T,
+            write_leaf(&Leaf::Plain(number, T::bytes_of(&[value.to()])), out),
+            {
+                let elements: PackedArray<T> = value.to();
+                let bytes = T::bytes_of(elements.as_slice());
+                fits(bytes.len())?;
+                write_leaf(&Leaf::Packed(number, bytes), out);
             },
-            VariantType::STRING | VariantType::STRING_NAME | VariantType::NODE_PATH => {
-                self.text(&value.stringify())
-            }
-            VariantType::PACKED_STRING_ARRAY => {
-                let texts: PackedStringArray = value.to();
-                self.number(texts.len() as u64);
-                texts.as_slice().iter().for_each(|text| self.text(text));
-            }
-            VariantType::ARRAY | VariantType::DICTIONARY if depth == VALUE_DEPTH => {
-                return Err(EncodeError::TooDeep);
-            }
-            VariantType::ARRAY => {
-                let array: AnyArray = value.to();
-                self.element_type(array.element_type());
-                self.number(array.len() as u64);
-                array.iter_shared().try_for_each(|element| self.value(&element, depth + 1))?;
-            }
-            VariantType::DICTIONARY => {
-                let dictionary: AnyDictionary = value.to();
-                self.element_type(dictionary.key_element_type());
-                self.element_type(dictionary.value_element_type());
-                self.number(dictionary.len() as u64);
-                for (key, element) in dictionary
-                    .keys_array()
-                    .iter_shared()
-                    .zip(dictionary.values_array().iter_shared())
-                {
-                    self.value(&key, depth + 1)?;
-                    self.value(&element, depth + 1)?;
-                }
-            }
-            VariantType::OBJECT if self.objects => {
-                self.list(godot::global::var_to_bytes_with_objects(value).as_slice())
-            }
-            _ => match_plain!(
-                kind,
-                T,
-                self.plain(&[value.to::<T>()]),
-                self.list(value.to::<PackedArray<T>>().as_slice()),
-                return Err(EncodeError::Unsendable(kind))
-            ),
-        }
-        if self.out.len() > VALUE_BYTES { Err(EncodeError::TooLarge) } else { Ok(()) }
+            return Err(EncodeError::Unsendable(kind))
+        ),
     }
+    fits(out.len())
 }

@@ -1,0 +1,58 @@
+//! Remote calls, and the order among those that may be lost.
+
+use serde::{Deserialize, Serialize};
+
+use super::messages::Transient;
+use crate::{NetId, Tick};
+
+/// A remote call: a method of an object's node, or a function registered by name.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Call {
+    pub object: Option<NetId>,
+    pub callee: Callee,
+    pub name: String,
+    pub arguments: Vec<u8>,
+    /// On the way up, the target in the manner of `rpc_id`. On the way down, the first caller.
+    pub peer: i32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Callee {
+    Method,
+    Named,
+    /// An event that the object's simulation emitted in this tick.
+    Event(Tick),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CallMode {
+    Reliable,
+    Unreliable,
+    /// Unreliable, and dropped if a later one came first.
+    Ordered,
+}
+
+/// Numbers one direction's ordered calls, and drops those that were overtaken.
+#[derive(Default)]
+pub(crate) struct CallOrder {
+    sent: u32,
+    received: u32,
+}
+
+impl CallOrder {
+    pub fn wrap(&mut self, call: Call, mode: CallMode) -> Transient {
+        self.sent = self.sent.wrapping_add(1);
+        Transient::Call { call, order: (mode == CallMode::Ordered).then_some(self.sent) }
+    }
+
+    /// The mode of a call that is to be run.
+    pub fn admit(&mut self, order: Option<u32>) -> Option<CallMode> {
+        let Some(order) = order else {
+            return Some(CallMode::Unreliable);
+        };
+        (order.wrapping_sub(self.received) as i32 > 0).then(|| {
+            self.received = order;
+            CallMode::Ordered
+        })
+    }
+}

@@ -1,0 +1,158 @@
+//! Bytes to values. The bytes may be anyone's.
+
+use super::{
+    ARRAY, BOOL, DICTIONARY, FLOAT, INT, LAST_TYPE, Leaf, NIL, NODE_PATH, Number, OBJECT,
+    PACKED_STRING_ARRAY, SHORT_FLOAT, STRING, STRING_NAME, TRUE, Type, element_shape, plain_shape,
+};
+use crate::limits::{VALUE_BYTES, VALUE_DEPTH};
+
+/// Makes values of what was read. An element of `None` is malformed, and so is its container.
+///
+/// No text holds a NUL, no node path an empty subname, and elements have their container's type.
+pub trait Build<'a> {
+    type Value;
+
+    fn leaf(leaf: Leaf<'a>) -> Option<Self::Value>;
+
+    fn array(
+        kind: Type,
+        elements: impl Iterator<Item = Option<Self::Value>>,
+    ) -> Option<Self::Value>;
+
+    /// `kinds` and each entry are the key's, then the value's.
+    fn dictionary(
+        kinds: [Type; 2],
+        entries: impl Iterator<Item = Option<[Self::Value; 2]>>,
+    ) -> Option<Self::Value>;
+}
+
+/// What may be in a value, at any depth.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Accept {
+    /// No NaN, infinity or object.
+    Finite,
+    /// No object.
+    Data,
+    Objects,
+}
+
+/// `None` unless `bytes` are exactly one value.
+#[inline]
+pub fn read<'a, B: Build<'a>>(bytes: &'a [u8], accept: Accept) -> Option<B::Value> {
+    let mut reader = Reader { rest: bytes, accept };
+    (bytes.len() <= VALUE_BYTES)
+        .then(|| reader.value::<B>(NIL, 0))?
+        .filter(|_| reader.rest.is_empty())
+}
+
+struct Reader<'a> {
+    rest: &'a [u8],
+    accept: Accept,
+}
+
+impl<'a> Reader<'a> {
+    #[inline]
+    fn byte(&mut self) -> Option<u8> {
+        self.rest.split_off_first().copied()
+    }
+
+    #[inline]
+    fn varint(&mut self) -> Option<u64> {
+        let mut value = 0;
+        for shift in (0..64).step_by(7) {
+            let byte = self.byte()?;
+            value |= u64::from(byte & 0x7f) << shift;
+            if byte < 0x80 {
+                return Some(value);
+            }
+        }
+        None
+    }
+
+    /// Every element takes a byte at least, which bounds what a count can make us allocate.
+    #[inline]
+    fn count(&mut self) -> Option<usize> {
+        usize::try_from(self.varint()?).ok().filter(|&count| count <= self.rest.len())
+    }
+
+    #[inline]
+    fn numbers(&mut self, length: usize, number: Number) -> Option<&'a [u8]> {
+        self.rest.split_off(..length).filter(|bytes| match number {
+            Number::Single if self.accept == Accept::Finite => {
+                bytes.as_chunks().0.iter().all(|&float| f32::from_le_bytes(float).is_finite())
+            }
+            Number::Double if self.accept == Accept::Finite => {
+                bytes.as_chunks().0.iter().all(|&float| f64::from_le_bytes(float).is_finite())
+            }
+            _ => true,
+        })
+    }
+
+    #[inline]
+    fn counted(&mut self, (size, number): (usize, Number)) -> Option<&'a [u8]> {
+        let length = self.count()? * size;
+        self.numbers(length, number)
+    }
+
+    fn text(&mut self) -> Option<&'a str> {
+        str::from_utf8(self.counted((1, Number::Integer))?).ok().filter(|text| !text.contains('\0'))
+    }
+
+    fn element_type(&mut self) -> Option<Type> {
+        self.byte().filter(|&kind| kind <= LAST_TYPE && kind != OBJECT)
+    }
+
+    fn value<B: Build<'a>>(&mut self, wanted: Type, depth: usize) -> Option<B::Value> {
+        let tag = self.byte()?;
+        let kind = match tag {
+            TRUE => BOOL,
+            SHORT_FLOAT => FLOAT,
+            _ => tag,
+        };
+        match kind {
+            _ if wanted != NIL && kind != wanted => None,
+            ARRAY | DICTIONARY if depth == VALUE_DEPTH => None,
+            ARRAY => {
+                let kind = self.element_type()?;
+                B::array(kind, (0..self.count()?).map(|_| self.value::<B>(kind, depth + 1)))
+            }
+            DICTIONARY => {
+                let (keys, values) = (self.element_type()?, self.element_type()?);
+                let entries = (0..self.count()?).map(|_| {
+                    Some([self.value::<B>(keys, depth + 1)?, self.value::<B>(values, depth + 1)?])
+                });
+                B::dictionary([keys, values], entries)
+            }
+            _ => B::leaf(self.leaf(tag)?),
+        }
+    }
+
+    #[inline]
+    fn leaf(&mut self, tag: u8) -> Option<Leaf<'a>> {
+        Some(match tag {
+            NIL => Leaf::Nil,
+            BOOL | TRUE => Leaf::Bool(tag == TRUE),
+            INT => {
+                Leaf::Int(self.varint().map(|value| (value >> 1) as i64 ^ -((value & 1) as i64))?)
+            }
+            FLOAT => {
+                Leaf::Float(f64::from_le_bytes(*self.numbers(8, Number::Double)?.first_chunk()?))
+            }
+            SHORT_FLOAT => Leaf::Float(
+                f32::from_le_bytes(*self.numbers(4, Number::Single)?.first_chunk()?).into(),
+            ),
+            STRING | STRING_NAME => Leaf::Text(tag, self.text()?),
+            NODE_PATH => Leaf::Text(tag, self.text().filter(|path| !path.contains("::"))?),
+            PACKED_STRING_ARRAY => {
+                Leaf::Texts((0..self.count()?).map(|_| self.text()).collect::<Option<_>>()?)
+            }
+            OBJECT if self.accept == Accept::Objects => {
+                Leaf::Object(self.counted((1, Number::Integer))?)
+            }
+            _ => match plain_shape(tag) {
+                Some((size, number)) => Leaf::Plain(tag, self.numbers(size, number)?),
+                None => Leaf::Packed(tag, self.counted(element_shape(tag)?)?),
+            },
+        })
+    }
+}

@@ -1,0 +1,72 @@
+//! Values to bytes, each at the end of `out`.
+
+use super::{
+    ARRAY, BOOL, DICTIONARY, FLOAT, INT, Leaf, NIL, OBJECT, PACKED_STRING_ARRAY, SHORT_FLOAT, TRUE,
+    Type, element_shape,
+};
+
+#[inline]
+fn varint(mut value: u64, out: &mut Vec<u8>) {
+    while value >= 0x80 {
+        out.push(value as u8 | 0x80);
+        value >>= 7;
+    }
+    out.push(value as u8);
+}
+
+#[inline]
+fn tagged(tag: u8, bytes: &[u8], out: &mut Vec<u8>) {
+    out.push(tag);
+    out.extend_from_slice(bytes);
+}
+
+/// A first byte, a count, and what was counted.
+#[inline]
+fn counted(tag: u8, count: usize, bytes: &[u8], out: &mut Vec<u8>) {
+    out.push(tag);
+    varint(count as u64, out);
+    out.extend_from_slice(bytes);
+}
+
+/// Always inlined, because each caller knows which leaf it has.
+#[inline(always)]
+pub fn write_leaf(leaf: &Leaf, out: &mut Vec<u8>) {
+    match *leaf {
+        Leaf::Nil => out.push(NIL),
+        Leaf::Bool(value) => out.push(if value { TRUE } else { BOOL }),
+        Leaf::Int(value) => {
+            out.push(INT);
+            varint(((value << 1) ^ (value >> 63)) as u64, out);
+        }
+        Leaf::Float(long) if f64::from(long as f32) == long => {
+            tagged(SHORT_FLOAT, &(long as f32).to_le_bytes(), out)
+        }
+        Leaf::Float(long) => tagged(FLOAT, &long.to_le_bytes(), out),
+        Leaf::Text(kind, text) => counted(kind, text.len(), text.as_bytes(), out),
+        Leaf::Texts(ref texts) => {
+            counted(PACKED_STRING_ARRAY, texts.len(), &[], out);
+            for text in texts {
+                varint(text.len() as u64, out);
+                out.extend_from_slice(text.as_bytes());
+            }
+        }
+        Leaf::Plain(kind, bytes) => tagged(kind, bytes, out),
+        Leaf::Packed(kind, bytes) => {
+            let (size, _) = element_shape(kind).expect("the type is that of a packed array");
+            counted(kind, bytes.len() / size, bytes, out);
+        }
+        Leaf::Object(bytes) => counted(OBJECT, bytes.len(), bytes, out),
+    }
+}
+
+/// The elements are to follow.
+pub fn write_array(kind: Type, count: usize, out: &mut Vec<u8>) {
+    tagged(ARRAY, &[kind], out);
+    varint(count as u64, out);
+}
+
+/// Each key and its value are to follow.
+pub fn write_dictionary(kinds: [Type; 2], count: usize, out: &mut Vec<u8>) {
+    tagged(DICTIONARY, &kinds, out);
+    varint(count as u64, out);
+}
