@@ -1,6 +1,7 @@
 //! ENet, wire-compatible with Godot's own peer, over any [`Datagrams`](crate::Datagrams).
 
 mod dial;
+mod fragments;
 mod guard;
 mod header;
 mod lanes;
@@ -22,8 +23,6 @@ use dial::Dial;
 use lanes::Backlog;
 use wire::Wire;
 
-/// What ENet takes from its MTU before it decides whether to split a packet.
-const FRAGMENT_HEADER_BYTES: usize = 28;
 /// How long an ended connection may take to deliver what is queued.
 const LINGER: Duration = Duration::from_secs(5);
 const SWEEP_INTERVAL: Duration = Duration::from_millis(100);
@@ -90,6 +89,8 @@ impl Enet {
             let backstop = u32::try_from(timeout.as_millis() * 3).unwrap_or(u32::MAX);
             self.host.peer_mut(peer).set_timeout(0, backstop, backstop);
         }
+        let mtu = self.host.peer(peer).mtu();
+        self.host.socket_mut().fragments.open(peer.0, mtu);
         self.opened += 1;
         let connection = Connection(self.opened << 16 | peer.0 as u64);
         let backlog = Backlog::default();
@@ -107,6 +108,7 @@ impl Enet {
         reason: DisconnectReason,
     ) -> Option<TransportEvent> {
         let slot = self.slots[index].take()?;
+        self.host.socket_mut().fragments.close(index);
         if let Some(gate) = self.host.socket_mut().guard.gate() {
             gate.release(now, slot.remote);
         }
@@ -256,7 +258,7 @@ impl Transport for Enet {
     }
 
     fn batch_bytes(&self) -> usize {
-        usize::from(self.host.mtu()) - FRAGMENT_HEADER_BYTES
+        usize::from(self.host.mtu()) - fragments::HEADER_BYTES
     }
 
     fn last_channel(&self, connection: Connection) -> u8 {

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use rusty_enet::{MTU_MAX, PacketReceived};
 
+use super::fragments::Fragments;
 use super::guard::{Buffers, Guard};
 use super::header;
 use crate::datagram::{Pipe, Queue};
@@ -13,6 +14,7 @@ use crate::{Datagrams, Remote};
 pub(super) struct Wire {
     pub pipe: Pipe,
     pub guard: Guard,
+    pub fragments: Fragments,
     pub now: Duration,
     /// How many times each datagram is sent.
     pub copies: usize,
@@ -30,6 +32,7 @@ impl Wire {
         Self {
             pipe,
             guard,
+            fragments: Fragments::default(),
             now: Duration::ZERO,
             copies: 1,
             hangups: Vec::new(),
@@ -85,6 +88,7 @@ impl rusty_enet::Socket for Wire {
         } else {
             self.fed = true;
         }
+        let datagram = self.fragments.screen(datagram);
         let Some(target) = buffer.get_mut(..datagram.len()) else {
             return Ok(Some((from, PacketReceived::Partial)));
         };
