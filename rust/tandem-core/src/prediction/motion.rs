@@ -123,7 +123,8 @@ impl Motion {
             .zip(ground)
             .filter(|(theirs, ours)| theirs.translation.distance(ours.translation) <= reach);
         if let Some((theirs, ours)) = same {
-            self.position = (ours * theirs.inverse()).transform_point3(self.position);
+            let moved = (ours * theirs.inverse()).transform_point3(self.position);
+            self.position = if moved.is_finite() { moved } else { self.position };
         }
         self.ground = same.map(|(_, ours)| ours);
     }

@@ -65,6 +65,13 @@ fn is_call(message: &Up) -> bool {
     !matches!(message, Up::Report(_))
 }
 
+fn check_call(call: &Call) -> Result<(), DecodeError> {
+    let is_allowed = call.name.len() <= limits::NAME_BYTES
+        && call.arguments.len() <= limits::VALUE_BYTES
+        && !matches!(call.callee, Callee::Event(_));
+    is_allowed.then_some(()).ok_or(DecodeError::Malformed("a client may not make this call"))
+}
+
 impl Server {
     pub fn handle_packet(
         &mut self,
@@ -97,6 +104,7 @@ impl Server {
             Topic::Transient => match parse(payload)? {
                 Transient::Call { call, order } => {
                     let allowed = viewer.inbox.allowance.spend(true, payload.len());
+                    check_call(&call)?;
                     match viewer.call_order.admit(order).filter(|_| allowed) {
                         Some(mode) => self.receive_call(from, call, mode),
                         None => Ok(()),
@@ -105,7 +113,7 @@ impl Server {
                 Transient::Reports(reports)
                     if viewer.inbox.allowance.spend(false, payload.len()) =>
                 {
-                    reports.iter().try_for_each(|report| self.receive_report(from, report))
+                    self.receive_reports(from, &reports)
                 }
                 Transient::Reports(_) => Ok(()),
             },
@@ -144,7 +152,7 @@ impl Server {
         match message {
             Up::Loaded { epoch } if epoch == self.epoch => self.admit_to_scene(from),
             Up::Call(call) => return self.receive_call(from, call, CallMode::Reliable),
-            Up::Report(report) => return self.receive_report(from, &report),
+            Up::Report(report) => return self.receive_reports(from, &[report]),
             Up::Request(object) if self.sees(from, object) => {
                 self.events.push_back(Event::OwnershipRequested { from, object });
             }
@@ -163,12 +171,7 @@ impl Server {
         call: Call,
         mode: CallMode,
     ) -> Result<(), DecodeError> {
-        if call.name.len() > limits::NAME_BYTES
-            || call.arguments.len() > limits::VALUE_BYTES
-            || matches!(call.callee, Callee::Event(_))
-        {
-            return Err(DecodeError::Malformed("a client may not make this call"));
-        }
+        check_call(&call)?;
         // A call on an object that has just gone is no fault of the client's.
         if call.object.is_none_or(|object| self.sees(from, object)) {
             self.events.push_back(Event::Call { from, call, mode });

@@ -58,21 +58,32 @@ impl Server {
         self.reconsider(id);
     }
 
-    /// An owner runs ahead as it does for input, so a report waits for its tick and loses its jitter.
-    pub(super) fn receive_report(
+    /// One that is malformed spoils them all.
+    pub(super) fn receive_reports(
         &mut self,
         from: PeerId,
-        report: &Report,
+        reports: &[Report],
     ) -> Result<(), DecodeError> {
-        let id = report.object;
-        let longest_wait = self.timing.ticks(0.5);
-        if self.owner(id) != Some(from) {
-            return Ok(());
+        let states = reports.iter().map(|report| self.read_report(from, report));
+        for (report, state) in reports.iter().zip(states.collect::<Result<Vec<_>, _>>()?) {
+            state.into_iter().for_each(|state| self.queue_report(report, state));
         }
-        let object = self.objects.get_mut(id).expect("it has an owner");
-        if object.grant != report.grant || !object.kind.kind.layout.owner_authority {
-            return Ok(());
-        }
+        Ok(())
+    }
+
+    /// `None` unless `from` simulates the object.
+    fn read_report(
+        &self,
+        from: PeerId,
+        report: &Report,
+    ) -> Result<Option<OwnerState>, DecodeError> {
+        let Some(object) = self.objects.get(report.object).filter(|object| {
+            self.objects.owner_of(object) == from
+                && object.grant == report.grant
+                && object.kind.kind.layout.owner_authority
+        }) else {
+            return Ok(None);
+        };
         let mut decoded = Decoded::default();
         let update = decoded.read_alone(
             &report.state,
@@ -80,14 +91,20 @@ impl Server {
             &object.kind.classes,
             object.values.len(),
         )?;
-        let state = OwnerState {
+        Ok(Some(OwnerState {
             values: decoded
                 .values_of(&update)
                 .map(|(index, bytes)| (index, bytes.to_vec()))
                 .collect(),
             teleported: update.teleport.is_some(),
             lanes: Some(decoded.lanes),
-        };
+        }))
+    }
+
+    /// An owner runs ahead as it does for input, so a report waits for its tick and loses its jitter.
+    fn queue_report(&mut self, report: &Report, state: OwnerState) {
+        let (id, longest_wait) = (report.object, self.timing.ticks(0.5));
+        let object = self.objects.get_mut(id).expect("the report was read by its layout");
         let position = object.reports.partition_point(|pending| pending.serial < report.serial);
         let due = report.tick.min(self.tick + longest_wait);
         object.reports.insert(position, PendingReport { serial: report.serial, due, state });
@@ -95,7 +112,6 @@ impl Server {
         if object.reports.len() > 4 * longest_wait as usize {
             self.release_reports_of(id, Tick::MAX);
         }
-        Ok(())
     }
 
     pub(super) fn release_reports(&mut self) {

@@ -133,6 +133,8 @@ impl Layout {
     pub fn is_valid(&self) -> bool {
         let valid = |field: &LaneField| match field.coding {
             Coding::Step(step) => step > 0.0 && step < 1e9 && (1..=4).contains(&field.lanes),
+            // Its ends can lie beyond what a pose can hold.
+            Coding::Range(_) if !matches!(field.source, Source::Property(_)) => false,
             Coding::Range(range) => range.is_valid() && (1..=4).contains(&field.lanes),
             Coding::Quaternion => field.lanes == 4,
         };
