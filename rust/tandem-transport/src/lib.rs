@@ -28,7 +28,7 @@ pub use driver::Driver;
 pub use endpoint::{Applicant, Endpoint, Event, Limits, MAX_PACKET_BYTES, Packet, SendError};
 pub use enet::{Enet, PlainOptions, RoomOptions};
 pub use resolve::Lookup;
-pub use search::{Advert, Beacon, FoundRoom, Search, SearchOptions};
+pub use search::{Advert, Beacon, FoundRoom, Query, Reply, Search, SearchOptions};
 pub use secure::{player_key, random_secret};
 pub use simulator::Simulation;
 pub use transport::{Connection, Dialect, Lane, Mode, Quality, Traffic, Transport, TransportEvent};

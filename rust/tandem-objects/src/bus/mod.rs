@@ -10,7 +10,7 @@ use std::fmt::{self, Display};
 
 pub use bytes::Bytes;
 pub use local::Hub;
-pub use nats::OpenError;
+pub use nats::{OpenError, Target};
 
 use crate::{Location, ObjectId, ProcessId, Scope};
 

@@ -11,7 +11,7 @@ const QUERY: [u8; 8] = *b"Tandem?1";
 const REPLY: [u8; 8] = *b"Tandem!1";
 const MAX_SCENE_BYTES: usize = 200;
 
-pub(super) type GameDigest = [u8; 16];
+pub type GameDigest = [u8; 16];
 
 pub(crate) fn game_digest(game_id: &str) -> GameDigest {
     let digest = digest::digest(&digest::SHA256, game_id.as_bytes());
@@ -40,14 +40,14 @@ impl Advert {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Query {
+pub struct Query {
     pub game: GameDigest,
     /// Random; the reply repeats it.
     pub token: u64,
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Reply {
+pub struct Reply {
     pub token: u64,
     /// Random; tells that replies through several interfaces are from one room.
     pub room: u64,

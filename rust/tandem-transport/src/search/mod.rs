@@ -16,8 +16,8 @@ use socket2::Type;
 
 pub use beacon::Beacon;
 pub use findings::FoundRoom;
-pub use message::Advert;
 pub(crate) use message::game_digest;
+pub use message::{Advert, Query, Reply};
 pub use searcher::Search;
 
 use crate::datagram::bind_socket;

@@ -8,6 +8,7 @@ use std::thread::{Builder, JoinHandle};
 use std::time::Instant;
 
 use ahash::AHashSet;
+pub use target::Target;
 use tokio::sync::Notify;
 
 use super::{Bus, Bytes, Status, Subject};
@@ -62,7 +63,7 @@ pub struct Nats {
 
 impl Nats {
     pub fn open(url: &str) -> Result<Self, OpenError> {
-        let target = target::Target::parse(url).map_err(OpenError::Address)?;
+        let target = Target::parse(url).map_err(OpenError::Address)?;
         let state = Mutex::new(State {
             status: Status::Connecting,
             subjects: AHashSet::new(),

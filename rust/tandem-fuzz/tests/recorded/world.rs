@@ -1,0 +1,204 @@
+//! The world's messages, snapshots, inputs and predicted states.
+
+use std::collections::BTreeMap;
+
+use tandem_core::client::Client;
+use tandem_core::input::{Channel, Frame, read_frames};
+use tandem_core::prediction::Motion;
+use tandem_core::state::Pose;
+use tandem_core::wire::messages::{Down, Transient, Up};
+use tandem_core::wire::ticks::{Reply, SnapshotHeader};
+use tandem_core::wire::{self, BitReader, Kind, Topic};
+use tandem_core::{Tick, limits};
+use tandem_fuzz::play::samples::moving;
+use tandem_fuzz::play::{Moment, world};
+
+use crate::recording::{assert_has_every_variant, assert_written_as_recorded, brief, replay, take};
+use crate::version_1::{self, Object, State};
+
+fn games() -> [(&'static str, Vec<Moment>); 4] {
+    let [usual, reliable, thrifty] = world::configs().map(world::play);
+    [
+        ("world", usual),
+        ("world_reliable", reliable),
+        ("world_thrifty", thrifty),
+        ("world_crowd", world::play_crowd()),
+    ]
+}
+
+/// Reads each message with today's code and with that of version 1, which must agree.
+#[derive(Default)]
+struct Reader {
+    client: Client,
+    shown: BTreeMap<u32, State>,
+    kinds: BTreeMap<u32, Kind>,
+    objects: BTreeMap<u32, Object>,
+}
+
+impl Reader {
+    fn read(&mut self, moment: &Moment) -> Vec<String> {
+        let (Moment::Up(message) | Moment::Down(message)) = moment else { return Vec::new() };
+        let (topic, mut payload) = wire::open(message).unwrap();
+        if matches!(moment, Moment::Up(_)) {
+            return match topic {
+                Topic::Tick => reply(payload),
+                Topic::Control => vec![format!("{:?}", take::<Up>(&mut payload))],
+                _ => vec![format!("{:?}", take::<Transient>(&mut payload))],
+            };
+        }
+        self.client.handle_packet(0.0, topic, payload).unwrap();
+        let line = match topic {
+            Topic::Tick => self.snapshot(payload),
+            Topic::Control => self.control(take(&mut payload)),
+            _ => format!("{:?}", take::<Transient>(&mut payload)),
+        };
+        [vec![line], self.changes()].concat()
+    }
+
+    fn control(&mut self, message: Down) -> String {
+        match message {
+            Down::Snapshot(payload) => return self.snapshot(payload),
+            Down::Kind(number, ref kind) => _ = self.kinds.insert(number, kind.clone()),
+            Down::Spawn(ref spawn) => {
+                let mut object = Object::new(&self.kinds[&spawn.kind].layout);
+                object.read_alone(spawn.tick, &spawn.state);
+                self.objects.insert(spawn.slot, object);
+            }
+            Down::Move { slot, tick, state, .. } | Down::State { slot, tick, state } => {
+                self.objects.get_mut(&slot).unwrap().read_alone(tick, state)
+            }
+            _ => {}
+        }
+        format!("{message:?}").chars().take(700).collect()
+    }
+
+    fn snapshot(&mut self, payload: &[u8]) -> String {
+        let SnapshotHeader { packet, tick, controls, dependent, feedback, orders, stride } =
+            SnapshotHeader::read(&mut BitReader::new(payload)).unwrap();
+        let feedback = feedback.map(|feedback| (feedback.step, feedback.lost, feedback.press));
+        let line = format!(
+            "snapshot {:?}",
+            (packet, tick, controls, dependent, feedback, orders.0, stride)
+        );
+        assert_eq!(line, version_1::read_snapshot(payload, &mut self.objects));
+        line
+    }
+
+    /// A line for each object that the last message changed.
+    fn changes(&mut self) -> Vec<String> {
+        let mut lines = Vec::new();
+        for replica in self.client.replicas() {
+            let (newest, layout) = (replica.newest(), replica.layout());
+            let value = |index| replica.value_at(index, Tick::MAX).map(<[u8]>::to_vec);
+            let teleported =
+                (newest.tick - 64..=newest.tick).rfind(|&tick| replica.jumps(tick - 1, tick));
+            let state = State {
+                tick: newest.tick.into(),
+                resting: newest.resting,
+                lanes: newest.lanes.into(),
+                teleported: teleported.map(i64::from),
+                values: (0..layout.values.len()).map(value).collect(),
+            };
+            assert_eq!(
+                state, self.objects[&replica.slot].state,
+                "today's reading, and that of version 1"
+            );
+            let old = self.shown.insert(replica.slot, state.clone());
+            if old.as_ref() != Some(&state) {
+                let State { tick, resting, lanes, teleported, values } = state;
+                let values: Vec<_> =
+                    values.iter().map(|value| value.as_deref().map_or("-".into(), brief)).collect();
+                lines.push(format!(
+                    "slot {} {:?} {}",
+                    replica.slot,
+                    (tick, resting, &lanes, teleported),
+                    values.join(" ")
+                ));
+                if old.is_none() {
+                    let Pose { position, rotation, scale } =
+                        layout.read_pose(&lanes, &Pose::IDENTITY);
+                    let last = layout
+                        .lane_fields
+                        .last()
+                        .unwrap()
+                        .coding
+                        .restore(lanes[lanes.len() - 1] & 63);
+                    lines.push(format!(
+                        "pose {position:.3} {rotation:.3} {scale:.3}, last lane {last:.3}"
+                    ));
+                }
+            }
+        }
+        lines
+    }
+}
+
+fn reply(payload: &[u8]) -> Vec<String> {
+    let mut reader = BitReader::new(payload);
+    let Reply { step, serial, controls, packet, runs } = Reply::read(&mut reader).unwrap();
+    let frames = read_frames(0, &mut reader).unwrap();
+    let mut lines = vec![format!("reply {:?} {runs:?}", (step, serial, controls, packet))];
+    lines.extend(frames.iter().map(|(tick, frame)| format!("input {tick} {frame:?}")));
+    assert_eq!(lines, version_1::read_reply(payload), "today's reading, and that of version 1");
+    let channels = |(_, frame): &(Tick, Frame)| {
+        format!(
+            "channels {:?}",
+            [Channel::Raw, Channel::Node(world::HERO, 1)].map(|it| frame.get(it))
+        )
+    };
+    lines.extend(frames.first().map(channels));
+    lines
+}
+
+#[test]
+fn recorded_games_are_read_to_the_same_meaning_and_use_every_message() {
+    let mut recorded = Vec::new();
+    for (name, today) in games() {
+        let mut reader = Reader::default();
+        recorded.extend(replay(name, || today, |moment| reader.read(moment)));
+    }
+    let variants = |is_up, topic: Topic| {
+        let messages = tandem_fuzz::play::heard_by(is_up, &recorded).flatten();
+        messages.filter(move |message| message[0] == topic as u8).map(|message| message[1])
+    };
+    assert_has_every_variant::<Down>(variants(false, Topic::Control));
+    assert_has_every_variant::<Up>(variants(true, Topic::Control));
+    assert_has_every_variant::<Transient>(variants(true, Topic::Transient));
+}
+
+#[test]
+fn version_1_reads_what_is_written_today() {
+    for (name, today) in games() {
+        let mut reader = Reader::default();
+        let lines: Vec<_> = today.iter().flat_map(|moment| reader.read(moment)).collect();
+        for kind in ["snapshot", "slot", "reply", "input"] {
+            assert!(
+                lines.iter().filter(|line| line.starts_with(kind)).count() >= 5,
+                "{kind} in {name}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_predicted_state_is_read_and_written_as_recorded() {
+    let today = vec![Moment::Down(moving().encode())];
+    let recorded = replay(
+        "motion",
+        || today.clone(),
+        |moment| {
+            let Moment::Down(bytes) = moment else { unreachable!() };
+            vec![format!("{:?}", Motion::decode(bytes).unwrap())]
+        },
+    );
+    assert_written_as_recorded(&today, &recorded);
+}
+
+/// A receiver refuses what passes these, so none may rise without a new version, nor fall.
+#[test]
+fn the_limits_that_both_sides_know_are_those_of_version_1() {
+    use limits::{FIELDS, FRAME_BYTES, INPUT_BYTES, KINDS, NAME_BYTES, VALUE_BYTES, VALUE_DEPTH};
+    let known = [FIELDS, FRAME_BYTES, INPUT_BYTES, KINDS, NAME_BYTES, VALUE_BYTES, VALUE_DEPTH];
+    assert_eq!(known, [256, 1000, 256, 1 << 16, 256, 1 << 20, 32]);
+    assert_eq!((wire::PROTOCOL_VERSION, Reply::MAX_RUNS), (1, 16));
+}
