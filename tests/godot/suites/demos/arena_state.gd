@@ -33,15 +33,16 @@ static func run_platform(arena: Arena, runs: bool):
 
 ## Waits out the last jumps, rockets and respawns, and returns the state.
 static func come_to_rest(test: TestCase, arena: Arena) -> Dictionary:
+	var motion := ""
 	for second in 40:
 		var before := capture(arena)
 		await test.ticks(Engine.physics_ticks_per_second)
 		var alive := arena.get_players().all(func(player): return player.health > 0)
-		if alive and before.rockets == [0] and before == capture(arena):
-			return before
-		if second % 8 == 7:
-			_free_the_wedged(arena, before)
-	test.fail("the match does not come to rest: %s" % capture(arena))
+		# Rounding in the engine can keep a pose creeping for ever, so it is not compared exactly.
+		motion = difference(capture(arena), before)
+		if alive and before.rockets == [0] and not motion:
+			return capture(arena)
+	test.fail("the match does not come to rest: %s" % [motion if motion else capture(arena)])
 	return capture(arena)
 
 
@@ -56,12 +57,3 @@ static func difference(ours: Dictionary, theirs: Dictionary) -> String:
 			if not (a.distance_to(b) <= TOLERANCE if a is Vector3 else a == b):
 				return "object %s is %s, not %s" % [key, ours[key], theirs[key]]
 	return ""
-
-
-## On some edges the engine rocks a body for ever.
-static func _free_the_wedged(arena: Arena, before: Dictionary):
-	for player in arena.get_players():
-		var was: Vector3 = before.get(player.api.world.get_net_id(player), [player.position])[0]
-		if was != player.position:
-			print("%s still moves on the server, by %s" % [player.nickname, player.position - was])
-			player.respawn(Vector3(4, 0.05, 15))
