@@ -26,6 +26,9 @@ var _removals: Array[Callable] = []
 func start(descriptions: Dictionary) -> void:
 	name = "Tandem"
 	GDExtensionManager.extensions_reloaded.connect(_first_import.wait_for_help)
+	if DisplayServer.get_name() == "headless":
+		# When the import finds Tandem itself, that signal does not reach this plugin.
+		_first_import.wait_for_help.call_deferred()
 	var debugger := Debugger.new()
 	_install(Pickers.new(), add_inspector_plugin, remove_inspector_plugin)
 	_install(SettingNotes.new(descriptions), add_inspector_plugin, remove_inspector_plugin)
