@@ -58,12 +58,15 @@ pub fn dial(
 ) -> Result<Endpoint, ConnectError> {
     let peer = PeerId(fastrand::i32(2..));
     let transport: Box<dyn Transport> = match Address::parse(address, DEFAULT_PORT)? {
-        Address::Enet { host, port } => Box::new(Enet::room_client(
-            UdpSocket::bind(None, 0)?,
-            Lookup::start(&host, port),
-            peer,
-            &room_options(),
-        )?),
+        Address::Enet { host, port } => Box::new(
+            Enet::room_client(
+                UdpSocket::bind(None, 0)?,
+                Lookup::start(&host, port),
+                peer,
+                &room_options(),
+            )?
+            .holding_acks(),
+        ),
         Address::WebSocket { host, port, path, tls } => {
             let trust = tls
                 .then(|| Trust::from_pem(&trusted()))
@@ -154,13 +157,13 @@ impl Connection {
     }
 
     pub fn flush(&mut self, now: Duration) {
-        if self.admitted {
-            self.driver.with(|endpoint, time| {
+        self.driver.with(|endpoint, time| {
+            if self.admitted {
                 // It fails only when the connection has ended, which the next poll reports.
                 self.client
                     .flush(now, |packet| _ = endpoint.send(PeerId::SERVER, Lane::RELIABLE, packet));
-                endpoint.flush(time);
-            });
-        }
+            }
+            endpoint.flush(time);
+        });
     }
 }

@@ -57,7 +57,7 @@ impl Gateway {
         ports.enet = socket.port();
         let options = room_options();
         let mut transports: Vec<Box<dyn Transport>> =
-            vec![Box::new(Enet::room_server(socket, max_clients, &options)?)];
+            vec![Box::new(Enet::room_server(socket, max_clients, &options)?.holding_acks())];
         if let Some(port) = ports.websocket {
             let listener = Listener::bind(ports.address, port, None, &options)?;
             transports.push(Box::new(WebSocket::server(listener, options.timeout)));

@@ -21,7 +21,7 @@ pub use setup::{PlainOptions, RoomOptions};
 use crate::{Connection, Lane, Quality, Remote, Simulation, Traffic, Transport, TransportEvent};
 use dial::Dial;
 use lanes::Backlog;
-use wire::Wire;
+use wire::{Drained, Wire};
 
 /// How long an ended connection may take to deliver what is queued.
 const LINGER: Duration = Duration::from_secs(5);
@@ -58,6 +58,13 @@ fn index_of(connection: Connection) -> usize {
 }
 
 impl Enet {
+    /// For an owner that flushes right after each poll: acknowledgements wait for that, and share a
+    /// datagram with what it sends.
+    pub fn holding_acks(mut self) -> Self {
+        self.host.socket_mut().holds_acks = true;
+        self
+    }
+
     fn set_time(&mut self, now: Duration) {
         self.clock.store(now.as_millis() as u64, Relaxed);
         self.host.socket_mut().now = now;
@@ -188,7 +195,9 @@ impl Transport for Enet {
             self.fail(rejection, events);
         }
         loop {
-            let Ok(mut next) = self.host.service().map(|event| event.map(|event| event.no_ref()));
+            let served = self.host.service().map(|event| event.map(|event| event.no_ref()));
+            let mut next = served
+                .unwrap_or_else(|Drained| self.host.check_events().map(|event| event.no_ref()));
             // Any other event cuts ENet's pass short, with acknowledgements still to send.
             let whole_pass = matches!(next, None | Some(EventNoRef::Receive { .. }));
             while let Some(event) = next {

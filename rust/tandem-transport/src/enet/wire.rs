@@ -1,6 +1,5 @@
 //! The socket that ENet sees.
 
-use std::convert::Infallible;
 use std::time::Duration;
 
 use rusty_enet::{MTU_MAX, PacketReceived};
@@ -11,6 +10,11 @@ use super::header;
 use crate::datagram::{Pipe, Queue};
 use crate::{Datagrams, Remote};
 
+/// Ends ENet's pass once it has read everything, before it would send the acknowledgements.
+#[derive(Debug, thiserror::Error)]
+#[error("all datagrams have been read")]
+pub(super) struct Drained;
+
 pub(super) struct Wire {
     pub pipe: Pipe,
     pub guard: Guard,
@@ -18,6 +22,8 @@ pub(super) struct Wire {
     pub now: Duration,
     /// How many times each datagram is sent.
     pub copies: usize,
+    /// Whether acknowledgements wait for the next flush or poll.
+    pub holds_acks: bool,
     /// Who has asked to disconnect in this poll; ENet reports that just like a timeout.
     pub hangups: Vec<Remote>,
     buffers: Buffers,
@@ -35,6 +41,7 @@ impl Wire {
             fragments: Fragments::default(),
             now: Duration::ZERO,
             copies: 1,
+            holds_acks: false,
             hangups: Vec::new(),
             buffers,
             fed: false,
@@ -59,9 +66,9 @@ impl Wire {
 
 impl rusty_enet::Socket for Wire {
     type Address = Remote;
-    type Error = Infallible;
+    type Error = Drained;
 
-    fn send(&mut self, to: Remote, datagram: &[u8]) -> Result<usize, Infallible> {
+    fn send(&mut self, to: Remote, datagram: &[u8]) -> Result<usize, Drained> {
         for _ in 0..self.copies {
             if let Some(wrapped) = self.guard.wrap(to, datagram, &mut self.buffers.scratch) {
                 self.pipe.send(self.now, to, wrapped);
@@ -73,7 +80,7 @@ impl rusty_enet::Socket for Wire {
     fn receive(
         &mut self,
         buffer: &mut [u8; MTU_MAX],
-    ) -> Result<Option<(Remote, PacketReceived)>, Infallible> {
+    ) -> Result<Option<(Remote, PacketReceived)>, Drained> {
         let inbound = &mut self.buffers.inbound;
         let hangs_up = inbound.iter().next().is_some_and(|(_, next)| header::is_disconnect(next));
         // A disconnect makes ENet discard that peer's packets, so it must hand them over first.
@@ -81,7 +88,7 @@ impl rusty_enet::Socket for Wire {
             return Ok(None);
         }
         let Some((from, datagram)) = inbound.pop() else {
-            return Ok(None);
+            return if self.holds_acks { Err(Drained) } else { Ok(None) };
         };
         if hangs_up {
             self.hangups.push(from);

@@ -1,5 +1,6 @@
 //! Rooms on UDP.
 
+use tandem_core::session::DisconnectReason;
 use tandem_transport::*;
 
 use crate::harness::*;
@@ -63,4 +64,26 @@ fn a_plain_server_says_that_it_is_no_room() {
     let mut game = Scenario::plain();
     let client = game.join("");
     assert!(game.clients[client].rejection().unwrap().detail.contains("does not host a room"));
+}
+
+#[test]
+fn held_acknowledgements_share_a_datagram_with_the_answer() {
+    let mut game = Scenario::room("");
+    let options = room_options("");
+    game.server.endpoint.close(game.now, &DisconnectReason::Quit.into());
+    let enet = Enet::room_server(game.network.bind(address(SERVER)), 4, &options).unwrap();
+    game.server.endpoint =
+        Endpoint::room_server(vec![Box::new(enet.holding_acks())], Limits::default());
+    let client = game.join("");
+    game.send_up(client, Lane::RELIABLE, b"question");
+    game.clients[client].endpoint.flush(game.now);
+    game.flush_server();
+    let sent = game.server.endpoint.traffic().sent;
+    game.server.endpoint.poll(game.now);
+    assert_eq!(game.server.endpoint.traffic().sent, sent);
+    game.send_down(client, Lane::RELIABLE, b"answer");
+    assert_eq!(game.flush_server().len(), 1);
+    game.run(0.1);
+    assert_eq!(game.server.data(), [b"question"]);
+    assert_eq!(game.clients[client].data(), [b"answer"]);
 }
