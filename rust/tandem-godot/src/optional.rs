@@ -36,6 +36,10 @@ impl<T: FromGodot> FromGodot for Optional<T> {
 // SAFETY: no function that takes an `Optional` changes it or hands it to a script.
 unsafe impl<T: GodotConvert> GodotImmutable for Optional<T> {}
 
+pub fn nil() -> Optional<Variant> {
+    Optional(Variant::nil())
+}
+
 pub fn null<T: GodotClass>() -> Optional<Option<Gd<T>>> {
     Optional(None)
 }

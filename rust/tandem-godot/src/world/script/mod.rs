@@ -1,21 +1,28 @@
 //! `TandemWorld`: what scripts see of the world. Each call is checked here and passed on.
 
+mod named;
 mod objects;
+mod ownership;
+mod relevance;
+mod rewind;
 mod simulation;
+mod traffic;
 
 use std::rc::Rc;
 
 use godot::prelude::*;
+use tandem_core::NetId;
 use tandem_core::server::Config;
 
 use super::{Entity, World, label};
 use crate::settings;
 
 pub(super) fn initial_config() -> Config {
+    let amount = |name, value: f32| if is_amount(name, value.into()) { value } else { 0.0 };
     Config {
-        snapshot_rate: settings::SNAPSHOT_RATE.get(),
+        snapshot_rate: amount("tandem/snapshot_rate", settings::SNAPSHOT_RATE.get()),
         relevance_enabled: settings::RELEVANCE_ENABLED.get(),
-        relevance_radius: settings::RELEVANCE_RADIUS.get(),
+        relevance_radius: amount("tandem/relevance_radius", settings::RELEVANCE_RADIUS.get()),
         bandwidth_limit: settings::BANDWIDTH_LIMIT.get(),
         incremental: settings::INCREMENTAL_REPLICATION.get(),
         reliable: settings::RELIABLE_REPLICATION.get(),
@@ -94,11 +101,7 @@ impl TandemWorld {
 
 impl World {
     /// Logs an error unless `node` is replicated.
-    fn require(
-        &self,
-        node: Option<Gd<Node>>,
-        function: &str,
-    ) -> Option<(Rc<Entity>, tandem_core::NetId)> {
+    fn require(&self, node: Option<Gd<Node>>, function: &str) -> Option<(Rc<Entity>, NetId)> {
         let found = node.as_ref().and_then(|node| self.replicated(node));
         if found.is_none() {
             let node = node.as_ref().map_or("null".into(), label);
@@ -113,7 +116,10 @@ impl World {
 fn is_amount(name: &str, value: f64) -> bool {
     let valid = (0.0..=f64::from(u32::MAX)).contains(&value);
     if !valid {
-        godot_error!("{name} cannot be {value}. Use a positive number, or 0 to turn it off.");
+        godot_error!(
+            "{name} cannot be {value}. Use a positive number up to {}, or 0 to turn it off.",
+            u32::MAX
+        );
     }
     valid
 }
@@ -161,8 +167,9 @@ impl TandemWorld {
 
     #[func]
     fn set_snapshot_rate(&self, rate: f32) {
-        is_amount("snapshot_rate", rate.into())
-            .then(|| self.world.configure(|config| config.snapshot_rate = rate));
+        if is_amount("snapshot_rate", rate.into()) {
+            self.world.configure(|config| config.snapshot_rate = rate);
+        }
     }
 
     #[func]
@@ -182,8 +189,9 @@ impl TandemWorld {
 
     #[func]
     fn set_relevance_radius(&self, radius: f32) {
-        is_amount("relevance_radius", radius.into())
-            .then(|| self.world.configure(|config| config.relevance_radius = radius));
+        if is_amount("relevance_radius", radius.into()) {
+            self.world.configure(|config| config.relevance_radius = radius);
+        }
     }
 
     #[func]
@@ -193,8 +201,9 @@ impl TandemWorld {
 
     #[func]
     fn set_bandwidth_limit(&self, limit: i64) {
-        is_amount("bandwidth_limit", limit as f64)
-            .then(|| self.world.configure(|config| config.bandwidth_limit = limit as u32));
+        if is_amount("bandwidth_limit", limit as f64) {
+            self.world.configure(|config| config.bandwidth_limit = limit as u32);
+        }
     }
 
     #[func]

@@ -1,0 +1,56 @@
+//! What each object and property has cost in bytes.
+
+use godot::prelude::*;
+use tandem_core::state::Source;
+
+use super::TandemWorld;
+use crate::world::{Entity, World};
+
+fn bytes(bits: u64) -> i64 {
+    (bits / 8) as i64
+}
+
+/// `None` for an object that has not been sent or received.
+fn report(world: &World, entity: &Entity) -> Option<VarDictionary> {
+    let (id, binding) = (entity.id.get()?, entity.binding()?);
+    let traffic = world
+        .server(|server| server.traffic(id).cloned())
+        .or_else(|| world.client(|client| Some(client.replica(id)?.traffic())))
+        .flatten()
+        .unwrap_or_default();
+    let lanes = traffic.total.saturating_sub(traffic.values.iter().sum());
+    let mut properties: VarDictionary = vdict! { "transform" => bytes(lanes) };
+    let values = binding.layout.values.iter().zip(&traffic.values);
+    for (field, &bits) in values.filter(|&(_, &bits)| bits > 0) {
+        let name = match &field.source {
+            // The server names it, and Godot's strings end at a NUL.
+            Source::Property(name) => name.replace('\0', ""),
+            _ => "prediction".into(),
+        };
+        properties.set(name.as_str(), bytes(bits));
+    }
+    Some(vdict! {
+        "node" => &entity.node, "bytes" => bytes(traffic.total), "properties" => &properties,
+    })
+}
+
+#[godot_api(secondary)]
+impl TandemWorld {
+    /// For each object: `node`, `bytes` of state sent or received so far, and `properties`, a
+    /// dictionary of how many of those each property took. The transform and all that is quantised
+    /// are together under `"transform"`. A server starts counting at the first call.
+    #[func]
+    fn get_traffic(&self) -> Array<VarDictionary> {
+        self.world.server(|server| server.meter_traffic());
+        let entities = self.world.registry.borrow().all();
+        let present = entities.iter().filter(|entity| entity.present.get());
+        present.filter_map(|entity| report(&self.world, entity)).collect()
+    }
+
+    /// Saves a server the work of counting for [method get_traffic], until that is next called. The
+    /// totals stay as they are. On a client it does nothing.
+    #[func]
+    fn stop_counting_traffic(&self) {
+        self.world.server(|server| server.stop_metering());
+    }
+}
