@@ -20,9 +20,6 @@ func _get_resource_type(path: String) -> String:
 
 
 func _load(path: String, _original_path: String, _threads: bool, _cache_mode: int) -> Variant:
-	if OS.get_thread_caller_id() != OS.get_main_thread_id():
-		push_error("%s: a schema can only be loaded on the main thread." % path)
-		return ERR_UNAVAILABLE
 	# Godot compiles this script at every start, also where the library and its classes are missing.
 	if not ClassDB.class_exists(&"TandemSchema"):
 		push_error("%s: a schema needs Tandem's library, which this platform lacks." % path)

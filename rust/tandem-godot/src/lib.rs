@@ -7,6 +7,7 @@
 mod api;
 mod direct;
 mod editor;
+mod guard;
 mod names;
 mod nodes;
 mod objects;
@@ -20,14 +21,27 @@ mod world;
 use godot::classes::MultiplayerApi;
 use godot::init::InitStage;
 use godot::prelude::*;
+use godot::sys;
 
 const SUPPRESSED_WARNINGS: &str = "GDRUST_SUPPRESSED_WARNINGS";
 
 struct Tandem;
 
-#[gdextension]
+/// The entry point that `tandem.gdextension` names.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn gdext_rust_init(
+    lookup: sys::GDExtensionInterfaceGetProcAddress,
+    library: sys::GDExtensionClassLibraryPtr,
+    initialization: *mut sys::GDExtensionInitialization,
+) -> sys::GDExtensionBool {
+    // SAFETY: these are the engine's arguments, and the guard's functions stand for the engine's.
+    unsafe { tandem_unguarded_init(guard::interpose(lookup), library, initialization) }
+}
+
+#[gdextension(entry_symbol = tandem_unguarded_init)]
 unsafe impl ExtensionLibrary for Tandem {
     fn on_stage_init(stage: InitStage) {
+        guard::adopt_main_thread();
         if stage == InitStage::Core && std::env::var_os(SUPPRESSED_WARNINGS).is_none() {
             // One library serves the editor and exported games, which godot-rust would warn of at
             // every start because it holds the class reference.
@@ -48,7 +62,14 @@ unsafe impl ExtensionLibrary for Tandem {
         }
     }
 
+    fn on_main_loop_frame() {
+        guard::run_postponed();
+    }
+
     fn on_stage_deinit(stage: InitStage) {
+        if matches!(stage, InitStage::MainLoop | InitStage::Scene) {
+            guard::run_postponed();
+        }
         if stage == InitStage::Scene {
             names::release();
         }

@@ -34,9 +34,10 @@ impl Host {
             return None;
         };
         view.set_name(&format!("{}{}_{}", class.name, suffixes[0], id.0));
+        let node = view.instance_id();
         view.bind_mut().binding =
-            Some(Binding { host: Rc::downgrade(self), id, kind, class, location });
-        self.nodes.borrow_mut().insert((id, kind), view.instance_id());
+            Some(Binding { host: Rc::downgrade(self), node, id, kind, class, location });
+        self.nodes.borrow_mut().insert((id, kind), node);
         repository.add_child(&view);
         self.deliver_stored(id, kind);
         TandemObject::generated(self.view(id, kind)?);

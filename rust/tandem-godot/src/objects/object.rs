@@ -16,6 +16,8 @@ use crate::optional::Optional;
 #[derive(Clone)]
 pub struct Binding {
     pub host: Weak<Host>,
+    /// The view. If another thread frees it, it is gone by the time that it hears so.
+    pub node: InstanceId,
     pub id: ObjectId,
     pub kind: Kind,
     pub class: Arc<Class>,
@@ -51,9 +53,9 @@ pub struct TandemObject {
 impl INode for TandemObject {
     fn on_notification(&mut self, what: NodeNotification) {
         if what == NodeNotification::PREDELETE
-            && let Some(Binding { host, id, kind, .. }) = &self.binding
+            && let Some(Binding { host, node, id, kind, .. }) = &self.binding
             && let Some(host) = host.upgrade()
-            && host.nodes.borrow().get(&(*id, *kind)) == Some(&self.base().instance_id())
+            && host.nodes.borrow().get(&(*id, *kind)) == Some(node)
         {
             host.nodes.borrow_mut().remove(&(*id, *kind));
             if let Ok(deleted) = host.ai(|ai| ai.delete(*id, false)) {
