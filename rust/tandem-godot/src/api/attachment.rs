@@ -21,6 +21,8 @@ pub(super) struct Attachment {
     pub screened: Option<Gd<TandemScreenedPeer>>,
     /// Whether a peer has been set since.
     is_stale: bool,
+    /// What the inner API has in place of `null` until its poll is over.
+    stand_in: Option<Gd<MultiplayerPeer>>,
 }
 
 fn is_offline(peer: &Gd<MultiplayerPeer>) -> bool {
@@ -30,7 +32,9 @@ fn is_offline(peer: &Gd<MultiplayerPeer>) -> bool {
 impl Link {
     /// The `multiplayer_peer` that scripts see.
     pub fn peer(&self) -> Option<Gd<MultiplayerPeer>> {
-        let peer = self.inner.get_multiplayer_peer()?.try_cast::<TandemScreenedPeer>();
+        let peer = self.inner.get_multiplayer_peer();
+        let peer = peer.filter(|peer| self.attachment.borrow().stand_in.as_ref() != Some(peer));
+        let peer = peer?.try_cast::<TandemScreenedPeer>();
         Some(peer.map_or_else(|peer| peer, |screened| screened.bind().peer.clone()))
     }
 
@@ -50,6 +54,7 @@ impl Link {
             Err(peer) if is_offline(&peer) => peer,
             Err(peer) => TandemScreenedPeer::around(peer, self.hub.clone()).upcast(),
         });
+        let peer = peer.or_else(|| self.stand_in());
         self.inner().set_multiplayer_peer(peer.as_ref());
         // The inner API keeps its old peer if the new one is closed.
         let current = self.inner.get_multiplayer_peer();
@@ -61,6 +66,25 @@ impl Link {
         let screened = current.and_then(|peer| peer.try_cast().ok());
         let _old = std::mem::replace(&mut self.attachment.borrow_mut().screened, screened);
         self.attachment.borrow_mut().is_stale = true;
+    }
+
+    /// After a step of authentication the engine's poll reads on without looking whether a script
+    /// has taken its peer away.
+    fn stand_in(&self) -> Option<Gd<MultiplayerPeer>> {
+        let authenticates = self.inner.get_auth_callback().is_valid()
+            || !self.inner().get_authenticating_peers().is_empty();
+        if !authenticates || !self.hub.upgrade()?.polling.get() {
+            return None;
+        }
+        let stand_in = OfflineMultiplayerPeer::new_gd().upcast();
+        Some(self.attachment.borrow_mut().stand_in.insert(stand_in).clone())
+    }
+
+    pub(super) fn remove_stand_in(&self) {
+        let stand_in = self.attachment.borrow_mut().stand_in.take();
+        if stand_in.is_some() && stand_in == self.inner.get_multiplayer_peer() {
+            self.inner().set_multiplayer_peer(Gd::null_arg());
+        }
     }
 
     /// The peer that the role was read from, if it is Tandem's own.

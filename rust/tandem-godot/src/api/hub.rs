@@ -25,7 +25,7 @@ pub struct Hub {
     /// How many stock synchronizers use this API.
     pub(super) synchronizers: Cell<u32>,
     follows_tree: Cell<bool>,
-    polling: Cell<bool>,
+    pub(super) polling: Cell<bool>,
     end_of_tick: Callable,
     /// Making a name takes a lock and a hash.
     packet_signals: [StringName; 2],
@@ -170,6 +170,7 @@ impl Hub {
         self.polling.set(nested);
         self.refresh_role();
         if !nested {
+            self.link.remove_stand_in();
             self.expel_offenders();
             TandemSession::on_poll(&self.session);
         }

@@ -12,7 +12,7 @@ use tandem_core::greetings::{Greetings, HELLO, OtherVersion};
 use tandem_core::wire::{self, Delivery, PROTOCOL_VERSION, Topic};
 
 use super::attachment::Attachment;
-use super::{Hub, TandemMultiplayer};
+use super::{Hub, TandemMultiplayer, nesting};
 use crate::direct::Direct;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -84,6 +84,13 @@ impl Link {
     ) -> Error {
         // Publishing runs scripts, which may have freed it.
         if self.is_active() && !object.is_instance_valid() {
+            return Error::ERR_INVALID_PARAMETER;
+        }
+        if nesting::is_too_deep(args) {
+            godot_error!(
+                "Cannot call the RPC {method}: an argument contains itself, or is nested more than {} deep.",
+                nesting::MAX_DEPTH
+            );
             return Error::ERR_INVALID_PARAMETER;
         }
         // SAFETY: we hold the inner API, and the object is alive.

@@ -4,6 +4,7 @@ mod attachment;
 mod hub;
 mod legacy;
 mod link;
+mod nesting;
 mod scene;
 mod screening;
 

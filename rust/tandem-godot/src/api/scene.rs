@@ -62,8 +62,9 @@ impl TandemMultiplayer {
     }
 
     /// Makes this the API of `node` and all below it, as [method SceneTree.set_multiplayer] does.
+    /// From inside one of Tandem's signals, a move to another branch waits for the end of the frame.
     #[func(gd_self)]
-    fn set_root_node(this: Gd<Self>, node: Option<Gd<Node>>) {
+    fn set_root_node(mut this: Gd<Self>, node: Option<Gd<Node>>) {
         let Some((node, mut tree)) = node.filter(|node| node.is_inside_tree()).zip(scene_tree())
         else {
             godot_error!("set_root_node() needs a node that is inside the tree.");
@@ -78,6 +79,11 @@ impl TandemMultiplayer {
                 && tree.get_multiplayer_ex().for_path(&previous).done()
                     == Some(this.clone().upcast())
                 && tree.get_multiplayer() != Some(this.clone().upcast());
+            if serves_previous && crate::guard::is_nested() {
+                // The tree may be polling this API, and would go on from an entry that is gone.
+                this.call_deferred("set_root_node", &[node.to_variant()]);
+                return;
+            }
             if serves_previous {
                 tree.set_multiplayer_ex(Gd::null_arg()).root_path(&previous).done();
             }
