@@ -35,7 +35,10 @@ func _notification(what: int) -> void:
 
 
 ## The zone of the cell that holds [param position], a [Vector2] on the plane or a [Vector3].
+## For anything else it logs an error and returns 0.
 func get_zone_at(position: Variant) -> int:
+	if not _is_position(position):
+		return 0
 	return TandemGridMath.follow(cell_size, grid_size, 0, _on_plane(position))
 
 
@@ -47,9 +50,22 @@ func get_zones_around(centre: int) -> PackedInt64Array:
 ## AI only. Makes [param object] a child in the cell that holds [param position]. A child keeps
 ## its cell until it is a tenth of a cell outside it. Smooth objects call this by themselves.
 func place(object: TandemObject, position: Variant) -> Error:
+	if not is_instance_valid(object):
+		push_error("%s: place() needs an object." % name)
+		return ERR_INVALID_PARAMETER
+	if not _is_position(position):
+		return ERR_INVALID_PARAMETER
 	var before := object.zone if object.parent_id == object_id else 0
 	var cell := TandemGridMath.follow(cell_size, grid_size, before, _on_plane(position))
 	return OK if cell == before else object.set_location(object_id, cell)
+
+
+func _is_position(value: Variant) -> bool:
+	var type := typeof(value)
+	if type in [TYPE_VECTOR2, TYPE_VECTOR2I, TYPE_VECTOR3]:
+		return true
+	push_error("%s: a position is a Vector2 or a Vector3, not a %s." % [name, type_string(type)])
+	return false
 
 
 func _on_plane(position: Variant) -> Vector2:

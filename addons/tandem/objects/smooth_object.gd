@@ -27,13 +27,16 @@ const FIELD := "setPose"
 
 var _track := TandemPoseTrack.new()
 var _has_pose := false
-var _repository: Node
+## Null unless a repository has made this view, and is still there.
+var _repository: Node:
+	get:
+		return get_repository()
 
 
 func _notification(what: int) -> void:
 	if what == NOTIFICATION_READY and get_repository():
 		_start()
-	elif what == NOTIFICATION_INTERNAL_PROCESS and is_instance_valid(target):
+	elif what == NOTIFICATION_INTERNAL_PROCESS and _has_target() and _repository:
 		if is_sending():
 			_send(_read_target(), false)
 		elif _has_pose and _repository is TandemClientRepository:
@@ -42,6 +45,8 @@ func _notification(what: int) -> void:
 
 ## Whether this view's [member target] is the one that the others follow.
 func is_sending() -> bool:
+	if _repository == null:
+		return false
 	if _repository is TandemAIRepository:
 		return ai_controls or not is_owned()
 	if not is_owned() or not can_send(FIELD):
@@ -66,13 +71,12 @@ func teleport(pose: Transform3D) -> void:
 
 ## Receives the field of this name.
 func set_pose(time: Variant, flags: Variant, position: Variant, rotation: Variant) -> void:
-	if _take([time, flags, position, rotation]):
+	if _repository and _take([time, flags, position, rotation]):
 		if _repository is TandemAIRepository or is_sending() or not is_processing_internal():
 			_write_target(get_pose())
 
 
 func _start() -> void:
-	_repository = get_repository()
 	if FIELD not in _repository.schema.get_field_names(dclass):
 		var line := TandemPoseTrack.get_declaration()
 		push_error("%s is a TandemSmoothObject, so its dclass needs: %s" % [name, line])
@@ -108,6 +112,10 @@ func _take(args: Array) -> bool:
 	return true
 
 
+func _has_target() -> bool:
+	return is_instance_valid(target) and (target is Node3D or target is Node2D)
+
+
 func _now() -> float:
 	return get_repository().get_network_time()
 
@@ -120,7 +128,7 @@ func _read_target() -> Transform3D:
 
 
 func _write_target(pose: Transform3D) -> void:
-	if not is_instance_valid(target):
+	if not _has_target():
 		return
 	if target is Node2D:
 		target.position = Vector2(pose.origin.x, pose.origin.y)
