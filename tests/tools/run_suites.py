@@ -8,7 +8,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
-from tools import samples, self_test, stage, suite
+from tools import release, samples, self_test, stage, suite
 from tools.suite import Outcome, Suite
 
 SOURCES = [stage.ROOT / name for name in ("tests/bench", "godot_project", "tests/godot")]
@@ -53,7 +53,9 @@ def show(name: str, outcome: Outcome, verbose: bool) -> None:
     sys.stdout.flush()
 
 
-def run_all(scratch: Path, filters: list[str], jobs: int, verbose: bool) -> list[Outcome]:
+def run_all(
+    scratch: Path, filters: list[str], jobs: int, verbose: bool, only_release: bool
+) -> list[Outcome]:
     godot = stage.find_godot()
     project = scratch / "project"
     prepare(godot, project)
@@ -64,14 +66,21 @@ def run_all(scratch: Path, filters: list[str], jobs: int, verbose: bool) -> list
     outcomes, loaded = [], set()
     pool = ThreadPoolExecutor(jobs)
     try:
-        runs = {pool.submit(suite.run, godot, project, s): s for s in suites}
+        runs = {
+            pool.submit(suite.run, godot, project, s): (s, s.path)
+            for s in ([] if only_release else suites)
+        }
+        exported = [s for s in suites if only_release or s.constant("RELEASE") == "true"]
+        game = release.export(godot, project) if exported else ""
+        for s in exported:
+            runs[pool.submit(suite.run, game, project, s)] = (s, f"{s.path} (release)")
         for run in as_completed(runs):
-            done, outcome = runs[run], run.result()
+            (done, name), outcome = runs[run], run.result()
             if done.path.startswith("faulty/"):
                 outcome = self_test.invert(done, outcome)
             if done.path != COMPILE_ONLY:
                 loaded |= outcome.scripts
-            show(done.path, outcome, verbose)
+            show(name, outcome, verbose)
             outcomes.append(outcome)
     finally:
         pool.shutdown(cancel_futures=True)
@@ -86,10 +95,13 @@ def main() -> int:
     parser.add_argument("filters", nargs="*", help="parts of path::test_name")
     parser.add_argument("-j", "--jobs", type=int, default=min((os.cpu_count() or 1) + 1, 6))
     parser.add_argument("-v", "--verbose", action="store_true", help="show all output")
+    parser.add_argument("--release", action="store_true", help="run under the release template")
     options = parser.parse_args()
     try:
         with tempfile.TemporaryDirectory(prefix="tandem-test-") as scratch:
-            outcomes = run_all(Path(scratch), options.filters, options.jobs, options.verbose)
+            outcomes = run_all(
+                Path(scratch), options.filters, options.jobs, options.verbose, options.release
+            )
     except stage.StageError as error:
         sys.exit(f"error: {error}")
     failed = sum(len(outcome.failed) for outcome in outcomes)
