@@ -18,8 +18,12 @@ pub struct Complaints {
 }
 
 fn is_new(logged: &RefCell<AHashSet<String>>, key: String) -> bool {
-    let mut logged = logged.borrow_mut();
-    logged.len() < MOST && logged.insert(key)
+    let count = logged.borrow().len();
+    let is_new = count <= MOST && logged.borrow_mut().insert(key);
+    if is_new && count == MOST {
+        godot_error!("{MOST} different problems were reported. No more of them are logged.");
+    }
+    is_new && count < MOST
 }
 
 impl World {

@@ -193,10 +193,15 @@ impl World {
 
     /// Called between scripts, where the tree can safely be changed.
     pub(super) fn follow_scene_change(&self) {
-        let Some((node, ..)) = self.scenes.borrow().loading.clone() else {
+        let loading =
+            self.scenes.borrow().loading.as_ref().map(|(node, ..)| node.instance_id_unchecked());
+        let Some(id) = loading else {
             return;
         };
-        if node.is_instance_valid() && !node.is_inside_tree() {
+        // The game may have freed it, by changing the scene itself.
+        if let Ok(node) = Gd::<Node>::try_from_instance_id(id)
+            && !node.is_inside_tree()
+        {
             let Some(mut root) = self.root().filter(|_| !self.is_default_api()) else {
                 return;
             };
@@ -208,9 +213,12 @@ impl World {
             root.add_child(&node);
         }
         // The new scene's `_ready` may have asked for yet another.
-        let Some((_, path, true)) = self.scenes.borrow_mut().loading.take_if(|(loading, ..)| {
-            loading.instance_id_unchecked() == node.instance_id_unchecked()
-        }) else {
+        let Some((_, path, true)) = self
+            .scenes
+            .borrow_mut()
+            .loading
+            .take_if(|(loading, ..)| loading.instance_id_unchecked() == id)
+        else {
             return;
         };
         self.client(Client::scene_loaded);

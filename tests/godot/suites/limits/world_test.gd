@@ -44,6 +44,20 @@ func test_the_depth_of_a_value():
 	await _assert_edge(_nested(31), _nested(32), "nested more than 32 deep")
 
 
+func test_a_value_that_is_small_in_memory_and_vast_when_written_out_is_refused_early():
+	var texts := PackedStringArray()
+	texts.resize(600)
+	texts.fill("x".repeat(MIB >> 1))
+	var doubled := [0]
+	for i in 30:
+		doubled = [doubled, doubled]
+	var peak := _peak_kb()
+	for value in [texts, doubled]:
+		expect_error("larger than 1048576 bytes")
+		assert_eq(world_of(client).call_rpc("take", [value]), ERR_INVALID_PARAMETER)
+	assert_between(_peak_kb() - peak, 0, 50_000)
+
+
 func test_a_property_past_its_size_keeps_its_last_value():
 	var thing := world.spawn(replicated(Thing.new(), {properties = ["anything", "health"]}))
 	var copy := await arrival(client, thing)

@@ -283,10 +283,11 @@ func test_a_flood_of_calls_ends_the_flooder_and_nobody_else():
 
 func test_a_flood_of_mistakes_fills_no_log():
 	expect_error("no @rpc method")
+	expect_error("No more of them are logged")
 	var unknown := range(1100).map(func(i): return method(mine, "unknown_%d" % i, []))
 	await deliver(unknown + [method(mine, "by_anyone", [1])])
 	await until(func(): return not mine.calls.is_empty())
-	assert_eq(error_count("no @rpc method"), 1000)
+	assert_eq(["no @rpc method", "No more of them are logged"].map(error_count), [1000, 1])
 
 
 func test_nobody_connects_under_the_id_of_another():
