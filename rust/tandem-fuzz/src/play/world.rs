@@ -186,7 +186,7 @@ impl Guest {
 
     /// The input that [`Guest::step`] gives in its nth step: raw bytes, the hero's, and a press.
     pub fn input(step: u32) -> ([u8; 3], Option<[u8; 1]>, bool) {
-        ([9, (step / 2) as u8, 7], (step > 20).then_some([0x55]), step % 9 == 0)
+        ([9, (step / 2) as u8, 7], (step > 20).then_some([0x55]), step.is_multiple_of(9))
     }
 
     /// Returns the ticks that it gave an input for.

@@ -172,7 +172,7 @@ impl Signature {
                 && expected != NIL
                 && (engine().variant_can_convert_strict)(kind, expected) == 0
             {
-                return Err(call_error(invalid, index, expected as i32));
+                return Err(call_error(invalid, index, expected));
             }
             if parameter.range.is_some() && (kind == INT || kind == FLOAT) {
                 let mut number = 0i64;
@@ -185,7 +185,7 @@ impl Signature {
                     return Err(parameter.freed());
                 }
                 if id != 0 && expected == OBJECT && !parameter.takes_class_of(&*argument.cast()) {
-                    return Err(call_error(invalid, index, expected as i32));
+                    return Err(call_error(invalid, index, expected));
                 }
             } else if let Some(copy) = parameter.adapt(&*argument.cast())? {
                 copies.push((index, copy));

@@ -205,7 +205,7 @@ func test_the_server_enforces_its_own_rules_for_named_calls():
 
 
 func test_a_flood_of_made_up_names_fills_no_log_and_hides_no_mistake_in_a_scene():
-	expect_error("not registered here")
+	["not registered here", "No more of them are logged"].map(expect_error)
 	for index in 1100:
 		world_of(first).register_rpc(str(index), print)
 		world_of(first).call_rpc(str(index))
