@@ -84,7 +84,9 @@ def run_all(
             outcomes.append(outcome)
     finally:
         pool.shutdown(cancel_futures=True)
-    if not filters and (complaints := samples.untested(project / path for path in loaded)):
+    # A suite in the editor may write scripts of its own, in its own copy of the project.
+    scripts = [project / path for path in loaded if (project / path).exists()]
+    if not filters and (complaints := samples.untested(scripts)):
         outcomes.append(Outcome(failed={"samples": complaints}))
         show("the manual", outcomes[-1], verbose)
     return outcomes
