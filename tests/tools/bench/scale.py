@@ -22,6 +22,9 @@ from tools.bench.run import Json
 
 FULL = Workload(entities=10_000, clients=256, radius=50, warmup=5, settle=3)
 TENTH = replace(FULL, entities=1000, clients=26, side=FULL.side / math.sqrt(10), warmup=3)
+#: For the clients alone. They hold 120,000 objects in one process, which no real client does, and
+#: with small pages they spend half their time looking up addresses and fall behind.
+HUGE_PAGES = "GLIBC_TUNABLES=glibc.malloc.hugetlb=1"
 
 
 def _peak_megabytes(pid: int) -> float:
@@ -47,7 +50,7 @@ def measure(program: Path, crowd: Path, adapter: str, workload: Workload) -> Jso
         (folder / "config.json").write_text(json.dumps(config))
         processes.launch([str(program)], "server", workload.rate)
         arguments = (relay.server_port, workload.clients, workload.rate, lifetime)
-        processes.launch(["nice", str(crowd)], "clients", workload.rate, *arguments)
+        processes.launch(["nice", "env", HUGE_PAGES, str(crowd)], "clients", workload.rate, *arguments)
 
         server, clients = processes.play(workload)
         # Read before the dump, whose memory is the benchmark's own.

@@ -52,6 +52,9 @@ class Trial:
             package.extractall(self._project)
         (self._project / "project.godot").write_text("config_version=5\n")
         self._edit("--import")
+        # An editor that has its help in the cache loads it by another route.
+        shutil.rmtree(self._project / ".godot")
+        self._edit("--import")
 
     def plays_in_the_editor(self) -> None:
         for file in (SUITES / "tutorial/game").iterdir():
