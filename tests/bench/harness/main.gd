@@ -19,6 +19,7 @@ var _probe: BenchProbe
 var _phase: int = 0
 var _working := false
 var _ticks: int = 0
+var _script_usec: int = 0
 var _frame_usec: int
 var _next_frame_usec: int = 0
 
@@ -49,7 +50,9 @@ func _physics_process(_delta: float) -> void:
 	var server := _peers[0]
 	if _workload:
 		if _working and _config.motion != "rest":
+			var start := Time.get_ticks_usec()
 			_workload.step()
+			_script_usec += Time.get_ticks_usec() - start
 		server.adapter.tick()
 	elif _working and _config.scenario == "rpc":
 		server.messenger.send_rpcs(_config.calls)
@@ -129,6 +132,7 @@ func _counters() -> Dictionary:
 		cpu = cpu_nsec / 1e9,
 		wall = Time.get_ticks_usec() / 1e6,
 		ticks = _ticks,
+		script = _script_usec / 1e6,
 		sent = _peers[0].messenger.sent,
 		received = received,
 		updates = _probe.updates if _probe else 0,

@@ -67,8 +67,10 @@ def compare(server: Json, clients: list[Json], radius: float) -> Json:
 def _swarm_figures(workload: Workload, run: Run, floor: Run) -> Json:
     server, clients = run.server, workload.clients
     cpu, floor_cpu = (1e3 * r.server["cpu"] / r.server["ticks"] for r in (run, floor))
+    script, floor_script = (1e3 * r.server["script"] / r.server["ticks"] for r in (run, floor))
     return {
         "server_cpu_ms_per_tick": cpu,
+        "steady_cpu_ms_per_tick": (cpu - script) - (floor_cpu - floor_script),
         "net_cpu_ms_per_tick": cpu - floor_cpu,
         "down_bytes_per_client_tick": server["down_bytes"] / clients / server["ticks"],
         "down_packets_per_client_s": server["down_packets"] / clients / server["wall"],

@@ -13,6 +13,7 @@ COSTS = {
     "down_packets_per_call": "Datagrams a call",
     "down_bytes_per_call": "Bytes a call",
     "net_cpu_ms_per_tick": "Net CPU, ms a tick",
+    "steady_cpu_ms_per_tick": "The same, script timed",
     "down_bytes_per_client_tick": "Bytes a client a tick",
     "up_bytes_per_client_s": "Bytes up, a client a second",
     "client_cpu_ms_per_s": "Client CPU, ms a second",
