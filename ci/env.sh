@@ -20,8 +20,13 @@ die() {
 
 # tool MODULE ARGUMENT...: runs one of the Python programs under tests/.
 tool() {
+	(become "$@")
+}
+
+# become MODULE ARGUMENT...: the same in place of this shell, so that a signal to it reaches the tool.
+become() {
 	command -v python3 >/dev/null || die "Python 3.10 or later is needed."
-	PYTHONPATH=$ROOT/tests python3 -m "$@"
+	PYTHONPATH=$ROOT/tests exec python3 -m "$@"
 }
 
 # Prints this machine's platform, as addons/tandem/tandem.gdextension spells it.

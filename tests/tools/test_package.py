@@ -4,6 +4,7 @@ import unittest
 import zipfile
 from pathlib import Path
 
+from tools import links
 from tools.package import PackageError, archive, licences, linux
 from tools.stage import ROOT
 
@@ -101,6 +102,14 @@ class Archive(ScratchCase):
 
         again = archive.write([self.file(LINUX, "the library")], self.folder / "second")
         self.assertEqual(again.read_bytes(), path.read_bytes())
+
+    def test_its_manual_links_only_to_what_it_holds(self) -> None:
+        with zipfile.ZipFile(archive.write([self.file(LINUX, "")], self.folder)) as package:
+            package.extractall(self.folder / "game")
+        self.assertEqual(links.broken(self.folder / "game"), [])
+        readme = (self.folder / "game/addons/tandem/README.md").read_text()
+        self.assertIn("[Install](docs/install.md)", readme)
+        self.assertIn("contributing (`CONTRIBUTING.md` in Tandem's repository)", readme)
 
     def test_every_platform_of_the_manifest_has_its_targets(self) -> None:
         manifest = (ROOT / "addons/tandem/tandem.gdextension").read_text()

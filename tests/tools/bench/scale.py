@@ -50,7 +50,9 @@ def measure(program: Path, crowd: Path, adapter: str, workload: Workload) -> Jso
         (folder / "config.json").write_text(json.dumps(config))
         processes.launch([str(program)], "server", workload.rate)
         arguments = (relay.server_port, workload.clients, workload.rate, lifetime)
-        processes.launch(["nice", "env", HUGE_PAGES, str(crowd)], "clients", workload.rate, *arguments)
+        processes.launch(
+            ["nice", "env", HUGE_PAGES, str(crowd)], "clients", workload.rate, *arguments
+        )
 
         server, clients = processes.play(workload)
         # Read before the dump, whose memory is the benchmark's own.

@@ -1,5 +1,6 @@
 """Writes the zip, in the layout of Godot's Asset Library. The same files give the same bytes."""
 
+import posixpath
 import re
 import zipfile
 from collections.abc import Collection, Sequence
@@ -11,6 +12,8 @@ from tools.stage import ROOT
 ADDON = "addons/tandem"
 MANIFEST = "tandem.gdextension"
 LIBRARY_LINE = re.compile(r'^(\S+) = "bin/(.+)"\n', re.MULTILINE)
+#: A relative link in Markdown, with its text and its path.
+LINK = re.compile(r"\[([^\]\n]+)\]\((?![a-z]+:)([^)#\s]+)[^)]*\)")
 
 
 def platform_of(library: Path) -> str:
@@ -34,6 +37,7 @@ def write(libraries: Sequence[Path], folder: Path, zig: Path | None = None) -> P
     files[MANIFEST] = manifest_for(platforms).encode()
     files |= {name: (ROOT / name).read_bytes() for name in ("LICENSE", "README.md")}
     files |= {f"docs/{name}": data for name, data in _files(ROOT / "docs")}
+    files |= {name: _unlinked(name, files) for name in files if name.endswith(".md")}
     # Keeps the manual's pictures out of the game.
     files["docs/.gdignore"] = b""
     files["THIRD-PARTY.txt"] = licences.notices(platforms, zig).encode()
@@ -49,6 +53,19 @@ def write(libraries: Sequence[Path], folder: Path, zig: Path | None = None) -> P
             entry.external_attr = (0o100755 if name.startswith("bin/") else 0o100644) << 16
             output.writestr(entry, files[name], zipfile.ZIP_DEFLATED)
     return draft.replace(path)
+
+
+def _unlinked(page: str, files: dict[str, bytes]) -> bytes:
+    """The page, with words in place of each link to what only the repository has."""
+
+    def mend(link: re.Match[str]) -> str:
+        target = posixpath.normpath(posixpath.join(posixpath.dirname(page), link[2]))
+        if target in files:
+            return link[0]
+        place = "" if target in link[1] else f"`{target}` "
+        return f"{link[1]} ({place}in Tandem's repository)"
+
+    return LINK.sub(mend, files[page].decode()).encode()
 
 
 def _files(folder: Path) -> list[tuple[str, bytes]]:
