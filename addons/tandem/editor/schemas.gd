@@ -18,14 +18,18 @@ func _ready() -> void:
 
 func _review() -> void:
 	var paths := _find(EditorInterface.get_resource_filesystem().get_filesystem())
-	for path: String in _times.keys():
-		if path not in paths:
-			_times.erase(path)
-			_loaded.erase(path)
+	var times: Dictionary[String, int] = {}
 	for path in paths:
-		var time := FileAccess.get_modified_time(path)
-		if _loaded.get(path) == null and _times.get(path) != time:
-			_times[path] = time
+		times[path] = FileAccess.get_modified_time(path)
+	if times == _times:
+		return
+	_times = times
+	for path: String in _loaded.keys():
+		if path not in paths:
+			_loaded.erase(path)
+	# A file may have failed because of another that it includes.
+	for path in paths:
+		if _loaded.get(path) == null:
 			_loaded[path] = _load(path)
 
 

@@ -53,7 +53,7 @@ func _ready() -> void:
 	_session.returned_to_lobby.connect(show)
 	_session.left.connect(show.unbind(2))
 	visible = visible and not _session.is_game_started()
-	_update_search()
+	_update_search.call_deferred()
 
 
 func _exit_tree() -> void:

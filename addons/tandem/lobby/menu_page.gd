@@ -22,13 +22,16 @@ func follow(session: TandemSession) -> void:
 	_session = session
 	session.rooms_changed.connect(_refresh_soon)
 	visibility_changed.connect(_refresh_soon)
-	_room_name.text = session.room_name
-	_password.text = session.password
-	_max_players.value = session.max_players
-	_port.value = session.default_port
 	_address.text_submitted.connect(_join_address.unbind(1))
 	(%Join as Button).pressed.connect(_join_address)
 	(%Create as Button).pressed.connect(_create)
+
+
+func read_settings() -> void:
+	_room_name.text = _session.room_name
+	_password.text = _session.password
+	_max_players.value = _session.max_players
+	_port.value = _session.default_port
 
 
 func take_focus() -> void:

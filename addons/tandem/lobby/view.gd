@@ -34,10 +34,11 @@ var _password := ""
 
 
 func _ready() -> void:
-	var player_name: LineEdit = %PlayerName
-	player_name.text = session.player_name
-	player_name.text_changed.connect(session.set_player_name)
+	(%PlayerName as LineEdit).text_changed.connect(session.set_player_name)
 	_menu.follow(session)
+	_read_settings()
+	# The scene around the lobby is ready after it, and may set up the session then.
+	_read_settings.call_deferred()
 	_menu.host_requested.connect(_host)
 	_menu.join_requested.connect(_begin_joining)
 	_room.follow(session)
@@ -92,6 +93,11 @@ func show_error(sentence: String) -> void:
 	_message.add_theme_color_override(&"font_color", Palette.error(self))
 	if sentence:
 		ensure_control_visible.call_deferred(_message)
+
+
+func _read_settings() -> void:
+	(%PlayerName as LineEdit).text = session.player_name
+	_menu.read_settings()
 
 
 func _open(page: Control) -> void:

@@ -19,6 +19,8 @@ var _graphs := Graphs.new()
 var _table := GridContainer.new()
 var _meter := TrafficMeter.new()
 var _last_msec := 0
+## The world that is counting its traffic for this overlay.
+var _counting: TandemWorld
 
 
 func _init() -> void:
@@ -52,7 +54,20 @@ func _process(_delta: float) -> void:
 	var api := multiplayer as TandemMultiplayer
 	if api and is_visible_in_tree() and seconds >= maxf(interval, 0.001):
 		_last_msec = now
+		_counting = api.world
 		_sample(api, seconds)
+	elif not is_visible_in_tree():
+		_stop_counting()
+
+
+func _exit_tree() -> void:
+	_stop_counting()
+
+
+func _stop_counting() -> void:
+	if _counting:
+		_counting.stop_counting_traffic()
+		_counting = null
 
 
 func _sample(api: TandemMultiplayer, seconds: float) -> void:

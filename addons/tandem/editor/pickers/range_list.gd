@@ -67,7 +67,12 @@ func _first_range(listed: String) -> Array:
 	var entry := catalogue.find(listed)
 	if entry and entry.range_hint:
 		var ends := entry.range_hint.split_floats(",")
-		return [ends[0], ends[1], 10]
+		if entry.type == TYPE_INT:
+			var bits := ceili(log(ends[1] - ends[0] + 1.0) / log(2.0))
+			return [ends[0], ends[1], clampi(bits, 10, 32)]
+		# The inspector shows such a value, and its range, in degrees.
+		var unit := PI / 180.0 if "radians" in entry.range_hint else 1.0
+		return [ends[0] * unit, ends[1] * unit, 10]
 	match entry.type if entry else TYPE_NIL:
 		TYPE_INT:
 			return [0.0, 255.0, 8]

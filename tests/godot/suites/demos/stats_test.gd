@@ -45,6 +45,20 @@ func test_it_shows_ping_traffic_and_what_takes_the_bytes():
 		await until(func(): return _graph(stats, "Up" if branch == server else "Down").max() > 1)
 
 
+func test_the_server_stops_counting_when_it_is_hidden():
+	var server := host_session()
+	var client := await join_session()
+	var talker := _add_talker(server)
+	var copy := _add_talker(client)
+	var stats := _add_stats(server)
+	await until(func(): return _graph(stats, "Ping") and client.multiplayer.world.get_net_id(copy))
+	stats.hide()
+	await frames(2)
+	talker.story = "x".repeat(300)
+	await until(func(): return copy.story == talker.story)
+	assert_true(server.multiplayer.world.get_traffic()[0].bytes < 300)
+
+
 func test_it_counts_corrections_and_names_the_cause():
 	var server := host_session()
 	var client := await join_session()

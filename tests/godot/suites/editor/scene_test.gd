@@ -261,6 +261,15 @@ func test_a_quantised_number_starts_from_its_exported_range():
 	assert_eq(replica.quantize, {"health": "wide"}, "showing a malformed entry leaves it alone")
 
 
+func test_the_range_of_an_angle_is_in_radians():
+	var replica := scene.get_node("Replica")
+	change(replica, "properties", ["Tag:rotation"])
+	var dialog := await start_picking("Replica", "quantize")
+	tick(dialog, "Tag:rotation")
+	await confirm(dialog)
+	assert_near(replica.quantize["Tag:rotation"][1], TAU, 0.001)
+
+
 func test_the_inspector_shows_only_the_sizes_that_a_shape_has():
 	var sizes := func():
 		return ["radius", "height", "size"].filter(func(it): return field(it) != null)

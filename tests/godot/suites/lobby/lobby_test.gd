@@ -54,6 +54,17 @@ func test_a_host_creates_chats_kicks_and_starts_with_the_mouse():
 	assert_true(_find("Room").is_visible_in_tree())
 
 
+func test_what_the_scene_around_it_sets_when_it_is_ready_counts():
+	_lobby.free()
+	_lobby = TandemLobby.new()
+	branch_of(_session).add_child(_lobby)
+	_session.max_players = 4
+	_session.password = "sesame"
+	await frames(3)
+	await _click("Menu/%Create")
+	assert_eq([_session.is_server(), _session.max_players, _session.password], [true, 4, "sesame"])
+
+
 func test_a_guest_finds_a_locked_room_and_gets_its_password_right():
 	var host := open({room_name = "Friday night", password = "sesame", broadcast_enabled = true})
 	await until(func(): return _find("Menu/%Rooms").get_child_count() == 1)
