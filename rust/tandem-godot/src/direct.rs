@@ -1,6 +1,6 @@
 //! The few engine calls that are made for every object in every tick, without godot-rust's checks
 //! of thread and liveness, which cost more than the calls themselves.
-//! Also `try_call`, which godot-rust lacks for a `Callable`.
+//! Also `try_call` and `try_set`, which godot-rust lacks.
 //!
 //! Each call of `Direct` is unsafe for one reason: the object must be alive and of the right class.
 
@@ -73,6 +73,21 @@ pub fn try_call(function: &Callable, arguments: &[Variant]) -> Option<Variant> {
         );
     }
     (error.error == sys::GDEXTENSION_CALL_OK).then_some(result)
+}
+
+/// `Object::set`, which also says whether the property took the value.
+pub fn try_set(object: &Variant, name: &StringName, value: &Variant) -> bool {
+    let (mut object, mut valid) = (object.clone(), sys::conv::SYS_FALSE);
+    // SAFETY: all that is pointed to outlives the call.
+    unsafe {
+        sys::interface_fn!(variant_set_named)(
+            object.var_sys_mut(),
+            name.string_sys(),
+            value.var_sys(),
+            &raw mut valid,
+        );
+    }
+    valid == sys::conv::SYS_TRUE
 }
 
 /// Starts loading the first `lines` cache lines at an address. In a large world the loops over

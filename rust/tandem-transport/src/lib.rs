@@ -23,13 +23,13 @@ mod transport;
 pub mod websocket;
 
 pub use address::{Address, AddressError, Host, Remote};
-pub use datagram::{Datagrams, MemoryNetwork, MemorySocket, UdpSocket};
+pub use datagram::{Datagrams, MemoryNetwork, MemorySocket, UdpSocket, bind_socket};
 pub use driver::Driver;
 pub use endpoint::{Applicant, Endpoint, Event, Limits, MAX_PACKET_BYTES, Packet, SendError};
 pub use enet::{Enet, PlainOptions, RoomOptions};
 pub use resolve::Lookup;
 pub use search::{Advert, Beacon, FoundRoom, Query, Reply, Search, SearchOptions};
-pub use secure::{player_key, random_secret};
+pub use secure::{OVERHEAD as SEALING_BYTES, player_key, random_secret};
 pub use simulator::Simulation;
 pub use transport::{Connection, Dialect, Lane, Mode, Quality, Traffic, Transport, TransportEvent};
 

@@ -124,10 +124,12 @@ impl Link {
             Some(_) => Role::Client,
         };
         // A WebSocket client learns its id only once it is connected.
-        self.local_id.set(id);
+        let old_id = self.local_id.replace(id);
+        // The same peer may have been closed and opened again since the last look.
+        let is_reopened = role == Role::Client && old_id != id && old_id.0 > 1;
         let mut attachment = self.attachment.borrow_mut();
         attachment.is_stale = false;
-        if self.role.replace(role) == role && open == attachment.open {
+        if self.role.replace(role) == role && open == attachment.open && !is_reopened {
             return None;
         }
         self.greetings.take();

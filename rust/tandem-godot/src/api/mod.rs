@@ -91,7 +91,9 @@ impl Drop for TandemMultiplayer {
     /// A script that keeps the session or the world must not keep the connection open with it.
     fn drop(&mut self) {
         self.hub.link.set_peer(None);
-        self.hub.link.read_role();
+        if let Some(role) = self.hub.link.read_role() {
+            TandemSession::on_link_event(&self.hub.session, LinkEvent::Reset(role));
+        }
     }
 }
 

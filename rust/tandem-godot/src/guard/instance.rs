@@ -96,11 +96,13 @@ impl Instance {
         let this = Self::at(pointer);
         let turn = if this.class.kind == Kind::Data { None } else { Turn::on_main_thread() };
         let (turn, is_user) = match turn {
-            Some(turn) if reach == Reach::Shared => {
-                this.bound.store(true, Relaxed);
-                (Some(turn), false)
+            Some(turn) if this.bound.load(Relaxed) => (Some(turn), false),
+            Some(turn) => {
+                // Until it is bound, other threads use it without the turn.
+                let is_user = this.become_user();
+                this.bound.fetch_or(reach == Reach::Shared, Relaxed);
+                (Some(turn), is_user)
             }
-            Some(turn) => (Some(turn), false),
             None => this.admit_any_thread(reach)?,
         };
         this.calls.store(this.calls.load(Relaxed) + 1, Relaxed);
@@ -109,8 +111,15 @@ impl Instance {
 
     fn admit_any_thread(&self, reach: Reach) -> Option<(Option<Turn>, bool)> {
         match (self.class.kind, reach, self.bound.load(Relaxed)) {
-            (Kind::Data, ..) | (Kind::Node, Reach::Own | Reach::OwnUntilBound, false) => {
-                Some((None, self.become_user()))
+            (Kind::Data, ..) => Some((None, self.become_user())),
+            (Kind::Node, Reach::Own | Reach::OwnUntilBound, false) => {
+                let is_user = self.become_user();
+                if is_user && self.bound.load(Relaxed) {
+                    // The main thread has bound it meanwhile.
+                    self.user.store(0, Release);
+                    return self.admit_any_thread(reach);
+                }
+                Some((None, is_user))
             }
             (Kind::Node, Reach::Own, true) => {
                 let node = InstanceId::try_from_i64(self.object as i64)?;

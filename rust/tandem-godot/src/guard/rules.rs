@@ -31,7 +31,7 @@ pub enum Reach {
 pub fn kind_of(class: &str, base: &str) -> Kind {
     match class {
         "TandemDatagram" | "TandemGridMath" | "TandemPoseTrack" | "TandemSchema" => Kind::Data,
-        _ if matches!(base, "Node" | "Node2D" | "Node3D" | "Control") => Kind::Node,
+        _ if matches!(base, "Node" | "Node2D" | "Node3D") => Kind::Node,
         _ => Kind::Service,
     }
 }

@@ -119,7 +119,7 @@ impl TandemPeer {
     fn set_bind_ip(&mut self, ip: GString) {
         match parse_bind_ip(&ip.to_string()) {
             Ok(ip) => self.bind_ip = ip,
-            Err(problem) => godot_error!("{problem}"),
+            Err(problem) => self.log_error(&problem),
         }
     }
 }
@@ -140,7 +140,7 @@ impl TandemPeer {
         let Err((error, problem)) = result else {
             return Error::OK;
         };
-        godot_error!("TandemPeer.{method}(): {problem}");
+        self.log_error(&format!("TandemPeer.{method}(): {problem}"));
         error
     }
 

@@ -3,12 +3,22 @@
 //! A handler may close the peer, open it again, poll it or drop it. So every event is taken from
 //! the peer's own state just before it is handled, and nothing is carried across a signal.
 
+use std::time::Instant;
+
 use godot::prelude::*;
 use tandem_core::PeerId;
 use tandem_core::session::{DisconnectReason, Ending, Farewell};
 use tandem_transport::Event;
 
-use super::TandemPeer;
+use super::{Active, TandemPeer};
+
+impl Active {
+    fn next_event(&mut self) -> Option<Event> {
+        self.events.pop_front_if(|event| {
+            !matches!(event, Event::Failed(_)) || Instant::now() >= self.earliest_failure
+        })
+    }
+}
 
 impl TandemPeer {
     pub(super) fn poll_events(&mut self) {
@@ -20,7 +30,7 @@ impl TandemPeer {
         }
         let this = self.to_gd();
         self.announce_departures();
-        while let Some(event) = self.active.as_mut().and_then(|active| active.events.pop_front()) {
+        while let Some(event) = self.active.as_mut().and_then(Active::next_event) {
             self.handle(event);
         }
         if this.get_reference_count() == 1 {

@@ -10,7 +10,7 @@ use std::collections::{BTreeSet, VecDeque};
 use std::io;
 use std::net::IpAddr;
 use std::rc::Weak;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use godot::classes::multiplayer_peer::{ConnectionStatus, TransferMode};
 use godot::classes::{EngineDebugger, MultiplayerPeerExtension};
@@ -40,6 +40,7 @@ struct Active {
     dropped: BTreeSet<PeerId>,
     applicants: VecDeque<Applicant>,
     unflushed: bool,
+    earliest_failure: Instant,
 }
 
 /// A [MultiplayerPeer] that can stand in for [ENetMultiplayerPeer], and talks to it both ways.
@@ -73,17 +74,20 @@ pub struct TandemPeer {
 // Declared here because it needs a macro that the class above defines.
 mod virtuals;
 
-/// Checks the arguments of `set_simulation`, and logs what is wrong with them.
-pub fn simulation(latency_ms: f64, jitter_ms: f64, loss_percent: f64) -> Option<Simulation> {
+/// Checks the arguments of `set_simulation`. The error says what is wrong with them.
+pub fn simulation(
+    latency_ms: f64,
+    jitter_ms: f64,
+    loss_percent: f64,
+) -> Result<Simulation, String> {
     let is_delay = |milliseconds: f64| (0.0..=60_000.0).contains(&milliseconds);
     if !(is_delay(latency_ms) && is_delay(jitter_ms) && (0.0..=100.0).contains(&loss_percent)) {
-        godot_error!(
+        return Err(format!(
             "set_simulation({latency_ms}, {jitter_ms}, {loss_percent}): latency and jitter must be \
              from 0 to 60000 ms, and loss from 0 to 100 percent."
-        );
-        return None;
+        ));
     }
-    Some(Simulation {
+    Ok(Simulation {
         latency: Duration::from_secs_f64(latency_ms / 1000.0),
         jitter: Duration::from_secs_f64(jitter_ms / 1000.0),
         loss: loss_percent / 100.0,
@@ -124,13 +128,14 @@ impl TandemPeer {
     /// Makes this peer's connections worse, for testing. See [method TandemSession.set_simulation].
     #[func]
     fn set_simulation(&mut self, latency_ms: f64, jitter_ms: f64, loss_percent: f64) {
-        if let Some(simulation) = simulation(latency_ms, jitter_ms, loss_percent) {
-            self.simulate(simulation);
+        match simulation(latency_ms, jitter_ms, loss_percent) {
+            Ok(simulation) => self.simulate(simulation),
+            Err(problem) => self.log_error(&problem),
         }
     }
 }
 
-/// For the rest of Tandem. None of these runs a script.
+/// For the rest of Tandem. None of the public ones runs a script.
 impl TandemPeer {
     /// `None` while it is closed.
     pub fn id(&self) -> Option<PeerId> {
@@ -185,6 +190,7 @@ impl TandemPeer {
             dropped: BTreeSet::new(),
             applicants: VecDeque::new(),
             unflushed: false,
+            earliest_failure: Instant::now(),
         });
         (self.ending, self.refusing, self.local_port) = (None, false, local_port);
         Ok(())
@@ -216,6 +222,12 @@ impl TandemPeer {
             self.ending = Some(Ending::Closed(farewell));
             self.refusing = false;
         }
+    }
+
+    /// A game's logger may send the message somewhere, and so call back in.
+    fn log_error(&mut self, message: &str) {
+        let _unbound = self.base_mut();
+        godot_error!("{message}");
     }
 
     fn status(&self) -> ConnectionStatus {

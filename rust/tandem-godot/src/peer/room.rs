@@ -1,5 +1,7 @@
 //! What the session asks of its peer. None of it runs a script.
 
+use std::time::{Duration, Instant};
+
 use tandem_core::PeerId;
 use tandem_core::session::{DisconnectReason, Ending, Rejection};
 use tandem_transport::{Applicant, Quality, Remote, Traffic};
@@ -17,13 +19,19 @@ impl TandemPeer {
 
     /// The next poll emits `peer_connected`. Fails if the applicant has gone.
     pub fn admit(&mut self, applicant: &Applicant) -> bool {
-        // No flush: the client then hears of its admission and of the room in one go.
         self.active.as_ref().is_some_and(|active| active.driver.endpoint().admit(applicant))
     }
 
     pub fn reject(&mut self, applicant: &Applicant, rejection: Rejection) {
         if let Some(active) = &self.active {
             active.driver.with(|endpoint, now| endpoint.reject(now, applicant, rejection));
+        }
+    }
+
+    /// It goes on looking as if it were connecting for this long, even if the attempt has failed.
+    pub fn hold_failure(&mut self, time: Duration) {
+        if let Some(active) = &mut self.active {
+            active.earliest_failure = Instant::now() + time;
         }
     }
 

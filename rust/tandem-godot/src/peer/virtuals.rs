@@ -10,7 +10,7 @@ use tandem_core::screen::may_concern;
 use tandem_core::session::DisconnectReason;
 use tandem_transport::{MAX_PACKET_BYTES, Packet, SendError, Simulation};
 
-use super::{TandemPeer, raw};
+use super::{Active, TandemPeer, raw};
 
 impl TandemPeer {
     fn next_packet(&self) -> Option<&Packet> {
@@ -86,7 +86,7 @@ impl IMultiplayerPeerExtension for TandemPeer {
     ) -> Error {
         let Some(packet) = self.active.as_mut().and_then(|active| active.packets.pop_front())
         else {
-            godot_error!("No incoming packets available.");
+            self.log_error("No incoming packets available.");
             return Error::ERR_UNAVAILABLE;
         };
         self.current = self.screened(packet);
@@ -101,7 +101,7 @@ impl IMultiplayerPeerExtension for TandemPeer {
         let Err((error, problem)) = self.send(packet) else {
             return Error::OK;
         };
-        godot_error!("TandemPeer cannot send: {problem}.");
+        self.log_error(&format!("TandemPeer cannot send: {problem}."));
         error
     }
 
@@ -160,10 +160,15 @@ impl IMultiplayerPeerExtension for TandemPeer {
     fn disconnect_peer(&mut self, peer: i32, force: bool) {
         let peer = PeerId(peer);
         if !self.active.as_ref().is_some_and(|active| active.peers.contains(&peer)) {
-            godot_error!("TandemPeer.disconnect_peer(): peer {} is not connected.", peer.0);
+            self.log_error(&format!(
+                "TandemPeer.disconnect_peer(): peer {} is not connected.",
+                peer.0
+            ));
         } else if self.is_server() {
             self.drop_peer(peer, DisconnectReason::Kicked.into());
-            if let Some(active) = self.active.as_mut().filter(|_| force) {
+            // A room must hear of every player who goes.
+            let is_silent = |active: &&mut Active| force && !active.driver.endpoint().is_room();
+            if let Some(active) = self.active.as_mut().filter(is_silent) {
                 active.peers.remove(&peer);
             }
         } else if force {

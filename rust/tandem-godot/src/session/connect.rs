@@ -18,6 +18,9 @@ use super::search::Listing;
 use super::termination::Watch;
 use crate::peer::TandemPeer;
 
+/// An attempt to rejoin can fail at once, as when the network is down.
+const REDIAL_INTERVAL: Duration = Duration::from_secs(1);
+
 #[derive(Default)]
 pub(super) struct Connection {
     /// The API's peer, if it is a `TandemPeer`. Not a reference, which would keep it open.
@@ -230,6 +233,11 @@ impl TandemSession {
 
     /// Replaces the session's closed peer: with a new attempt if a slot is held, else with none.
     pub(super) fn replace_spent_peer(this: &Gd<Self>) {
+        let link = this.bind().link.clone();
+        if link.network_peer().is_none() && this.bind().core.is_rejoining() {
+            // A script has cleared the peer, which ends a session at any other time too.
+            return Self::hang_up(this, DisconnectReason::Quit.into());
+        }
         let attempt = {
             let mut this = this.clone();
             let mut session = this.bind_mut();
@@ -241,6 +249,8 @@ impl TandemSession {
             .is_none_or(|opened| opened.and_then(|opened| Self::install(this, opened)).is_err())
         {
             Self::hang_up(this, DisconnectReason::Timeout.into());
+        } else if let Some(mut peer) = this.bind().peer() {
+            peer.bind_mut().hold_failure(REDIAL_INTERVAL);
         }
     }
 }

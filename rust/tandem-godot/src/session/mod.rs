@@ -183,6 +183,12 @@ impl TandemSession {
         })
     }
 
+    /// For logging: a game's logger may call back in.
+    fn unbound(&mut self, log: impl FnOnce()) {
+        let _unbound = self.base_mut();
+        log();
+    }
+
     fn now(&self) -> Duration {
         self.started.elapsed()
     }

@@ -73,7 +73,7 @@ impl TandemSession {
         match self.search.take().map_or_else(|| self.open_search(), Ok) {
             Ok(search) => self.search = Some(search),
             Err(Failure(error, problem)) => {
-                godot_error!("session.begin_search(): {problem}");
+                self.unbound(|| godot_error!("session.begin_search(): {problem}"));
                 self.last_error = problem;
                 return error;
             }
@@ -184,10 +184,12 @@ impl TandemSession {
 
     fn raise_beacon(&self, ip: Option<IpAddr>) -> Option<Beacon> {
         let warn = |error: &_| {
-            godot_warn!(
+            let warning = format!(
                 "A search will not find this room: no port is free among the 8 from \
                  tandem/search/first_port ({error}). Turn broadcast_enabled off to silence this."
             );
+            // A game's logger may call the session or its peer, which are both bound now.
+            Callable::from_fn("tandem_warn", move |_| godot_warn!("{warning}")).call_deferred(&[]);
         };
         Beacon::bind(&self.search_options(), ip).inspect_err(warn).ok()
     }

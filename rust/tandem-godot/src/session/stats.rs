@@ -59,16 +59,19 @@ impl TandemSession {
     /// [TandemPeer], and logs an error for a value out of range.
     #[func]
     fn set_simulation(&mut self, latency_ms: f64, jitter_ms: f64, loss_percent: f64) {
-        let Some(simulation) = peer::simulation(latency_ms, jitter_ms, loss_percent) else {
-            return;
+        let simulation = match peer::simulation(latency_ms, jitter_ms, loss_percent) {
+            Ok(simulation) => simulation,
+            Err(problem) => return self.unbound(|| godot_error!("{problem}")),
         };
         self.simulation = simulation;
         match self.peer() {
             Some(mut peer) => peer.bind_mut().simulate(simulation),
             None if self.link.role() == Role::Offline => {}
-            None => godot_warn!(
-                "session.set_simulation() has no effect: multiplayer_peer is not a TandemPeer."
-            ),
+            None => self.unbound(|| {
+                godot_warn!(
+                    "session.set_simulation() has no effect: multiplayer_peer is not a TandemPeer."
+                )
+            }),
         }
     }
 

@@ -31,11 +31,13 @@ impl TandemSession {
     /// Opens Steam's dialog for inviting friends to this room. Fails with `ERR_UNAVAILABLE` while
     /// [method get_lobby_id] is 0.
     #[func]
-    fn invite_friends(&self) -> Error {
+    fn invite_friends(&mut self) -> Error {
         if self.lobby().is_some_and(|lobby| lobby.invite_friends()) {
             return Error::OK;
         }
-        godot_error!("session.invite_friends(): this peer is not in a room on Steam.");
+        self.unbound(|| {
+            godot_error!("session.invite_friends(): this peer is not in a room on Steam.")
+        });
         Error::ERR_UNAVAILABLE
     }
 }

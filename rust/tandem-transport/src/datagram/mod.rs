@@ -11,8 +11,7 @@ mod udp;
 pub use memory::{MemoryNetwork, MemorySocket};
 pub(crate) use pipe::Pipe;
 pub(crate) use queue::Queue;
-pub use udp::UdpSocket;
-pub(crate) use udp::bind_socket;
+pub use udp::{UdpSocket, bind_socket};
 
 use crate::Remote;
 

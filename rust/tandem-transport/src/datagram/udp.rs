@@ -47,7 +47,7 @@ impl UdpSocket {
 }
 
 /// Binds a non-blocking socket, with `ip` as in [`UdpSocket::bind`].
-pub(crate) fn bind_socket(
+pub fn bind_socket(
     kind: Type,
     ip: Option<IpAddr>,
     port: u16,

@@ -37,6 +37,8 @@ pub(super) struct Link {
     pub probe: Option<Probe>,
     pub intake: Option<Intake>,
     pub batch: Batch,
+    /// The time of the last poll that brought frames, and how many.
+    pub frames: (Duration, usize),
 }
 
 impl Link {

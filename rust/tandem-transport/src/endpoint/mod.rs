@@ -210,6 +210,10 @@ impl Endpoint {
         self.events.clear();
     }
 
+    pub fn is_room(&self) -> bool {
+        matches!(self.role, Role::Server(Some(_)) | Role::Client(Some(_)))
+    }
+
     fn is_server(&self) -> bool {
         matches!(self.role, Role::Server(_))
     }

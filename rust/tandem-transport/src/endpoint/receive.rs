@@ -12,7 +12,7 @@ use super::link::{Handle, Link, Stage};
 use super::probe::Probe;
 use super::{Applicant, Endpoint, Event, Packet, Role};
 use crate::batch::{Batch, Frame};
-use crate::{Dialect, Lane, Remote, TransportEvent};
+use crate::{Dialect, Lane, Mode, Remote, TransportEvent};
 
 /// While nobody takes the events, unreliable packets are dropped once this many bytes wait,
 pub(super) const UNRELIABLE_BOUND: usize = 8 << 20;
@@ -22,6 +22,8 @@ const APPLICATION_TIMEOUT: Duration = Duration::from_secs(10);
 /// A server's connections outlive a stall of its game, by default of up to a minute.
 const VERDICT_TIMEOUT: Duration = Duration::from_secs(120);
 const MAX_CONTROL_BYTES: usize = 2048;
+/// From one connection in one poll. A frame can be one byte, and costs far more to hand over.
+const MAX_FRAMES_AT_ONCE: usize = 1 << 20;
 
 impl Endpoint {
     /// Sends what is queued, and reads what has arrived.
@@ -95,8 +97,8 @@ impl Endpoint {
         dialect: Dialect,
         claimed: Option<PeerId>,
     ) {
+        let is_room = self.is_room();
         let transport = self.transports[handle.transport].as_mut();
-        let is_room = matches!(self.role, Role::Server(Some(_)) | Role::Client(Some(_)));
         let mut link = Link {
             handle,
             remote,
@@ -106,6 +108,7 @@ impl Endpoint {
             probe: (is_room && dialect == Dialect::Tandem).then(Probe::default),
             intake: None,
             batch: Batch::new(),
+            frames: (now, 0),
         };
         let peer = claimed.unwrap_or_else(|| PeerId(fastrand::i32(2..)));
         let mut member = None;
@@ -137,16 +140,24 @@ impl Endpoint {
     }
 
     fn receive(&mut self, now: Duration, handle: Handle, lane: Lane, message: Vec<u8>) {
-        match self.links.get(&handle).map(|link| link.dialect) {
-            None => return,
-            Some(Dialect::Stock) => return self.take_packet(now, handle, lane, message),
-            Some(Dialect::Tandem) => {}
+        let Some(link) = self.links.get_mut(&handle) else { return };
+        if link.dialect == Dialect::Stock {
+            return self.take_packet(now, handle, lane, message);
+        }
+        if link.frames.0 != now {
+            link.frames = (now, 0);
         }
         // A malformed batch changes nothing, so all of it is checked first.
         let mut rest = &message[..];
         while !rest.is_empty() {
             if Frame::read(&mut rest).is_err() {
                 return;
+            }
+            link.frames.1 += 1;
+            if link.frames.1 > MAX_FRAMES_AT_ONCE {
+                let detail = "The connection carried too many packets at once.";
+                let farewell = Farewell::new(DisconnectReason::ProtocolViolation, detail);
+                return self.end(now, handle, farewell);
             }
         }
         let mut rest = &message[..];
@@ -171,6 +182,11 @@ impl Endpoint {
         let Some(link) = self.links.get_mut(&handle) else { return };
         let (from, admitted) = match link.stage {
             Stage::Member(peer) => (peer, true),
+            // Another channel can overtake `Admitted`, and a server sends packets only to members.
+            Stage::Applying(_) if lane.mode == Mode::Reliable => {
+                self.enrol(handle, PeerId::SERVER);
+                return self.take_packet(now, handle, lane, data);
+            }
             // A stock client starts sending at once. The sender is filled in on release.
             _ if link.dialect == Dialect::Stock => (PeerId(0), false),
             _ => return,

@@ -5,7 +5,7 @@
 use snow::StatelessTransportState;
 
 const COUNTER_BYTES: usize = 4;
-pub(crate) const OVERHEAD: usize = COUNTER_BYTES + 16;
+pub const OVERHEAD: usize = COUNTER_BYTES + 16;
 
 /// A datagram that is overtaken by more than this many is dropped.
 const WINDOW: u64 = 1024;

@@ -18,7 +18,8 @@ mod gate;
 mod message;
 
 pub(crate) use caller::{Caller, Progress};
-pub(crate) use cipher::{Cipher, OVERHEAD};
+pub(crate) use cipher::Cipher;
+pub use cipher::OVERHEAD;
 pub(crate) use gate::{Gate, NoKeys, turn_away};
 pub(crate) use message::is_handshake;
 

@@ -230,7 +230,12 @@ fn refusal(error: &tungstenite::Error) -> Option<Rejection> {
         Protocol(HandshakeIncomplete) => return None,
         Http(response) => {
             let status = response.status().as_u16();
-            format!("The server at this address answered with HTTP status {status}.")
+            let detail = format!("The server at this address answered with HTTP status {status}.");
+            // A proxy says so while the room behind it is down, and rejoining must outlast that.
+            if (502..=504).contains(&status) {
+                return Some(Rejection::new(RejectReason::Unreachable, detail));
+            }
+            detail
         }
         _ => "The server at this address does not host a room.".to_owned(),
     };

@@ -45,6 +45,23 @@ fn nobody_is_a_peer_before_the_verdict() {
 }
 
 #[test]
+fn a_reliable_packet_that_overtakes_the_verdict_arrives() {
+    let mut game = room("");
+    game.admits = false;
+    let client = game.knock("");
+    game.run(3.0);
+    game.server.endpoint.simulate(lossy(0, 1.0));
+    assert!(game.server.endpoint.admit(&game.waiting[0]));
+    game.flush_server();
+    game.server.endpoint.simulate(Simulation::default());
+    game.send_down(client, Lane { channel: 1, ..Lane::RELIABLE }, b"welcome");
+    game.run(5.0);
+    assert_eq!(game.clients[client].events[0], Event::Connected(PeerId::SERVER));
+    assert_eq!(game.clients[client].connected(), 1);
+    assert_eq!(game.clients[client].data(), [b"welcome"]);
+}
+
+#[test]
 fn a_verdict_that_never_comes_is_a_failure() {
     let mut game = room("");
     game.admits = false;

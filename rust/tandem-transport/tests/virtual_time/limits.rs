@@ -97,3 +97,14 @@ fn the_simulator_holds_only_so_many_datagrams() {
     let arrived = game.server.packets().len();
     assert!((16_300..=16_384).contains(&arrived), "{arrived}");
 }
+
+#[test]
+fn one_poll_unpacks_only_so_many_packets() {
+    for (count, farewells) in [(1 << 20, 0), ((1 << 20) + 1, 1)] {
+        let mut game = Scenario::plain();
+        let client = game.connect_plain();
+        (0..count).for_each(|_| game.send_up(client, Lane::UNRELIABLE, &[]));
+        game.run(0.1);
+        assert_eq!(game.server.farewells().len(), farewells);
+    }
+}

@@ -14,6 +14,32 @@ class Caller:
 		called.emit()
 
 
+class Snoop:
+	extends Logger
+
+	var action: Callable
+
+	func _log_error(_function, _file, _line, _code, _rationale, _notify, _type, _backtraces):
+		action.call()
+
+
+func test_a_logger_may_call_back_in():
+	var peer := TandemPeer.new()
+	var session: TandemSession = add_branch().multiplayer.session
+	var statuses := []
+	var snoop := Snoop.new()
+	snoop.action = func(): statuses.append([peer.get_connection_status(), session.get_status()])
+	["cannot send", "is not connected", "latency and jitter", "not in a room"].map(expect_error)
+	OS.add_logger(snoop)
+	peer.put_packet([1])
+	peer.disconnect_peer(7)
+	peer.set_simulation(-1, 0, 0)
+	session.set_simulation(-1, 0, 0)
+	session.invite_friends()
+	OS.remove_logger(snoop)
+	assert_eq(statuses.size(), 5)
+
+
 func test_c1_on_the_server():
 	for trigger in ["peer_connected", "peer_packet", "rpc", "peer_disconnected"]:
 		for action in ACTIONS:
@@ -39,6 +65,35 @@ func test_c1_dropping_a_bare_peer_inside_its_poll():
 		return not gone.is_empty()
 	await until(polled)
 	assert_eq(gone, [[1]])
+
+
+func test_a_client_peer_that_is_closed_and_opened_in_one_frame_is_a_new_connection():
+	var ports := []
+	for index in 2:
+		var peer := TandemPeer.new()
+		peer.set_bind_ip(LOOPBACK)
+		peer.create_server(0)
+		ports.append(peer.get_local_port())
+		add_branch().multiplayer.multiplayer_peer = peer
+	var api: TandemMultiplayer = add_branch().multiplayer
+	var endings := record(api.session.left)
+	var client := TandemPeer.new()
+	for server_port in ports:
+		client.close()
+		client.create_client(LOOPBACK, server_port)
+		api.multiplayer_peer = client
+		await until(func(): return client.get_connection_status() == client.CONNECTION_CONNECTED)
+	assert_eq(endings.size(), 1)
+
+
+func test_a_session_that_outlives_its_api_is_offline():
+	var api := TandemMultiplayer.new()
+	var session := api.session
+	session.bind_address = LOOPBACK
+	session.broadcast_enabled = false
+	assert_eq(session.host(free_port()), OK)
+	api = null
+	await until(func(): return session.is_local())
 
 
 func _provoke(on_server: bool, trigger: String, action: String):

@@ -88,3 +88,47 @@ func test_leaving_or_being_kicked_holds_nothing():
 	host.kick(id(guests[1]))
 	await until(func(): return column(host, "id") == [1])
 	await assert_left(guests[1], TandemSession.DISCONNECT_KICKED, "removed")
+
+
+func test_clearing_the_peer_when_the_link_drops_ends_the_session():
+	open({rejoin_seconds = 600})
+	var guest := await enter()
+	var guests_api := api(guest)
+	var clear := func(): branch_of(guest).multiplayer.multiplayer_peer = null
+	guests_api.server_disconnected.connect(clear, CONNECT_ONE_SHOT)
+	guest.set_simulation(0, 0, 100)
+	await assert_left(guest, TandemSession.DISCONNECT_QUIT, "You left")
+
+
+func test_attempts_that_fail_at_once_are_a_second_apart():
+	var host := open({rejoin_seconds = 600, websocket_port = free_port()})
+	var relay := TcpRelay.new(host.websocket_port)
+	add_child(relay)
+	var guest := await enter({}, "", "ws://%s:%d" % [LOOPBACK, relay.port])
+	var failures := record(api(guest).connection_failed)
+	var spawner := TandemPlayerSpawner.new()
+	spawner.scene = preload("pawn.tscn")
+	branch_of(guest).add_child(spawner)
+	var ghosts := record(api(guest).world.spawned)
+	var relay_port: int = relay.port
+	relay.free()
+	var rude := TCPServer.new()
+	rude.listen(relay_port, LOOPBACK)
+	var callers := []
+	var have_failed := func(count):
+		if rude.is_connection_available():
+			callers.append(rude.take_connection())
+			callers[-1].put_data("HTTP/1.1 503 Busy\r\n\r\n".to_ascii_buffer())
+		return failures.size() >= count
+	await until(have_failed.bind(1), 60.0)
+	var start := Time.get_ticks_msec()
+	await until(have_failed.bind(5), 60.0)
+	assert_true(Time.get_ticks_msec() - start >= 2000)
+	assert_eq(ghosts, [], "it never runs the game by itself meanwhile")
+
+
+func test_a_forced_disconnect_leaves_no_ghost():
+	var host := open()
+	var guest := await enter()
+	api(host).multiplayer_peer.disconnect_peer(id(guest), true)
+	await until(func(): return column(host, "id") == [1])

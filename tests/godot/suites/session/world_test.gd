@@ -106,6 +106,20 @@ func test_a_dropped_players_objects_wait_for_it():
 	assert_eq([pawn.is_queued_for_deletion(), world.get_owner_peer(pet)], [true, 1])
 
 
+func test_a_player_respawned_while_away_has_a_node_when_it_is_back():
+	override("tandem/timeout_seconds", 2.0)
+	var host := open({rejoin_seconds = 600})
+	var spawner := _add_spawner(host)
+	var guest := await enter()
+	var old_id := id(guest)
+	await until(func(): return spawner.get_player_node(old_id))
+	guest.set_simulation(0, 0, 100)
+	await until(func(): return not host.get_player(old_id).connected and not guest.is_client())
+	assert_eq(spawner.respawn(old_id), null)
+	guest.set_simulation(0, 0, 0)
+	await until(func(): return guest.is_client() and spawner.get_player_node(id(guest)))
+
+
 func test_with_set_authority_a_returning_player_gets_a_new_node_of_its_own():
 	override("tandem/timeout_seconds", 2.0)
 	for keep_on_leave in [false, true]:
