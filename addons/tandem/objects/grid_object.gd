@@ -16,30 +16,31 @@ extends TandemObject
 @export_range(0, 15) var view_radius := 1:
 	set(value):
 		view_radius = value
-		for id: int in _interests.keys():
-			_follow(id)
+		for id: int in _grid_interests.keys():
+			_grid_follow(id)
 ## Lays the grid over x and y, for a 2D game, and not over x and z.
 @export var is_2d := false
 
+# Private names have a prefix, so that a game's subclass does not override them by chance.
 ## The handle of the interest around each owned child, by the child's id.
-var _interests: Dictionary[int, int] = {}
-var _client: TandemClientRepository
+var _grid_interests: Dictionary[int, int] = {}
+var _grid_client: TandemClientRepository
 
 
 func _notification(what: int) -> void:
 	if what == NOTIFICATION_READY and get_repository() is TandemClientRepository:
-		generated.connect(_start)
-		disabled.connect(_stop)
+		generated.connect(_grid_start)
+		disabled.connect(_grid_stop)
 	elif what == NOTIFICATION_PREDELETE:
-		_stop()
+		_grid_stop()
 
 
 ## The zone of the cell that holds [param position], a [Vector2] on the plane or a [Vector3].
 ## For anything else it logs an error and returns 0.
 func get_zone_at(position: Variant) -> int:
-	if not _is_position(position):
+	if not _grid_is_position(position):
 		return 0
-	return TandemGridMath.follow(cell_size, grid_size, 0, _on_plane(position))
+	return TandemGridMath.follow(cell_size, grid_size, 0, _grid_on_plane(position))
 
 
 ## The cells within [member view_radius] of the cell [param centre].
@@ -53,14 +54,14 @@ func place(object: TandemObject, position: Variant) -> Error:
 	if not is_instance_valid(object):
 		push_error("%s: place() needs an object." % name)
 		return ERR_INVALID_PARAMETER
-	if not _is_position(position):
+	if not _grid_is_position(position):
 		return ERR_INVALID_PARAMETER
 	var before := object.zone if object.parent_id == object_id else 0
-	var cell := TandemGridMath.follow(cell_size, grid_size, before, _on_plane(position))
+	var cell := TandemGridMath.follow(cell_size, grid_size, before, _grid_on_plane(position))
 	return OK if cell == before else object.set_location(object_id, cell)
 
 
-func _is_position(value: Variant) -> bool:
+func _grid_is_position(value: Variant) -> bool:
 	var type := typeof(value)
 	if type in [TYPE_VECTOR2, TYPE_VECTOR2I, TYPE_VECTOR3]:
 		return true
@@ -68,50 +69,50 @@ func _is_position(value: Variant) -> bool:
 	return false
 
 
-func _on_plane(position: Variant) -> Vector2:
+func _grid_on_plane(position: Variant) -> Vector2:
 	if position is Vector3:
 		return Vector2(position.x, position.y if is_2d else position.z)
 	return position
 
 
-func _start() -> void:
-	_client = get_repository()
-	_client.owner_view_entered.connect(_watch)
-	_client.owner_view_left.connect(_unwatch)
-	for object: TandemObject in _client.get_objects():
-		var view := _client.get_owner_view(object.object_id)
+func _grid_start() -> void:
+	_grid_client = get_repository()
+	_grid_client.owner_view_entered.connect(_grid_watch)
+	_grid_client.owner_view_left.connect(_grid_unwatch)
+	for object: TandemObject in _grid_client.get_objects():
+		var view := _grid_client.get_owner_view(object.object_id)
 		if view:
-			_watch(view)
+			_grid_watch(view)
 
 
-func _stop() -> void:
-	if is_instance_valid(_client):
-		for handle: int in _interests.values():
-			_client.remove_interest(handle)
-	_interests.clear()
-	_client = null
+func _grid_stop() -> void:
+	if is_instance_valid(_grid_client):
+		for handle: int in _grid_interests.values():
+			_grid_client.remove_interest(handle)
+	_grid_interests.clear()
+	_grid_client = null
 
 
-func _watch(view: TandemObject) -> void:
-	view.moved.connect(_follow.bind(view.object_id))
-	_follow(view.object_id)
+func _grid_watch(view: TandemObject) -> void:
+	view.moved.connect(_grid_follow.bind(view.object_id))
+	_grid_follow(view.object_id)
 
 
-func _unwatch(view: TandemObject) -> void:
-	_follow(view.object_id)
+func _grid_unwatch(view: TandemObject) -> void:
+	_grid_follow(view.object_id)
 
 
-func _follow(id: int) -> void:
-	if _client == null:
+func _grid_follow(id: int) -> void:
+	if _grid_client == null:
 		return
-	var avatar := _client.get_owner_view(id)
+	var avatar := _grid_client.get_owner_view(id)
 	if avatar == null or avatar.parent_id != object_id:
-		if id in _interests:
-			_client.remove_interest(_interests[id])
-			_interests.erase(id)
-	elif id in _interests:
-		_client.set_interest(_interests[id], object_id, get_zones_around(avatar.zone))
+		if id in _grid_interests:
+			_grid_client.remove_interest(_grid_interests[id])
+			_grid_interests.erase(id)
+	elif id in _grid_interests:
+		_grid_client.set_interest(_grid_interests[id], object_id, get_zones_around(avatar.zone))
 	else:
-		var handle := _client.add_interest(object_id, get_zones_around(avatar.zone))
+		var handle := _grid_client.add_interest(object_id, get_zones_around(avatar.zone))
 		if handle != 0:
-			_interests[id] = handle
+			_grid_interests[id] = handle

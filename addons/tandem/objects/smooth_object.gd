@@ -25,39 +25,40 @@ const FIELD := "setPose"
 ## Makes the AI view send the pose of an object that has an owner, too.
 @export var ai_controls := false
 
-var _track := TandemPoseTrack.new()
-var _has_pose := false
+# Private names have a prefix, so that a game's subclass does not override them by chance.
+var _smooth_track := TandemPoseTrack.new()
+var _smooth_has_pose := false
 ## Null unless a repository has made this view, and is still there.
-var _repository: Node:
+var _smooth_repository: Node:
 	get:
 		return get_repository()
 
 
 func _notification(what: int) -> void:
 	if what == NOTIFICATION_READY and get_repository():
-		_start()
-	elif what == NOTIFICATION_INTERNAL_PROCESS and _has_target() and _repository:
+		_smooth_start()
+	elif what == NOTIFICATION_INTERNAL_PROCESS and _smooth_has_target() and _smooth_repository:
 		if is_sending():
-			_send(_read_target(), false)
-		elif _has_pose and _repository is TandemClientRepository:
-			_write_target(_track.sample(_now(), prediction))
+			_smooth_send(_smooth_read_target(), false)
+		elif _smooth_has_pose and _smooth_repository is TandemClientRepository:
+			_smooth_write_target(_smooth_track.sample(_smooth_now(), prediction))
 
 
 ## Whether this view's [member target] is the one that the others follow.
 func is_sending() -> bool:
-	if _repository == null:
+	if _smooth_repository == null:
 		return false
-	if _repository is TandemAIRepository:
+	if _smooth_repository is TandemAIRepository:
 		return ai_controls or not is_owned()
 	if not is_owned() or not can_send(FIELD):
 		return false
-	var owner_view := _repository.get_owner_view(object_id) as TandemSmoothObject
+	var owner_view := _smooth_repository.get_owner_view(object_id) as TandemSmoothObject
 	return owner_view == self or owner_view == null or not is_instance_valid(owner_view.target)
 
 
 ## The last pose that was sent or received. A 2D pose lies in the plane z = 0.
 func get_pose() -> Transform3D:
-	return _track.get_newest()
+	return _smooth_track.get_newest()
 
 
 ## Puts the object at [param pose] everywhere, without a glide. For the AI, or whoever sends.
@@ -65,19 +66,19 @@ func teleport(pose: Transform3D) -> void:
 	if not can_send(FIELD):
 		push_error("%s: only the AI, or a client that may send setPose, can teleport." % name)
 		return
-	_write_target(pose)
-	_send(pose, true)
+	_smooth_write_target(pose)
+	_smooth_send(pose, true)
 
 
 ## Receives the field of this name.
 func set_pose(time: Variant, flags: Variant, position: Variant, rotation: Variant) -> void:
-	if _repository and _take([time, flags, position, rotation]):
-		if _repository is TandemAIRepository or is_sending() or not is_processing_internal():
-			_write_target(get_pose())
+	if _smooth_repository and _smooth_take([time, flags, position, rotation]):
+		if _smooth_repository is TandemAIRepository or is_sending() or not is_processing_internal():
+			_smooth_write_target(get_pose())
 
 
-func _start() -> void:
-	if FIELD not in _repository.schema.get_field_names(dclass):
+func _smooth_start() -> void:
+	if FIELD not in _smooth_repository.schema.get_field_names(dclass):
 		var line := TandemPoseTrack.get_declaration()
 		push_error("%s is a TandemSmoothObject, so its dclass needs: %s" % [name, line])
 		return
@@ -91,44 +92,44 @@ func _start() -> void:
 	disabled.connect(set_process_internal.bind(false))
 
 
-func _send(pose: Transform3D, jump: bool) -> void:
-	var args := _track.report(_now(), pose, send_rate, jump)
+func _smooth_send(pose: Transform3D, jump: bool) -> void:
+	var args := _smooth_track.report(_smooth_now(), pose, send_rate, jump)
 	if args.is_empty() or send_update(FIELD, args) != OK:
 		return
-	var main_view := _repository.get_object(object_id) as TandemSmoothObject
+	var main_view := _smooth_repository.get_object(object_id) as TandemSmoothObject
 	if main_view and main_view != self:
 		main_view.callv("set_pose", args)
-	_take(args)
+	_smooth_take(args)
 
 
-func _take(args: Array) -> bool:
-	if not _track.push(_now(), args, send_rate, prediction):
+func _smooth_take(args: Array) -> bool:
+	if not _smooth_track.push(_smooth_now(), args, send_rate, prediction):
 		return false
-	_has_pose = true
-	if _repository is TandemAIRepository:
-		var grid := _repository.get_object(parent_id) as TandemGridObject
+	_smooth_has_pose = true
+	if _smooth_repository is TandemAIRepository:
+		var grid := _smooth_repository.get_object(parent_id) as TandemGridObject
 		if grid:
 			grid.place(self, get_pose().origin)
 	return true
 
 
-func _has_target() -> bool:
+func _smooth_has_target() -> bool:
 	return is_instance_valid(target) and (target is Node3D or target is Node2D)
 
 
-func _now() -> float:
+func _smooth_now() -> float:
 	return get_repository().get_network_time()
 
 
-func _read_target() -> Transform3D:
+func _smooth_read_target() -> Transform3D:
 	if target is Node2D:
 		var place := Vector3(target.position.x, target.position.y, 0.0)
 		return Transform3D(Basis(Vector3.BACK, target.rotation), place)
 	return target.transform
 
 
-func _write_target(pose: Transform3D) -> void:
-	if not _has_target():
+func _smooth_write_target(pose: Transform3D) -> void:
+	if not _smooth_has_target():
 		return
 	if target is Node2D:
 		target.position = Vector2(pose.origin.x, pose.origin.y)

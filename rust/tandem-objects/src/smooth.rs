@@ -16,6 +16,8 @@ pub const DECLARATION: &str = "setPose(uint32 time, uint8 flags, int32/1000 posi
 
 const RESTING: u8 = 1;
 const JUMP: u8 = 2;
+/// The other six bits of the flags count the jumps that the sender knows of, wrapping.
+const ONE_JUMP: u8 = 4;
 const LANES: usize = 8;
 
 /// One update of the field in [`DECLARATION`].
@@ -73,9 +75,26 @@ impl Report {
 pub struct Reporter {
     last: Option<Report>,
     due: f64,
+    /// As in the flags, and until when a report with a lower count may still be on its way.
+    jumps: (u8, f64),
 }
 
 impl Reporter {
+    const IN_FLIGHT_SECONDS: f64 = 2.0;
+
+    /// Takes note of any report of the object. False for one that a jump has overruled.
+    pub fn hear(&mut self, time: f64, report: &Report) -> bool {
+        let jumps = report.flags & !(RESTING | JUMP);
+        let ahead = jumps.wrapping_sub(self.jumps.0) as i8;
+        if ahead < 0 && report.flags & JUMP == 0 && time < self.jumps.1 {
+            return false;
+        }
+        if ahead != 0 {
+            self.jumps = (jumps, time + Self::IN_FLIGHT_SECONDS);
+        }
+        true
+    }
+
     pub fn poll(&mut self, time: f64, pose: Pose, rate: f32) -> Option<Report> {
         let interval = 1.0 / f64::from(rate.max(0.1));
         // The second test is for a clock that was set back.
@@ -92,12 +111,14 @@ impl Reporter {
             _ => RESTING,
         };
         self.due = (self.due + interval).clamp(time + interval / 2.0, time + interval);
-        Some(*self.last.insert(Report { time: stamp(time), flags, pose }))
+        Some(*self.last.insert(Report { time: stamp(time), flags: flags | self.jumps.0, pose }))
     }
 
     /// A pose that the others go to at once.
     pub fn jump(&mut self, time: f64, pose: Pose) -> Report {
-        *self.last.insert(Report { time: stamp(time), flags: JUMP | RESTING, pose })
+        self.jumps = (self.jumps.0.wrapping_add(ONE_JUMP), time + Self::IN_FLIGHT_SECONDS);
+        let flags = JUMP | RESTING | self.jumps.0;
+        *self.last.insert(Report { time: stamp(time), flags, pose })
     }
 }
 

@@ -12,6 +12,8 @@ use super::host::{Host, Kind};
 use super::object::{Binding, TandemObject};
 use super::views::Handler;
 use super::{emit, values};
+use crate::direct::try_set;
+use crate::value::Numbers;
 
 /// Far less than would overflow the stack.
 const MAX_DEPTH: u32 = 64;
@@ -89,7 +91,9 @@ impl Host {
         let outer = self.sender.replace(sender);
         match handler {
             Handler::Method(name) => drop(view.callv(&name, &args)),
-            Handler::Property(name) => view.set(&name, &args.front().unwrap_or_default()),
+            Handler::Property(name) => {
+                set_variable(&view, &name, &args.front().unwrap_or_default())
+            }
         }
         self.sender.set(outer);
         self.depth.update(|depth| depth - 1);
@@ -127,5 +131,31 @@ impl Host {
         if let Some(mut view) = view() {
             view.queue_free();
         }
+    }
+}
+
+/// A list arrives as an untyped array, and also fits a typed array or a vector.
+fn set_variable(view: &Gd<TandemObject>, name: &StringName, value: &Variant) {
+    let (object, label) = (view.to_variant(), view.get_name());
+    if try_set(&object, name, value) || !view.is_instance_valid() {
+        return;
+    }
+    let converted = value.try_to::<VarArray>().ok().and_then(|list| {
+        let current = view.get(name);
+        if current.get_type() == VariantType::ARRAY {
+            let typed = current.call("duplicate", &[]);
+            typed.call("clear", &[]);
+            typed.call("assign", std::slice::from_ref(value));
+            return (typed.call("size", &[]) == (list.len() as i64).to_variant()).then_some(typed);
+        }
+        let numbers: Option<Vec<f64>> =
+            list.iter_shared().map(|item| item.try_to_relaxed().ok()).collect();
+        let (like, numbers) = Numbers::of(&current).zip(numbers)?;
+        (like.len() == numbers.len()).then(|| like.map(|index, _| numbers[index]).to_variant())
+    });
+    if view.is_instance_valid() && !converted.is_some_and(|value| try_set(&object, name, &value)) {
+        godot_error!(
+            "Tandem: the variable {name} of {label} has a type that does not fit its field."
+        );
     }
 }

@@ -44,11 +44,12 @@ impl TandemPoseTrack {
         report.map(|report| values::to_array(&report.to_args())).unwrap_or_default()
     }
 
-    /// Takes in the arguments of a [code]setPose[/code]. Returns false if they make no sense.
+    /// Takes in the arguments of a [code]setPose[/code]. Returns false if they make no sense, or if their
+    /// sender had not yet heard of a teleport.
     #[func]
     fn push(&mut self, time: f64, args: AnyArray, rate: f32, predict: bool) -> bool {
-        let Some(report) = values::to_values(&args).ok().and_then(|args| Report::from_args(&args))
-        else {
+        let report = values::to_values(&args).ok().and_then(|args| Report::from_args(&args));
+        let Some(report) = report.filter(|report| self.reporter.hear(time, report)) else {
             return false;
         };
         match &mut self.track {

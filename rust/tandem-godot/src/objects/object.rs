@@ -84,6 +84,8 @@ impl TandemObject {
     pub(super) fn generated(_this: Gd<Self>) {}
 
     /// Called when the object is deleted or goes out of sight. The node is freed afterwards.
+    /// On an AI only [method TandemAIRepository.delete_object] calls it, and the object is gone by
+    /// then: set its last fields before that call.
     #[func(virtual, gd_self)]
     pub(super) fn disabled(_this: Gd<Self>) {}
 

@@ -152,7 +152,11 @@ impl Connections {
         self.closing.retain_mut(|(deadline, stream)| {
             // Closing with unread data would reset the connection, and lose what was written.
             let is_open = stream.read(|_| {}).is_ok();
-            is_open && matches!(stream.write(), Ok(false)) && now < *deadline
+            let Ok(is_written) = stream.write() else { return false };
+            if is_written {
+                stream.finish();
+            }
+            (is_open || !is_written) && now < *deadline
         });
         let (mut events, mut accepted) = (Vec::new(), Vec::new());
         self.sockets.retain(|&handle, socket| {

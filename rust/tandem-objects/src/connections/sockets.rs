@@ -1,37 +1,20 @@
 //! Opens sockets that never block.
 
 use std::io;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpStream};
+use std::net::{IpAddr, SocketAddr, TcpStream};
 use std::time::Duration;
 
 use socket2::{Domain, Socket, Type};
-use tandem_transport::{Host, Lookup, Remote};
+use tandem_transport::{Host, Lookup, Remote, bind_socket};
 
 /// How long each of a host's addresses is tried.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
-fn open(address: SocketAddr, kind: Type) -> io::Result<Socket> {
-    let socket = Socket::new(Domain::for_address(address), kind, None)?;
-    socket.set_nonblocking(true)?;
-    Ok(socket)
-}
-
 /// Without an address it takes both families, where the system has both.
 pub fn bind(address: Option<IpAddr>, port: u16, kind: Type) -> io::Result<Socket> {
-    let at = |ip: IpAddr| SocketAddr::new(ip, port);
-    let mut local = at(address.unwrap_or(Ipv6Addr::UNSPECIFIED.into()));
-    let socket = match open(local, kind) {
-        Ok(socket) if address.is_some() || socket.set_only_v6(false).is_ok() => socket,
-        Err(error) if address.is_some() => return Err(error),
-        _ => {
-            local = at(Ipv4Addr::UNSPECIFIED.into());
-            open(local, kind)?
-        }
-    };
     // On Windows this option would let another program take the port.
-    socket.set_reuse_address(cfg!(unix) && kind == Type::STREAM)?;
-    socket.bind(&local.into())?;
-    Ok(socket)
+    let reuse = cfg!(unix) && kind == Type::STREAM;
+    bind_socket(kind, address, port, |socket| socket.set_reuse_address(reuse))
 }
 
 /// A TCP connection in the making.
@@ -64,7 +47,8 @@ impl Call {
     fn advance(&mut self, now: Duration) -> io::Result<Option<TcpStream>> {
         let Some((socket, deadline)) = self.attempt.take() else {
             let address = self.candidates.pop().ok_or(io::ErrorKind::NotFound)?;
-            let socket = open(address, Type::STREAM)?;
+            let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
+            socket.set_nonblocking(true)?;
             // "In progress" has no stable kind, but a failure that is certain has one of these.
             use io::ErrorKind::{
                 AddrNotAvailable, ConnectionRefused, HostUnreachable, NetworkUnreachable,

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::io::{self, ErrorKind, Read, Write};
-use std::net::{SocketAddr, TcpStream};
+use std::net::{Shutdown, SocketAddr, TcpStream};
 
 use super::{DATAGRAMS_PER_POLL, MAX_BACKLOG, SendError};
 
@@ -54,6 +54,12 @@ impl Stream {
             }
         }
         Ok(true)
+    }
+
+    /// Tells the other side that nothing follows what was written.
+    pub fn finish(&self) {
+        // It fails only if the connection has ended already.
+        let _ = self.socket.shutdown(Shutdown::Write);
     }
 
     /// Hands over the datagrams that are whole, even if the connection has ended after them.

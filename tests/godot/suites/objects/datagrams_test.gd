@@ -35,6 +35,27 @@ func _on_datagram(connection: int, datagram: TandemDatagram) -> void:
 	greetings.append([kind, text])
 
 
+func test_all_that_was_sent_before_a_close_reaches_a_peer_that_keeps_talking():
+	var listener := TCPServer.new()
+	listener.listen(0, "127.0.0.1")
+	var connection := net.connect_tcp("127.0.0.1", listener.get_local_port())
+	await net.connection_opened
+	await until(listener.is_connection_available)
+	var slow := listener.take_connection()
+	var bytes := PackedByteArray()
+	bytes.resize(49_998)
+	for i in 12:
+		assert_eq(net.send(connection, TandemDatagram.from_bytes(bytes)), OK)
+	net.close(connection)
+	await frames(5)
+	slow.put_data([0, 0])
+	var total := [0]
+	var read := func():
+		total[0] += slow.get_partial_data(100_000)[1].size()
+		return total[0] == 600_000
+	await until(read)
+
+
 func test_reading_past_the_end_is_an_error_that_stays():
 	var datagram := TandemDatagram.from_bytes([200, 0, 65])
 	assert_eq([datagram.get_string(), datagram.get_error()], ["", ERR_FILE_EOF])

@@ -2,6 +2,29 @@ extends "res://suites/objects/objects_case.gd"
 ## What a script can get wrong, or do at the worst moment.
 
 
+class Shelf:
+	extends TandemObject
+
+	var items: Array[int] = []
+	var place := Vector3.ZERO
+	var label := Rect2()
+
+
+func test_a_list_fits_a_typed_array_or_a_vector_and_says_so_if_it_does_not():
+	schema = TandemSchema.new()
+	var fields := "uint16 items[] ram; int16 place[3] ram; int16 label[3] ram;"
+	assert_eq(schema.parse("dclass Shelf { %s };" % fields), OK)
+	var ai: TandemAIRepository = add(TandemAIRepository.new())
+	ai.register_view("ShelfAI", Shelf)
+	ai.start()
+	await ai.started
+	var shelf := ai.create_object("Shelf", 1, 5)
+	expect_error("has a type that does not fit its field")
+	for field in ["items", "place", "label"]:
+		shelf.set_field(field, [[1, 2, 3]])
+	assert_eq([shelf.items, shelf.place, shelf.label], [[1, 2, 3], Vector3(1, 2, 3), Rect2()])
+
+
 func test_a_client_hears_why_it_was_not_let_in():
 	var server := start_server()
 	var client := make_client()

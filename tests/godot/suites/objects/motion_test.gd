@@ -67,6 +67,23 @@ func test_others_see_an_owners_movement_in_finer_steps_than_it_is_sent():
 	assert_eq(heights.keys(), [0.0, 500.0])
 
 
+func test_poses_that_were_on_their_way_do_not_undo_a_teleport():
+	var mover := ai.create_object("Mover", 1, 5)
+	ai.set_owner_client(mover, ann.get_meta("id"))
+	await until(func(): return ann.get_object(mover.object_id))
+	var own := ann.get_object(mover.object_id)
+	own.send_rate = 60
+	for height in range(1, 6):
+		mover.teleport(Transform3D(Basis(), Vector3(0, 100 * height, 0)))
+		for frame in 30:
+			own.target.position.x += 0.05
+			await frames(1)
+			assert_eq(mover.get_pose().origin.y, 100.0 * height)
+		await until(func(): return own.target.position.y == 100.0 * height)
+	own.target.position.x = 70.0
+	await until(func(): return mover.get_pose().origin.x == 70.0)
+
+
 func test_prediction_draws_past_the_last_pose_and_settles_after_a_stop():
 	var mover := ai.create_object("Mover", 1, 5)
 	mover.send_rate = 4
