@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use crate::limits;
+
 #[derive(Clone, Debug)]
 pub struct Bucket {
     per_second: f64,
@@ -49,5 +51,36 @@ impl Bucket {
             self.spend(1.0);
         }
         allowed
+    }
+}
+
+/// The calls and the bytes that one peer may still send. Each refills in a second.
+pub(crate) struct Allowance {
+    calls: Bucket,
+    bytes: Bucket,
+}
+
+impl Default for Allowance {
+    fn default() -> Self {
+        let bucket = |rate: f32| Bucket::new(rate.into(), rate.into());
+        let (calls, bytes) = (limits::CALLS_PER_SECOND, limits::CALL_BYTES_PER_SECOND);
+        Self { calls: bucket(calls), bytes: bucket(bytes) }
+    }
+}
+
+impl Allowance {
+    /// Pays for a message if it may pass.
+    pub fn pay(&mut self, now: Duration, is_call: bool, bytes: usize) -> bool {
+        let allowed = self.bytes.has_token(now) && (!is_call || self.calls.take(now));
+        if allowed {
+            self.bytes.spend(bytes as f64);
+        }
+        allowed
+    }
+
+    /// Pays for a call that has passed anyway.
+    pub fn charge(&mut self, now: Duration, bytes: usize) {
+        self.calls.charge(now, 1.0);
+        self.bytes.charge(now, bytes as f64);
     }
 }

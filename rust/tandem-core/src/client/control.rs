@@ -102,8 +102,11 @@ impl Client {
         let update =
             self.decoded.read_alone(state, tick, &kind.classes, kind.kind.layout.values.len())?;
         let replica = &mut self.replicas[slot as usize];
-        if moved {
+        // An owner with authority was sent nothing, so it holds only poses from before its own.
+        if moved || replica.reporter.is_some() {
             replica.history.clear();
+        }
+        if moved {
             replica.since = tick;
         }
         replica.apply(tick, &update, &self.decoded, true, &timing);

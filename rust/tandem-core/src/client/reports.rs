@@ -23,7 +23,7 @@ impl Client {
     /// Gives this tick's state of an owned object, in the server's layout. A value of `None` is
     /// left as it is.
     pub fn report(&mut self, id: NetId, lanes: &[i32], values: &[Option<Value>], teleported: bool) {
-        let tick = self.tick();
+        let (tick, step) = (self.tick(), self.step);
         let Some(replica) = self.replica_mut(id) else {
             return;
         };
@@ -51,7 +51,8 @@ impl Client {
             teleported.then_some(0),
             changes,
         );
-        reporter.serial += 1;
+        // The count must go on rising when an object was hidden from its owner, and is back.
+        reporter.serial = (reporter.serial + 1).max(step);
         reporter.unsure = !reliable;
         lanes.clone_into(&mut reporter.lanes);
         for (old, new) in

@@ -1,6 +1,6 @@
 //! One peer's input on the server: exactly one frame a tick, however many arrive.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::Frame;
 use crate::clock::Timing;
@@ -37,7 +37,8 @@ pub struct InputBuffer {
     /// With the tick during which each arrived.
     waiting: BTreeMap<Tick, (Frame, Tick)>,
     late_presses: BTreeMap<Tick, Frame>,
-    seen: BTreeSet<Tick>,
+    /// The ticks that a frame has come for, each with the newest snapshot packet that it knew.
+    seen: BTreeMap<Tick, u32>,
     current: Option<Frame>,
     /// For how many ticks `current` has been repeated.
     repeats: u32,
@@ -54,24 +55,27 @@ impl InputBuffer {
         if tick.abs_diff(now) > timing.ticks(Self::WINDOW_SECONDS) {
             return;
         }
-        if !self.seen.insert(tick) {
+        // After the server has stalled, a client's clock goes back and gives these ticks again.
+        if self.seen.get(&tick).is_some_and(|&packet| packet >= frame.view.packet) {
             self.stats.duplicates += 1;
             return;
         }
+        self.seen.insert(tick, frame.view.packet);
         self.stats.received += 1;
-        if tick > now {
+        if tick <= now {
+            self.stats.late += 1;
+        } else if !self.waiting.get(&tick).is_some_and(|(earlier, _)| earlier.press) {
             self.waiting.insert(tick, (frame, now));
             return;
         }
-        self.stats.late += 1;
         if frame.press && self.late_presses.len() < Self::MAX_LATE_PRESSES {
             self.late_presses.insert(tick, frame);
         }
     }
 
     pub fn advance(&mut self, tick: Tick, timing: &Timing) {
-        while self.seen.first().is_some_and(|seen| seen + timing.ticks(Self::WINDOW_SECONDS) < tick)
-        {
+        let oldest = tick.saturating_sub(timing.ticks(Self::WINDOW_SECONDS));
+        while self.seen.first_key_value().is_some_and(|(&seen, _)| seen < oldest) {
             self.seen.pop_first();
         }
         let mut frame = self.waiting.remove(&tick).map(|(frame, arrived)| {

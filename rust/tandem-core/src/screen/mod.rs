@@ -18,7 +18,8 @@ use ahash::AHashMap;
 
 pub use packet::may_concern;
 
-use crate::{Bucket, PeerId, limits};
+use crate::bucket::Allowance;
+use crate::{PeerId, limits};
 use packet::{Command, Target};
 
 /// What one sender's paths may add up to, each counted with `PATH_COST` more. Like the engine, the
@@ -73,8 +74,7 @@ pub struct Arrival<L, B> {
 struct Sender<L> {
     paths: AHashMap<u32, (NodeKey, Box<str>)>,
     path_bytes: usize,
-    calls: Bucket,
-    bytes: Bucket,
+    allowance: Allowance,
     waiting: VecDeque<Arrival<L, Vec<u8>>>,
     waiting_bytes: usize,
     /// How many of its next calls have had their wait.
@@ -83,24 +83,14 @@ struct Sender<L> {
 
 impl<L> Sender<L> {
     fn new() -> Self {
-        let bucket = |rate: f32| Bucket::new(rate.into(), rate.into());
         Self {
             paths: AHashMap::new(),
             path_bytes: 0,
-            calls: bucket(limits::CALLS_PER_SECOND),
-            bytes: bucket(limits::CALL_BYTES_PER_SECOND),
+            allowance: Allowance::default(),
             waiting: VecDeque::new(),
             waiting_bytes: 0,
             released: 0,
         }
-    }
-
-    fn pay(&mut self, now: Duration, bytes: usize) -> bool {
-        let allowed = self.bytes.has_token(now) && self.calls.take(now);
-        if allowed {
-            self.bytes.spend(bytes as f64);
-        }
-        allowed
     }
 
     fn name(&mut self, tree: &impl Tree, caller: PeerId, number: u32, path: &[u8]) -> Verdict {
@@ -209,7 +199,9 @@ impl<L: Copy> Screen<L> {
         let Some(sender) = self.senders.get_mut(&caller) else {
             return Some(Verdict::Withhold);
         };
-        if sender.released > 0 || sender.waiting.is_empty() && sender.pay(self.now, bytes.len()) {
+        if sender.released > 0
+            || sender.waiting.is_empty() && sender.allowance.pay(self.now, true, bytes.len())
+        {
             sender.released = sender.released.saturating_sub(1);
             tree.charge(caller, bytes.len());
             return None;
@@ -236,7 +228,7 @@ impl<L: Copy> Screen<L> {
         for sender in self.senders.values_mut() {
             sender.released = 0;
             while let Some(size) = sender.waiting.front().map(|call| call.bytes.len())
-                && sender.pay(self.now, size)
+                && sender.allowance.pay(self.now, true, size)
             {
                 sender.waiting_bytes -= size;
                 sender.released += 1;

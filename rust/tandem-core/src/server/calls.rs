@@ -49,6 +49,7 @@ impl Server {
                 entry.needs > viewer.confirmed && entry.since == self.captured
             })
         };
+        let credit = viewer.credit;
         if mode == CallMode::Reliable
             || (mode == CallMode::Unreliable && object.flatten().is_some_and(unconfirmed))
         {
@@ -57,6 +58,7 @@ impl Server {
             let message = viewer.call_order.wrap(call.clone(), mode);
             viewer.credit -= self.outbox.serialize(to, Topic::Transient, &message) as f32;
         }
+        viewer.call_debt += credit - std::mem::replace(&mut viewer.credit, credit);
     }
 
     pub(super) fn send_held_calls(&mut self, peer: PeerId) {

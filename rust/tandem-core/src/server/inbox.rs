@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::viewer::{Stage, Viewer};
 use super::{Event, Server};
-use crate::bucket::Bucket;
+use crate::bucket::Allowance;
 use crate::clock::Timing;
 use crate::input::read_frames;
 use crate::wire::messages::{Down, Transient, Up, parse};
@@ -14,34 +14,11 @@ use crate::wire::ticks::{Feedback, Reply};
 use crate::wire::{BitReader, Call, CallMode, Callee, DecodeError, Topic, widen};
 use crate::{NetId, PeerId, Tick, limits};
 
-/// What a client may still send. Each bucket refills in a second of ticks.
-struct Allowance {
-    now: Duration,
-    calls: Bucket,
-    bytes: Bucket,
-}
-
-impl Default for Allowance {
-    fn default() -> Self {
-        let bucket = |rate: f32| Bucket::new(rate.into(), rate.into());
-        let (calls, bytes) = (limits::CALLS_PER_SECOND, limits::CALL_BYTES_PER_SECOND);
-        Self { now: Duration::ZERO, calls: bucket(calls), bytes: bucket(bytes) }
-    }
-}
-
-impl Allowance {
-    fn spend(&mut self, is_call: bool, bytes: usize) -> bool {
-        let allowed = self.bytes.has_token(self.now) && (!is_call || self.calls.take(self.now));
-        if allowed {
-            self.bytes.spend(bytes as f64);
-        }
-        allowed
-    }
-}
-
 #[derive(Default)]
 pub(super) struct Inbox {
     allowance: Allowance,
+    /// Counted in ticks.
+    now: Duration,
     queue: VecDeque<(Up, usize)>,
     queued_bytes: usize,
     serial: u8,
@@ -54,6 +31,10 @@ pub(super) struct Inbox {
 }
 
 impl Inbox {
+    fn pay(&mut self, is_call: bool, bytes: usize) -> bool {
+        self.allowance.pay(self.now, is_call, bytes)
+    }
+
     pub fn take_feedback(&mut self, now: Tick) -> Option<Feedback> {
         let step = (now as u16).wrapping_sub(self.arrival.take()?);
         Some(Feedback { step, lost: std::mem::take(&mut self.lost), press: self.press.take() })
@@ -88,8 +69,7 @@ impl Server {
             Topic::Tick => viewer.receive_reply(payload, self.tick, &self.timing),
             Topic::Control => {
                 let (message, inbox) = (parse(payload)?, &mut viewer.inbox);
-                if inbox.queue.is_empty() && inbox.allowance.spend(is_call(&message), payload.len())
-                {
+                if inbox.queue.is_empty() && inbox.pay(is_call(&message), payload.len()) {
                     return self.receive_reliable(from, message);
                 }
                 inbox.queue.push_back((message, payload.len()));
@@ -103,16 +83,14 @@ impl Server {
             }
             Topic::Transient => match parse(payload)? {
                 Transient::Call { call, order } => {
-                    let allowed = viewer.inbox.allowance.spend(true, payload.len());
+                    let allowed = viewer.inbox.pay(true, payload.len());
                     check_call(&call)?;
                     match viewer.call_order.admit(order).filter(|_| allowed) {
                         Some(mode) => self.receive_call(from, call, mode),
                         None => Ok(()),
                     }
                 }
-                Transient::Reports(reports)
-                    if viewer.inbox.allowance.spend(false, payload.len()) =>
-                {
+                Transient::Reports(reports) if viewer.inbox.pay(false, payload.len()) => {
                     self.receive_reports(from, &reports)
                 }
                 Transient::Reports(_) => Ok(()),
@@ -124,19 +102,17 @@ impl Server {
     /// Counts a call that came in Godot's own format against the client's rate.
     pub fn charge_call(&mut self, from: PeerId, bytes: usize) {
         if let Some(Viewer { inbox, .. }) = self.viewers.get_mut(&from) {
-            let Allowance { now, calls, bytes: volume } = &mut inbox.allowance;
-            calls.charge(*now, 1.0);
-            volume.charge(*now, bytes as f64);
+            inbox.allowance.charge(inbox.now, bytes);
         }
     }
 
     pub(super) fn drain_inboxes(&mut self) {
         let mut due = Vec::new();
         for (&peer, Viewer { inbox, .. }) in &mut self.viewers {
-            inbox.allowance.now += Duration::from_secs(1) / self.timing.rate;
+            inbox.now += Duration::from_secs(1) / self.timing.rate;
             while let Some((is_call, size)) =
                 inbox.queue.front().map(|(message, size)| (is_call(message), *size))
-                && inbox.allowance.spend(is_call, size)
+                && inbox.pay(is_call, size)
             {
                 inbox.queued_bytes -= size;
                 due.extend(inbox.queue.pop_front().map(|(message, _)| (peer, message)));
@@ -254,8 +230,10 @@ impl Viewer {
         let Some(sent) = self.sent.get(newest.wrapping_sub(first) as usize) else {
             return;
         };
+        // With reliable replication, a packet counts as acknowledged from the start.
+        let is_news = !sent.acked || sent.tick > self.heard;
         self.heard = self.heard.max(sent.tick);
-        if !sent.acked || self.inbox.round_trip == 0.0 {
+        if is_news || self.inbox.round_trip == 0.0 {
             self.inbox.round_trip =
                 (self.inbox.round_trip * 0.98).max((now - sent.tick) as f32 + 1.0);
         }

@@ -263,8 +263,11 @@ impl Server {
     pub fn publish(&mut self) {
         let limited = self.config.bandwidth_limit > 0 && !self.config.reliable;
         let mut order = Vec::new();
-        for viewer in self.viewers.values_mut().filter(|viewer| viewer.stage == Stage::Loaded) {
-            if std::mem::take(&mut viewer.stale) {
+        for viewer in self.viewers.values_mut().filter(|viewer| viewer.stage >= Stage::Loading) {
+            if viewer.stage == Stage::Loading {
+                // It is given nothing new, but loses what it may no longer have.
+                viewer.doubtful.clone_from(&viewer.held);
+            } else if std::mem::take(&mut viewer.stale) {
                 viewer.doubtful.grow(self.objects.all.len());
                 viewer.doubtful.insert_range(..);
             }
@@ -282,7 +285,7 @@ impl Server {
                 let (had, wanted) = (viewer.has(object.id.index), filter.wants(object, viewer));
                 if had && !wanted {
                     viewer.leave(object, &self.objects, self.tick, &mut self.outbox);
-                } else if wanted && !had {
+                } else if wanted && !had && viewer.stage == Stage::Loaded {
                     if viewer.unconfirmed_bytes > SPAWN_WINDOW
                         || (limited && viewer.credit <= floor)
                     {

@@ -53,6 +53,12 @@ impl Server {
         }
     }
 
+    /// Whether `inner` is `outer`, or one of its descendants.
+    pub fn holds(&self, outer: NetId, inner: NetId) -> bool {
+        std::iter::successors(Some(inner), |&id| self.objects.get(id)?.parent.base)
+            .any(|id| id == outer)
+    }
+
     fn detach(&mut self, id: NetId) {
         let base = self.objects.get(id).and_then(|object| object.parent.base);
         if let Some(parent) = base.and_then(|base| self.objects.get_mut(base)) {
@@ -63,9 +69,7 @@ impl Server {
     /// Gives the object another parent or name. Call it after `finish_capture`, so that its pose is
     /// relative to the new parent.
     pub fn move_object(&mut self, id: NetId, parent: Place, name: String) {
-        let mut ancestors =
-            std::iter::successors(parent.base, |&base| self.objects.get(base)?.parent.base);
-        if self.objects.get(id).is_none() || ancestors.any(|ancestor| ancestor == id) {
+        if self.objects.get(id).is_none() || parent.base.is_some_and(|base| self.holds(id, base)) {
             return;
         }
         self.detach(id);

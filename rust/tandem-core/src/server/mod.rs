@@ -230,6 +230,12 @@ impl Server {
         }
     }
 
+    /// The game has changed its scene by itself, unless that is `current`: newcomers are then not
+    /// told to load one.
+    pub fn keep_scene_if(&mut self, current: &str) {
+        self.scene.take_if(|path| path != current);
+    }
+
     pub fn begin_tick(&mut self) -> Tick {
         self.tick += 1;
         let mut expelled = Vec::new();

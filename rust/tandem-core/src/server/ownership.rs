@@ -1,7 +1,8 @@
 //! Who owns an object, and the state that an owner with authority reports.
 
 use super::{Event, Server};
-use crate::state::codec::Decoded;
+use crate::state::Value;
+use crate::state::codec::{self, Decoded};
 use crate::wire::DecodeError;
 use crate::wire::messages::{Down, Report};
 use crate::{NetId, PeerId, Tick};
@@ -33,6 +34,17 @@ impl Server {
     }
 
     pub fn set_owner(&mut self, id: NetId, owner: PeerId) {
+        self.hand_over(id, owner, None);
+    }
+
+    /// The same, where an owner with authority is to start from `start`: lanes and values that are
+    /// newer than the last capture. A value of `None` is as captured.
+    pub fn hand_over(
+        &mut self,
+        id: NetId,
+        owner: PeerId,
+        start: Option<(&[i32], &[Option<Value>])>,
+    ) {
         let Some(old) = self.owner(id).filter(|&old| old != owner) else {
             return;
         };
@@ -41,12 +53,23 @@ impl Server {
         object.grant += 1;
         object.reports.clear();
         object.newest_report = 0;
+        // No update builds on this state, since such an owner is sent none.
+        let start =
+            start.filter(|_| object.kind.kind.layout.owner_authority).map(|(lanes, new)| {
+                let values = new.iter().zip(object.values_since(0, true));
+                let values = values.map(|(new, captured)| new.as_deref().or(captured));
+                codec::write_alone(lanes, false, &object.kind.classes, None, values)
+            });
         for viewer in self.viewers.values_mut() {
             let Some(slot) = viewer.slot_of(id.index) else {
                 continue;
             };
             // The new owner lacks what only owners get, and one with authority was sent nothing.
-            if viewer.peer == old || viewer.peer == owner {
+            if let Some(state) = start.as_deref().filter(|_| viewer.peer == owner) {
+                let tick = self.captured;
+                viewer.control(&Down::State { slot, tick, state }, tick, &mut self.outbox);
+                viewer.rebase(slot, tick);
+            } else if viewer.peer == old || viewer.peer == owner {
                 viewer.send_state(object, owner, 0, self.captured, &mut self.outbox);
             }
             viewer.control(

@@ -86,6 +86,11 @@ impl Sight<'_> {
         let with_object = packets.filter(|sent| self.had(sent) && sent.slots.contains(slot));
         // What it had before the oldest packet on record, it had come to rest in.
         let before = self.viewer.sent.front().map_or(since, |sent| since.max(sent.tick - 1));
+        // A state that is too large for a snapshot is in no packet on record.
+        let newest = with_object.clone().next().map_or(before, |sent| sent.tick);
+        if self.viewer.entries[slot as usize].rebased > newest {
+            return None;
+        }
         let mut ticks = with_object.map(|sent| sent.tick).chain([before]).peekable();
         let mut next = None;
         while let Some(tick) = ticks.next_if(|&tick| f64::from(tick) > time) {

@@ -17,7 +17,7 @@ use crate::{PeerId, Tick};
 pub(super) enum Stage {
     /// It may not have the addon, so it is sent nothing.
     Connected,
-    /// It keeps the objects that it has, and is given no more.
+    /// It is given no new objects.
     Loading,
     Loaded,
 }
@@ -31,6 +31,8 @@ pub(super) struct Entry {
     pub needs: u32,
     /// The last tick in which its state was sent although it had not changed, or sent reliably.
     pub sent: Tick,
+    /// The last tick whose state was sent reliably.
+    pub rebased: Tick,
     /// The tick of its spawn or its last move.
     pub since: Tick,
     /// Grows while it waits for bandwidth.
@@ -81,6 +83,11 @@ pub(super) struct Viewer {
     pub spoke: Tick,
     /// Bytes that the bandwidth limit still allows.
     pub credit: f32,
+    /// Bytes of calls that have not been taken from `credit` yet.
+    pub call_debt: f32,
+    /// The highest urgency among the updates that the limit held back, in the last snapshot and
+    /// so far in this one.
+    pub held_back: [f32; 2],
     pub next_refresh: u32,
     pub held_calls: VecDeque<Call>,
     pub held_bytes: usize,
@@ -114,6 +121,8 @@ impl Viewer {
             heard: now,
             spoke: 0,
             credit: 0.0,
+            call_debt: 0.0,
+            held_back: [0.0; 2],
             next_refresh: 0,
             held_calls: VecDeque::new(),
             held_bytes: 0,
@@ -175,7 +184,7 @@ impl Viewer {
     /// The reliable message just sent gave the state of `tick`: later updates build on it.
     pub fn rebase(&mut self, slot: u32, tick: Tick) {
         let entry = &mut self.entries[slot as usize];
-        (entry.needs, entry.sent, entry.urgency) = (self.controls, tick, 0.0);
+        (entry.needs, entry.sent, entry.rebased, entry.urgency) = (self.controls, tick, tick, 0.0);
         self.acks.set(slot, [tick, 0]);
         self.awake.insert(slot as usize);
     }
@@ -213,7 +222,7 @@ impl Viewer {
             self.kinds.grow_and_insert(kind as usize);
             self.control(&Down::Kind(kind, object.kind.kind.clone()), tick, outbox);
         }
-        let entry = Entry { needs: 0, sent: 0, since: tick, urgency: 0.0 };
+        let entry = Entry { needs: 0, sent: 0, rebased: 0, since: tick, urgency: 0.0 };
         let slot = match self.free_slots.pop_front_if(|(_, known)| *known <= self.confirmed) {
             Some((slot, _)) => slot,
             None => {

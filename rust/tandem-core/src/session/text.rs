@@ -23,6 +23,7 @@ fn clean(text: &str) -> String {
         .filter_map(|character| match character {
             '\t' | '\n' | '\r' | '\u{2028}' | '\u{2029}' => Some(' '),
             '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{200b}' | '\u{feff}' => None,
+            '\u{200e}' | '\u{200f}' | '\u{61c}' => None,
             _ if character.is_control() => None,
             _ => Some(character),
         })
@@ -58,7 +59,7 @@ mod tests {
     #[test]
     fn control_and_direction_characters_go() {
         assert_eq!(name(" A\u{7}n\u{202e}n\nLee\0 "), "Ann Lee");
-        assert_eq!(name("\u{1b}\u{200b}"), "Player");
+        assert_eq!(name("\u{1b}\u{200b}\u{200e}\u{200f}\u{61c}"), "Player");
         assert_eq!(chat("[b]hi[/b] %s"), Ok("[b]hi[/b] %s".to_owned()));
     }
 

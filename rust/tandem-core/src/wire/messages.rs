@@ -100,7 +100,7 @@ pub struct Report {
     pub object: NetId,
     /// Counts the object's changes of owner, so that a report from before one is ignored.
     pub grant: u32,
-    /// Counts the reports under this grant.
+    /// Rises with each report under this grant.
     pub serial: u32,
     pub tick: Tick,
     pub state: Vec<u8>,

@@ -96,6 +96,76 @@ fn a_quarter_of_the_bandwidth_is_kept_to_and_starves_nothing() {
     game.assert_synced(guest, |_| true);
 }
 
+/// How many new states of each thing the guest gets in ten seconds.
+fn updates(
+    game: &mut Scenario,
+    guest: PeerId,
+    things: &[NetId],
+    mut simulate: impl FnMut(&mut Scenario),
+) -> Vec<u32> {
+    let mut seen = vec![(0, 0); things.len()];
+    game.run_with(10.0, |game| {
+        wander(game);
+        simulate(game);
+        for ((count, newest), &id) in seen.iter_mut().zip(things) {
+            let tick = game.guest(guest).client.replica(id).unwrap().newest().tick;
+            *count += u32::from(std::mem::replace(newest, tick) != tick);
+        }
+    });
+    seen.into_iter().map(|(count, _)| count).collect()
+}
+
+fn limited(bandwidth_limit: u32) -> (Scenario, PeerId, Vec<NetId>) {
+    let mut game =
+        Scenario::new(12, Config { bandwidth_limit, packet_overhead: 35, ..Config::default() });
+    let guest = game.join(Link { rtt_ms: 100.0, ..Link::CLEAN });
+    game.guest(guest).held = Some(vec![0]);
+    let things = crowd(&mut game, 5);
+    game.run(3.0);
+    (game, guest, things)
+}
+
+#[test]
+fn large_values_take_turns_with_each_other_and_with_the_rest() {
+    let (mut game, guest, things) = limited(6000);
+    let counts = updates(&mut game, guest, &things, |game| {
+        let large = game.server.tick().to_le_bytes().repeat(250);
+        things[..2].iter().for_each(|&id| game.state(id).values[PUBLIC] = large.clone());
+    });
+    assert!(counts.iter().all(|&count| count >= 15), "{counts:?}");
+}
+
+#[test]
+fn calls_beyond_the_limit_leave_the_objects_half_of_it() {
+    let (mut game, guest, things) = limited(6000);
+    let voice = Call { arguments: vec![0; 500], ..call(None, 0) };
+    let counts = updates(&mut game, guest, &things, |game| {
+        game.server.call(guest, &voice, CallMode::Reliable)
+    });
+    assert!(counts.iter().all(|&count| count >= 100), "{counts:?}");
+}
+
+#[test]
+fn a_resting_world_runs_up_no_debt_under_a_small_limit() {
+    let (mut game, guest, things) = limited(300);
+    game.run(120.0);
+    let counts = updates(&mut game, guest, &things, |_| {});
+    assert!(counts.iter().all(|&count| count >= 5), "{counts:?}");
+}
+
+#[test]
+fn an_object_is_hidden_from_a_client_that_never_finishes_loading() {
+    let (mut game, guest, things) = limited(0);
+    game.guest(guest).never_loads = true;
+    game.server.change_scene("level".into());
+    let mut visibility = Visibility::default();
+    visibility.set(None, false);
+    game.server.set_visibility(things[0], &visibility);
+    game.run(0.5);
+    assert!(!game.server.is_loaded(guest));
+    game.assert_synced(guest, |id| id != things[0]);
+}
+
 #[test]
 fn reliable_replication_shows_every_state_in_order() {
     let mut game =

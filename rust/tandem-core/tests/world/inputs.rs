@@ -62,6 +62,23 @@ fn each_press_acts_in_exactly_one_tick() {
 }
 
 #[test]
+fn no_press_is_lost_after_the_server_has_stalled() {
+    let (mut game, guest) = playing(8, Link { loss: 0.0, ..Link::TYPICAL });
+    game.stall(40);
+    let (mut presses, mut acted) = (0..30u8, Vec::new());
+    game.run_with(4.0, |game| {
+        if game.server.tick() % 3 == 0 {
+            game.guest(guest).press = presses.next().map(|number| vec![number]);
+        }
+        let input = game.server.input(guest).filter(|input| input.frame.press && !input.repeated);
+        acted.extend(input.map(|input| input.frame.get(Channel::Raw).unwrap()[0]));
+    });
+
+    acted.sort_unstable();
+    assert_eq!(acted, (0..30).collect::<Vec<_>>());
+}
+
+#[test]
 fn a_lost_input_repeats_for_a_quarter_second_and_is_then_empty() {
     let (mut game, guest) = playing(3, Link::CLEAN);
     game.guest(guest).frozen = true;

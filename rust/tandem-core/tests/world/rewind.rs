@@ -10,7 +10,7 @@ use tandem_core::server::Config;
 use tandem_core::state::Pose;
 
 use crate::link::Link;
-use crate::scenario::{Scenario, layout, metres};
+use crate::scenario::{PUBLIC, Scenario, layout, metres};
 
 /// The distance between the drawn and the rewound position, for each shot.
 fn errors(link: Link, config: Config) -> Vec<f32> {
@@ -105,4 +105,37 @@ fn a_client_cannot_claim_a_view_that_its_delay_rules_out() {
         });
         assert!(matches!(ages[..], [1.0..26.0]), "{ages:?}");
     }
+}
+
+#[test]
+fn an_object_too_large_for_snapshots_is_not_rewound_too_far() {
+    let mut game = Scenario::new(3, Config::default());
+    let guest = game.join(Link::TYPICAL);
+    game.guest(guest).held = Some(vec![0]);
+    let target = game.spawn([0; 3], PeerId::SERVER, None);
+    let mut rig = Rig::<()>::new(Some(target));
+    game.run_with(5.0, |game| {
+        let tick = game.server.tick();
+        game.state(target).position[0] += 100;
+        game.state(target).values[PUBLIC] = tick.to_le_bytes().repeat(200);
+        let pose = Pose { position: metres(game.state(target).position), ..Pose::IDENTITY };
+        rig.record(tick, 62, Affine3A::IDENTITY, pose, |()| Affine3A::IDENTITY);
+    });
+
+    let sight = game.server.sight(guest, 60.0).unwrap();
+    let expected = 0.1 * (sight.time() - 65_000.0) as f32;
+    assert!((rig.root_as_seen(&sight).unwrap().translation.x - expected).abs() < 0.2);
+}
+
+#[test]
+fn with_reliable_replication_the_allowed_view_follows_a_rising_ping() {
+    let mut game = Scenario::new(4, Config { reliable: true, ..Config::default() });
+    let guest = game.join(Link { rtt_ms: 20.0, ..Link::CLEAN });
+    game.guest(guest).held = Some(vec![0]);
+    game.run(3.0);
+    game.guest(guest).link.rtt_ms = 700.0;
+    game.run(10.0);
+
+    let age = f64::from(game.server.tick()) - game.server.sight(guest, 60.0).unwrap().time();
+    assert!(age > 42.0, "{age}");
 }

@@ -47,6 +47,7 @@ pub struct Guest {
     pub calls: Vec<Call>,
     /// Its process does not run.
     pub frozen: bool,
+    pub never_loads: bool,
     /// Sent in each tick, if any.
     pub held: Option<Vec<u8>>,
     pub press: Option<Vec<u8>>,
@@ -162,6 +163,16 @@ impl Scenario {
         }
     }
 
+    /// The clients run, and the server does not.
+    pub fn stall(&mut self, ticks: u32) {
+        for _ in 0..ticks {
+            self.now += 1.0;
+            for peer in self.guests.keys().copied().collect::<Vec<_>>() {
+                self.step_guest(peer);
+            }
+        }
+    }
+
     fn begin_tick(&mut self) {
         for (&peer, guest) in &mut self.guests {
             for (topic, payload) in guest.up.receive(self.now) {
@@ -267,7 +278,7 @@ impl Guest {
     fn on_event(&mut self, event: client::Event, random: &mut fastrand::Rng) {
         match event {
             client::Event::Scene(path) => {
-                self.loading = Some(path.map_or(0, |_| random.u32(0..30)))
+                self.loading = (!self.never_loads).then(|| path.map_or(0, |_| random.u32(0..30)))
             }
             client::Event::Spawned { id, parent, .. } => {
                 assert!(

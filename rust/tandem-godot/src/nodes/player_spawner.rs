@@ -96,6 +96,8 @@ impl TandemPlayerSpawner {
     fn remove(this: &Gd<Self>, world: &World, peer: PeerId, keep: bool) {
         let entity = this.clone().bind_mut().players.remove(&peer).flatten();
         if let Some(entity) = entity.filter(|entity| !keep && entity.is_alive()) {
+            // A node that was out of the tree for a while is a new object.
+            let entity = world.entity(&entity.node).unwrap_or(entity);
             if entity.id.get().is_some() {
                 world.despawn(&entity);
             }
@@ -169,9 +171,10 @@ impl TandemPlayerSpawner {
         };
         self.spawned += 1;
         let Some((point, player)) = self.find_point(&path).zip(Spatial::of(player)) else {
+            let unbound = self.base_mut();
             godot_error!(
                 "{}: the spawn point \"{path}\" and the player must both be 2D or 3D nodes.",
-                label(&self.to_gd().upcast())
+                label(&unbound)
             );
             return Variant::nil();
         };
@@ -217,7 +220,8 @@ impl INode for TandemPlayerSpawner {
 #[godot_api]
 impl TandemPlayerSpawner {
     /// Replaces the node of `peer` with a new one at the next spawn point, and returns that. Server
-    /// only. Logs an error and returns `null` if `peer` is not a player.
+    /// only. Logs an error and returns `null` if `peer` is not a player. One whose slot is held for a
+    /// rejoin only loses its node, and [member auto_spawn] gives it another when it is back.
     #[func(gd_self)]
     fn respawn(this: Gd<Self>, peer: i32) -> Option<Gd<Node>> {
         let (world, peer) = (this.bind().world.upgrade(), PeerId(peer));
@@ -232,7 +236,8 @@ impl TandemPlayerSpawner {
             return None;
         };
         Self::remove(&this, &world, peer, false);
-        this.is_instance_valid().then(|| Self::add(&this, &world, peer))?
+        (this.is_instance_valid() && world.is_present(peer))
+            .then(|| Self::add(&this, &world, peer))?
     }
 
     /// The node of `peer` on the server, or `null` if it has none.

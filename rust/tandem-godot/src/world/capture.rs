@@ -141,7 +141,7 @@ impl World {
 
 /// Emits `property_changed` where the change was made, so that one script serves host and client.
 #[inline]
-fn announce_change(entity: &Entity, binding: &Binding, change: &Change) {
+pub(super) fn announce_change(entity: &Entity, binding: &Binding, change: &Change) {
     let listened_to = || {
         entity.present.get()
             && entity.replica.has_connections(&crate::names::get().property_changed)

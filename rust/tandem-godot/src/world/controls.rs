@@ -104,10 +104,13 @@ impl Controls {
             self.sample(view);
         }
         let (latch, node, mut out) = (self.latch.take(), self.as_node(), BitWriter::default());
+        // A paused player gathers nothing, and must not go on running.
+        let is_paused = self.present.get() && !node.can_process();
+        let latch = latch.filter(|_| !is_paused);
         for (index, variable) in self.variables().enumerate() {
             match latch.as_ref().and_then(|(values, _)| values.get(index)) {
                 Some(value) => variable.pack(value, &mut out),
-                None if variable.is_event => variable.pack(&variable.rest, &mut out),
+                None if variable.is_event || is_paused => variable.pack(&variable.rest, &mut out),
                 None => variable.pack(&node.get(&variable.name), &mut out),
             }
         }

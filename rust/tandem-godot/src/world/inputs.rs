@@ -115,7 +115,11 @@ impl World {
         if controls.ordinal.get().is_none() {
             let siblings =
                 entity.node.find_children_ex("*").type_("TandemInput").owned(false).done();
-            controls.ordinal.set(siblings.find(&node, None).map(|index| index as u32));
+            // Objects inside this one come and go, and have their own.
+            let mut own = siblings.iter_shared().filter(|other| {
+                self.entity_around(other).is_some_and(|around| Rc::ptr_eq(&around, &entity))
+            });
+            controls.ordinal.set(own.position(|other| other == node).map(|index| index as u32));
         }
         let channel = Channel::Node(entity.id.get()?, controls.ordinal.get()?);
         Some((entity, channel))

@@ -23,11 +23,13 @@ use crate::nodes::TandemReplica;
 /// Where the server has an object.
 #[derive(Clone)]
 pub struct Record {
-    parent: Place,
-    name: String,
+    pub parent: Place,
+    pub name: String,
     pub origin: Origin,
     /// Orders the objects by arrival, which puts parents first.
     pub serial: u64,
+    /// This client has had a node for it.
+    pub was_found: bool,
 }
 
 #[derive(Default)]
@@ -36,6 +38,10 @@ pub struct Mirror {
     pub waiting: BTreeMap<u64, NetId>,
     /// Level nodes that the server has freed and that have not been found here yet.
     pub doomed: Vec<Place>,
+    /// The level node that was last despawned, if the game had freed it here already.
+    pub already_gone: Option<Place>,
+    /// A script is asking, perhaps from inside a `_ready`.
+    is_urged: bool,
     serial: u64,
     frames: u32,
     layouts: AHashMap<u32, Rc<Layout>>,
@@ -55,7 +61,8 @@ impl World {
         let serial = {
             let mirror = &mut *self.mirror.borrow_mut();
             mirror.serial += 1;
-            mirror.records.insert(id, Record { parent, name, origin, serial: mirror.serial });
+            let record = Record { parent, name, origin, serial: mirror.serial, was_found: false };
+            mirror.records.insert(id, record);
             mirror.waiting.insert(mirror.serial, id);
             mirror.serial
         };
@@ -87,7 +94,7 @@ impl World {
             }
             (mirror.waiting.clone(), std::mem::take(&mut mirror.doomed))
         };
-        doomed.into_iter().for_each(|place| self.on_removed(place, true));
+        doomed.into_iter().for_each(|place| self.remove_when_found(place));
         waiting.into_iter().for_each(|(serial, id)| self.try_waiting(serial, id));
     }
 
@@ -101,7 +108,15 @@ impl World {
 
     pub(super) fn retry_now(&self) {
         self.mirror.borrow_mut().tree_changed = true;
+        let outer = std::mem::replace(&mut self.mirror.borrow_mut().is_urged, true);
         self.retry_waiting();
+        self.mirror.borrow_mut().is_urged = outer;
+    }
+
+    /// `None` if it is not there yet, or may be readying its children and so takes no new one.
+    fn parent_for(&self, record: &Record) -> Option<Gd<Node>> {
+        let is_urged = self.mirror.borrow().is_urged;
+        self.find_place(&record.parent).filter(|parent| !is_urged || parent.is_node_ready())
     }
 
     fn try_waiting(&self, serial: u64, id: NetId) {
@@ -132,12 +147,17 @@ impl World {
         let Some(entity) = at_home.clone().or_else(|| find(&record.parent, &record.name)) else {
             return false;
         };
-        if at_home.is_some() && !self.move_node(&entity, &record.parent, &record.name) {
+        if at_home.is_some() && self.parent_for(record).is_none() {
             return false;
         }
+        self.mirror.borrow_mut().records.entry(id).and_modify(|record| record.was_found = true);
         entity.spawned.set(false);
         let owner = entity.owner.get();
+        // A node without an id would be forgotten as it left its parent.
         self.bind(&entity, id);
+        if at_home.is_some() {
+            self.move_node(&entity, &record.parent, &record.name, false);
+        }
         if entity.owner.get() != owner && entity.present.get() {
             self.announce_owner(&entity);
         }
@@ -146,8 +166,8 @@ impl World {
 
     /// Returns false if the parent is not there yet.
     fn make_node(&self, id: NetId, record: &Record) -> bool {
-        let (Origin::Spawned { properties, cause }, Some(mut parent)) =
-            (&record.origin, self.find_place(&record.parent))
+        let parent = self.parent_for(record);
+        let (Origin::Spawned { properties, cause }, Some(mut parent)) = (&record.origin, parent)
         else {
             return false;
         };
@@ -171,8 +191,8 @@ impl World {
             }
             entity.spawned.set(true);
             let drawn_at = entity.spatial.as_ref().map(|spatial| spatial.position());
-            self.move_node(&entity, &record.parent, &record.name);
             self.bind(&entity, id);
+            self.move_node(&entity, &record.parent, &record.name, false);
             cause.and(drawn_at).inspect(|&position| self.blend_from(&entity, position));
             self.announce_spawn(&entity);
             return true;
@@ -233,19 +253,26 @@ impl World {
     }
 
     /// Returns false if the parent is not there.
-    pub(super) fn move_node(&self, entity: &Entity, parent: &Place, name: &str) -> bool {
+    pub(super) fn move_node(
+        &self,
+        entity: &Entity,
+        parent: &Place,
+        name: &str,
+        stays_put: bool,
+    ) -> bool {
+        if !entity.present.get() {
+            return false;
+        }
         let mut node = entity.node.clone();
-        let Some(parent) = self.find_place(parent).filter(|parent| {
-            entity.present.get()
-                && is_node_name(name)
-                && *parent != node
-                && !node.is_ancestor_of(parent)
-        }) else {
+        let Some(parent) = self
+            .find_place(parent)
+            .filter(|parent| is_node_name(name) && *parent != node && !node.is_ancestor_of(parent))
+        else {
             return false;
         };
         make_room(&parent, name, &node);
         if node.get_parent().as_ref() != Some(&parent) {
-            node.reparent_ex(&parent).keep_global_transform(false).done();
+            node.reparent_ex(&parent).keep_global_transform(stays_put).done();
         }
         if entity.present.get() {
             node.set_name(name);
@@ -264,7 +291,9 @@ impl World {
             }
         }
         if let Some(entity) = self.entity_of(id) {
-            if !self.move_node(&entity, &parent, &name) {
+            // The server has only an earlier pose of what this client simulates.
+            let is_simulated = self.simulates(&entity);
+            if !self.move_node(&entity, &parent, &name, is_simulated) {
                 self.complain(
                     &entity.node,
                     &format!(
@@ -274,7 +303,11 @@ impl World {
                 );
             }
             self.restart_prediction(&entity);
-            self.present_now(&entity);
+            if is_simulated {
+                self.teleport(&entity);
+            } else {
+                self.present_now(&entity);
+            }
         }
     }
 }

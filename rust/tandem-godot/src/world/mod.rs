@@ -19,6 +19,7 @@ mod mirror;
 mod named;
 mod occlusion;
 mod ownership;
+mod parting;
 mod places;
 mod prediction;
 mod present;

@@ -7,8 +7,6 @@ use tandem_core::rewind::Ray;
 use super::spatial::{Spatial, to_2d, to_3d};
 use super::{Query, World};
 
-/// A ray that has passed through this many bodies counts as free.
-const MOST_BODIES: usize = 64;
 const MOVING: [&str; 6] = [
     "CharacterBody3D",
     "RigidBody3D",
@@ -22,14 +20,17 @@ impl World {
     pub(super) fn is_blocked(&self, ray: &Ray, query: &Query, target: &Spatial) -> bool {
         let mut passed = Array::<Rid>::new();
         while ray.length > 0.0
-            && passed.len() < MOST_BODIES
             && let Some(found) = intersect(ray, query.mask, target, &passed)
             && let Some(collider) = found.get(&crate::names::get().collider)
         {
             if !collider.try_to().is_ok_and(|body| query.ignores(&body) || self.has_moved(&body)) {
                 return true;
             }
-            passed.push(found.get("rid").and_then(|rid| rid.try_to().ok()).unwrap_or(Rid::Invalid));
+            // Each turn excludes one more body, so the loop ends.
+            match found.get("rid").and_then(|rid| rid.try_to::<Rid>().ok()) {
+                Some(rid) if !passed.contains(rid) => passed.push(rid),
+                _ => return true,
+            }
         }
         false
     }

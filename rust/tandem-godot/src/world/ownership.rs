@@ -5,30 +5,60 @@ use std::rc::Rc;
 use godot::global::Error;
 use godot::prelude::*;
 use tandem_core::server::OwnerState;
-use tandem_core::state::Pose;
+use tandem_core::state::{Pose, Source};
 use tandem_core::{NetId, PeerId};
 
 use super::apply::{set_lane_slot, set_value_slot};
-use super::binding::Lanes;
+use super::binding::{Binding, LaneSlot, Lanes};
 use super::entity::Phase;
+use super::parting::{announce_parting, parting_state};
 use super::{Entity, World};
 use crate::value;
 
 impl World {
     /// Whether `peer` is the server or one of its clients.
-    pub(super) fn is_present(&self, peer: PeerId) -> bool {
+    pub fn is_present(&self, peer: PeerId) -> bool {
         peer == PeerId::SERVER || self.server(|server| server.has_client(peer)) == Some(true)
+    }
+
+    /// A client's predicted spawn has an owner before it has an id.
+    pub(super) fn owner_of_node(&self, node: &Gd<Node>) -> Option<PeerId> {
+        let entity = self.entity(node)?;
+        let is_predicted = !self.is_authority() && entity.made.borrow().is_some();
+        (entity.id.get().is_some() || is_predicted).then(|| entity.owner.get())
     }
 
     /// On the server.
     pub(super) fn set_owner(&self, entity: &Rc<Entity>, owner: PeerId) {
+        let start = (owner != PeerId::SERVER).then(|| parting_state(entity)).flatten();
+        let has_moved = || self.publisher.borrow().moved.iter().any(|it| Rc::ptr_eq(it, entity));
+        if start.is_some() && has_moved() {
+            // That pose is relative to the new parent, so the owner must hear of the move first.
+            self.relocate(entity);
+            self.teleport(entity);
+        }
         if entity.owner.replace(owner) == owner {
             return;
         }
         if let Some(id) = entity.id.get().filter(|_| entity.phase.get() == Phase::Live) {
-            self.server(|server| server.set_owner(id, owner));
+            let state = start.as_ref().map(|(lanes, values)| (&lanes[..], &values[..]));
+            let binding = entity.binding();
+            let predicted =
+                binding.as_ref().and_then(|it| it.layout.value_index(&Source::Predicted));
+            self.server(|server| {
+                // The exact state is captured only while a client predicts, so it may be long out of date.
+                if let Some(index) = predicted.filter(|_| server.owner(id) == Some(PeerId::SERVER))
+                {
+                    server.set_value(id, index, &[]);
+                }
+                server.hand_over(id, owner, state);
+            });
             self.update_authority(entity);
             self.send();
+            if let Some(((lanes, values), binding)) = start.zip(binding) {
+                entity.reported.replace(Some(lanes.clone()));
+                announce_parting(entity, &binding, lanes, &values);
+            }
         }
         if entity.phase.get() == Phase::Live || entity.announced.get() {
             self.announce_owner(entity);
@@ -118,14 +148,17 @@ impl World {
             );
             return Error::ERR_UNAUTHORIZED;
         }
-        if self.mirror.borrow().simulated.iter().any(|other| Rc::ptr_eq(other, entity))
-            && entity.present.get()
-        {
+        if self.simulates(entity) && entity.present.get() {
             self.report(entity, &mut Vec::new());
         }
         self.client(|client| client.release_ownership(id));
         self.send();
         Error::OK
+    }
+
+    /// Whether this is a client with authority over the object.
+    pub(super) fn simulates(&self, entity: &Rc<Entity>) -> bool {
+        self.mirror.borrow().simulated.iter().any(|other| Rc::ptr_eq(other, entity))
     }
 
     pub(super) fn on_owner_changed(&self, id: NetId) {
@@ -152,8 +185,9 @@ impl World {
             let resumes = entity.remote.get() && owns;
             entity.set_remote(by_owner && !owns, false);
             if resumes && entity.is_alive() {
+                // The node has all but the velocities, which a frozen body is not given.
                 let lanes = binding.lanes.borrow().clone();
-                self.show_lanes(entity, &lanes);
+                show_slots(entity, &binding, &lanes, |slot| slot.is_motion);
                 // The core may not have had the last report.
                 binding.forget();
                 entity.reported.take();
@@ -170,23 +204,6 @@ impl World {
         self.client(|client| client.mark_changing(id));
     }
 
-    fn show_lanes(&self, entity: &Entity, lanes: &[i32]) {
-        let Some(binding) = entity.binding() else {
-            return;
-        };
-        binding.set_pose(entity, binding.layout.read_pose(lanes, &Pose::IDENTITY));
-        for (index, slot) in binding.lane_slots.iter().enumerate().take_while(|_| entity.is_alive())
-        {
-            set_lane_slot(
-                entity,
-                &binding,
-                index,
-                &binding.numbers(slot, &lanes[slot.lanes.clone()]).to_variant(),
-                true,
-            );
-        }
-    }
-
     /// On the server: takes on the state that the object's owner sent.
     pub(super) fn apply_report(&self, entity: &Rc<Entity>, state: OwnerState) {
         let Some(binding) =
@@ -200,7 +217,8 @@ impl World {
         if let Some(lanes) = state.lanes {
             binding.lanes.replace(Lanes::from_slice(&lanes));
             entity.reported.replace(Some(Lanes::from_slice(&lanes)));
-            self.show_lanes(entity, &lanes);
+            binding.set_pose(entity, binding.layout.read_pose(&lanes, &Pose::IDENTITY));
+            show_slots(entity, &binding, &lanes, |_| true);
         }
         for (index, bytes) in state.values.iter().take_while(|_| entity.present.get()) {
             let Some((slot, value)) = binding
@@ -231,5 +249,13 @@ impl World {
         if entity.present.get() {
             entity.node.clone().reset_physics_interpolation();
         }
+    }
+}
+
+fn show_slots(entity: &Entity, binding: &Binding, lanes: &[i32], wanted: fn(&LaneSlot) -> bool) {
+    let slots = binding.lane_slots.iter().enumerate().filter(|(_, slot)| wanted(slot));
+    for (index, slot) in slots.take_while(|_| entity.is_alive()) {
+        let value = binding.numbers(slot, &lanes[slot.lanes.clone()]).to_variant();
+        set_lane_slot(entity, binding, index, &value, true);
     }
 }

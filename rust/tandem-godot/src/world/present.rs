@@ -105,7 +105,7 @@ impl World {
     /// Draws the entity at `position` for now, and eases it over to where the server has it.
     pub(super) fn blend_from(&self, entity: &Rc<Entity>, position: Vec3) {
         if let Some(mut spatial) =
-            entity.spatial.clone().filter(|_| entity.remote.get() && entity.present.get())
+            entity.spatial.as_ref().filter(|_| entity.remote.get() && entity.present.get()).cloned()
         {
             let mut scratch = self.drawing.take();
             scratch.blends.push((entity.clone(), position - spatial.position()));

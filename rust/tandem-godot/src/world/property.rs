@@ -2,6 +2,7 @@
 
 use godot::builtin::VariantOperator;
 use godot::classes::Engine;
+use godot::classes::Script;
 use godot::prelude::*;
 use godot::register::info::PropertyUsageFlags;
 use tandem_core::state::Range;
@@ -76,15 +77,19 @@ impl Property {
     }
 }
 
-pub fn script_declares(node: &Gd<Node>, name: &str) -> bool {
-    let declares = |property: VarDictionary| {
-        let usage =
-            property.get("usage").and_then(|usage| usage.try_to::<PropertyUsageFlags>().ok());
-        usage.is_some_and(|usage| usage.is_set(PropertyUsageFlags::SCRIPT_VARIABLE))
-            && property.get("name").is_some_and(|own| own.stringify() == name)
+/// The names of a script's variables that have the flags `also`.
+pub fn script_variables(script: Option<Gd<Script>>, also: PropertyUsageFlags) -> Vec<String> {
+    let wanted = (also | PropertyUsageFlags::SCRIPT_VARIABLE).ord();
+    let name_of = |property: VarDictionary| {
+        let usage: u64 = property.get("usage")?.try_to::<PropertyUsageFlags>().ok()?.ord();
+        Some(property.get("name").filter(|_| usage & wanted == wanted)?.to_string())
     };
-    node.get_script()
-        .is_some_and(|script| script.get_script_property_list().iter_shared().any(declares))
+    let properties = script.map(|script| script.get_script_property_list()).unwrap_or_default();
+    properties.iter_shared().filter_map(name_of).collect()
+}
+
+pub fn script_declares(node: &Gd<Node>, name: &str) -> bool {
+    script_variables(node.get_script(), PropertyUsageFlags::NONE).iter().any(|own| own == name)
 }
 
 /// Reads an entry of a `quantize` dictionary. The error says what is wrong with it.

@@ -8,14 +8,14 @@ use std::rc::Rc;
 use ahash::{AHashMap, AHashSet};
 use godot::classes::ProjectSettings;
 use godot::prelude::*;
-use tandem_core::PeerId;
 use tandem_core::server::{Description, KindId, Server};
 use tandem_core::state::{Layout, Value};
 use tandem_core::wire::{Kind, Origin, Place};
+use tandem_core::{NetId, PeerId};
 
 use super::binding::{Binding, Change};
 use super::describe::Settings;
-use super::entity::{Phase, Published};
+use super::entity::{Phase, Published, ancestors_and_self};
 use super::places::{is_node_name, join};
 use super::spatial::Spatial;
 use super::{Entity, World};
@@ -25,6 +25,8 @@ pub struct Publisher {
     pub fresh: Vec<Rc<Entity>>,
     pub moved: Vec<Rc<Entity>>,
     pub departed: Vec<Rc<Entity>>,
+    /// Objects that are gone, but still hold one that has moved out.
+    emptied: Vec<NetId>,
     /// Nodes that a stock spawner made.
     pub stock: AHashSet<InstanceId>,
     /// Freed level nodes, by the root of their level.
@@ -67,17 +69,22 @@ impl World {
         }
         let fresh = std::mem::take(&mut self.publisher.borrow_mut().fresh);
         fresh.iter().for_each(|entity| self.introduce(entity));
+        let mut moved = Vec::new();
         if captured && moving {
-            let moved = std::mem::take(&mut self.publisher.borrow_mut().moved);
+            moved = std::mem::take(&mut self.publisher.borrow_mut().moved);
             moved.iter().for_each(|entity| self.relocate(entity));
+            let emptied = std::mem::take(&mut self.publisher.borrow_mut().emptied);
+            self.server(|server| emptied.into_iter().for_each(|id| server.despawn(id)));
             self.retire_departed();
         }
         if captured {
             self.forget_unloaded_levels();
         }
         self.publisher.borrow_mut().busy = false;
+        // One that moved out of a parent that was about to be freed had been given up for lost.
         fresh
             .iter()
+            .chain(moved.iter().filter(|entity| entity.present.get()))
             .filter(|entity| entity.spawned.get() && entity.phase.get() == Phase::Live)
             .for_each(|entity| self.announce_spawn(entity));
     }
@@ -94,18 +101,40 @@ impl World {
         let Some(id) = entity.id.get() else {
             return;
         };
-        self.server(|server| server.despawn(id));
+        self.server(|server| {
+            let Publisher { moved, emptied, .. } = &mut *self.publisher.borrow_mut();
+            let mut others = moved.iter().filter_map(|other| other.id.get());
+            if others.any(|other| other != id && server.holds(id, other)) {
+                emptied.push(id);
+            } else {
+                server.despawn(id);
+            }
+        });
         // If the whole level went, each client unloads it by itself.
         if let Some((place, level)) =
             entity.published.take().home.filter(|(_, level)| is_in_tree(*level))
         {
             self.server(|server| server.set_removed(&place, true));
             if place.base.is_none() {
-                self.publisher.borrow_mut().removed.entry(level).or_default().push(place);
+                let mut publisher = self.publisher.borrow_mut();
+                let places = publisher.removed.entry(level).or_default();
+                places.extend((!places.contains(&place)).then_some(place));
             }
         }
         self.announce_despawn(entity);
         self.unbind(entity);
+    }
+
+    /// After a change from the scene `old`: what was freed outside it, as in an autoload, stays gone.
+    pub(super) fn keep_removed_outside(&self, old: Option<&Gd<Node>>) {
+        let removed = &mut self.publisher.borrow_mut().removed;
+        removed.retain(|&level, _| {
+            Gd::<Node>::try_from_instance_id(level)
+                .is_ok_and(|level| ancestors_and_self(&level).all(|node| Some(&node) != old))
+        });
+        for place in removed.values().flatten() {
+            self.server(|server| server.set_removed(place, true));
+        }
     }
 
     fn forget_unloaded_levels(&self) {
@@ -221,6 +250,10 @@ impl World {
             self.complain(&entity.node, "its owner_peer is not connected, so the server owns it.");
             entity.owner.set(PeerId::SERVER);
         }
+        if let Some((home, _)) = &home {
+            let removed = &mut self.publisher.borrow_mut().removed;
+            removed.values_mut().for_each(|places| places.retain(|place| place != home));
+        }
         let description = Description {
             kind,
             parent: parent.clone(),
@@ -270,7 +303,7 @@ impl World {
         Some((kind, Rc::new(Binding::new(layout, &settings, &entity.node).0)))
     }
 
-    fn relocate(&self, entity: &Rc<Entity>) {
+    pub(super) fn relocate(&self, entity: &Rc<Entity>) {
         if !entity.present.get()
             || entity.phase.get() != Phase::Live
             || self.publisher.borrow().stock.contains(&entity.key)

@@ -7,6 +7,7 @@ use tandem_core::wire::{Origin, Place};
 
 use super::entity::Phase;
 use super::mirror::Record;
+use super::places::join;
 use super::{Entity, World};
 
 impl World {
@@ -17,27 +18,55 @@ impl World {
             mirror.doomed.retain(|place| place.base != Some(id));
             mirror.records.remove(&id).inspect(|record| _ = mirror.waiting.remove(&record.serial))
         };
-        let Some(entity) = self.entity_of(id) else {
+        let entity = self.entity_of(id);
+        let is_gone = |record: &&Record| {
+            record.was_found
+                && entity.as_ref().is_none_or(|entity| !entity.is_alive())
+                && self.find_place(&record.parent).is_some()
+        };
+        let gone = record.as_ref().filter(is_gone).map(|record| join(&record.parent, &record.name));
+        self.mirror.borrow_mut().already_gone = gone;
+        let Some(entity) = entity else {
             return;
         };
         if entity.spawned.get() {
             return self.free_node(&entity);
         }
-        // A level's node is put back, so that it outlives the object that carried it off.
-        if let Some(Record { origin: Origin::Placed { home: Some((parent, name)) }, .. }) = record {
-            self.move_node(&entity, &parent, &name);
-        }
+        record.inspect(|record| self.bring_home(&entity, record));
         // It stays frozen: out of view it must not start to fall.
         entity.remote.set(false);
         self.unbind(&entity);
         entity.remote.set(true);
     }
 
+    /// A level's node is put back, so that it outlives the object that carried it off.
+    fn bring_home(&self, entity: &Entity, record: &Record) {
+        if let Origin::Placed { home: Some((parent, name)) } = &record.origin {
+            self.move_node(entity, parent, name, false);
+        }
+    }
+
+    /// As the connection ends.
+    pub(super) fn bring_all_home(&self) {
+        let mut records: Vec<_> = self.mirror.borrow().records.clone().into_iter().collect();
+        records.sort_by_key(|(_, record)| record.serial);
+        for (id, record) in records {
+            self.entity_of(id).inspect(|entity| self.bring_home(entity, &record));
+        }
+    }
+
     pub(super) fn on_removed(&self, place: Place, removed: bool) {
         self.mirror.borrow_mut().doomed.retain(|doomed| *doomed != place);
-        let node = self
-            .find_place(&place)
-            .filter(|_| removed && !self.is_loading_scene() && !place.path.is_empty());
+        // Waiting for that one would free the next node that the game makes at its path.
+        let is_gone = self.mirror.borrow_mut().already_gone.take().as_ref() == Some(&place);
+        if removed && !is_gone {
+            self.remove_when_found(place);
+        }
+    }
+
+    pub(super) fn remove_when_found(&self, place: Place) {
+        let node =
+            self.find_place(&place).filter(|_| !self.is_loading_scene() && !place.path.is_empty());
         match node
             .and_then(|node| self.entity(&node))
             .filter(|entity| entity.phase.get() == Phase::Inert)
@@ -46,8 +75,7 @@ impl World {
                 entity.announced.set(true);
                 self.free_node(&entity);
             }
-            None if removed => self.mirror.borrow_mut().doomed.push(place),
-            None => {}
+            None => self.mirror.borrow_mut().doomed.push(place),
         }
     }
 

@@ -151,6 +151,7 @@ impl World {
             server.change_scene(resolved.clone());
             server.clients().collect::<Vec<_>>()
         });
+        self.keep_removed_outside(self.current_scene().as_ref());
         self.send();
         self.begin_loading(node, (&resolved).into());
         for peer in clients.into_iter().flatten().chain([PeerId::SERVER]) {

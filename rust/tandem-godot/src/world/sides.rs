@@ -21,7 +21,13 @@ impl World {
             LinkEvent::Reset(role) => self.reset(role),
             LinkEvent::Connected(peer) => _ = self.server(|server| server.add_client(peer)),
             LinkEvent::Greeted(peer) if self.is_authority() => {
-                _ = self.server(|server| server.greet_client(peer))
+                if !self.is_loading_scene() {
+                    let current = self.current_scene().map(|scene| scene.get_scene_file_path());
+                    self.server(|server| {
+                        server.keep_scene_if(&current.unwrap_or_default().to_string())
+                    });
+                }
+                self.server(|server| server.greet_client(peer));
             }
             LinkEvent::Greeted(_) => self.send_early_calls(),
             LinkEvent::Disconnected(peer) if self.is_authority() => {
@@ -56,6 +62,7 @@ impl World {
 
     fn reset(&self, role: Role) {
         self.release_all_absent();
+        self.bring_all_home();
         let clients = self.server(|server| server.clients().collect::<Vec<_>>());
         let was_server = clients.is_some();
         if was_server && role != Role::Client {

@@ -9,6 +9,7 @@ use tandem_core::{NetId, PeerId, Tick};
 use super::describe::Settings;
 use super::entity::{Made, Phase, child_of_class, label};
 use super::property::{Property, script_declares};
+use super::spatial::Spatial;
 use super::{Entity, World};
 use crate::api::TandemMultiplayer;
 use crate::nodes::{TandemPlayerSpawner, TandemReplica};
@@ -17,6 +18,8 @@ use crate::value;
 
 /// Among the properties of a spawn, stands for the multiplayer authority. No property is a number.
 const AUTHORITY_KEY: i32 = 0;
+/// The same for its transform, where that has a part which the replica does not send.
+const TRANSFORM_KEY: i32 = 1;
 
 /// What `spawn` takes.
 pub struct Order {
@@ -108,11 +111,22 @@ impl World {
         }
         let replica = child_of_class::<TandemReplica>(node)
             .ok_or("its root needs a TandemReplica as a child")?;
+        let scale = || Spatial::of(node).map(|spatial| spatial.scale()).unwrap_or_default();
+        let own_scale = scale();
         set_transform(node, &order.transform)?;
+        let is_rescaled = !scale().abs_diff_eq(own_scale, 1e-4);
         let entity = self.adopt(node, &replica).ok_or("it is replicated already")?;
         entity.owner.set(order.owner);
 
         let (settings, mut unlisted) = (Settings::read(&replica, node), VarDictionary::new());
+        let is_synced = match order.transform.get_type() {
+            VariantType::NIL => true,
+            VariantType::VECTOR2 | VariantType::VECTOR3 => settings.transform,
+            _ => settings.transform && settings.rotation && (settings.scale || !is_rescaled),
+        };
+        if !is_synced {
+            unlisted.set(TRANSFORM_KEY, &order.transform);
+        }
         for (key, value) in order.properties.iter_shared() {
             let name = key.stringify().to_string();
             if !entity.is_alive() {
@@ -143,8 +157,8 @@ impl World {
             value::encode(&unlisted.to_variant(), &mut made.properties)
                 .map_err(|error| format!("its properties cannot be sent: {error}"))?;
         }
+        entity.made.replace(Some(made));
         if self.is_authority() {
-            entity.made.replace(Some(made));
             entity.spawned.set(true);
             self.enrol(&entity);
         }
@@ -162,6 +176,14 @@ impl World {
         for (key, value) in properties.iter_shared().take_while(|_| entity.is_alive()) {
             if let (Ok(AUTHORITY_KEY), Ok(authority)) = (key.try_to(), value.try_to()) {
                 entity.node.clone().set_multiplayer_authority(authority);
+                continue;
+            }
+            if key == TRANSFORM_KEY.to_variant() {
+                let mut bytes = Vec::new();
+                let finite = value::encode(&value, &mut bytes)
+                    .ok()
+                    .and_then(|()| value::decode_finite(&bytes));
+                finite.inspect(|transform| _ = set_transform(&entity.node, transform));
                 continue;
             }
             let name = key.stringify().to_string();
@@ -196,7 +218,11 @@ impl World {
             .filter_map(|replica| self.entity(&replica.get_parent()?))
             .collect();
         for member in family.iter().filter(|member| !Rc::ptr_eq(member, entity)) {
-            member.published.borrow_mut().home = None;
+            // A level's node that it was only carrying is struck off.
+            member.published.borrow_mut().home.take_if(|(_, level)| {
+                Gd::<Node>::try_from_instance_id(*level)
+                    .is_ok_and(|level| level == *node || node.is_ancestor_of(&level))
+            });
         }
         for member in family.iter().rev() {
             member.phase.set(Phase::Dead);

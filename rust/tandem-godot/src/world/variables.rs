@@ -6,7 +6,7 @@ use godot::register::info::PropertyUsageFlags;
 use tandem_core::state::Range;
 use tandem_core::wire::{BitReader, BitWriter};
 
-use super::property::{parse_range, strings};
+use super::property::{parse_range, script_variables, strings};
 use crate::nodes::TandemInput;
 use crate::value::{self, Numbers};
 
@@ -16,11 +16,24 @@ pub struct Variable {
     pub rest: Variant,
     pub is_event: bool,
     range: Option<Range>,
+    /// Packing would change its value at rest, and so make a press of it. A flag stands for that.
+    flags_rest: bool,
 }
 
 impl Variable {
+    fn new(name: StringName, rest: Variant, is_event: bool, range: Option<Range>) -> Self {
+        let (plain, mut out) =
+            (Self { name, rest, is_event, range, flags_rest: false }, BitWriter::default());
+        plain.pack(&plain.rest, &mut out);
+        let unpacked = plain.unpack(&mut BitReader::new(&out.to_bytes()));
+        Self { flags_rest: is_event && unpacked != plain.rest, ..plain }
+    }
+
     pub fn pack(&self, value: &Variant, out: &mut BitWriter) {
         let value = if value.get_type() == self.rest.get_type() { value } else { &self.rest };
+        if self.flags_rest && !out.flag(*value != self.rest) {
+            return;
+        }
         match (Numbers::of(value), self.range) {
             _ if value.get_type() == VariantType::BOOL => _ = out.flag(value.booleanize()),
             (Some(numbers), Some(range)) => numbers
@@ -40,6 +53,9 @@ impl Variable {
 
     /// Whatever the bits are, the value has the right type, is in range and is finite.
     pub fn unpack(&self, reader: &mut BitReader) -> Variant {
+        if self.flags_rest && !reader.flag().unwrap_or(false) {
+            return self.fresh_rest();
+        }
         let value = match (Numbers::of(&self.rest), self.range) {
             _ if self.rest.get_type() == VariantType::BOOL => {
                 reader.flag().ok().map(|flag| flag.to_variant())
@@ -72,6 +88,9 @@ impl Variable {
             VariantType::ARRAY | VariantType::DICTIONARY => {
                 self.rest.call("duplicate", &[true.to_variant()])
             }
+            kind if kind.ord() >= VariantType::PACKED_BYTE_ARRAY.ord() => {
+                self.rest.call("duplicate", &[])
+            }
             _ => self.rest.clone(),
         }
     }
@@ -85,19 +104,7 @@ pub fn variables_of(
 ) -> (Vec<Variable>, Vec<String>) {
     let (events, quantize) = (strings(&node.bind().events), node.bind().quantize.clone());
     let (mut variables, mut problems) = (Vec::new(), Vec::new());
-    for property in script
-        .into_iter()
-        .flat_map(|script| script.get_script_property_list().iter_shared().collect::<Vec<_>>())
-    {
-        let usage =
-            property.get("usage").and_then(|usage| usage.try_to::<PropertyUsageFlags>().ok());
-        if !usage.is_some_and(|usage| {
-            usage.is_set(PropertyUsageFlags::SCRIPT_VARIABLE)
-                && usage.is_set(PropertyUsageFlags::STORAGE)
-        }) {
-            continue;
-        }
-        let name = property.get("name").unwrap_or_default().stringify().to_string();
+    for name in script_variables(script, PropertyUsageFlags::STORAGE) {
         let rest = blank.get(&name);
         if rest.is_nil() || value::encode(&rest, &mut Vec::new()).is_err() {
             problems.push(format!("the exported variable \"{name}\" cannot be sent as input. Give it a plain type, or use @onready in place of @export."));
@@ -115,12 +122,7 @@ pub fn variables_of(
                 })
                 .ok()
         });
-        variables.push(Variable {
-            is_event: events.contains(&name),
-            name: (&name).into(),
-            rest,
-            range,
-        });
+        variables.push(Variable::new((&name).into(), rest, events.contains(&name), range));
     }
     for name in
         events.into_iter().chain(quantize.keys_array().iter_shared().map(|key| key.to_string()))

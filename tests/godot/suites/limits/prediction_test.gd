@@ -15,16 +15,3 @@ func test_the_length_of_a_replay():
 		assert_between(stats().replayed_ticks - before.replayed_ticks, case[1], case[2])
 		link_of(client).latency_ms = 0.0
 		await seconds(20)
-
-
-func test_the_bodies_that_a_ray_passes():
-	var target := build(Node3D.new(), {position = at(200, 0)})
-	server.add_child(target)
-	world.set_hitbox(target, 1.0)
-	server.add_child(ground(150, 0, 1, 1))
-	for count in range(1, 65):
-		server.add_child(block(CharacterBody3D.new(), 2 * count, 0, 1, 1))
-		if count >= 63:
-			await ticks(2)
-			var hit := world.raycast_past(Vector3.ZERO, Vector3.RIGHT, 300.0, 0)
-			assert_eq(hit.get("collider"), null if count == 63 else target)

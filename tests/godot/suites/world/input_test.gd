@@ -27,6 +27,19 @@ class Pad:
 		honks += int(horn)
 
 
+class Keys:
+	extends TandemInput
+
+	@export var weapon := -1
+	@export var keys := PackedByteArray()
+
+	var presses := []
+
+	func _physics_process(_delta: float) -> void:
+		if weapon != -1 or keys:
+			presses.append([weapon, Array(keys)])
+
+
 class Broken:
 	extends TandemInput
 
@@ -80,6 +93,49 @@ func test_p3_a_press_shows_in_one_tick_on_the_server_the_owner_and_a_host():
 	await seconds(2)
 	assert_eq(pads.map(func(it): return it.honks), [200, 200, 200])
 	assert_true(world.get_input_stats(id_of(client)).late > 0)
+
+
+func test_a_press_may_be_a_packed_array_or_rest_outside_its_range():
+	var client := await join()
+	var settings := {name = "Keys", events = ["weapon", "keys"], quantize = {"weapon": [0, 7, 3]}}
+	var thing := world.spawn(replicated(Node3D.new(), {}, [build(Keys.new(), settings)]), 2)
+	var own: Keys = (await arrival(client, thing)).get_node("Keys")
+	await seconds(1)
+	for number in 3:
+		await frames(1)
+		own.weapon = number
+		own.keys.append(number)
+		await seconds(0.5)
+	assert_eq(thing.get_node("Keys").presses, [[0, [0]], [1, [1]], [2, [2]]])
+
+
+func test_a_passengers_input_does_not_displace_the_drivers():
+	var client := await join()
+	var parts := [build(Node3D.new(), {name = "Seat"}), build(Pad.new(), {name = "Pad"})]
+	var vehicle := world.spawn(replicated(Node3D.new(), {}, parts))
+	await ticks(5)
+	await arrival(client, world.spawn(car(), 1, null, vehicle.get_node("Seat")))
+	var late := await join()
+	await seconds(1)
+	for driver in [client, late]:
+		world.set_owner_peer(vehicle, id_of(driver))
+		var pad := copy_of(driver, vehicle).get_node("Pad")
+		pad.gear = id_of(driver)
+		await agreement(vehicle.get_node("Pad"), pad, ^"gear")
+		for passenger in vehicle.get_node("Seat").get_children():
+			world.despawn(passenger)
+		await seconds(1)
+
+
+func test_a_paused_owner_sends_no_held_input():
+	var client := await join()
+	var thing := world.spawn(car(), id_of(client))
+	var pad: Node = (await arrival(client, thing)).get_node("Pad")
+	pad.throttle = 1.0
+	for case in [[Node.PROCESS_MODE_INHERIT, 1.0], [Node.PROCESS_MODE_DISABLED, 0.5]]:
+		client.process_mode = case[0]
+		await seconds(1)
+		assert_eq(thing.get_node("Pad").throttle, case[1])
 
 
 func test_input_is_clamped_and_never_non_finite():

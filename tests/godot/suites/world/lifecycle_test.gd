@@ -173,12 +173,135 @@ func test_r5_a_reparented_node_keeps_its_identity():
 	late.add_child(level.instantiate())
 	await join(CLEAN, late)
 	await until(func(): return names_under(late) == names_under(server))
+	var coin_id := world_of(late).get_net_id(late.find_child("Coin", true, false))
+	assert_eq(coin_id, world.get_net_id(rider.get_node("Coin")))
 
 	rider.reparent(server)
 	rider.name = "Walker"
 	cart.free()
 	await until(func(): return names_under(client) == names_under(server))
 	assert_eq([copy_of(client, rider), gone.size()], [copy, 1])
+
+
+func test_a_child_that_leaves_a_doomed_parent_lives_on():
+	var client := await join(TYPICAL)
+	var signals := [record(world.spawned), record(world.despawned)]
+	for is_despawned in [true, false]:
+		var player := world.spawn(scene, 1, Vector3(10, 0, 0))
+		var weapon := world.spawn(scene, 1, Vector3(1, 0, 0), player)
+		var copy := await arrival(client, weapon)
+		if not is_despawned:
+			player.queue_free()
+		weapon.reparent(server)
+		if is_despawned:
+			world.despawn(player)
+		for i in 60:
+			await frames(1)
+			assert_near(copy.global_position, Vector3(11, 0, 0), 0.001)
+		assert_eq([names_under(client), copy_of(client, weapon)], [names_under(server), copy])
+		assert_eq(signals[0].count([weapon]) - signals[1].count([weapon]), 1)
+
+
+func test_a_level_node_goes_with_its_carrier_but_not_with_the_connection():
+	var level := make_level()
+	var client := add_branch("Client")
+	for branch in [server, client]:
+		branch.add_child(level.instantiate())
+	await join(CLEAN, client)
+	var carrier := world.spawn(scene)
+	server.get_node("Level/Coin").reparent(carrier)
+	await until(client.has_node.bind("Thing/Coin"))
+	client.multiplayer.multiplayer_peer.close()
+	await seconds(0.5)
+	await join(CLEAN, client)
+	await until(client.has_node.bind("Thing/Coin"))
+	world.despawn(carrier)
+	await until(func(): return names_under(client) == ["Level/Door"])
+
+
+func test_a_node_that_every_peer_frees_and_makes_again_is_found_again():
+	var client := await join(TYPICAL)
+	for turn in 3:
+		for branch in [client, server]:
+			branch.add_child(build(Thing.new(), {name = "Ball"}))
+			world_of(branch).replicate(branch.get_node("Ball"), ["health"])
+		server.get_node("Ball").health = turn
+		await seconds(0.5)
+		assert_eq(client.get_node("Ball").health, turn)
+		for branch in [client, server]:
+			branch.get_node("Ball").free()
+		await seconds(0.5)
+
+
+func test_a_spawns_transform_arrives_whatever_is_synced():
+	var client := await join()
+	var at := Transform3D(Basis(Vector3.UP, 1.0).scaled(Vector3.ONE * 2), Vector3(4, 0, 2))
+	for settings in [{}, {sync_transform = false}, {sync_rotation = false}]:
+		var thing := world.spawn(replicated(Node3D.new(), settings), 1, at)
+		var copy := await arrival(client, thing)
+		for property in ["position", "rotation", "scale"]:
+			assert_near(copy.get(property), thing.get(property), 0.01)
+
+
+func test_a_parent_that_has_asked_for_another_ready_takes_spawns():
+	var client := await join()
+	for branch in [server, client]:
+		branch.add_child(build(Node.new(), {name = "Pen"}))
+	client.get_node("Pen").request_ready()
+	assert_ne(await arrival(client, world.spawn(scene, 1, null, server.get_node("Pen"))), null)
+
+
+func test_a_newcomer_is_not_sent_to_a_scene_that_the_game_has_left():
+	server.multiplayer.session.change_scene(make_level().resource_path)
+	await until(server.has_node.bind("Level"))
+	server.get_node("Level").free()
+	assert_false((await join()).has_node("Level"))
+
+
+func test_a_player_that_was_out_of_the_tree_still_goes_with_its_peer():
+	var spawner := build(TandemPlayerSpawner.new(), {scene = scene})
+	server.add_child(spawner)
+	var client := await join()
+	var player: Node = spawner.get_player_node(2)
+	await ticks(2)
+	server.remove_child(player)
+	await seconds(0.5)
+	server.add_child(player)
+	await arrival(client, player)
+	client.multiplayer.multiplayer_peer.close()
+	await until(func(): return names_under(server) == ["1"])
+
+
+func test_replicate_in_a_levels_ready_leaves_its_spawned_objects_whole():
+	var client := await join()
+	var levels := [0, 1].map(
+		func(_side): return build(Node3D.new(), {name = "Level"}, [build(Timer.new())])
+	)
+	server.add_child(levels[0])
+	var thing := world.spawn(scene, 1, null, levels[0])
+	await seconds(0.5)
+	var clock: Node = levels[1].get_child(0)
+	clock.ready.connect(func(): world_of(client).replicate(clock, ["wait_time"]))
+	client.add_child(levels[1])
+	assert_eq((await arrival(client, thing)).get_parent(), levels[1])
+
+
+func test_what_was_freed_outside_the_scene_stays_gone_after_a_change():
+	var lasting := make_level()
+	server.add_child(lasting.instantiate())
+	await ticks(2)
+	server.get_node("Level/Coin").free()
+	var door := server.get_node("Level/Door")
+	server.get_node("Level").remove_child(door)
+	await ticks(2)
+	server.get_node("Level").add_child(door)
+	await ticks(2)
+	server.multiplayer.session.change_scene(pack(Node3D.new()).resource_path)
+	var late := add_branch("Late")
+	late.add_child(lasting.instantiate())
+	await join(CLEAN, late)
+	await seconds(1)
+	assert_eq(names_under(late), ["Level/Door"])
 
 
 func test_r2_a_scene_change_leaves_nothing_of_the_old_scene():

@@ -77,6 +77,73 @@ func test_requests_go_through_the_filter_and_a_release_keeps_the_last_state():
 	assert_eq(thing.get_multiplayer_authority(), 1)
 
 
+func test_what_the_server_writes_just_before_a_handover_goes_with_it():
+	var client := await join(TYPICAL)
+	var thing := world.spawn(replicated(Thing.new(), BY_OWNER))
+	var copy := await arrival(client, thing)
+	var changes := record(thing.get_node("TandemReplica").property_changed)
+	for turn in [1, 2]:
+		world.set_owner_peer(thing, 1)
+		build(thing, {position = Vector3(turn, 2, 3), health = turn})
+		world.set_owner_peer(thing, id_of(client))
+		await seconds(1)
+		for node in [thing, copy]:
+			assert_eq([node.position, node.health], [Vector3(turn, 2, 3), turn])
+	assert_eq(changes, [["health", 100], ["health", 1]])
+
+
+func test_an_object_is_picked_up_and_dropped_where_the_server_says():
+	var client := await join(TYPICAL)
+	var hand := world.spawn(replicated(Node3D.new()), 1, Vector3(100, 0, 0))
+	var thing := world.spawn(replicated(Thing.new(), BY_OWNER), 1, Vector3(101, 0, 0))
+	var copy := await arrival(client, thing)
+	for step in [[hand, id_of(client)], [server, 1]]:
+		thing.reparent(step[0])
+		world.set_owner_peer(thing, step[1])
+		await seconds(2)
+		for node in [thing, copy]:
+			assert_near(node.global_position, Vector3(101, 0, 0), 0.001)
+
+
+func test_an_object_that_was_hidden_from_its_owner_follows_it_again():
+	var client := await join(TYPICAL)
+	var thing := world.spawn(replicated(Thing.new(), BY_OWNER), id_of(client))
+	(await arrival(client, thing)).step = Vector3(0.1, 0, 0)
+	await seconds(3)
+	for is_visible in [false, true]:
+		thing.get_node("TandemReplica").set_visible_to(0, is_visible)
+		await seconds(1)
+	copy_of(client, thing).position.y = 5.0
+	await seconds(1)
+	assert_eq(thing.position.y, 5.0)
+
+
+func test_a_released_object_is_never_drawn_where_it_was_taken():
+	var client := await join(TYPICAL)
+	world.snapshot_rate = 10
+	var thing := world.spawn(replicated(Thing.new(), BY_OWNER), id_of(client))
+	var copy := await arrival(client, thing)
+	copy.position.x = 50.0
+	await seconds(2)
+	world_of(client).release_ownership(copy)
+	for i in 90:
+		await frames(1)
+		assert_near(copy.position.x, 50.0, 0.001)
+	assert_false(world_of(client).is_owner(copy))
+
+
+func test_an_object_that_a_client_simulates_stays_put_when_it_is_reparented():
+	var client := await join(TYPICAL)
+	var ship := world.spawn(replicated(Node3D.new()), 1, Vector3(100, 0, 0))
+	var thing := world.spawn(replicated(Thing.new(), BY_OWNER), id_of(client), Vector3(101, 0, 0))
+	var copy := await arrival(client, thing)
+	thing.reparent(ship)
+	await seconds(2)
+	assert_eq(copy.get_parent(), copy_of(client, ship))
+	for node in [thing, copy]:
+		assert_near(node.global_position, Vector3(101, 0, 0), 0.001)
+
+
 func test_a_client_changes_nothing_without_authority():
 	var client := await join()
 	var thing := world.spawn(replicated(Thing.new(), {properties = ["health"]}), id_of(client))

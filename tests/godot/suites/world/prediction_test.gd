@@ -176,6 +176,7 @@ func test_a_projectile_is_there_at_once_and_is_matched_or_freed():
 		own.get_node("Input").fire = true
 		await ticks(2)
 		var local: Node = own.shots[0]
+		assert_eq(world_of(client).get_owner_peer(local), id_of(client))
 		var steps := []
 		for i in 60:
 			var before: float = local.position.x
@@ -193,6 +194,29 @@ func test_a_projectile_is_there_at_once_and_is_matched_or_freed():
 	assert_true(denied.is_inside_tree())
 	await seconds(1)
 	assert_false(is_instance_valid(denied))
+
+
+func test_the_owner_hears_once_of_each_change_that_it_predicts():
+	await start(TYPICAL)
+	var changes := record(own.get_node("TandemReplica").property_changed)
+	for shot in 2:
+		await seconds(0.5)
+		own.get_node("Input").fire = true
+	await seconds(1)
+	assert_eq(changes, [["ammo", 5], ["ammo", 4]])
+
+
+func test_a_new_owner_does_not_start_from_where_the_last_one_left_off():
+	await start(TYPICAL)
+	world.snapshot_rate = 10
+	for x in [-4.0, 0.0, -4.0]:
+		world.set_owner_peer(runner, 1)
+		runner.position.x = x
+		await seconds(1.03)
+		world.set_owner_peer(runner, id_of(client))
+		for i in 60:
+			await frames(1)
+			assert_near(own.position.x, x, 0.01)
 
 
 func test_p5_a_frozen_client_is_back_in_step_within_a_second():

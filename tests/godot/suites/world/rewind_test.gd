@@ -221,6 +221,20 @@ func test_results_layers_walls_and_ignored_nodes():
 		assert_eq(cast.call(), {} if body is StaticBody3D else expected)
 
 
+func test_a_wall_blocks_behind_any_number_of_moving_bodies():
+	var target := build(Node3D.new(), {position = Vector3(0, 0, -500)})
+	server.add_child(target)
+	world.set_hitbox(target, 1.0)
+	for count in range(1, 202):
+		var body: Node3D = CharacterBody3D.new() if count <= 200 else StaticBody3D.new()
+		var shape := build(CollisionShape3D.new(), {shape = BoxShape3D.new()})
+		server.add_child(build(body, {position = Vector3(0, 0, -2 * count)}, [shape]))
+		if count >= 200:
+			await ticks(2)
+			var hit := world.raycast_past(Vector3.ZERO, Vector3.FORWARD, 600.0, 0)
+			assert_eq(hit.get("collider"), target if count == 200 else null)
+
+
 func test_a_bad_ray_or_hitbox_says_why():
 	["finite direction that is not zero", "set_hitbox() takes"].map(expect_error)
 	for direction in [Vector3.ZERO, Vector3(NAN, 0, 0), Vector3.INF]:

@@ -54,6 +54,16 @@ func calls_of(nodes: Array) -> Array:
 	return calls
 
 
+func test_a_call_from_deep_inside_a_hidden_object_goes_only_where_that_is():
+	var muzzle := build(Thing.new(), {name = "Muzzle"})
+	var turret := build(Node3D.new(), {name = "Turret"}, [replica(), muzzle])
+	var tank := world.spawn(replicated(Node3D.new(), {}, [turret]))
+	tank.get_node("TandemReplica").set_visible_to(id_of(second), false)
+	await arrival(first, tank.get_node("Turret"))
+	tank.get_node("Turret/Muzzle").by_anyone.rpc("bang")
+	assert_eq(await calls_of([copy_of(first, tank).get_node("Turret/Muzzle")]), [[[1, "bang"]]])
+
+
 func test_targets_and_senders_are_as_in_godot():
 	var things := await everywhere(world.spawn(scene))
 	things[0].by_authority.rpc("a")

@@ -88,7 +88,7 @@ impl Pass<'_> {
             }
             acked = [0, 0];
         } else if acked[0] >= now || entry.sent > settles.max(viewer.heard) {
-            // Its last change has gone out twice, and nothing says yet that both were lost.
+            // It was sent after its last change, and nothing says yet that this was lost.
             return None;
         }
         let for_owner = owns && hot.settles_for_owner > 0;
@@ -129,31 +129,38 @@ impl Pass<'_> {
     }
 
     /// One large state of an object is on its way at a time, so a value that changes in every
-    /// tick cannot fill the link.
+    /// tick cannot fill the link. Under a limit it waits its turn like any update.
     fn send_bulky(&mut self, viewer: &mut Viewer, slot: usize, since: Tick) {
-        let (index, entry) = (viewer.objects[slot] as usize, viewer.entries[slot]);
-        let has_room = entry.needs <= viewer.confirmed
-            && (self.config.bandwidth_limit == 0 || viewer.credit > 0.0);
-        if has_room || self.config.reliable {
-            let owner = self.objects.hot[index].owner;
-            let object = self.objects.all[index].as_mut().expect("views hold live objects");
-            let bytes = viewer.send_state(object, owner, since, self.now, self.outbox);
-            object.charge(8 * bytes, since, owner == viewer.peer);
+        if !self.config.reliable {
+            if viewer.entries[slot].needs > viewer.confirmed {
+                return;
+            }
+            if self.config.bandwidth_limit > 0 {
+                let urgency = self.raise_urgency(viewer, slot);
+                if viewer.credit <= 0.0 || urgency < viewer.held_back[0] {
+                    viewer.held_back[1] = viewer.held_back[1].max(urgency);
+                    return;
+                }
+            }
         }
+        let index = viewer.objects[slot] as usize;
+        let owner = self.objects.hot[index].owner;
+        let object = self.objects.all[index].as_mut().expect("views hold live objects");
+        let bytes = viewer.send_state(object, owner, since, self.now, self.outbox);
+        object.charge(8 * bytes, since, owner == viewer.peer);
+    }
+
+    fn raise_urgency(&self, viewer: &mut Viewer, slot: usize) -> f32 {
+        let object = self.objects.at(viewer.objects[slot]).expect("views hold live objects");
+        // A predicting owner is corrected late without its own objects.
+        let boost = if self.objects.owner_of(object) == viewer.peer { 8.0 } else { 1.0 };
+        viewer.entries[slot].urgency += object.priority * boost;
+        viewer.entries[slot].urgency
     }
 
     /// Keeps the most urgent picks that the limit allows. Returns whether any were left out.
     pub(super) fn fit_budget(&mut self, viewer: &mut Viewer, picks: &mut Vec<Pick>) -> bool {
-        for pick in picks.iter() {
-            let entry = &mut viewer.entries[pick.slot as usize];
-            let object = self
-                .objects
-                .at(viewer.objects[pick.slot as usize])
-                .expect("views hold live objects");
-            // A predicting owner is corrected late without its own objects.
-            let boost = if self.objects.owner_of(object) == viewer.peer { 8.0 } else { 1.0 };
-            entry.urgency += object.priority * boost;
-        }
+        picks.iter().for_each(|pick| _ = self.raise_urgency(viewer, pick.slot as usize));
         let urgency = |pick: &Pick| viewer.entries[pick.slot as usize].urgency;
         picks.sort_by(|a, b| urgency(b).total_cmp(&urgency(a)));
         let overhead = HEADER_BYTES + self.config.packet_overhead as f32;
@@ -163,6 +170,7 @@ impl Pass<'_> {
             room >= 0.0
         });
         let (fitting, wanted) = (fitting.count(), picks.len());
+        viewer.held_back[1] = viewer.held_back[1].max(picks.get(fitting).map_or(0.0, urgency));
         picks.truncate(fitting);
         picks.sort_unstable_by_key(|pick| pick.slot);
         picks.iter().for_each(|pick| viewer.entries[pick.slot as usize].urgency = 0.0);

@@ -46,8 +46,12 @@ impl Server {
         let most =
             (allowance * (self.timing.interval + 1) as f32).max(2.0 * limits::UPDATE_BYTES as f32);
         for viewer in self.viewers.values_mut() {
+            // Calls never wait. They take at most half, and for at most two seconds, so that they
+            // starve no object.
+            let paid = viewer.call_debt.min(allowance / 2.0);
+            viewer.call_debt = (viewer.call_debt - paid).min(self.config.bandwidth_limit as f32);
             viewer.credit =
-                if allowance > 0.0 { (viewer.credit + allowance).min(most) } else { 0.0 };
+                if allowance > 0.0 { (viewer.credit + allowance - paid).min(most) } else { 0.0 };
         }
         self.sweep();
         self.publish();
@@ -112,6 +116,7 @@ impl Pass<'_> {
 
         let mut partial = viewer.heard < overdue && !self.config.reliable;
         if !partial {
+            viewer.held_back = [viewer.held_back[1], 0.0];
             self.pick(viewer, &mut picks);
             partial = self.config.bandwidth_limit > 0
                 && !self.config.reliable
@@ -127,10 +132,16 @@ impl Pass<'_> {
         }
 
         // A client's clocks need a packet now and then, and each tick while it predicts.
+        let has_room = !partial && (self.config.bandwidth_limit == 0 || viewer.credit > 0.0);
         let pause =
-            if viewer.inputs.current().is_some() && !partial { 0 } else { self.timing.ticks(0.1) };
+            if viewer.inputs.current().is_some() && has_room { 0 } else { self.timing.ticks(0.1) };
         if !picks.is_empty() || self.now - viewer.spoke >= pause {
+            let credit = viewer.credit;
             self.write(viewer, &picks, false, partial);
+            // Under a very small limit, these alone would starve every object.
+            if picks.is_empty() && !has_room {
+                viewer.credit = credit;
+            }
         }
         if !dependent.is_empty() {
             self.write(viewer, &dependent, true, partial);

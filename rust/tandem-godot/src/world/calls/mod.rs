@@ -101,7 +101,10 @@ impl World {
             .enumerate()
             .find_map(|(depth, node)| Some((depth, self.entity(&node)?)))?;
         let is_ours = match entity.phase.get() {
-            Phase::Live | Phase::Dead => depth == 0 || entity.spawned.get(),
+            Phase::Live | Phase::Dead => {
+                let mut around = ancestors_and_self(&entity.node).filter_map(|it| self.entity(&it));
+                depth == 0 || around.any(|object| object.spawned.get())
+            }
             Phase::Fresh | Phase::Inert => false,
         };
         is_ours.then(|| self.call_method(&entity, node, target, method, args))

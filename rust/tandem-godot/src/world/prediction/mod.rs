@@ -1,5 +1,6 @@
 //! Runs each object's tick function: on the server, and ahead of it on the owner.
 
+mod announce;
 mod body;
 mod effects;
 mod predictor;
@@ -205,6 +206,7 @@ impl World {
 
     pub(super) fn end_client_step(&self) {
         self.report_owned();
+        self.announce_predicted();
         self.client(Client::end_step);
     }
 

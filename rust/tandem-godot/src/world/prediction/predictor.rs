@@ -72,6 +72,8 @@ pub struct Predictor {
     /// The physics frame of its last tick.
     pub(super) last_frame: Cell<u64>,
     pub(super) smoothing: Smoothing,
+    /// While `property_changed` is listened to: each listed property at the end of the last step.
+    pub(super) announced: Cell<Vec<Vec<u8>>>,
     pub stats: RefCell<Stats>,
     setup: OnceCell<Setup>,
 }
@@ -91,6 +93,7 @@ impl Predictor {
             ground: Cell::new(None),
             last_frame: Cell::new(0),
             smoothing: Smoothing::default(),
+            announced: Cell::default(),
             stats: RefCell::default(),
             setup: OnceCell::new(),
         }

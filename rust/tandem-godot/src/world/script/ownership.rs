@@ -11,8 +11,7 @@ impl TandemWorld {
     /// 0 if the node is not replicated.
     #[func]
     fn get_owner_peer(&self, node: Option<Gd<Node>>) -> i32 {
-        node.and_then(|node| self.world.replicated(&node))
-            .map_or(0, |(entity, _)| entity.owner.get().0)
+        node.and_then(|node| self.world.owner_of_node(&node)).map_or(0, |owner| owner.0)
     }
 
     /// Server only. It does not change the node's multiplayer authority.
@@ -27,8 +26,7 @@ impl TandemWorld {
     /// Whether this peer owns the node.
     #[func]
     fn is_owner(&self, node: Option<Gd<Node>>) -> bool {
-        node.and_then(|node| self.world.replicated(&node))
-            .is_some_and(|(entity, _)| entity.owner.get() == self.world.local_id())
+        node.and_then(|node| self.world.owner_of_node(&node)) == Some(self.world.local_id())
     }
 
     /// Asks the server's [member TandemReplica.ownership_filter]. [signal owner_changed] follows if
