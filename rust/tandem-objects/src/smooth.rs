@@ -86,8 +86,9 @@ impl Reporter {
     pub fn hear(&mut self, time: f64, report: &Report) -> bool {
         let jumps = report.flags & !(RESTING | JUMP);
         let ahead = jumps.wrapping_sub(self.jumps.0) as i8;
-        if ahead < 0 && report.flags & JUMP == 0 && time < self.jumps.1 {
-            return false;
+        if ahead < 0 && time < self.jumps.1 {
+            // A jump that crossed ours is obeyed, but the others go by our count.
+            return report.flags & JUMP != 0;
         }
         if ahead != 0 {
             self.jumps = (jumps, time + Self::IN_FLIGHT_SECONDS);

@@ -167,7 +167,8 @@ impl Server {
             return;
         };
         (viewer.stage, viewer.stale) = (Stage::Loaded, true);
-        for place in &self.removed {
+        let known = std::mem::take(&mut viewer.knows_removed);
+        for place in self.removed.iter().filter(|place| !known.contains(place)) {
             viewer.control(
                 &Down::Removed { place: place.clone(), removed: true },
                 self.tick,

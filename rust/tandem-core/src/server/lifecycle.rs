@@ -136,6 +136,7 @@ impl Server {
         }
         let message = Down::Removed { place: place.clone(), removed };
         for viewer in self.viewers.values_mut() {
+            viewer.knows_removed.retain(|known| known != place);
             if place.base.map_or(viewer.stage == Stage::Loaded, |base| viewer.has(base.index)) {
                 viewer.control(&message, self.tick, &mut self.outbox);
             }

@@ -108,6 +108,7 @@ pub struct Server {
     snapshot_due: f32,
     epoch: u32,
     scene: Option<String>,
+    has_left_scene: bool,
     objects: Objects,
     viewers: BTreeMap<PeerId, Viewer>,
     foci: AHashMap<PeerId, interest::Choice>,
@@ -139,6 +140,7 @@ impl Server {
             snapshot_due: 0.0,
             epoch: 0,
             scene: None,
+            has_left_scene: false,
             objects: Objects::default(),
             viewers: BTreeMap::new(),
             foci: AHashMap::new(),
@@ -191,8 +193,8 @@ impl Server {
         {
             (viewer.stage, viewer.heard) = (Stage::Loading, self.tick);
             viewer.control(&Down::Timing(self.timing, self.tick), self.tick, &mut self.outbox);
-            let scene = Down::Scene { epoch: self.epoch, path: self.scene.clone() };
-            viewer.control(&scene, self.tick, &mut self.outbox);
+            let path = self.scene.clone().filter(|_| !self.has_left_scene);
+            viewer.control(&Down::Scene { epoch: self.epoch, path }, self.tick, &mut self.outbox);
             self.send_held_calls(peer);
         }
     }
@@ -217,23 +219,25 @@ impl Server {
     }
 
     /// Tells every client, now and later, to load `path`. Despawn the old scene's objects first.
-    pub fn change_scene(&mut self, path: String) {
+    /// `removed` are the freed nodes that were not part of it.
+    pub fn change_scene(&mut self, path: String, removed: Vec<Place>) {
         self.epoch += 1;
-        self.scene = Some(path);
-        self.removed.clear();
+        (self.scene, self.has_left_scene, self.removed) = (Some(path), false, removed);
         self.broadcast(
             &Down::Scene { epoch: self.epoch, path: self.scene.clone() },
             Stage::Loading,
         );
         for viewer in self.viewers.values_mut() {
+            if viewer.stage == Stage::Loaded {
+                viewer.knows_removed.clone_from(&self.removed);
+            }
             viewer.stage = viewer.stage.min(Stage::Loading);
         }
     }
 
-    /// The game has changed its scene by itself, unless that is `current`: newcomers are then not
-    /// told to load one.
-    pub fn keep_scene_if(&mut self, current: &str) {
-        self.scene.take_if(|path| path != current);
+    /// While the game is in another scene, by its own doing, newcomers are not told to load one.
+    pub fn note_current_scene(&mut self, current: &str) {
+        self.has_left_scene = self.scene.as_deref() != Some(current);
     }
 
     pub fn begin_tick(&mut self) -> Tick {

@@ -89,6 +89,8 @@ pub(super) struct Viewer {
     /// so far in this one.
     pub held_back: [f32; 2],
     pub next_refresh: u32,
+    /// While it loads a scene: the freed nodes that it was told of before.
+    pub knows_removed: Vec<Place>,
     pub held_calls: VecDeque<Call>,
     pub held_bytes: usize,
     pub call_order: CallOrder,
@@ -124,6 +126,7 @@ impl Viewer {
             call_debt: 0.0,
             held_back: [0.0; 2],
             next_refresh: 0,
+            knows_removed: Vec::new(),
             held_calls: VecDeque::new(),
             held_bytes: 0,
             call_order: CallOrder::default(),

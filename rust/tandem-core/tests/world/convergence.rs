@@ -55,7 +55,7 @@ pub fn do_anything(game: &mut Scenario, link: Link) {
             let roots: Vec<_> =
                 game.things.keys().copied().filter(|id| id.index % 5 != 0).collect();
             roots.into_iter().for_each(|id| game.despawn(id));
-            game.server.change_scene("level".into());
+            game.server.change_scene("level".into(), Vec::new());
         }
         (173, _) if peer != PeerId::SERVER => game.guest(peer).frozen ^= true,
         _ => {}

@@ -78,7 +78,7 @@ impl Host {
     pub fn new(config: Config) -> Self {
         let mut host =
             Self { server: Server::new(config, 65_520), lanes: BTreeMap::new(), steps: 0 };
-        host.server.change_scene("res://level.tscn".into());
+        host.server.change_scene("res://level.tscn".into(), Vec::new());
         let spawned = Origin::Spawned { properties: vec![27, 0, 0, 0], cause: None };
         let placed = Origin::Placed { home: Some((place(None, "Level"), "Gate".into())) };
         host.spawn("hero", None, spawned.clone(), GUEST);

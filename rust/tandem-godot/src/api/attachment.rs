@@ -17,6 +17,8 @@ pub(super) struct Attachment {
     pub open: Option<Gd<MultiplayerPeer>>,
     /// The same, if it is Tandem's own.
     pub own: Option<Gd<TandemPeer>>,
+    /// Its count of openings then.
+    openings: u32,
     /// What the inner API has in place of a peer of another kind, open or not.
     pub screened: Option<Gd<TandemScreenedPeer>>,
     /// Whether a peer has been set since.
@@ -47,7 +49,11 @@ impl Link {
     pub fn set_peer(&self, peer: Option<Gd<MultiplayerPeer>>) {
         let old = self.peer();
         if peer == old {
-            return;
+            if !self.has_reopened() {
+                return;
+            }
+            // Only another peer makes the inner API forget those of the last connection.
+            self.inner().set_multiplayer_peer(Gd::null_arg());
         }
         let peer = peer.map(|peer| match peer.try_cast::<TandemPeer>() {
             Ok(own) => own.upcast(),
@@ -66,6 +72,13 @@ impl Link {
         let screened = current.and_then(|peer| peer.try_cast().ok());
         let _old = std::mem::replace(&mut self.attachment.borrow_mut().screened, screened);
         self.attachment.borrow_mut().is_stale = true;
+    }
+
+    /// Whether Tandem's own peer was closed and opened again since the role was read.
+    fn has_reopened(&self) -> bool {
+        let attachment = self.attachment.borrow();
+        let own = attachment.own.as_ref().map(Gd::bind);
+        own.is_some_and(|own| own.id().is_some() && own.openings != attachment.openings)
     }
 
     /// After a step of authentication the engine's poll reads on without looking whether a script
@@ -110,8 +123,10 @@ impl Link {
     /// Reads the role from the peer. Returns it if the connection is a new one.
     pub(super) fn read_role(&self) -> Option<Role> {
         // This is asked several times a frame, and Tandem's own peer can answer without the engine.
-        if let Attachment { own: Some(own), is_stale: false, .. } = &*self.attachment.borrow()
-            && own.bind().id() == Some(self.local_id())
+        if let Attachment { own: Some(own), openings, is_stale: false, .. } =
+            &*self.attachment.borrow()
+            && let own = own.bind()
+            && (own.id(), own.openings) == (Some(self.local_id()), *openings)
         {
             return None;
         }
@@ -126,7 +141,8 @@ impl Link {
         // A WebSocket client learns its id only once it is connected.
         let old_id = self.local_id.replace(id);
         // The same peer may have been closed and opened again since the last look.
-        let is_reopened = role == Role::Client && old_id != id && old_id.0 > 1;
+        let is_reopened =
+            self.has_reopened() || (role == Role::Client && old_id != id && old_id.0 > 1);
         let mut attachment = self.attachment.borrow_mut();
         attachment.is_stale = false;
         if self.role.replace(role) == role && open == attachment.open && !is_reopened {
@@ -134,6 +150,7 @@ impl Link {
         }
         self.greetings.take();
         attachment.own = open.clone().and_then(|peer| peer.try_cast().ok());
+        attachment.openings = attachment.own.as_ref().map_or(0, |own| own.bind().openings);
         // Freeing a scripted peer runs its script, so that comes after the borrow has ended.
         let _old = std::mem::replace(&mut attachment.open, open);
         drop(attachment);

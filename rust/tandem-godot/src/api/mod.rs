@@ -91,8 +91,9 @@ impl Drop for TandemMultiplayer {
     /// A script that keeps the session or the world must not keep the connection open with it.
     fn drop(&mut self) {
         self.hub.link.set_peer(None);
-        if let Some(role) = self.hub.link.read_role() {
-            TandemSession::on_link_event(&self.hub.session, LinkEvent::Reset(role));
+        if self.hub.link.read_role().is_some() {
+            // The session may be what is freeing this, by dropping a lambda.
+            self.hub.session.clone().call_deferred("leave", &[]);
         }
     }
 }

@@ -55,6 +55,8 @@ pub struct TandemPeer {
     active: Option<Active>,
     /// Whose screen sees each packet, while this is the peer of a `TandemMultiplayer`.
     pub hub: Weak<Hub>,
+    /// Tells one connection from the next, though both may begin and end within a frame.
+    pub openings: u32,
     ending: Option<Ending>,
     /// The peer whose `peer_disconnected` was emitted last, and why it went.
     last_departure: Option<(PeerId, DisconnectReason)>,
@@ -193,6 +195,7 @@ impl TandemPeer {
             earliest_failure: Instant::now(),
         });
         (self.ending, self.refusing, self.local_port) = (None, false, local_port);
+        self.openings = self.openings.wrapping_add(1);
         Ok(())
     }
 

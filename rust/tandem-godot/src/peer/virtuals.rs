@@ -75,6 +75,7 @@ impl IMultiplayerPeerExtension for TandemPeer {
             channel: 0,
             current: Vec::new(),
             flush_queued: false,
+            openings: 0,
             base,
         }
     }

@@ -187,15 +187,28 @@ impl World {
             .for_each(|controls| controls.release());
     }
 
-    /// The input node that an object's tick function is given, if it has any.
-    pub(super) fn controls_of(&self, entity: &Rc<Entity>, step: &Step) -> Option<Rc<Controls>> {
+    /// On the server, as it takes an object back: the last owner's input must not stay held.
+    pub(super) fn rest_inputs(&self, entity: &Rc<Entity>) {
+        if entity.is_alive() {
+            for controls in self.own_controls(entity).iter().filter(|it| it.present.get()) {
+                controls.show(None, false);
+            }
+        }
+    }
+
+    fn own_controls(&self, entity: &Rc<Entity>) -> Vec<Rc<Controls>> {
         let belongs = |controls: &&Rc<Controls>| {
             entity.node.is_ancestor_of(&controls.node)
                 && self
                     .entity_around(&controls.as_node())
                     .is_some_and(|nearest| Rc::ptr_eq(&nearest, entity))
         };
-        let own: Vec<_> = self.inputs.borrow().nodes.iter().filter(belongs).cloned().collect();
+        self.inputs.borrow().nodes.iter().filter(belongs).cloned().collect()
+    }
+
+    /// The input node that an object's tick function is given, if it has any.
+    pub(super) fn controls_of(&self, entity: &Rc<Entity>, step: &Step) -> Option<Rc<Controls>> {
+        let own = self.own_controls(entity);
         if own.is_empty() {
             return None;
         }

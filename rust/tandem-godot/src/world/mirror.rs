@@ -56,6 +56,25 @@ pub struct Mirror {
     pub early_calls: EarlyCalls,
 }
 
+/// Returns false if the node cannot go there.
+pub(super) fn put_under(entity: &Entity, parent: &Gd<Node>, name: &str, stays_put: bool) -> bool {
+    if !entity.present.get() {
+        return false;
+    }
+    let mut node = entity.node.clone();
+    if !is_node_name(name) || *parent == node || node.is_ancestor_of(parent) {
+        return false;
+    }
+    make_room(parent, name, &node);
+    if node.get_parent().as_ref() != Some(parent) {
+        node.reparent_ex(parent).keep_global_transform(stays_put).done();
+    }
+    if entity.present.get() {
+        node.set_name(name);
+    }
+    true
+}
+
 impl World {
     pub(super) fn on_spawned(&self, id: NetId, parent: Place, name: String, origin: Origin) {
         let serial = {
@@ -260,24 +279,7 @@ impl World {
         name: &str,
         stays_put: bool,
     ) -> bool {
-        if !entity.present.get() {
-            return false;
-        }
-        let mut node = entity.node.clone();
-        let Some(parent) = self
-            .find_place(parent)
-            .filter(|parent| is_node_name(name) && *parent != node && !node.is_ancestor_of(parent))
-        else {
-            return false;
-        };
-        make_room(&parent, name, &node);
-        if node.get_parent().as_ref() != Some(&parent) {
-            node.reparent_ex(&parent).keep_global_transform(stays_put).done();
-        }
-        if entity.present.get() {
-            node.set_name(name);
-        }
-        true
+        self.find_place(parent).is_some_and(|parent| put_under(entity, &parent, name, stays_put))
     }
 
     pub(super) fn on_moved(&self, id: NetId, parent: Place, name: String) {

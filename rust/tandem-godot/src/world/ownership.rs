@@ -32,15 +32,14 @@ impl World {
     pub(super) fn set_owner(&self, entity: &Rc<Entity>, owner: PeerId) {
         let start = (owner != PeerId::SERVER).then(|| parting_state(entity)).flatten();
         let has_moved = || self.publisher.borrow().moved.iter().any(|it| Rc::ptr_eq(it, entity));
-        if start.is_some() && has_moved() {
-            // That pose is relative to the new parent, so the owner must hear of the move first.
-            self.relocate(entity);
-            self.teleport(entity);
-        }
+        // That pose is relative to the new parent, so the owner must hear of the move first.
+        let must_wait = start.is_some() && has_moved();
         if entity.owner.replace(owner) == owner {
             return;
         }
-        if let Some(id) = entity.id.get().filter(|_| entity.phase.get() == Phase::Live) {
+        if let Some(id) =
+            entity.id.get().filter(|_| entity.phase.get() == Phase::Live && !must_wait)
+        {
             let state = start.as_ref().map(|(lanes, values)| (&lanes[..], &values[..]));
             let binding = entity.binding();
             let predicted =
@@ -59,9 +58,23 @@ impl World {
                 entity.reported.replace(Some(lanes.clone()));
                 announce_parting(entity, &binding, lanes, &values);
             }
+            if owner == PeerId::SERVER {
+                self.rest_inputs(entity);
+            }
         }
         if entity.phase.get() == Phase::Live || entity.announced.get() {
             self.announce_owner(entity);
+        }
+    }
+
+    /// Makes a handover that waited for the object's move.
+    pub(super) fn finish_handover(&self, entity: &Rc<Entity>) {
+        let owner = entity.owner.get();
+        if let Some(id) = entity.id.get().filter(|_| entity.present.get())
+            && self.server(|server| server.owner(id)).flatten().is_some_and(|old| old != owner)
+        {
+            self.server(|server| server.set_owner(id, owner));
+            self.update_authority(entity);
         }
     }
 
@@ -88,8 +101,11 @@ impl World {
     /// On the server: gives all that `from` owns to `to`.
     pub fn transfer_objects(&self, from: PeerId, to: PeerId) {
         let owned = self.server(|server| server.owned_by(from).to_vec()).unwrap_or_default();
-        let fresh = self.publisher.borrow().fresh.clone();
-        for entity in owned.into_iter().filter_map(|id| self.entity_of(id)).chain(fresh) {
+        let pending = {
+            let publisher = self.publisher.borrow();
+            [&publisher.fresh[..], &publisher.moved].concat()
+        };
+        for entity in owned.into_iter().filter_map(|id| self.entity_of(id)).chain(pending) {
             if entity.owner.get() == from {
                 self.set_owner(&entity, to);
             }

@@ -18,6 +18,8 @@ pub fn parting_state(entity: &Entity) -> Option<(Lanes, Vec<Option<Value>>)> {
     // A binding of its own, so that the tick's capture still finds what has changed.
     let settings = Settings::read(&entity.replica, &entity.node);
     let (binding, _) = Binding::new(layout, &settings, &entity.node);
+    // What it can no longer find by its path stays as captured.
+    binding.lanes.replace(entity.binding()?.lanes.borrow().clone());
     let alive = || entity.present.get();
     let spatial = entity.spatial.as_ref();
     alive().then(|| {

@@ -73,6 +73,7 @@ impl World {
         if captured && moving {
             moved = std::mem::take(&mut self.publisher.borrow_mut().moved);
             moved.iter().for_each(|entity| self.relocate(entity));
+            moved.iter().for_each(|entity| self.finish_handover(entity));
             let emptied = std::mem::take(&mut self.publisher.borrow_mut().emptied);
             self.server(|server| emptied.into_iter().for_each(|id| server.despawn(id)));
             self.retire_departed();
@@ -125,16 +126,14 @@ impl World {
         self.unbind(entity);
     }
 
-    /// After a change from the scene `old`: what was freed outside it, as in an autoload, stays gone.
-    pub(super) fn keep_removed_outside(&self, old: Option<&Gd<Node>>) {
+    /// For a change from the scene `old`: what was freed outside it, as in an autoload, stays gone.
+    pub(super) fn keep_removed_outside(&self, old: Option<&Gd<Node>>) -> Vec<Place> {
         let removed = &mut self.publisher.borrow_mut().removed;
         removed.retain(|&level, _| {
             Gd::<Node>::try_from_instance_id(level)
                 .is_ok_and(|level| ancestors_and_self(&level).all(|node| Some(&node) != old))
         });
-        for place in removed.values().flatten() {
-            self.server(|server| server.set_removed(place, true));
-        }
+        removed.values().flatten().cloned().collect()
     }
 
     fn forget_unloaded_levels(&self) {
@@ -303,7 +302,7 @@ impl World {
         Some((kind, Rc::new(Binding::new(layout, &settings, &entity.node).0)))
     }
 
-    pub(super) fn relocate(&self, entity: &Rc<Entity>) {
+    fn relocate(&self, entity: &Rc<Entity>) {
         if !entity.present.get()
             || entity.phase.get() != Phase::Live
             || self.publisher.borrow().stock.contains(&entity.key)

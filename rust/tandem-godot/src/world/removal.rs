@@ -2,11 +2,12 @@
 
 use std::rc::Rc;
 
+use godot::prelude::*;
 use tandem_core::NetId;
 use tandem_core::wire::{Origin, Place};
 
 use super::entity::Phase;
-use super::mirror::Record;
+use super::mirror::{Record, put_under};
 use super::places::join;
 use super::{Entity, World};
 
@@ -46,12 +47,21 @@ impl World {
         }
     }
 
-    /// As the connection ends.
+    /// As the connection ends, which a script may cause at a moment when no node can be moved.
     pub(super) fn bring_all_home(&self) {
         let mut records: Vec<_> = self.mirror.borrow().records.clone().into_iter().collect();
         records.sort_by_key(|(_, record)| record.serial);
         for (id, record) in records {
-            self.entity_of(id).inspect(|entity| self.bring_home(entity, &record));
+            if let Origin::Placed { home: Some((parent, name)) } = record.origin
+                && let Some((entity, parent)) = self.entity_of(id).zip(self.find_place(&parent))
+            {
+                let put_back = move |_: &[&Variant]| {
+                    if parent.is_instance_valid() {
+                        put_under(&entity, &parent, &name, false);
+                    }
+                };
+                Callable::from_fn("tandem_bring_home", put_back).call_deferred(&[]);
+            }
         }
     }
 

@@ -147,11 +147,11 @@ impl World {
                 self.retire(entity);
             }
         }
+        let removed = self.keep_removed_outside(self.current_scene().as_ref());
         let clients = self.server(|server| {
-            server.change_scene(resolved.clone());
+            server.change_scene(resolved.clone(), removed);
             server.clients().collect::<Vec<_>>()
         });
-        self.keep_removed_outside(self.current_scene().as_ref());
         self.send();
         self.begin_loading(node, (&resolved).into());
         for peer in clients.into_iter().flatten().chain([PeerId::SERVER]) {

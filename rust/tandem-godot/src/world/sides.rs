@@ -24,7 +24,7 @@ impl World {
                 if !self.is_loading_scene() {
                     let current = self.current_scene().map(|scene| scene.get_scene_file_path());
                     self.server(|server| {
-                        server.keep_scene_if(&current.unwrap_or_default().to_string())
+                        server.note_current_scene(&current.unwrap_or_default().to_string())
                     });
                 }
                 self.server(|server| server.greet_client(peer));

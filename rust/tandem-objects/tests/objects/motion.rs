@@ -94,3 +94,14 @@ fn a_client_finds_the_servers_time_through_jitter() {
         assert!(error <= if frame > 200 { 0.015 } else { 0.031 }, "{error} s in frame {frame}");
     }
 }
+
+#[test]
+fn an_owner_is_still_heard_after_jumps_have_crossed() {
+    let (mut owner, mut ai) = (Reporter::default(), Reporter::default());
+    let overruling = ai.jump(0.0, pose(9.0));
+    for x in [1.0, 2.0] {
+        assert!(ai.hear(0.1, &owner.jump(0.0, pose(x))));
+    }
+    assert!(owner.hear(0.1, &overruling));
+    assert!(ai.hear(0.3, &owner.poll(0.2, overruling.pose, 15.0).unwrap()));
+}

@@ -86,14 +86,36 @@ func test_a_client_peer_that_is_closed_and_opened_in_one_frame_is_a_new_connecti
 	assert_eq(endings.size(), 1)
 
 
+func test_a_server_peer_that_is_closed_and_opened_in_one_frame_keeps_no_ghost():
+	var api: TandemMultiplayer = add_branch().multiplayer
+	var server := TandemPeer.new()
+	server.set_bind_ip(LOOPBACK)
+	for turn in 2:
+		server.close()
+		server.create_server(0)
+		api.multiplayer_peer = server
+		assert_eq([api.get_peers().size(), api.session.get_players().size()], [0, 1])
+		var client := TandemPeer.new()
+		client.create_client(LOOPBACK, server.get_local_port())
+		add_branch().multiplayer.multiplayer_peer = client
+		await until(func(): return api.session.get_players().size() == 2)
+
+
 func test_a_session_that_outlives_its_api_is_offline():
-	var api := TandemMultiplayer.new()
-	var session := api.session
+	var session := _session_whose_filter_holds_its_api()
 	session.bind_address = LOOPBACK
 	session.broadcast_enabled = false
 	assert_eq(session.host(free_port()), OK)
-	api = null
+	var endings := record(session.left)
+	session.admission_filter = Callable()
 	await until(func(): return session.is_local())
+	assert_eq(endings.size(), 1)
+
+
+func _session_whose_filter_holds_its_api() -> TandemSession:
+	var api := TandemMultiplayer.new()
+	api.session.admission_filter = func(_applicant): return api != null
+	return api.session
 
 
 func _provoke(on_server: bool, trigger: String, action: String):

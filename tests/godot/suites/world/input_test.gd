@@ -138,6 +138,19 @@ func test_a_paused_owner_sends_no_held_input():
 		assert_eq(thing.get_node("Pad").throttle, case[1])
 
 
+func test_an_object_that_the_server_takes_back_holds_no_input():
+	var client := await join()
+	var thing := world.spawn(car(), id_of(client))
+	var pad: Node = (await arrival(client, thing)).get_node("Pad")
+	build(pad, {throttle = 1.0, gear = 4})
+	await agreement(thing.get_node("Pad"), pad, ^"gear")
+	world.set_owner_peer(thing, 1)
+	pad = thing.get_node("Pad")
+	pad.gear = 4
+	await seconds(0.5)
+	assert_eq([pad.throttle, pad.gear], [0.5, 4], "only what the server set since")
+
+
 func test_input_is_clamped_and_never_non_finite():
 	var client := await join()
 	var thing := world.spawn(car({quantize = {"gear": [0, 7, 3]}}), id_of(client))

@@ -211,8 +211,12 @@ func test_a_level_node_goes_with_its_carrier_but_not_with_the_connection():
 	var carrier := world.spawn(scene)
 	server.get_node("Level/Coin").reparent(carrier)
 	await until(client.has_node.bind("Thing/Coin"))
-	client.multiplayer.multiplayer_peer.close()
+	var busy := Node.new()
+	busy.tree_exiting.connect(func(): client.multiplayer.multiplayer_peer = null)
+	client.get_node("Level").add_child(busy)
+	busy.free()
 	await seconds(0.5)
+	assert_true(client.has_node("Level/Coin"))
 	await join(CLEAN, client)
 	await until(client.has_node.bind("Thing/Coin"))
 	world.despawn(carrier)
@@ -231,6 +235,9 @@ func test_a_node_that_every_peer_frees_and_makes_again_is_found_again():
 		for branch in [client, server]:
 			branch.get_node("Ball").free()
 		await seconds(0.5)
+		if turn == 1:
+			server.multiplayer.session.change_scene(pack(Node3D.new()).resource_path)
+			await seconds(1)
 
 
 func test_a_spawns_transform_arrives_whatever_is_synced():

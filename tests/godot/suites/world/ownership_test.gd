@@ -97,12 +97,27 @@ func test_an_object_is_picked_up_and_dropped_where_the_server_says():
 	var hand := world.spawn(replicated(Node3D.new()), 1, Vector3(100, 0, 0))
 	var thing := world.spawn(replicated(Thing.new(), BY_OWNER), 1, Vector3(101, 0, 0))
 	var copy := await arrival(client, thing)
+	var onlookers := await arrival(await join(TYPICAL), thing)
 	for step in [[hand, id_of(client)], [server, 1]]:
 		thing.reparent(step[0])
 		world.set_owner_peer(thing, step[1])
-		await seconds(2)
-		for node in [thing, copy]:
-			assert_near(node.global_position, Vector3(101, 0, 0), 0.001)
+		for i in 120:
+			await frames(1)
+			for node in [thing, copy, onlookers]:
+				assert_near(node.global_position, Vector3(101, 0, 0), 0.001)
+		assert_eq(world_of(client).get_owner_peer(copy), step[1])
+
+
+func test_a_handover_does_not_disturb_the_order_of_moves():
+	var client := await join(TYPICAL)
+	var outer := world.spawn(replicated(Thing.new(), BY_OWNER))
+	var inner := world.spawn(replicated(Node3D.new()), 1, null, outer)
+	var copy := await arrival(client, inner)
+	inner.reparent(server)
+	outer.reparent(inner)
+	world.set_owner_peer(outer, id_of(client))
+	await seconds(1)
+	assert_eq(copy_of(client, outer).get_parent(), copy)
 
 
 func test_an_object_that_was_hidden_from_its_owner_follows_it_again():

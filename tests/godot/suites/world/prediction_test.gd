@@ -206,6 +206,17 @@ func test_the_owner_hears_once_of_each_change_that_it_predicts():
 	assert_eq(changes, [["ammo", 5], ["ammo", 4]])
 
 
+func test_the_owner_may_free_its_node_as_it_hears_of_a_predicted_change():
+	await start(TYPICAL)
+	var doomed := own
+	own.get_node("TandemReplica").property_changed.connect(func(_name, _old): doomed.free())
+	allow_error("was freed or unreferenced while a signal")
+	await seconds(0.5)
+	own.get_node("Input").fire = true
+	await seconds(0.5)
+	assert_false(is_instance_valid(own))
+
+
 func test_a_new_owner_does_not_start_from_where_the_last_one_left_off():
 	await start(TYPICAL)
 	world.snapshot_rate = 10

@@ -16,6 +16,9 @@ const REFUSALS := [
 	"multiplayer peer",
 	"multiplayer instance isn't currently active",
 	"RPC",
+	# The engine's, for a call from a node that is not replicated just then, and is gone elsewhere.
+	"Node not found",
+	'Parameter "node" is null',
 ]
 
 var random := RandomNumberGenerator.new()

@@ -23,6 +23,7 @@ impl World {
                 .map(|slot| (&slot.property, &layout.lane_fields[slot.field].source))
                 .chain(values.map(|slot| (&slot.property, &layout.values[slot.index].source)));
             announced.resize(binding.lane_slots.len() + binding.value_slots.len(), Vec::new());
+            let fields = fields.take_while(|_| entity.present.get());
             for ((property, source), last) in fields.zip(&mut announced) {
                 let mut bytes = Vec::new();
                 let is_read =

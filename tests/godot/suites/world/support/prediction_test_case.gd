@@ -52,7 +52,7 @@ func runner_scene() -> PackedScene:
 		build(Controls.new(), {name = "Input", events = ["jump", "fire"]}),
 	]
 	var body := build(Runner2D.new() if flat else Runner3D.new(), {collision_layer = 2})
-	return replicated(body, {properties = ["health", "ammo"]}, parts)
+	return replicated(body, {properties = ["ammo", "health"]}, parts)
 
 
 func build_shape(capsule: Resource) -> void:
