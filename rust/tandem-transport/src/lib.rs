@@ -18,12 +18,13 @@ mod resolve;
 mod search;
 mod secure;
 mod simulator;
+pub mod sockets;
 pub mod steam;
 mod transport;
 pub mod websocket;
 
 pub use address::{Address, AddressError, Host, Remote};
-pub use datagram::{Datagrams, MemoryNetwork, MemorySocket, UdpSocket, bind_socket};
+pub use datagram::{Datagrams, MemoryNetwork, MemorySocket, UdpSocket};
 pub use driver::Driver;
 pub use endpoint::{Applicant, Endpoint, Event, Limits, MAX_PACKET_BYTES, Packet, SendError};
 pub use enet::{Enet, PlainOptions, RoomOptions};

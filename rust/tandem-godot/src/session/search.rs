@@ -3,6 +3,7 @@
 use std::net::IpAddr;
 use std::time::Duration;
 
+use godot::classes::PacketPeerUdp;
 use godot::global::Error;
 use godot::prelude::*;
 use tandem_transport::steam::{FoundLobby, LobbySearch};
@@ -20,12 +21,22 @@ pub(super) struct Listing {
     bind_ip: Option<IpAddr>,
     /// Inside, `None` if it could not be had; that is tried once.
     beacon: Option<Option<Beacon>>,
+    multicast_lock: Option<Gd<PacketPeerUdp>>,
 }
 
 impl Listing {
     pub fn new(advert: Advert, bind_ip: Option<IpAddr>) -> Self {
-        Self { advert, bind_ip, beacon: None }
+        Self { advert, bind_ip, beacon: None, multicast_lock: None }
     }
+}
+
+/// Some Android phones drop broadcasts unless the app holds a lock. The engine does, for as long as
+/// one of its own sockets may broadcast.
+fn multicast_lock() -> Gd<PacketPeerUdp> {
+    let mut socket = PacketPeerUdp::new_gd();
+    socket.bind_ex(0).bind_address("127.0.0.1").done();
+    socket.set_broadcast_enabled(true);
+    socket
 }
 
 pub(super) enum Search {
@@ -173,25 +184,30 @@ impl TandemSession {
                 self.broadcast_enabled.then(|| self.advert(&listing.advert)),
             );
         } else if !self.broadcast_enabled {
-            listing.beacon = None;
+            (listing.beacon, listing.multicast_lock) = (None, None);
         } else if let Some(beacon) =
             listing.beacon.get_or_insert_with(|| self.raise_beacon(listing.bind_ip))
         {
             beacon.poll(now, || self.advert(&listing.advert));
+            if cfg!(target_os = "android") {
+                listing.multicast_lock.get_or_insert_with(multicast_lock);
+            }
         }
         self.connection.listing = Some(listing);
     }
 
     fn raise_beacon(&self, ip: Option<IpAddr>) -> Option<Beacon> {
-        let warn = |error: &_| {
-            let warning = format!(
-                "A search will not find this room: no port is free among the 8 from \
-                 tandem/search/first_port ({error}). Turn broadcast_enabled off to silence this."
-            );
+        let warn_later = |error: std::io::Error| {
+            let warn = move |_: &[&Variant]| {
+                godot_warn!(
+                    "A search will not find this room: no port is free among the 8 from \
+                     tandem/search/first_port ({error}). Turn broadcast_enabled off to silence this."
+                )
+            };
             // A game's logger may call the session or its peer, which are both bound now.
-            Callable::from_fn("tandem_warn", move |_| godot_warn!("{warning}")).call_deferred(&[]);
+            Callable::from_fn("tandem_warn", warn).call_deferred(&[]);
         };
-        Beacon::bind(&self.search_options(), ip).inspect_err(warn).ok()
+        Beacon::bind(&self.search_options(), ip).map_err(warn_later).ok()
     }
 
     fn advert(&self, fixed: &Advert) -> Advert {

@@ -4,8 +4,9 @@ use std::io;
 use std::net::{IpAddr, SocketAddr, TcpStream};
 use std::time::Duration;
 
-use socket2::{Domain, Socket, Type};
-use tandem_transport::{Host, Lookup, Remote, bind_socket};
+use socket2::{Socket, Type};
+use tandem_transport::sockets::{bind_socket, is_connected, start_connecting};
+use tandem_transport::{Host, Lookup, Remote};
 
 /// How long each of a host's addresses is tried.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -14,7 +15,13 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 pub fn bind(address: Option<IpAddr>, port: u16, kind: Type) -> io::Result<Socket> {
     // On Windows this option would let another program take the port.
     let reuse = cfg!(unix) && kind == Type::STREAM;
-    bind_socket(kind, address, port, |socket| socket.set_reuse_address(reuse))
+    bind_socket(kind, address, port, |socket| {
+        // macOS sends no datagram that is larger than the buffer, which starts at 9 KiB.
+        if kind == Type::DGRAM && cfg!(target_vendor = "apple") {
+            let _ = socket.set_send_buffer_size(256 << 10);
+        }
+        socket.set_reuse_address(reuse)
+    })
 }
 
 /// A TCP connection in the making.
@@ -47,32 +54,13 @@ impl Call {
     fn advance(&mut self, now: Duration) -> io::Result<Option<TcpStream>> {
         let Some((socket, deadline)) = self.attempt.take() else {
             let address = self.candidates.pop().ok_or(io::ErrorKind::NotFound)?;
-            let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
-            socket.set_nonblocking(true)?;
-            // "In progress" has no stable kind, but a failure that is certain has one of these.
-            use io::ErrorKind::{
-                AddrNotAvailable, ConnectionRefused, HostUnreachable, NetworkUnreachable,
-                PermissionDenied,
-            };
-            if let Err(error) = socket.connect(&address.into())
-                && [
-                    AddrNotAvailable,
-                    ConnectionRefused,
-                    HostUnreachable,
-                    NetworkUnreachable,
-                    PermissionDenied,
-                ]
-                .contains(&error.kind())
-            {
-                return Err(error);
-            }
-            self.attempt = Some((socket, now + CONNECT_TIMEOUT));
+            self.attempt = Some((start_connecting(address)?, now + CONNECT_TIMEOUT));
             return Ok(None);
         };
         if let Some(error) = socket.take_error()? {
             return Err(error);
         }
-        if socket.peer_addr().is_ok() {
+        if is_connected(&socket) {
             return Ok(Some(socket.into()));
         }
         if now > deadline {

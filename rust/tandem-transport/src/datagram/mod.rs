@@ -11,7 +11,7 @@ mod udp;
 pub use memory::{MemoryNetwork, MemorySocket};
 pub(crate) use pipe::Pipe;
 pub(crate) use queue::Queue;
-pub use udp::{UdpSocket, bind_socket};
+pub use udp::UdpSocket;
 
 use crate::Remote;
 

@@ -1,14 +1,15 @@
 //! UDP over IPv4, IPv6 or both.
 
 use std::io;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::{IpAddr, SocketAddr};
 
-use socket2::{Domain, Socket, Type};
+use socket2::Type;
 
 #[cfg(target_os = "linux")]
 use super::mmsg::{receive_group, send_all};
 use super::{Datagrams, MAX_DATAGRAM_BYTES, Queue, RECEIVE_BUDGET};
 use crate::Remote;
+use crate::sockets::bind_socket;
 
 /// How many datagrams one system call moves, where the system has such a call.
 pub(super) const GROUP: usize = 32;
@@ -43,33 +44,6 @@ impl UdpSocket {
 
     pub fn port(&self) -> u16 {
         self.socket.local_addr().map_or(0, |address| address.port())
-    }
-}
-
-/// Binds a non-blocking socket, with `ip` as in [`UdpSocket::bind`].
-pub fn bind_socket(
-    kind: Type,
-    ip: Option<IpAddr>,
-    port: u16,
-    prepare: impl Fn(&Socket) -> io::Result<()>,
-) -> io::Result<Socket> {
-    let bind = |ip: IpAddr| {
-        let address = SocketAddr::new(ip, port);
-        let socket = Socket::new(Domain::for_address(address), kind, None)?;
-        if ip == Ipv6Addr::UNSPECIFIED {
-            socket.set_only_v6(false)?;
-        }
-        socket.set_nonblocking(true)?;
-        prepare(&socket)?;
-        socket.bind(&address.into())?;
-        Ok(socket)
-    };
-    match ip {
-        Some(ip) => bind(ip),
-        None => bind(Ipv6Addr::UNSPECIFIED.into()).or_else(|error: io::Error| match error.kind() {
-            io::ErrorKind::AddrInUse => Err(error),
-            _ => bind(Ipv4Addr::UNSPECIFIED.into()),
-        }),
     }
 }
 

@@ -20,7 +20,7 @@ pub(crate) use message::game_digest;
 pub use message::{Advert, Query, Reply};
 pub use searcher::Search;
 
-use crate::datagram::bind_socket;
+use crate::sockets::bind_socket;
 
 /// How many rooms of one machine can be found.
 const PORT_COUNT: u16 = 8;

@@ -1,10 +1,9 @@
 //! How a client gets its WebSocket: tries each address in turn until one gets through.
 
-use std::net::{SocketAddr, TcpStream};
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use socket2::{Domain, Type};
 use tandem_core::session::{RejectReason, Rejection};
 use tungstenite::handshake::{HandshakeError, MidHandshake};
 use tungstenite::{ClientHandshake, ClientRequestBuilder, Message};
@@ -14,6 +13,7 @@ use super::stream::{Allowance, Framed, Metered, Stream, Totals, config, would_bl
 use super::{SUBPROTOCOL, Trust};
 use crate::resolve::{Patience, STAGGER};
 use crate::secure::{Caller, Progress};
+use crate::sockets::{is_connected, start_connecting};
 use crate::{Host, Lookup, Remote, RoomOptions};
 
 type Upgrade = ClientHandshake<Stream>;
@@ -42,7 +42,7 @@ pub struct Dial {
     password: String,
     lookup: Lookup,
     candidates: Vec<SocketAddr>,
-    connecting: Vec<(SocketAddr, TcpStream)>,
+    connecting: Vec<(SocketAddr, socket2::Socket)>,
     attempt: Option<Attempt>,
     tries: usize,
     next_try: Duration,
@@ -113,13 +113,14 @@ impl Dial {
                 self.connecting.extend(start_connecting(address).map(|tcp| (address, tcp)));
             }
         }
-        let Some(index) = self.connecting.iter().position(|(_, tcp)| tcp.peer_addr().is_ok())
-        else {
+        let Some(index) = self.connecting.iter().position(|(_, tcp)| is_connected(tcp)) else {
             return Ok(Outcome::Broken);
         };
         let (address, tcp) = self.connecting.swap_remove(index);
         self.connecting.clear();
-        let Ok((tcp, allowance)) = Metered::new(tcp, totals) else { return Ok(Outcome::Broken) };
+        let Ok((tcp, allowance)) = Metered::new(tcp.into(), totals) else {
+            return Ok(Outcome::Broken);
+        };
         let stream: Option<Stream> = match &self.trust {
             Some(trust) => trust.wrap(&self.host, tcp),
             None => Some(Box::new(tcp)),
@@ -196,26 +197,6 @@ impl Dial {
         }
         Ok(Outcome::Waiting(Attempt { address, allowance, phase: Phase::Securing(framed, caller) }))
     }
-}
-
-fn start_connecting(address: SocketAddr) -> Option<TcpStream> {
-    let socket = socket2::Socket::new(Domain::for_address(address), Type::STREAM, None).ok()?;
-    socket.set_nonblocking(true).ok()?;
-    let result = socket.connect(&address.into());
-    let is_under_way = |error: &std::io::Error| {
-        error.kind() == std::io::ErrorKind::WouldBlock || is_in_progress(error)
-    };
-    result.err().is_none_or(|error| is_under_way(&error)).then(|| socket.into())
-}
-
-#[cfg(unix)]
-fn is_in_progress(error: &std::io::Error) -> bool {
-    error.raw_os_error() == Some(libc::EINPROGRESS)
-}
-
-#[cfg(not(unix))]
-fn is_in_progress(_: &std::io::Error) -> bool {
-    false
 }
 
 /// The answer that makes another try pointless, if the error is one.

@@ -17,8 +17,8 @@ use tungstenite::{Message, ServerHandshake};
 use super::socket::Socket;
 use super::stream::{Allowance, Framed, Metered, Stream, Totals, config, would_block};
 use super::{Identity, SUBPROTOCOL};
-use crate::datagram::bind_socket;
 use crate::secure::Gate;
+use crate::sockets::bind_socket;
 use crate::{Remote, RoomOptions};
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
