@@ -104,8 +104,9 @@ impl Controls {
             self.sample(view);
         }
         let (latch, node, mut out) = (self.latch.take(), self.as_node(), BitWriter::default());
-        // A paused player gathers nothing, and must not go on running.
-        let is_paused = self.present.get() && !node.can_process();
+        // A paused player gathers nothing, and must not go on running. A node that is only
+        // disabled may be filled in by another script.
+        let is_paused = self.present.get() && !node.can_process() && node.get_tree().is_paused();
         let latch = latch.filter(|_| !is_paused);
         for (index, variable) in self.variables().enumerate() {
             match latch.as_ref().and_then(|(values, _)| values.get(index)) {

@@ -132,10 +132,13 @@ func test_a_paused_owner_sends_no_held_input():
 	var thing := world.spawn(car(), id_of(client))
 	var pad: Node = (await arrival(client, thing)).get_node("Pad")
 	pad.throttle = 1.0
-	for case in [[Node.PROCESS_MODE_INHERIT, 1.0], [Node.PROCESS_MODE_DISABLED, 0.5]]:
-		client.process_mode = case[0]
+	server.process_mode = Node.PROCESS_MODE_ALWAYS
+	after(func(): get_tree().paused = false)
+	for case in [[true, Node.PROCESS_MODE_INHERIT, 0.5], [false, Node.PROCESS_MODE_DISABLED, 1.0]]:
+		get_tree().paused = case[0]
+		pad.process_mode = case[1]
 		await seconds(1)
-		assert_eq(thing.get_node("Pad").throttle, case[1])
+		assert_eq(thing.get_node("Pad").throttle, case[2])
 
 
 func test_an_object_that_the_server_takes_back_holds_no_input():
