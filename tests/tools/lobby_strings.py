@@ -29,14 +29,14 @@ msgstr ""
 """
 
 STRING = r'"((?:[^"\\]|\\.)*)"'
-RUST_TOKEN = re.compile(rf"//[^\n]*|'\\?.'|{STRING}|\bgodot_\w+!\(|[()]", re.DOTALL)
+RUST_TOKEN = re.compile(rf"//[^\n]*|'\\?.'|{STRING}|\b(?:godot_\w+!|log_error)\(|[()]", re.DOTALL)
 
 
 def sentences_in(source: str) -> Iterator[str]:
     """The sentences of a Rust file, with `{name}` for each part that varies."""
     log_depth = 0
     for token in RUST_TOKEN.finditer(source.partition("#[cfg(test)]\nmod tests {")[0]):
-        if token[0].startswith("godot_") or (log_depth and token[0] == "("):
+        if token[0].startswith(("godot_", "log_error")) or (log_depth and token[0] == "("):
             log_depth += 1
         elif log_depth:
             log_depth -= token[0] == ")"

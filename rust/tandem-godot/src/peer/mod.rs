@@ -86,7 +86,7 @@ pub fn simulation(
     if !(is_delay(latency_ms) && is_delay(jitter_ms) && (0.0..=100.0).contains(&loss_percent)) {
         return Err(format!(
             "set_simulation({latency_ms}, {jitter_ms}, {loss_percent}): latency and jitter must be \
-             from 0 to 60000 ms, and loss from 0 to 100 percent."
+             from 0 to 60000 ms, and loss from 0 to 100 percent"
         ));
     }
     Ok(Simulation {
@@ -132,7 +132,7 @@ impl TandemPeer {
     fn set_simulation(&mut self, latency_ms: f64, jitter_ms: f64, loss_percent: f64) {
         match simulation(latency_ms, jitter_ms, loss_percent) {
             Ok(simulation) => self.simulate(simulation),
-            Err(problem) => self.log_error(&problem),
+            Err(problem) => self.log_error(&format!("{problem}.")),
         }
     }
 }

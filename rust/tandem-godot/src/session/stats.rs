@@ -61,7 +61,7 @@ impl TandemSession {
     fn set_simulation(&mut self, latency_ms: f64, jitter_ms: f64, loss_percent: f64) {
         let simulation = match peer::simulation(latency_ms, jitter_ms, loss_percent) {
             Ok(simulation) => simulation,
-            Err(problem) => return self.unbound(|| godot_error!("{problem}")),
+            Err(problem) => return self.unbound(|| godot_error!("{problem}.")),
         };
         self.simulation = simulation;
         match self.peer() {

@@ -67,6 +67,13 @@ func test_the_size_of_a_key():
 	assert_eq(ai.find_object("Thing", "setName", [longest + "n"]), -1)
 
 
+func test_the_size_of_a_grid():
+	var middle := TandemGridMath.follow(1.0, 32_768, 0, Vector2.ZERO)
+	assert_eq(TandemGridMath.follow(1.0, 1 << 40, 0, Vector2.ZERO), middle)
+	for radius in [15, 1 << 40]:
+		assert_eq(TandemGridMath.around(32_768, middle, radius).size(), 31 * 31)
+
+
 func test_the_size_of_a_datagram():
 	var net := TandemConnections.new()
 	add_child(net)

@@ -26,6 +26,15 @@ func test_the_lengths_of_texts():
 	assert_eq(story(guest)[-1], "r".repeat(400))
 
 
+func test_the_length_of_a_games_id():
+	var longest := {game_id = "i".repeat(256), game_version = "v".repeat(256)}
+	open(longest)
+	assert_true((await enter(longest)).is_client())
+	for key in longest:
+		expect_error("at most 256 bytes")
+		assert_eq(make({key: longest[key] + "x"}).join(LOOPBACK), ERR_INVALID_PARAMETER)
+
+
 func test_the_rate_of_chat():
 	var host := open()
 	var guest := await enter()
