@@ -131,6 +131,17 @@ func frames(count: int) -> void:
 		await get_tree().process_frame
 
 
+## Loads a resource with [method ResourceLoader.load_threaded_request].
+func load_threaded(path: String, use_sub_threads := false) -> Resource:
+	ResourceLoader.load_threaded_request(path, "", use_sub_threads)
+	while ResourceLoader.load_threaded_get_status(path) == ResourceLoader.THREAD_LOAD_IN_PROGRESS:
+		await get_tree().process_frame
+	# Godot 4.6 reports a load as done before its worker lets go, and leaks an object if the
+	# resource is fetched in between. Nothing tells when the worker has.
+	OS.delay_msec(250)
+	return ResourceLoader.load_threaded_get(path)
+
+
 ## Returns an array that gains the arguments, as an array, of each emission from now on.
 func record(source: Signal) -> Array:
 	var emissions := []

@@ -37,9 +37,8 @@ func test_every_node_and_resource_is_made_set_up_and_freed_on_a_thread():
 
 
 func test_a_scene_from_a_thread_replicates():
+	var scene: PackedScene = await load_threaded(PAWN)
 	var client := await join()
-	ResourceLoader.load_threaded_request(PAWN)
-	var scene: PackedScene = ResourceLoader.load_threaded_get(PAWN)
 	var make := func():
 		var made := scene.instantiate()
 		made.get_node("TandemReplica").owner_peer = 2
@@ -53,11 +52,7 @@ func test_a_scene_from_a_thread_replicates():
 
 
 func test_a_schema_loads_on_a_thread_and_many_use_it():
-	waits_on_the_clock = true
-	var path := "res://suites/objects/test.dc"
-	ResourceLoader.load_threaded_request(path, "", true)
-	await until(_has_loaded.bind(path))
-	var schema: TandemSchema = ResourceLoader.load_threaded_get(path)
+	var schema: TandemSchema = await load_threaded("res://suites/objects/test.dc", true)
 	var results := []
 	results.resize(200)
 	var pack_one := func(index):
@@ -157,7 +152,3 @@ func _copy_properties(type: String) -> String:
 	if object is Node:
 		object.free()
 	return made
-
-
-func _has_loaded(path: String) -> bool:
-	return ResourceLoader.load_threaded_get_status(path) != ResourceLoader.THREAD_LOAD_IN_PROGRESS
