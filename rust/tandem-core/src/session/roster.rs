@@ -1,6 +1,6 @@
 //! The room and its players, as every peer knows them.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::mem::replace;
 
 use serde::{Deserialize, Serialize};
@@ -167,6 +167,8 @@ impl Roster {
     /// Takes the server's whole roster, and tells the game only what differs from this one.
     fn adopt(&mut self, room: RoomInfo, mut players: Vec<Player>, events: &mut VecDeque<Event>) {
         players.truncate(MAX_PLAYERS);
+        let mut listed = BTreeSet::new();
+        players.retain(|player| listed.insert(player.id));
         let mut known = std::mem::take(&mut self.players);
         let is_same =
             |old: &Player, new: &Player| old.id == new.id || old.uid == new.uid && old.uid != 0;

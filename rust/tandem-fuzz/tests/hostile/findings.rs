@@ -1,14 +1,19 @@
 //! Faults that fuzzing, or writing its targets, has brought to light, each as small as it will go.
 
+use std::time::Duration;
+
 use glam::{Affine3A, Vec3};
+use tandem_core::PeerId;
 use tandem_core::prediction::Motion;
 use tandem_core::server::{self, Config};
+use tandem_core::session::RoomInfo;
 use tandem_core::state::{Coding, LaneField, Layout, Range, Source};
 use tandem_core::wire::messages::{Report, Transient};
 use tandem_core::wire::{Call, Callee, Topic};
 use tandem_fuzz::play::GUEST;
 use tandem_fuzz::play::heard_by;
 use tandem_fuzz::play::link::{self, Lone};
+use tandem_fuzz::play::room;
 use tandem_fuzz::play::world::{CART, Host};
 use tandem_transport::{Endpoint, Event};
 
@@ -100,4 +105,15 @@ fn a_place_on_a_platform_stays_finite() {
     let mut motion = Motion { position: Vec3::MAX, ground, ..Motion::default() };
     motion.rebase(Some(Affine3A::IDENTITY), 1.0);
     assert!(motion.position.is_finite());
+}
+
+#[test]
+fn a_welcome_cannot_list_a_player_twice() {
+    let (mut client, host) = (room::guest(false), room::host());
+    let player = &host.players()[0];
+    // The first kind of notice: a room, its players and no old peer.
+    let welcome = (0u8, RoomInfo::default(), vec![player, player], None::<PeerId>);
+    let welcome = postcard::to_stdvec(&welcome).unwrap();
+    client.handle_message(Duration::ZERO, PeerId::SERVER, &welcome, |_| true);
+    assert_eq!(client.players(), std::slice::from_ref(player));
 }
