@@ -41,6 +41,12 @@ func test_script_error():
 	nothing.explode()
 
 
+# Fails test_uncounted_error: only a text that is expected or allowed
+func test_uncounted_error():
+	allow_error("the whole text")
+	assert_eq(error_count("the whole"), 0)
+
+
 # Fails test_absent_error: did not come
 func test_absent_error():
 	expect_error("never logged")

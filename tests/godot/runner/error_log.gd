@@ -48,6 +48,9 @@ func expect(text: String, required: bool) -> void:
 func count(text: String) -> int:
 	_mutex.lock()
 	var seen: int = _counts.get(text, 0)
+	var failure := "only a text that is expected or allowed is counted: " + text
+	if text not in _counts and failure not in _unexpected:
+		_unexpected.append(failure)
 	_mutex.unlock()
 	return seen
 

@@ -10,9 +10,9 @@ func test_the_interests_of_a_client():
 	for case in [[64, 1], [4, 1024]]:
 		var client := await connect_client(server.get_port())
 		var completed := record(client.interest_completed)
+		expect_error("a client may have 64 interests")
+		expect_error("a client may have 64 interests")
 		var before := error_count("a client may have 64 interests")
-		expect_error("a client may have 64 interests")
-		expect_error("a client may have 64 interests")
 		client.add_interest(1, range(1025))
 		for parent in case[0]:
 			client.add_interest(parent + 1, range(case[1]))

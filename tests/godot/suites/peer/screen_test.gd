@@ -93,9 +93,10 @@ func test_past_the_rate_calls_wait_and_then_their_sender_is_dropped():
 	server = start_server()
 	_place_door(server, true)
 	var flooder := _place_door(await _start_stock_client(), false).get_node("Gun")
-	expect_error("sent more calls than the server allows")
+	var reason := "sent more calls than the server allows"
+	expect_error(reason)
 	var is_dropped := func():
-		if server.multiplayer.get_peers().is_empty() or error_count("sent more calls"):
+		if server.multiplayer.get_peers().is_empty() or error_count(reason):
 			return true
 		for serial in 2000:
 			flooder.by_anyone.rpc_id(1, serial)
