@@ -31,9 +31,7 @@ func _log_error(
 			expected = true
 	if not expected:
 		_script_error = _script_error or error_type == ERROR_TYPE_SCRIPT
-		var failure := "unexpected error: %s (%s:%d)" % [message, file, line]
-		if _unexpected.size() < MAX_KEPT and failure not in _unexpected:
-			_unexpected.append(failure)
+		_keep("unexpected error: %s (%s:%d)" % [message, file, line])
 	_mutex.unlock()
 
 
@@ -48,9 +46,8 @@ func expect(text: String, required: bool) -> void:
 func count(text: String) -> int:
 	_mutex.lock()
 	var seen: int = _counts.get(text, 0)
-	var failure := "only a text that is expected or allowed is counted: " + text
-	if text not in _counts and failure not in _unexpected:
-		_unexpected.append(failure)
+	if text not in _counts:
+		_keep("only a text that is expected or allowed is counted: " + text)
 	_mutex.unlock()
 	return seen
 
@@ -80,3 +77,9 @@ func take_failures() -> Array[String]:
 	_script_error = false
 	_mutex.unlock()
 	return failures
+
+
+## The caller holds the mutex.
+func _keep(failure: String) -> void:
+	if _unexpected.size() < MAX_KEPT and failure not in _unexpected:
+		_unexpected.append(failure)

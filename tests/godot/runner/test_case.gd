@@ -131,11 +131,16 @@ func frames(count: int) -> void:
 		await get_tree().process_frame
 
 
-## Loads a resource with [method ResourceLoader.load_threaded_request].
-func load_threaded(path: String, use_sub_threads := false) -> Resource:
+## Loads a resource with [method ResourceLoader.load_threaded_request], within the [param limit]
+## of [method until].
+func load_threaded(path: String, limit := 20.0, use_sub_threads := false) -> Resource:
 	ResourceLoader.load_threaded_request(path, "", use_sub_threads)
-	while ResourceLoader.load_threaded_get_status(path) == ResourceLoader.THREAD_LOAD_IN_PROGRESS:
-		await get_tree().process_frame
+	var status := ResourceLoader.load_threaded_get_status.bind(path)
+	var is_done := func() -> bool: return status.call() != ResourceLoader.THREAD_LOAD_IN_PROGRESS
+	var waited_on_the_clock := waits_on_the_clock
+	waits_on_the_clock = true
+	await until(is_done, limit)
+	waits_on_the_clock = waited_on_the_clock
 	# Godot 4.6 reports a load as done before its worker lets go, and leaks an object if the
 	# resource is fetched in between. Nothing tells when the worker has.
 	OS.delay_msec(250)

@@ -183,7 +183,7 @@ func test_a_mistake_in_a_schema_is_reported_when_the_file_appears_and_when_it_ch
 
 	# As the editor does with each script, for its help.
 	write("res://user.gd", 'const SCHEMA = preload("world.dc")\n')
-	var schema: TandemSchema = (await load_threaded("res://user.gd")).SCHEMA
+	var schema: TandemSchema = (await load_threaded("res://user.gd", PATIENCE)).SCHEMA
 	await save_schema("dclass B {};", func(): return "B" in schema.get_dclass_names())
 
 	expect_error(second)

@@ -52,7 +52,7 @@ func test_a_scene_from_a_thread_replicates():
 
 
 func test_a_schema_loads_on_a_thread_and_many_use_it():
-	var schema: TandemSchema = await load_threaded("res://suites/objects/test.dc", true)
+	var schema: TandemSchema = await load_threaded("res://suites/objects/test.dc", 20.0, true)
 	var results := []
 	results.resize(200)
 	var pack_one := func(index):
