@@ -9,6 +9,7 @@ extends Control
 
 const View := preload("view.gd")
 const DedicatedServer := preload("dedicated_server.gd")
+const Caretaker := preload("caretaker.gd")
 const Sentences := preload("sentences.gd")
 const VIEW := preload("view.tscn")
 
@@ -83,7 +84,19 @@ func _set_searching(searching: bool) -> void:
 func _load_game() -> void:
 	if game_scene.is_empty() or not _session.is_authority():
 		return
+	var home := _scene_to_return_to()
 	if _session.change_scene(game_scene) != OK:
 		_session.return_to_lobby()
 		if _view:
 			_view.show_error(tr("The game's scene could not be loaded."))
+	elif home:
+		var root := (Engine.get_main_loop() as SceneTree).root
+		root.add_child.call_deferred(Caretaker.new(_session, home))
+
+
+## On a dedicated server, the file of the scene around this lobby if a change of scene frees it.
+func _scene_to_return_to() -> String:
+	if _view or not is_inside_tree() or multiplayer != get_tree().get_multiplayer():
+		return ""
+	var scene := get_tree().current_scene
+	return scene.scene_file_path if scene and (scene == self or scene.is_ancestor_of(self)) else ""

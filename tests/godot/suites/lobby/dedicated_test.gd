@@ -21,6 +21,26 @@ func test_it_starts_the_game_when_all_are_ready_and_says_goodbye_on_sigterm():
 	assert_eq(await _outcome(server), [0, ""])
 
 
+func test_an_empty_room_is_back_in_a_lobby_that_the_games_scene_had_replaced():
+	override("tandem/connect_timeout_seconds", 60.0)
+	port = free_port()
+	var server := _start(["--port", str(port)], "res://suites/lobby/title.tscn")
+	for game in 3:
+		var guest := await enter()
+		var loaded := record(guest.scene_loaded)
+		await until(func(): return guest.get_player(id(guest)).loaded)
+		assert_eq([guest.is_game_started(), loaded], [false, []])
+		guest.set_ready(true)
+		await until(func(): return loaded == [["res://suites/session/level.tscn"]])
+		var late := await enter()
+		guest.leave()
+		await until(func(): return late.get_players().size() == 1)
+		assert_true(late.is_game_started(), "the game goes on for the last player")
+		late.leave()
+	OS.execute("sh", ["-c", "kill -TERM %d" % server.pid])
+	assert_eq(await _outcome(server), [0, ""])
+
+
 func test_a_mistake_ends_it_with_the_reason():
 	open()
 	var cases := [
@@ -33,9 +53,9 @@ func test_a_mistake_ends_it_with_the_reason():
 		assert_has(outcome[1], case[1])
 
 
-func _start(options: Array) -> Dictionary:
+func _start(options: Array, scene := "res://addons/tandem/lobby/lobby.tscn") -> Dictionary:
 	var project := ProjectSettings.globalize_path("res://")
-	var arguments := ["--headless", "--path", project, "res://addons/tandem/lobby/lobby.tscn", "--"]
+	var arguments := ["--headless", "--path", project, scene, "--"]
 	arguments += ["--server", "--bind", LOOPBACK] + options
 	var process := OS.execute_with_pipe(OS.get_executable_path(), arguments, false)
 	after(func(): return OS.is_process_running(process.pid) and OS.kill(process.pid))
