@@ -92,6 +92,13 @@ impl TandemSession {
             "transport must be TRANSPORT_ENET or TRANSPORT_STEAM.".to_owned()
         } else if self.uses_steam() && self.lan_only {
             "A room on Steam cannot be lan_only.".to_owned()
+        } else if self.uses_steam()
+            && self.friends_only
+            && self.websocket_port != -1
+            && self.password.is_empty()
+        {
+            "Anyone could join a friends_only room by its websocket_port. Set a password."
+                .to_owned()
         } else if self.allow_stock_clients && !self.password.is_empty() {
             "A stock client cannot give a password. Clear password or allow_stock_clients."
                 .to_owned()

@@ -153,6 +153,7 @@ func test_a_flood_is_a_protocol_violation():
 
 func test_each_mistake_is_named_and_leaves_the_session_usable():
 	open()
+	var on_steam := {transport = TandemSession.TRANSPORT_STEAM, friends_only = true}
 	for case in [
 		[{}, port, ERR_CANT_CREATE, "Port %d is already in use." % port],
 		[{}, 70000, ERR_INVALID_PARAMETER, "port must be a number"],
@@ -160,6 +161,8 @@ func test_each_mistake_is_named_and_leaves_the_session_usable():
 		[{rejoin_seconds = NAN}, 0, ERR_INVALID_PARAMETER, "rejoin_seconds must be"],
 		[{bind_address = "here"}, 0, ERR_INVALID_PARAMETER, "Invalid bind IP"],
 		[{password = "x", allow_stock_clients = true}, 0, ERR_INVALID_PARAMETER, "stock client"],
+		[on_steam.merged({lan_only = true}), 0, ERR_INVALID_PARAMETER, "cannot be lan_only"],
+		[on_steam.merged({websocket_port = 9}), 0, ERR_INVALID_PARAMETER, "Set a password"],
 	]:
 		var session := make(case[0])
 		expect_error(case[3])
