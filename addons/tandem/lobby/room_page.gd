@@ -8,7 +8,6 @@ const PlayerRow := preload("player_row.gd")
 const PLAYER_ROW := preload("player_row.tscn")
 
 const MAX_LOG_LINES := 200
-const MAX_LINE_BYTES := 200
 const NEWS_OPACITY := 0.55
 
 ## By uid, which a player keeps through a rejoin.
@@ -109,7 +108,7 @@ func _send() -> void:
 	var line := _line.text.strip_edges()
 	if line.is_empty():
 		return
-	if line.to_utf8_buffer().size() > MAX_LINE_BYTES:
+	if line.to_utf8_buffer().size() > TandemSession.MAX_CHAT_BYTES:
 		failed.emit(tr("That line is too long."))
 	elif _session.send_chat(line) != OK:
 		failed.emit(tr("That line could not be sent. Try again in a moment."))

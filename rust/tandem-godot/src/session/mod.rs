@@ -257,6 +257,10 @@ impl TandemSession {
     #[constant]
     const DISCONNECT_SERVER_SHUTDOWN: i32 = DisconnectReason::ServerShutdown as i32;
 
+    /// The longest line that [method send_chat] takes, in bytes of UTF-8.
+    #[constant]
+    const MAX_CHAT_BYTES: i32 = tandem_core::session::text::MAX_CHAT_BYTES as i32;
+
     /// This peer is in a room, as `peer`. On the host it is emitted before [method host] returns.
     #[signal]
     fn joined(peer: i64);

@@ -18,7 +18,7 @@ func test_the_lengths_of_texts():
 	var lines := record(host.chat_received)
 	expect_error("the limit is 200")
 	assert_eq(guest.send_chat("c".repeat(201)), ERR_INVALID_PARAMETER)
-	assert_eq(guest.send_chat("c".repeat(200)), OK)
+	assert_eq(guest.send_chat("c".repeat(TandemSession.MAX_CHAT_BYTES)), OK)
 	await until(func(): return lines)
 	assert_eq(lines[0][-1], "c".repeat(200))
 	host.kick(id(guest), "r".repeat(401))
