@@ -101,10 +101,7 @@ impl TandemPlayerSpawner {
             if entity.id.get().is_some() {
                 world.despawn(&entity);
             }
-            // Its name is needed at once for a respawn.
-            if entity.is_alive() {
-                entity.node.clone().set_name(&format!("Gone{}", entity.key.to_i64()));
-            }
+            entity.give_up_name();
         }
     }
 

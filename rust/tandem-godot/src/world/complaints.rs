@@ -29,13 +29,24 @@ fn is_new(logged: &RefCell<AHashSet<String>>, key: String) -> bool {
 impl World {
     /// Logs a problem with a node once for its scene, however many instances have it.
     pub fn complain(&self, node: &Gd<Node>, problem: &str) {
+        if self.is_new_for(node, problem) {
+            godot_error!("{}: {problem}", label(node));
+        }
+    }
+
+    /// The same, for what is most likely a mistake.
+    pub(super) fn caution(&self, node: &Gd<Node>, problem: &str) {
+        if self.is_new_for(node, problem) {
+            godot_warn!("{}: {problem}", label(node));
+        }
+    }
+
+    fn is_new_for(&self, node: &Gd<Node>, problem: &str) -> bool {
         let scene = node.is_instance_valid().then(|| node.get_scene_file_path());
         let key = scene
             .filter(|scene| !scene.is_empty())
             .map_or_else(|| label(node), |scene| scene.to_string());
-        if is_new(&self.complaints.of_nodes, format!("{key}{problem}")) {
-            godot_error!("{}: {problem}", label(node));
-        }
+        is_new(&self.complaints.of_nodes, format!("{key}{problem}"))
     }
 
     /// Logs a problem with what a peer sent.

@@ -118,6 +118,13 @@ impl Entity {
         label(&self.node)
     }
 
+    /// For a node that is soon to be freed, so that its successor can have its name at once.
+    pub fn give_up_name(&self) {
+        if self.is_alive() {
+            self.node.clone().set_name(&format!("Gone{}", self.key.to_i64()));
+        }
+    }
+
     /// Hands the node's motion to remote state, or back to the game.
     pub fn set_remote(&self, remote: bool, drawn_each_frame: bool) {
         if self.remote.replace(remote) == remote || !self.is_alive() {

@@ -90,6 +90,7 @@ impl World {
     pub fn on_replica_freed(&self, entity: &Rc<Entity>) {
         self.announce_despawn(entity);
         self.publisher.borrow_mut().stock.remove(&entity.key);
+        self.publisher.borrow_mut().taken_out.remove(&entity.key);
         if entity.id.get().is_none() {
             self.registry.borrow_mut().remove(entity);
         } else if self.is_authority() {

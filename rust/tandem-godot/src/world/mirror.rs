@@ -15,6 +15,7 @@ use tandem_core::wire::{Origin, Place};
 use super::binding::Binding;
 use super::describe::Settings;
 use super::entity::{Phase, child_of_class};
+use super::leftovers::Leftovers;
 use super::named::EarlyCalls;
 use super::places::{descend, is_node_name, join};
 use super::{Entity, World};
@@ -51,6 +52,7 @@ pub struct Mirror {
     pub departed: Vec<(Rc<Entity>, Option<InstanceId>)>,
     /// Nodes from before connecting: the server's object of the same path and scene takes one over.
     pub predates: AHashSet<InstanceId>,
+    pub leftovers: Leftovers,
     /// The objects that this client has authority over.
     pub simulated: Vec<Rc<Entity>>,
     pub early_calls: EarlyCalls,

@@ -14,6 +14,7 @@ pub mod describe;
 mod entity;
 mod hitboxes;
 mod inputs;
+mod leftovers;
 mod lifecycle;
 mod mirror;
 mod named;
@@ -207,6 +208,12 @@ impl World {
         ancestors_and_self(node).find_map(|node| self.entity(&node))
     }
 
+    /// The entities of a node and of all inside it.
+    fn family(&self, node: &Gd<Node>) -> Vec<Rc<Entity>> {
+        let replicas = node.find_children_ex("*").type_("TandemReplica").owned(false).done();
+        replicas.iter_shared().filter_map(|replica| self.entity(&replica.get_parent()?)).collect()
+    }
+
     /// Before any `_physics_process`.
     pub fn begin_tick(&self) {
         self.ticking.set(true);
@@ -244,6 +251,7 @@ impl World {
             self.publish();
         } else {
             self.retry_waiting();
+            self.free_leftovers();
             self.present(fraction);
         }
         self.smooth_visuals(Some(fraction as f32));

@@ -31,6 +31,8 @@ pub struct Publisher {
     pub stock: AHashSet<InstanceId>,
     /// Freed level nodes, by the root of their level.
     removed: AHashMap<InstanceId, Vec<Place>>,
+    /// Level nodes that only left the tree, and that clients were told to free.
+    pub taken_out: AHashSet<InstanceId>,
     /// One layout for all objects of a kind.
     layouts: Vec<(KindId, Rc<Layout>)>,
     busy: bool,
@@ -116,6 +118,9 @@ impl World {
             entity.published.take().home.filter(|(_, level)| is_in_tree(*level))
         {
             self.server(|server| server.set_removed(&place, true));
+            if entity.is_alive() {
+                self.publisher.borrow_mut().taken_out.insert(entity.key);
+            }
             if place.base.is_none() {
                 let mut publisher = self.publisher.borrow_mut();
                 let places = publisher.removed.entry(level).or_default();
@@ -149,7 +154,7 @@ impl World {
     }
 
     /// Whether clients make the node from its scene, as opposed to having it already.
-    fn is_spawned(&self, entity: &Entity) -> bool {
+    pub(super) fn is_spawned(&self, entity: &Entity) -> bool {
         let node = &entity.node;
         if self.publisher.borrow().stock.contains(&entity.key) {
             return false;
@@ -248,6 +253,10 @@ impl World {
         if !self.is_present(entity.owner.get()) {
             self.complain(&entity.node, "its owner_peer is not connected, so the server owns it.");
             entity.owner.set(PeerId::SERVER);
+        }
+        let is_back = self.publisher.borrow_mut().taken_out.remove(&entity.key);
+        if is_back && self.server(|server| server.clients().next().is_some()) == Some(true) {
+            self.caution(&entity.node, "it is back in the tree, but clients free a level's node when the server takes it out. Hide it instead, or spawn it.");
         }
         if let Some((home, _)) = &home {
             let removed = &mut self.publisher.borrow_mut().removed;

@@ -108,6 +108,9 @@ impl World {
         {
             entity.owner.set(PeerId::SERVER);
             self.mirror.borrow_mut().predates.insert(entity.key);
+            if was_server {
+                self.mirror.borrow_mut().leftovers.entities.push(entity.clone());
+            }
             self.enrol(entity);
         }
         for entity in gone {

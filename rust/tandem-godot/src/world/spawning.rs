@@ -8,6 +8,7 @@ use tandem_core::{NetId, PeerId, Tick};
 
 use super::describe::Settings;
 use super::entity::{Made, Phase, child_of_class, label};
+use super::places::descend;
 use super::property::{Property, script_declares};
 use super::spatial::Spatial;
 use super::{Entity, World};
@@ -70,7 +71,12 @@ impl World {
                 return None;
             }
         };
-        if parent.is_node_ready() {
+        let namesake = descend(parent.clone(), &node.get_name().to_string());
+        namesake
+            .and_then(|namesake| self.entity(&namesake))
+            .filter(|namesake| namesake.phase.get() == Phase::Dead && namesake.node != parent)
+            .inspect(|namesake| namesake.give_up_name());
+        if parent.is_instance_valid() && parent.is_node_ready() {
             parent.add_child(&node);
         }
         if node.is_instance_valid() && !node.is_node_ready() && node.get_parent().is_none() {
@@ -212,11 +218,7 @@ impl World {
             return Error::OK;
         }
         node.clone().queue_free();
-        let inside = node.find_children_ex("*").type_("TandemReplica").owned(false).done();
-        let family: Vec<_> = inside
-            .iter_shared()
-            .filter_map(|replica| self.entity(&replica.get_parent()?))
-            .collect();
+        let family = self.family(node);
         for member in family.iter().filter(|member| !Rc::ptr_eq(member, entity)) {
             // A level's node that it was only carrying is struck off.
             member.published.borrow_mut().home.take_if(|(_, level)| {

@@ -1,5 +1,5 @@
 extends WorldTestCase
-## The two small games of docs/replication.md, and what it says of objects made before joining.
+## The two small games of docs/replication.md.
 
 const FIXED_FPS := 60
 const Board := preload("board.gd")
@@ -35,14 +35,3 @@ func test_a_board_takes_only_legal_moves_and_a_late_joiner_sees_them():
 	await seconds(1)
 	var late := await arrival(await join(TYPICAL), board)
 	assert_eq([late.cells, late.turn], [[0, 0, 0, 0, 1, 0, 0, 0, id_of(client)], 1])
-
-
-func test_what_was_spawned_before_joining_is_taken_over_or_stays_local():
-	var scene := replicated(Node3D.new())
-	var client := add_branch("Client")
-	var original := world.spawn(scene, 1, null, null, {name = "Ball"})
-	var ball := world_of(client).spawn(scene, 1, null, null, {name = "Ball"})
-	var coin := world_of(client).spawn(scene, 1, null, null, {name = "Coin"})
-	await join(TYPICAL, client)
-	assert_eq(await arrival(client, original), ball)
-	assert_eq([coin.is_inside_tree(), world_of(client).get_net_id(coin)], [true, 0])

@@ -240,6 +240,20 @@ func test_a_node_that_every_peer_frees_and_makes_again_is_found_again():
 			await seconds(1)
 
 
+func test_a_level_node_that_returns_to_the_tree_gets_a_warning():
+	var client := add_branch("Client")
+	for branch in [server, client]:
+		branch.add_child(make_level().instantiate())
+	await join(CLEAN, client)
+	var coin := server.get_node("Level/Coin")
+	server.get_node("Level").remove_child(coin)
+	await until(func(): return names_under(client) == ["Level/Door"])
+	expect_error("Level/Coin: it is back in the tree")
+	server.get_node("Level").add_child(coin)
+	await ticks(2)
+	assert_eq(names_under(server), ["Level/Door", "Level/Coin"])
+
+
 func test_a_spawns_transform_arrives_whatever_is_synced():
 	var client := await join()
 	var at := Transform3D(Basis(Vector3.UP, 1.0).scaled(Vector3.ONE * 2), Vector3(4, 0, 2))
