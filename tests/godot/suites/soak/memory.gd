@@ -11,9 +11,10 @@ const FEWEST_SAMPLES := 9
 
 
 static func sample() -> Dictionary:
-	var pages := FileAccess.open("/proc/self/statm", FileAccess.READ).get_line().split(" ")[1]
+	# Without the pages of files: the system drops those at will, which would hide a leak.
+	var pages := FileAccess.open("/proc/self/statm", FileAccess.READ).get_line().split(" ")
 	return {
-		resident_kb = pages.to_int() * 4,
+		resident_kb = (pages[1].to_int() - pages[2].to_int()) * 4,
 		engine_kb = OS.get_static_memory_usage() >> 10,
 		objects = int(Performance.get_monitor(Performance.OBJECT_COUNT)),
 		nodes =
