@@ -1,5 +1,5 @@
 //! Measures how much memory a piece of code asks for, and marks what it has not written yet.
-//! libFuzzer does those only with sanitizers, which need a nightly compiler.
+//! libFuzzer does those only with sanitizers, which plain tests do not have.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
