@@ -13,12 +13,12 @@ const FEWEST_SAMPLES := 9
 static func sample() -> Dictionary:
 	# Without the pages of files: the system drops those at will, which would hide a leak.
 	var pages := FileAccess.open("/proc/self/statm", FileAccess.READ).get_line().split(" ")
+	var orphans := int(Performance.get_monitor(Performance.OBJECT_ORPHAN_NODE_COUNT))
 	return {
 		resident_kb = (pages[1].to_int() - pages[2].to_int()) * 4,
 		engine_kb = OS.get_static_memory_usage() >> 10,
 		objects = int(Performance.get_monitor(Performance.OBJECT_COUNT)),
-		nodes =
-		(Engine.get_main_loop() as SceneTree).get_node_count() + Node.get_orphan_node_ids().size(),
+		nodes = (Engine.get_main_loop() as SceneTree).get_node_count() + orphans,
 		threads = DirAccess.get_directories_at("/proc/self/task").size(),
 		files = DirAccess.get_files_at("/proc/self/fd").size(),
 	}

@@ -120,15 +120,15 @@ func _on_node_added(node: Node):
 	if node is Player and node.multiplayer == multiplayer and not node.is_bot:
 		node.get_node("Predictor").event.connect(count.bind("shots of clients").unbind(2))
 	# What is only for the eye would take most of the time, so just the first bot has it.
-	if (node is Player or node is Arena) and not guests[0].branch.is_ancestor_of(node):
+	if node is Player and not guests[0].branch.is_ancestor_of(node):
 		_strip_looks.call_deferred(node)
+	elif node is Arena and not guests[0].branch.is_ancestor_of(node):
+		# Before it enters the tree: Godot 4.6 keeps about 30 bytes of every Control that ever did.
+		node.get_node("Hud").free()
 
 
 func _strip_looks(node):
 	if not is_instance_valid(node):
-		return
-	if node is Arena:
-		node.get_node("Hud").free()
 		return
 	node.weapons.predictor.event.disconnect(node.weapons._on_event)
 	node.get_node("Avatar").set_process(false)
