@@ -1,7 +1,7 @@
 extends Node
 ## Plays one side of the tutorial's game, and says "pilot: done" once it has seen what it should.
 ##
-## The arguments are "host" or "join", the guest's kind ("player" or "visitor"), and a port.
+## The arguments are "host" or "join", the part ("player", "visitor" or "panic"), and a port.
 ## It names no class of Tandem's, because the visitor has none.
 
 var _heard: Array[String] = []
@@ -15,6 +15,15 @@ func _ready() -> void:
 	await call("_%s_%s" % [arguments[0], arguments[1]], port)
 	print("pilot: done")
 	get_tree().quit()
+
+
+## Under broken_clock.c, and with no guest: the poll of some frame panics.
+func _host_panic(port: int) -> void:
+	_stay_on_loopback(port)
+	OS.set_environment("BREAK_THE_CLOCK", "1")
+	await _until(func() -> bool: return Engine.get_process_frames() > 10)
+	multiplayer.session.host()
+	await _until(multiplayer.session.is_server)
 
 
 func _host_player(port: int) -> void:

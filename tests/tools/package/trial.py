@@ -8,7 +8,7 @@ import sys
 import tempfile
 import time
 import zipfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from tools import isolation, stage
@@ -18,6 +18,7 @@ from tools.processes import Processes, free_port
 SUITES = stage.ROOT / "tests/godot/suites"
 PATIENCE = 600.0
 COMPLAINT = re.compile(r"ERROR|WARNING|leaked|\[panic|panicked at")
+PANIC = re.compile(r"\[panic")
 #: All that Godot says of an extension that is exported to a platform which has no library.
 NO_LIBRARY = re.compile(r"library found for GDExtension|completed with warnings")
 NOT_LOADED = re.compile(r"Error loading extension|dynamic library not found|FileAccess::exists")
@@ -41,6 +42,7 @@ class Trial:
             self.imports_into_an_empty_project,
             self.plays_in_the_editor,
             self.plays_when_exported,
+            self.outlives_a_panic,
             self.joins_from_a_web_export,
             self.joins_from_a_web_export_that_names_the_extension,
         ]
@@ -73,6 +75,20 @@ class Trial:
         self._game.parent.mkdir()
         self._edit("--export-release", "Linux", self._game)
         self._play([self._game], [self._game], "player")
+
+    def outlives_a_panic(self) -> None:
+        """The shipped library has a profile and a linker of its own, and must still unwind."""
+        clock, source = self._scratch / "broken_clock.so", self._project / "broken_clock.c"
+        if subprocess.run(
+            ["cc", "-Wall", "-Werror", "-shared", "-fPIC", "-o", clock, source]
+        ).returncode:
+            raise PackageError(f"{source.name} does not compile")
+        command: Command = [self._game, "--", "host", "panic", str(free_port())]
+        with Processes() as processes:
+            game = Run(processes, self._scratch / "host.log", command, {"LD_PRELOAD": str(clock)})
+            game.wait_for("pilot: done")
+            game.end([COMPLAINT])
+            game.require(PANIC)
 
     def joins_from_a_web_export(self) -> None:
         self._play([self._game], [self._export_for_web("Web")], "visitor")
@@ -110,7 +126,9 @@ class Trial:
 class Run:
     """A headless Godot, and what it prints."""
 
-    def __init__(self, processes: Processes, log: Path, command: Command) -> None:
+    def __init__(
+        self, processes: Processes, log: Path, command: Command, variables: Mapping[str, str] = {}
+    ) -> None:
         self._log = log
         with log.open("w") as output:
             self._process = subprocess.Popen(
@@ -119,7 +137,7 @@ class Run:
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=subprocess.STDOUT,
-                env=stage.private_environment(log.parent),
+                env={**stage.private_environment(log.parent), **variables},
             )
         processes.callback(self._process.wait)
         processes.callback(self._process.kill)
@@ -142,6 +160,10 @@ class Run:
         for line in self._lines():
             if COMPLAINT.search(line) and not any(excuse.search(line) for excuse in excused):
                 raise self._failure(f"complained: {line}")
+
+    def require(self, pattern: re.Pattern[str]) -> None:
+        if not any(map(pattern.search, self._lines())):
+            raise self._failure(f"never said '{pattern.pattern}'")
 
     def _lines(self) -> list[str]:
         return self._log.read_text(errors="replace").splitlines()
