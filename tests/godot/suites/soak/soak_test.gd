@@ -205,8 +205,9 @@ func _compare():
 	assert_eq(arena.get_players().size(), guests.size() + arena.bots, "players")
 	for guest in guests:
 		for i in 30:
-			if _difference(guest, arena):
-				await ticks(Engine.physics_ticks_per_second)
+			if not _difference(guest, arena):
+				break
+			await ticks(Engine.physics_ticks_per_second)
 		assert_eq(_difference(guest, arena), "", guest.name)
 		count("comparisons")
 	count("kills", arena.get_players().reduce(func(sum, player): return sum + player.kills, 0))
