@@ -55,6 +55,27 @@ fn fragments_that_leave_a_gap_do_not_hand_over_old_memory() {
     }
 }
 
+#[test]
+fn nobody_can_connect_to_a_client_and_so_become_its_server() {
+    let game = link::play(None);
+    let request = &heard_by(true, &game).flatten().next().unwrap()[..52];
+    let mut server = Lone::of_room(true, None);
+    assert_eq!(server.send(request).len(), 1, "a server answers it");
+
+    let mut client = Lone::new(false, None, |enet| link::Side::new(false, Endpoint::client(enet)));
+    client.side.poll();
+    client.from.set_port(9);
+    assert_eq!(client.send(request), Vec::<Vec<u8>>::new());
+
+    // In a room its one slot is free once the server has hung up, and only that has the keys.
+    let room = link::options("", false);
+    let mut client = Lone::of_room(false, Some(&room));
+    let (mut keys, _) = client.secure("");
+    client.send(&keys.seal(&[0, 0, 4, 0xff, 0, 1, 0, 0, 0, 0]));
+    assert_eq!(client.side.events.len(), 1);
+    assert_eq!(client.send(&keys.seal(request)), Vec::<Vec<u8>>::new());
+}
+
 /// Whether a server takes each of the messages, and what its game then hears.
 fn outcome(messages: &[Transient]) -> (Vec<bool>, Vec<server::Event>) {
     let mut host = Host::new(Config::default());

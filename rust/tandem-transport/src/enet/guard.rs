@@ -55,6 +55,8 @@ impl Guard {
                     header::set_tandem_bit(copy);
                 }
             }
+            // ENet has no clients as such: it would accept the caller, as a second server.
+            Self::PlainClient { .. } if header::is_unaddressed(datagram) => {}
             Self::PlainClient { tandem } => {
                 if header::has_trailer(datagram) && !tandem.contains(&from) && tandem.len() < 64 {
                     tandem.push(from);
@@ -91,6 +93,7 @@ impl Guard {
             Self::RoomClient { server, cipher } => {
                 if from == *server
                     && let Some(plain) = cipher.open(datagram, scratch)
+                    && !header::is_unaddressed(plain)
                 {
                     inbound.push(from, plain);
                 }
