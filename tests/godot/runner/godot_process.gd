@@ -4,7 +4,7 @@ extends Mailbox
 
 const Main := preload("res://runner/main.gd")
 
-var pid: int
+var program: Program
 
 var _judged := false
 
@@ -16,7 +16,7 @@ func _init(
 	var own_order := order.merged({suite = script, tests = ["run"], scratch = _folder}, true)
 	var command := ["-c", 'exec "$@" >"$0" 2>&1', _folder.path_join("log")] + wrapper
 	command += [OS.get_executable_path(), "--headless", "--path", project]
-	pid = OS.create_process("/bin/sh", command + ["--", JSON.stringify(own_order)])
+	program = Program.new("/bin/sh", command + ["--", JSON.stringify(own_order)])
 
 
 ## Waits for the process to end, and returns what its `run` returned.
@@ -27,7 +27,7 @@ func result(limit := 60.0) -> Variant:
 
 
 func is_running() -> bool:
-	return not _judged and OS.is_process_running(pid)
+	return not _judged and program.is_running()
 
 
 ## Ends the process at once if it still runs, as a power cut would, and judges its output.
@@ -36,9 +36,9 @@ func finish() -> void:
 		return
 	var failures: Array = []
 	if is_running():
-		OS.kill(pid)
-	elif OS.get_process_exit_code(pid) != 0:
-		failures.append("ended with status %d" % OS.get_process_exit_code(pid))
+		program.kill()
+	elif program.exit_code() != 0:
+		failures.append("ended with status %d" % program.exit_code())
 	_judged = true
 	var running := false
 	for line in FileAccess.get_file_as_string(_folder.path_join("log")).split("\n", false):

@@ -171,6 +171,13 @@ func launch(
 	return process
 
 
+## Starts any other program, which is killed when the test is over.
+func start_program(path: String, arguments: Array) -> Program:
+	var program := Program.new(path, arguments)
+	after(func() -> void: program.kill())
+	return program
+
+
 ## Returns a new empty folder, which is removed after the suite.
 func make_folder() -> String:
 	var folder: String = _order.scratch.path_join(

@@ -6,7 +6,7 @@ var url: String
 
 var _test: TestCase
 var _options: Array
-var _pid := -1
+var _server: Program
 
 
 func _init(test: TestCase, options := []):
@@ -14,7 +14,6 @@ func _init(test: TestCase, options := []):
 	_options = options
 	port = free_port()
 	url = "nats://127.0.0.1:%d" % port
-	test.after(kill)
 
 
 static func free_port() -> int:
@@ -26,11 +25,9 @@ static func free_port() -> int:
 func start():
 	var log_file := _test.make_folder().path_join("log")
 	var arguments := ["--addr", "127.0.0.1", "--port", str(port), "--log", log_file] + _options
-	_pid = OS.create_process(OS.get_environment("NATS_SERVER"), arguments)
+	_server = _test.start_program(OS.get_environment("NATS_SERVER"), arguments)
 	await _test.until(func(): return "Server is ready" in FileAccess.get_file_as_string(log_file))
 
 
 func kill():
-	if _pid > 0:
-		OS.kill(_pid)
-		_pid = -1
+	_server.kill()

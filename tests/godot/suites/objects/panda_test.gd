@@ -98,8 +98,7 @@ func _exchange(role: String, protocol: String):
 	var port := net.get_local_port(socket) if role == "call" else Nats.free_port()
 	var ready_file := make_folder().path_join("ready")
 	var arguments := ["-m", "tools.panda.echo", role, protocol, str(port), ready_file]
-	var pid := OS.create_process(OS.get_environment("PANDA_PYTHON"), arguments)
-	after(func(): return OS.is_process_running(pid) and OS.kill(pid))
+	var panda := start_program(OS.get_environment("PANDA_PYTHON"), arguments)
 	await until(func(): return FileAccess.file_exists(ready_file), 60)
 	if role == "call":
 		await until(func(): return received)
@@ -114,8 +113,8 @@ func _exchange(role: String, protocol: String):
 		assert_eq(net.send(opened[0][0], datagram), OK)
 	else:
 		assert_eq(net.send_to(socket, "127.0.0.1", port, datagram), OK)
-	await until(func(): return received and not OS.is_process_running(pid), 60)
-	assert_eq(OS.get_process_exit_code(pid), 0)
+	await until(func(): return received and not panda.is_running(), 60)
+	assert_eq(panda.exit_code(), 0)
 	assert_eq(received[0][1].get_bytes(), datagram.get_bytes())
 	for kind in values:
 		assert_eq(received[0][1].call("get_" + kind), values[kind], kind)

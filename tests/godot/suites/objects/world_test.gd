@@ -42,11 +42,11 @@ func test_in_one_process():
 
 
 func test_as_a_cluster_that_its_command_starts():
-	var stop := _start_cluster()
+	var cluster := _start_cluster()
 	var ann := await _sign_in(_add_player(port), "Ann")
 	var bob := await _sign_in(_add_player(port + 1), "Bob")
 	await _fight(ann, bob)
-	stop.call()
+	cluster.terminate()
 	await until(func(): return bob.avatar == null, 60)
 	_start_cluster()
 	await until(func(): return bob.avatar, 120)
@@ -61,18 +61,12 @@ func _start_world() -> Node:
 	return world
 
 
-## Returns what ends it.
-func _start_cluster() -> Callable:
+func _start_cluster() -> Program:
 	var arguments := ["-m", "tools.world", "cluster", "--players=0", "--port=%d" % port]
 	arguments += ["--database", database, "--godot", OS.get_executable_path()]
-	var pid := OS.create_process("python3", arguments)
-	var stop := func():
-		if OS.is_process_running(pid):
-			OS.execute("sh", ["-c", "kill %d" % pid])
-		while OS.is_process_running(pid):
-			OS.delay_msec(20)
-	after(stop)
-	return stop
+	var cluster := start_program("python3", arguments)
+	after(cluster.terminate)
+	return cluster
 
 
 func _add_player(server_port: int) -> WorldPlayer:

@@ -36,3 +36,12 @@ func test_launched_processes_have_the_addon_or_lack_it():
 		assert_eq(await process.receive("echo"), Vector2(1, 2))
 		process.post("go on")
 		assert_eq(await process.result(), 1 if with_addon else 0)
+
+
+func test_a_program_runs_until_it_is_ended_and_only_then_stops():
+	var programs := [0, 1, 2].map(func(_i): return start_program("sleep", ["60"]))
+	programs[0].kill()
+	programs[1].terminate()
+	assert_eq(programs.map(func(it): return it.is_running()), [false, false, true])
+	# Asked about -1, Godot would answer for the child that is left.
+	assert_eq(programs[0].pid, -1)

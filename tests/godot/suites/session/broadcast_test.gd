@@ -69,8 +69,9 @@ func _add_neighbour(room_name: String, addresses: Array) -> GodotProcess:
 	await neighbour.receive("hosting")
 	_cables += 1
 	var near := "near%d" % _cables
-	var commands := ["ip link add %s type veth peer name far netns %d" % [near, neighbour.pid]]
-	for end in [["", near, 1], ["nsenter --target %d --net " % neighbour.pid, "far", 2]]:
+	var pid := neighbour.program.pid
+	var commands := ["ip link add %s type veth peer name far netns %d" % [near, pid]]
+	for end in [["", near, 1], ["nsenter --target %d --net " % pid, "far", 2]]:
 		commands.append("%sip link set %s addrgenmode none" % end.slice(0, 2))
 		for each: String in addresses + ["fe80::%d/64 nodad"]:
 			commands.append("%sip address add %s dev %s" % [end[0], each % end[2], end[1]])

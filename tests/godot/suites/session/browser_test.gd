@@ -28,7 +28,7 @@ func test_chromium_joins_exchanges_bytes_and_reads_why_it_was_kicked():
 	var command := [
 		"-c", 'exec chromium "$@" >/dev/null 2>&1', "sh", "--user-data-dir=" + make_folder()
 	]
-	after(OS.kill.bind(OS.create_process("/bin/sh", command + OPTIONS + [page])))
+	start_program("/bin/sh", command + OPTIONS + [page])
 
 	await until(func(): return packets.size() == 1, 90.0)
 	var browser: int = packets[0][0]
