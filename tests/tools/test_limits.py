@@ -16,7 +16,7 @@ UNITS = {"": 1, "KiB": 1 << 10, "MiB": 1 << 20}
 #: These bound nothing that a game can run into, or follow from a limit on the page.
 INTERNAL = {
     "core": "MAX_BITS MAX_COLUMNS MAX_FRAMES MAX_PLAYERS MAX_RUNS MAX_SAMPLES MAX_SLEW MAX_STATES",
-    "godot": "",
+    "godot": "MAX_CHAT_BYTES",
     "objects": "AUDIT AUDIT_SIZE CONNECTION_TIMEOUT HEARTBEAT SILENCE STALL MAX_GIVEN_UP "
     "MAX_WARNINGS",
     "transport": "MAX_BYTES MAX_CANDIDATES MAX_CLOSE_TEXT_BYTES MAX_CONTROL_BYTES "
