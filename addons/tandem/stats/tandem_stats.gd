@@ -9,6 +9,8 @@ extends PanelContainer
 
 const Graphs := preload("graphs.gd")
 const TrafficMeter := preload("traffic_meter.gd")
+## Blank rows keep the overlay's height steady, but each costs two labels.
+const _MOST_BLANK_ROWS := 20
 
 ## Seconds between two samples. A graph shows the last 60.
 @export_range(0.05, 2.0, 0.05, "suffix:s") var interval := 0.25
@@ -73,10 +75,11 @@ func _stop_counting() -> void:
 func _sample(api: TandemMultiplayer, seconds: float) -> void:
 	_meter.sample(api.world, seconds)
 	_graphs.push(api.session.get_stats(), _meter.corrections)
-	var cells := _largest(_meter.by_object) + _largest(_meter.by_property)
+	var of_objects := _largest(_meter.by_object)
+	var cells := of_objects + _largest(_meter.by_property)
 	if _meter.last_mismatch:
 		cells.append_array(["Last mismatch", _meter.last_mismatch])
-	_show_cells(cells)
+	_show_cells(cells, of_objects.size())
 
 
 ## Returns a name and a rate for each of [member rows], blank where there are too few.
@@ -84,13 +87,13 @@ func _largest(rates: Dictionary[String, float]) -> PackedStringArray:
 	var names := rates.keys()
 	names.sort_custom(func(a: String, b: String) -> bool: return rates[a] > rates[b])
 	var cells := PackedStringArray()
-	for key: String in names.slice(0, rows):
+	for key: String in names.slice(0, clampi(rows, 0, names.size())):
 		cells.append_array([key, "%.0f B/s" % rates[key]])
-	cells.resize(maxi(rows, 0) * 2)
+	cells.resize(maxi(cells.size(), mini(maxi(rows, 0), _MOST_BLANK_ROWS) * 2))
 	return cells
 
 
-func _show_cells(cells: PackedStringArray) -> void:
+func _show_cells(cells: PackedStringArray, object_cells: int) -> void:
 	while _table.get_child_count() < cells.size():
 		var label := Label.new()
 		label.add_theme_font_size_override(&"font_size", Graphs.Graph.FONT_SIZE)
@@ -104,4 +107,4 @@ func _show_cells(cells: PackedStringArray) -> void:
 		var label: Label = _table.get_child(i)
 		label.visible = i < cells.size()
 		label.text = cells[i] if label.visible else ""
-		label.modulate = Color.WHITE if i < rows * 2 else Color.LIGHT_SKY_BLUE
+		label.modulate = Color.WHITE if i < object_cells else Color.LIGHT_SKY_BLUE

@@ -78,6 +78,25 @@ func test_it_counts_corrections_and_names_the_cause():
 	)
 
 
+func test_rows_past_what_there_is_to_list_cost_nothing():
+	var server := host_session()
+	var client := await join_session()
+	var names := []
+	for i in 25:
+		for branch in [server, client]:
+			var home := Node.new()
+			home.name = "Home%d" % i
+			branch.add_child(home)
+			var talker := _add_talker(home)
+			if branch == server:
+				server.multiplayer.world.ticked.connect(func(tick): talker.story = str(tick))
+		names.append("Home%d/Talker" % i)
+	var stats := _add_stats(server)
+	stats.rows = 1000
+	await until(func(): return names.all(func(each): return each in _texts(stats)))
+	assert_eq(_texts(stats).size(), (25 + 20) * 2, "the objects, and one property with its blanks")
+
+
 func test_it_rests_while_hidden():
 	var stats := _add_stats(add_branch())
 	stats.hide()

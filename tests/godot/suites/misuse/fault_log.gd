@@ -1,8 +1,9 @@
 extends Logger
 ## Picks out the errors that no wrong call may cause: one that stops a script, and these.
 
-## A panic, an argument that got as far as the binding, and a call that the engine calls broken.
-const SIGNS := ["[panic", "panicked", "godot-rust", "Bug:"]
+## A panic, an argument that got as far as the binding, a call that the engine calls broken, and an
+## allocation that it was refused.
+const SIGNS := ["[panic", "panicked", "godot-rust", "Bug:", 'Parameter "mem']
 
 ## What is being tried, to name in a fault.
 var attempt := ""

@@ -1,7 +1,8 @@
 extends NetworkTestCase
 ## Calls all that reflection finds on a stage's classes, in each way that a script can get wrong.
 ##
-## Any error may come of that, but for those that fault_log.gd picks out.
+## Any error may come of that, but for those that fault_log.gd picks out. Nor may a call take
+## much memory, then or in the frames that follow.
 
 const FaultLog := preload("fault_log.gd")
 const Member := preload("member.gd")
@@ -12,6 +13,7 @@ const Surface := preload("res://suites/api/surface.gd")
 const BROADCASTS := true
 const FIXED_FPS := 60
 const TIMEOUT := 900.0
+const MOST_MIB_FOR_A_CALL := 128
 
 var stage: Stage
 var classes: Array
@@ -21,6 +23,8 @@ var busy_state: String
 var odd := OddValues.new()
 var errors := FaultLog.new()
 var calls := 0
+
+var _peak_mib := _read_peak_mib()
 
 
 func before_each():
@@ -64,6 +68,7 @@ func variations(member: Member, subject: Object) -> Array:
 
 
 func attempt(member: Member, subject: Object, variation: Array, where: String) -> Variant:
+	_weigh_last_attempt()
 	var arguments := sound_arguments(member, subject)
 	if variation:
 		var makers := odd_makers(subject, member.parameters[variation[0]])
@@ -74,7 +79,21 @@ func attempt(member: Member, subject: Object, variation: Array, where: String) -
 	return member.use(subject, arguments)
 
 
+func _weigh_last_attempt():
+	var before := _peak_mib
+	_peak_mib = _read_peak_mib()
+	if _peak_mib - before > MOST_MIB_FOR_A_CALL:
+		errors.faults["it took %d MiB" % (_peak_mib - before)] = errors.attempt
+
+
+## The most memory that has been resident at once.
+func _read_peak_mib() -> int:
+	var status := FileAccess.open("/proc/self/status", FileAccess.READ).get_buffer(4096)
+	return status.get_string_from_ascii().get_slice("VmHWM:", 1).get_slice("kB", 0).to_int() >> 10
+
+
 func _finish():
+	_weigh_last_attempt()
 	stage.clear()
 	stage = null
 	odd.release()
