@@ -23,19 +23,20 @@ OPTIONS = {
 }
 
 
-def follow(scratch: Path, run: Future[suite.Outcome]) -> None:
-    """Prints what the suite prints, as it does."""
-    shown = 0
+def follow(scratch: Path, run: Future[suite.Outcome]) -> set[str]:
+    """Prints each round as it ends, and returns those lines. The last may end with the suite."""
+    shown: set[str] = set()
     while not wait([run], timeout=1).done:
         for log in scratch.glob("*/suite.log"):
             try:
                 lines = log.read_text(errors="replace").split("\n")[:-1]
             except FileNotFoundError:
                 continue
-            for line in lines[shown:]:
-                if line.startswith("round "):
+            for line in lines:
+                if line.startswith("round ") and line not in shown:
                     print(line, flush=True)
-            shown = len(lines)
+                    shown.add(line)
+    return shown
 
 
 def soak(scratch: Path, seconds: float) -> suite.Outcome:
@@ -44,8 +45,12 @@ def soak(scratch: Path, seconds: float) -> suite.Outcome:
     source = f"const TIMEOUT := {seconds + SPARE_SECONDS}\n"
     with ThreadPoolExecutor(1) as pool:
         run = pool.submit(suite.run, godot, project, suite.Suite(SUITE, source, [TEST]))
-        follow(scratch, run)
-    return run.result()
+        shown = follow(scratch, run)
+    outcome = run.result()
+    for line in outcome.output.get(TEST, [])[-200:]:
+        if line not in shown:
+            print(line)
+    return outcome
 
 
 def main() -> int:
@@ -71,9 +76,6 @@ def main() -> int:
             outcome = soak(Path(scratch), plan["seconds"])
     except stage.StageError as error:
         sys.exit(f"error: {error}")
-    for line in outcome.output.get(TEST, [])[-200:]:
-        if not line.startswith("round "):
-            print(line)
     for reasons in outcome.failed.values():
         print("\n".join(f"error: {reason}" for reason in reasons), file=sys.stderr)
     print("FAILED" if outcome.failed else "passed")
