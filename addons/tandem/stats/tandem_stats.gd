@@ -89,7 +89,7 @@ func _largest(rates: Dictionary[String, float]) -> PackedStringArray:
 	var cells := PackedStringArray()
 	for key: String in names.slice(0, clampi(rows, 0, names.size())):
 		cells.append_array([key, "%.0f B/s" % rates[key]])
-	cells.resize(maxi(cells.size(), mini(maxi(rows, 0), _MOST_BLANK_ROWS) * 2))
+	cells.resize(maxi(cells.size(), clampi(rows, 0, _MOST_BLANK_ROWS) * 2))
 	return cells
 
 
