@@ -178,6 +178,15 @@ func start_program(path: String, arguments: Array) -> Program:
 	return program
 
 
+## The most memory that this process has had resident at once.
+static func peak_memory_kb() -> int:
+	var status := FileAccess.open("/proc/self/status", FileAccess.READ)
+	var line := ""
+	while not line.begins_with("VmHWM"):
+		line = status.get_line()
+	return line.to_int()
+
+
 ## Returns a new empty folder, which is removed after the suite.
 func make_folder() -> String:
 	var folder: String = _order.scratch.path_join(

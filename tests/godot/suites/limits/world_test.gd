@@ -51,11 +51,11 @@ func test_a_value_that_is_small_in_memory_and_vast_when_written_out_is_refused_e
 	var doubled := [0]
 	for i in 30:
 		doubled = [doubled, doubled]
-	var peak := _peak_kb()
+	var peak := peak_memory_kb()
 	for value in [texts, doubled]:
 		expect_error("larger than 1048576 bytes")
 		assert_eq(world_of(client).call_rpc("take", [value]), ERR_INVALID_PARAMETER)
-	assert_between(_peak_kb() - peak, 0, 50_000)
+	assert_between(peak_memory_kb() - peak, 0, 50_000)
 
 
 func test_a_property_past_its_size_keeps_its_last_value():
@@ -173,14 +173,6 @@ func _join_stock_server() -> Node:
 	branch.multiplayer.multiplayer_peer = link_of(stock).make_client(2)
 	await until(func(): return 1 in branch.multiplayer.get_peers())
 	return branch
-
-
-func _peak_kb() -> int:
-	var status := FileAccess.open("/proc/self/status", FileAccess.READ)
-	var line := ""
-	while not line.begins_with("VmHWM"):
-		line = status.get_line()
-	return line.to_int()
 
 
 func _nested(depth: int) -> Array:

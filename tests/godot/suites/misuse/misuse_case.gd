@@ -24,7 +24,7 @@ var odd := OddValues.new()
 var errors := FaultLog.new()
 var calls := 0
 
-var _peak_mib := _read_peak_mib()
+var _peak_mib := peak_memory_kb() >> 10
 
 
 func before_each():
@@ -81,15 +81,9 @@ func attempt(member: Member, subject: Object, variation: Array, where: String) -
 
 func _weigh_last_attempt():
 	var before := _peak_mib
-	_peak_mib = _read_peak_mib()
+	_peak_mib = peak_memory_kb() >> 10
 	if _peak_mib - before > MOST_MIB_FOR_A_CALL:
 		errors.faults["it took %d MiB" % (_peak_mib - before)] = errors.attempt
-
-
-## The most memory that has been resident at once.
-func _read_peak_mib() -> int:
-	var status := FileAccess.open("/proc/self/status", FileAccess.READ).get_buffer(4096)
-	return status.get_string_from_ascii().get_slice("VmHWM:", 1).get_slice("kB", 0).to_int() >> 10
 
 
 func _finish():
