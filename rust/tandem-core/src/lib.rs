@@ -14,6 +14,7 @@ pub mod rpc;
 pub mod screen;
 pub mod server;
 pub mod session;
+pub mod siblings;
 pub mod state;
 pub mod wire;
 

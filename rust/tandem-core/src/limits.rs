@@ -8,8 +8,12 @@ pub const UPDATE_BYTES: usize = 400;
 pub const VALUE_BYTES: usize = 1 << 20;
 /// How deep arrays and dictionaries nest in a value.
 pub const VALUE_DEPTH: usize = 32;
+/// The properties that one replica lists, and those that its stock synchronizers send with a spawn.
+pub const PROPERTIES: usize = 250;
+/// The input nodes of one object that others can see.
+pub const VISIBLE_INPUTS: usize = 16;
 /// The fields of one object, built-in ones included.
-pub const FIELDS: usize = 256;
+pub const FIELDS: usize = 2 * PROPERTIES + VISIBLE_INPUTS + 8;
 /// Distinct pairs of scene and property list in one world.
 pub const KINDS: usize = 1 << 16;
 /// The name of a call or an event.
@@ -37,3 +41,6 @@ pub const INPUT_REPEAT_SECONDS: f32 = 0.25;
 pub const EXTRAPOLATION_SECONDS: f32 = 0.1;
 /// How long, beyond one snapshot interval, a client may hold a snapshot before drawing it.
 pub const VIEW_DELAY_SECONDS: f32 = 0.25;
+/// Events that may wait on a client for their moment. Past either bound, all run at once.
+pub const WAITING_EVENTS: usize = 1 << 16;
+pub const WAITING_EVENT_BYTES: usize = 32 << 20;

@@ -32,6 +32,8 @@ pub struct Direct {
     get_transform: sys::GDExtensionMethodBindPtr,
     get_global_transform: sys::GDExtensionMethodBindPtr,
     get_transform_2d: sys::GDExtensionMethodBindPtr,
+    is_top_level: sys::GDExtensionMethodBindPtr,
+    is_top_level_2d: sys::GDExtensionMethodBindPtr,
     set_transform: sys::GDExtensionMethodBindPtr,
     rpc: sys::GDExtensionMethodBindPtr,
 }
@@ -115,6 +117,8 @@ impl Direct {
             get_transform: method("Node3D", "get_transform", 3229777777),
             get_global_transform: method("Node3D", "get_global_transform", 3229777777),
             get_transform_2d: method("CanvasItem", "get_transform", 3814499831),
+            is_top_level: method("Node3D", "is_set_as_top_level", 36873697),
+            is_top_level_2d: method("CanvasItem", "is_set_as_top_level", 36873697),
             set_transform: method("Node3D", "set_transform", 2952846383),
             rpc: method("MultiplayerAPI", "rpc", 2077486355),
             call: sys::interface_fn!(object_method_bind_ptrcall),
@@ -162,6 +166,16 @@ impl Direct {
             )
         };
         transform
+    }
+
+    /// `flat` for a `CanvasItem`.
+    #[inline]
+    pub unsafe fn is_top_level(&self, node: ObjectPtr, flat: bool) -> bool {
+        let (method, mut result) =
+            (if flat { self.is_top_level_2d } else { self.is_top_level }, 0u8);
+        // SAFETY: the method takes nothing and returns a `bool`.
+        unsafe { (self.call)(method, node, std::ptr::null(), from_mut(&mut result).cast()) };
+        result != 0
     }
 
     #[inline]

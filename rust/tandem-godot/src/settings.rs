@@ -91,10 +91,13 @@ settings! {
     /// The state that each client is sent in a second, or 0 for no limit. Past it, objects take
     /// turns by priority.
     BANDWIDTH_LIMIT: u32 = "bandwidth_limit", 0, RANGE "0,4294967295,1,hide_control,suffix:B/s";
-    /// Also sends each resting object about every two seconds, which undoes a client's own changes.
+    /// Also sends each resting object about every two seconds.
     INCREMENTAL_REPLICATION: bool = "incremental_replication", false;
     /// Every snapshot arrives, in order, whatever the limit. A client 30 seconds behind is dropped.
     RELIABLE_REPLICATION: bool = "reliable_replication", false;
+    /// The folders whose resources a client may name in a call or a property, such as `res://items`.
+    /// The server may name any.
+    CLIENT_RESOURCE_FOLDERS: PackedStringArray = "client_resource_folders", PackedStringArray::new();
 
     /// The first of the eight UDP ports on which rooms answer a search.
     SEARCH_FIRST_PORT: i32 = "search/first_port", 24770, RANGE "1,65528,1,hide_control";

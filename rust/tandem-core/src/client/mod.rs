@@ -4,60 +4,84 @@
 //! Local time is the count of physics steps, with the fraction of the next one that has passed.
 
 mod control;
+mod drawing;
 mod replica;
+mod replicas;
 mod reports;
 mod snapshot;
+mod timeline;
+mod values;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
 use ahash::AHashMap;
-use fixedbitset::FixedBitSet;
 
+pub use drawing::Drawing;
 pub use replica::Replica;
 
 use crate::clock::{LeadClock, Steps, Timing, ViewClock};
 use crate::input::{Frame, Input, InputSender, View};
+use crate::siblings::Order;
 use crate::state::codec::Decoded;
 use crate::wire::messages::{Report, Transient, Up, parse};
 use crate::wire::{
-    BitWriter, Call, CallMode, CallOrder, DecodeError, Origin, Outbox, Place, Topic,
+    BitWriter, Call, CallMode, CallOrder, DecodeError, Origin, Outbox, Place, Presence, Topic,
 };
 use crate::{NetId, PeerId, Tick};
 use replica::SharedKind;
+use replicas::Replicas;
 use snapshot::Received;
+use timeline::Timeline;
+
+/// Where the server has an object, and how a client comes by its node.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Spawned {
+    pub parent: Place,
+    pub name: String,
+    pub order: Order,
+    pub origin: Origin,
+}
 
 #[derive(Debug, PartialEq)]
 pub enum Event {
     /// The server's ticks a second.
     TickRate(u32),
+    /// States came reliably. Show them before a burst of more pushes them out of the history.
+    ReliableStates,
+    /// The server's tick emitted this on an object that this client owns. Unless its prediction had
+    /// it too, pass it to [`Client::schedule_call`] at once.
+    Foreseeable(Call),
+    /// Another client has made the object's node, or has lost it.
+    AudienceChanged(NetId, PeerId),
+
+    /// The events from here on come from [`Client::poll_due`].
+    ///
+    /// Show the state that is due, which the next event must find in place.
+    States,
     /// Load this scene, if there is one, and then call [`Client::scene_loaded`].
     Scene(Option<String>),
-    Spawned {
-        id: NetId,
-        parent: Place,
-        name: String,
-        origin: Origin,
-    },
-    /// It is gone or out of view.
+    Spawned(NetId, Spawned),
+    /// It is gone or out of view. Its last state can be read until the next poll.
     Despawned(NetId),
-    Removed {
-        place: Place,
-        removed: bool,
-    },
+    Presence(Place, Presence),
     Moved {
         id: NetId,
         parent: Place,
         name: String,
+        order: Order,
     },
+    Ordered(NetId, Order),
     OwnerChanged(NetId),
-    /// States came reliably. Show them before a burst of more pushes them out of the history.
-    ReliableStates,
     Call(Call),
+    /// One that was given to [`Client::hold_packet`].
+    Packet(Vec<u8>),
 }
 
 #[derive(Default)]
 pub struct Client {
+    /// Give it before the first packet. It tells which objects are this client's own.
+    pub local_id: Option<PeerId>,
     /// `None` until the server has said.
     timing: Option<Timing>,
     epoch: u32,
@@ -66,11 +90,8 @@ pub struct Client {
     view_clock: ViewClock,
     view: View,
     kinds: AHashMap<u32, Arc<SharedKind>>,
-    /// By slot. A despawned object stays until its slot is used again, for packets still on their way.
-    replicas: Vec<Replica>,
-    slots: AHashMap<NetId, u32>,
-    /// Slots that may look different in the next frame.
-    changing: FixedBitSet,
+    replicas: Replicas,
+    timeline: Timeline,
     last_parent: Place,
     controls: u32,
     received: Received,
@@ -80,6 +101,7 @@ pub struct Client {
     completing: Option<(Tick, u32)>,
     inputs: InputSender,
     reports: Vec<Report>,
+    has_reported_values: bool,
     call_order: CallOrder,
     reply_due: bool,
     replies: u32,
@@ -111,9 +133,9 @@ impl Client {
         self.view
     }
 
-    /// Every reliable message that the server sent up to this tick has come.
+    /// Every reliable event of the server's up to this tick has come, and has run.
     pub fn complete_tick(&self) -> Tick {
-        self.complete
+        self.complete.min(self.timeline.first_tick().map_or(Tick::MAX, |tick| tick - 1))
     }
 
     /// Takes in one packet, at `fraction` of the way to the next step. A malformed one changes nothing.
@@ -128,10 +150,10 @@ impl Client {
             Topic::Tick => self.receive_snapshot(now, payload, false),
             Topic::Control => self.receive_control(now, payload),
             Topic::Transient => {
-                if let Transient::Call { call, order } = parse(payload)?
+                if let Transient::Call { call, order, moment } = parse(payload)?
                     && self.call_order.admit(order).is_some()
                 {
-                    self.receive_call(call);
+                    self.schedule_unreliable(moment.unwrap_or_default(), call);
                 }
                 Ok(())
             }
@@ -139,6 +161,7 @@ impl Client {
         }
     }
 
+    /// The next event that has no moment to wait for. [`Client::poll_due`] has the others.
     pub fn poll_event(&mut self) -> Option<Event> {
         self.events.pop_front()
     }
@@ -210,7 +233,7 @@ impl Client {
             self.outbox.serialize(
                 PeerId::SERVER,
                 Topic::Transient,
-                &self.call_order.wrap(call, mode),
+                &self.call_order.wrap(call, mode, None),
             );
         }
     }
@@ -219,49 +242,23 @@ impl Client {
         self.send(&Up::Request(id));
     }
 
+    /// Says that the object's node is made, and holds stock synchronizers.
+    pub fn announce_node(&mut self, id: NetId) {
+        self.send(&Up::HasNode(id));
+    }
+
+    /// An object whose spawn has run, and whose despawn has not.
     pub fn replica(&self, id: NetId) -> Option<&Replica> {
-        self.replicas.get(*self.slots.get(&id)? as usize)
+        Some(&self.replicas[*self.replicas.shown.get(&id)?])
     }
 
     pub fn replica_mut(&mut self, id: NetId) -> Option<&mut Replica> {
-        self.replicas.get_mut(*self.slots.get(&id)? as usize)
+        let index = *self.replicas.shown.get(&id)?;
+        Some(&mut self.replicas[index])
     }
 
+    /// The objects that the server has in this client's view, whether or not their spawns have run.
     pub fn replicas(&self) -> impl Iterator<Item = &Replica> {
-        self.replicas.iter().filter(|replica| replica.live)
-    }
-
-    /// Has the object visited in the next frame even if nothing new comes for it.
-    pub fn mark_changing(&mut self, id: NetId) {
-        if let Some(&slot) = self.slots.get(&id) {
-            self.changing.insert(slot as usize);
-        }
-    }
-
-    /// The objects that [`Client::for_each_changing`] will visit, by slot.
-    pub fn changing(&self) -> impl Iterator<Item = (usize, &Replica)> {
-        self.changing.ones().map(|slot| (slot, &self.replicas[slot]))
-    }
-
-    /// Visits each object that may look different in this frame. `visit` returns whether to go on
-    /// visiting it although it has shown all that it has.
-    pub fn for_each_changing(&mut self, mut visit: impl FnMut(&mut Replica, f64, &Timing) -> bool) {
-        let Some(timing) = self.timing else {
-            return;
-        };
-        for (block, bits) in self.changing.as_mut_slice().iter_mut().enumerate() {
-            let mut left = *bits;
-            while left != 0 {
-                let bit = left.trailing_zeros();
-                left &= left - 1;
-                let replica = &mut self.replicas[block * usize::BITS as usize + bit as usize];
-                if !replica.live
-                    || (!visit(replica, self.view.time, &timing)
-                        && replica.is_settled(self.view.time, &timing))
-                {
-                    *bits &= !(1 << bit);
-                }
-            }
-        }
+        self.replicas.all.iter().filter(|replica| replica.live)
     }
 }

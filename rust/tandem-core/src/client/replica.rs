@@ -4,11 +4,14 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::reports::Reporter;
+use super::values::{Values, Version};
+use super::{Drawing, Spawned};
 use crate::clock::Timing;
 use crate::server::Traffic;
 use crate::state::codec::{Decoded, Update};
-use crate::state::{History, Layout, Sample, Span, Value};
-use crate::wire::Kind;
+use crate::state::{History, Layout, Sample, Source, Span};
+use crate::wire::messages::{Keyframe, Spawn, Write};
+use crate::wire::{Kind, Origin};
 use crate::{NetId, PeerId, Tick};
 
 pub(super) struct SharedKind {
@@ -17,79 +20,70 @@ pub(super) struct SharedKind {
     pub classes: Vec<u8>,
 }
 
-struct Version {
-    tick: Tick,
-    bytes: Value,
-    /// It is to be set even if it is the same as before, in case the game changed it.
-    forced: bool,
-}
-
-/// One value: the version that is shown, and those that wait for their tick.
-#[derive(Default)]
-struct Timeline {
-    shown: Option<Version>,
-    /// `shown` has not been handed to the game.
-    fresh: bool,
-    waiting: VecDeque<Version>,
-}
-
-impl Timeline {
-    fn advance(&mut self) {
-        let next = self.waiting.pop_front().expect("a version waits");
-        self.fresh |=
-            next.forced || self.shown.as_ref().is_none_or(|shown| shown.bytes != next.bytes);
-        self.shown = Some(next);
-    }
-}
-
 /// What every update reads comes first, to share a cache line.
 #[repr(C, align(64))]
 pub struct Replica {
     pub(super) history: History,
     pub(super) kind: Arc<SharedKind>,
-    /// Updates up to this tick were for another object in the slot, or under another parent.
+    /// Updates up to this tick were for another object in the slot.
     pub(super) since: Tick,
     /// A small number that no other object of this client has at the same time.
-    pub slot: u32,
+    pub index: u32,
+    /// It is drawn from this tick on, and not yet from that: it changes parent in both.
+    drawn_from: Tick,
+    drawn_until: Tick,
+    /// The server has it in this client's view; the game has had its spawn and not its despawn.
     pub(super) live: bool,
+    pub(super) is_shown: bool,
     /// Some value may have a version that was not handed over.
     values_pending: bool,
     /// The lanes were sent whole, in case the game changed them.
     refreshed: bool,
     /// The bits of state that have come.
     pub bits: u64,
+    /// By which packets name it.
+    pub slot: u32,
     pub id: NetId,
     pub owner: PeerId,
-    value_bits: Vec<u64>,
+    /// The owner once all handovers that have come have run.
+    pub(super) next_owner: PeerId,
     pub(super) grant: u32,
     pub(super) reporter: Option<Reporter>,
-    values: Vec<Timeline>,
+    /// Until its spawn runs.
+    pub(super) spawn: Option<Box<Spawned>>,
+    /// The ticks of the moves that have come and not run.
+    moves: VecDeque<Tick>,
+    pub(super) writes: VecDeque<Write>,
+    /// The other clients that have its node, if this one must know.
+    pub audience: Vec<PeerId>,
+    values: Values,
     teleports: VecDeque<Tick>,
 }
 
 impl Replica {
-    pub(super) fn new(
-        id: NetId,
-        slot: u32,
-        owner: PeerId,
-        kind: Arc<SharedKind>,
-        timing: &Timing,
-    ) -> Self {
-        let values = kind.kind.layout.values.len();
+    pub(super) fn new(spawn: &Spawn, kind: Arc<SharedKind>, timing: &Timing) -> Self {
         Self {
-            id,
-            slot,
-            owner,
+            id: spawn.id,
+            slot: spawn.slot,
+            index: 0,
+            owner: spawn.owner,
+            next_owner: spawn.owner,
             bits: 0,
-            value_bits: vec![0; values],
             values_pending: false,
             refreshed: false,
             live: true,
-            grant: 0,
-            since: 0,
+            is_shown: false,
+            grant: spawn.grant,
+            since: spawn.tick,
+            drawn_from: Tick::MAX,
+            drawn_until: Tick::MAX,
             history: History::new(kind.classes.len(), timing.history() + 2),
             reporter: None,
-            values: std::iter::repeat_with(Timeline::default).take(values).collect(),
+            spawn: None,
+            moves: VecDeque::new(),
+            writes: VecDeque::new(),
+            audience: Vec::new(),
+            values: Values::new(kind.kind.layout.values.len()),
             teleports: VecDeque::new(),
             kind,
         }
@@ -118,37 +112,113 @@ impl Replica {
         forced: bool,
         timing: &Timing,
     ) {
-        self.history.insert(Sample {
-            tick,
-            resting: update.resting,
-            lanes: &decoded.lanes[update.lanes.clone()],
-        });
+        let lanes = &decoded.lanes[update.lanes.clone()];
+        self.history.insert(Sample { tick, resting: update.resting, lanes });
         self.refreshed |= forced;
-        if let Some(teleport) =
-            update.teleport.filter(|teleport| !self.teleports.contains(teleport))
-        {
+        self.add_extras(tick, update.teleport, decoded.values_of(update), forced, timing);
+    }
+
+    pub(super) fn fits(&self, keyframe: &Keyframe) -> bool {
+        keyframe.lanes.as_ref().is_none_or(|(lanes, _)| lanes.len() == self.kind.classes.len())
+            && self.has_values(&keyframe.values)
+    }
+
+    pub(super) fn has_values(&self, values: &[(u32, Vec<u8>)]) -> bool {
+        values.iter().all(|(index, _)| (*index as usize) < self.layout().values.len())
+    }
+
+    /// It must [fit](Self::fits).
+    pub(super) fn apply_keyframe(&mut self, keyframe: &Keyframe, timing: &Timing) {
+        if let Some((lanes, resting)) = &keyframe.lanes {
+            self.history.insert(Sample { tick: keyframe.tick, resting: *resting, lanes });
+        }
+        let values = keyframe.values.iter().map(|(index, bytes)| (*index as usize, &bytes[..]));
+        self.add_extras(keyframe.tick, keyframe.teleport, values, false, timing);
+    }
+
+    #[inline]
+    fn add_extras<'a>(
+        &mut self,
+        tick: Tick,
+        teleport: Option<Tick>,
+        values: impl Iterator<Item = (usize, &'a [u8])>,
+        forced: bool,
+        timing: &Timing,
+    ) {
+        if let Some(teleport) = teleport.filter(|teleport| !self.teleports.contains(teleport)) {
             if self.teleports.len() > timing.history() as usize {
                 self.teleports.pop_front();
             }
             self.teleports.push_back(teleport);
         }
-        for (index, bytes) in decoded.values_of(update) {
+        for (index, bytes) in values {
             self.values_pending = true;
-            self.value_bits[index] += 8 * bytes.len() as u64;
-            let timeline = &mut self.values[index];
-            if timeline.shown.as_ref().is_none_or(|shown| shown.tick <= tick) {
-                let position = timeline.waiting.partition_point(|version| version.tick <= tick);
-                timeline.waiting.insert(position, Version { tick, bytes: bytes.into(), forced });
-                if timeline.waiting.len() > timing.history() as usize {
-                    timeline.advance();
-                }
-            }
+            let version = Version { tick, bytes: bytes.into(), forced };
+            self.values.insert(index, version, timing.history() as usize);
         }
+    }
+
+    /// Its spawn belongs to this tick.
+    pub(super) fn begin_at(&mut self, tick: Tick) {
+        self.drawn_from = tick;
+    }
+
+    pub(super) fn is_due(&self, released: Tick) -> bool {
+        self.drawn_from <= released
+    }
+
+    pub(super) fn is_gone(&self) -> bool {
+        !self.is_shown && self.spawn.is_none()
+    }
+
+    pub(super) fn has_cause(&self) -> bool {
+        self.spawn
+            .as_ref()
+            .is_some_and(|it| matches!(it.origin, Origin::Spawned { cause: Some(_), .. }))
+    }
+
+    pub(super) fn add_move(&mut self, tick: Tick) {
+        self.moves.push_back(tick);
+        self.drawn_until = self.moves[0];
+    }
+
+    pub(super) fn finish_move(&mut self) {
+        self.drawn_from = self.moves.pop_front().unwrap_or(self.drawn_from);
+        self.drawn_until = self.moves.front().copied().unwrap_or(Tick::MAX);
+    }
+
+    /// Whether its newest state is under a parent that the game has not given it yet, or is its last.
+    pub fn is_leaving(&self) -> bool {
+        !self.live || !self.moves.is_empty()
+    }
+
+    pub(super) fn hand_over(&mut self, owner: PeerId, grant: u32) {
+        (self.owner, self.grant, self.reporter) = (owner, grant, None);
+        self.writes.retain(|write| write.grant > grant);
+    }
+
+    /// Whether `peer` simulates or predicts it, or is about to.
+    pub(super) fn is_run_by(&self, peer: PeerId) -> bool {
+        let is_predicted = || {
+            let index = self.layout().value_index(&Source::Predicted);
+            index.and_then(|index| self.value_at(index, Tick::MAX)).is_some_and(|it| !it.is_empty())
+        };
+        [self.owner, self.next_owner].contains(&peer)
+            && (self.layout().owner_authority || is_predicted())
     }
 
     #[inline]
     pub fn newest(&self) -> Sample<'_> {
         self.history.get(0).expect("an object is born with a sample")
+    }
+
+    /// The newest sample under the parent that the game has given it.
+    #[inline]
+    pub fn latest(&self) -> Sample<'_> {
+        if self.drawn_until == Tick::MAX {
+            return self.newest();
+        }
+        self.history.at(self.drawn_until.saturating_sub(1)).unwrap_or(self.newest())
     }
 
     /// Whether it teleported after tick `from`, up to tick `to`.
@@ -160,52 +230,81 @@ impl Replica {
     #[inline]
     pub fn span(&self, time: f64, timing: &Timing) -> Span<'_> {
         if !self.layout().interpolated {
-            return Span::hold(self.newest());
+            return Span::hold(self.latest());
         }
-        let newer = self.history.newer_than(time as Tick);
+        let time = time.max(self.drawn_from.into());
+        let newer = self.history.newer_than((time as Tick).min(self.drawn_until.saturating_sub(1)));
         let next = newer.checked_sub(1).and_then(|age| self.history.get(age));
-        let samples = [self.history.get(newer + 1), self.history.get(newer), next];
-        Span::around(time, samples, timing, |from, to| self.jumps(from, to))
-            .expect("an object is born with a sample")
+        let (last, next) = (self.history.get(newer), next.filter(|it| it.tick < self.drawn_until));
+        // Nothing follows the last state of an object that is going.
+        let earlier = self.history.get(newer + 1).filter(|_| self.live);
+        Span::around(time, [earlier, last, next], timing, |from, to| self.jumps(from, to))
+            .unwrap_or(Span::hold(self.newest()))
+    }
+
+    /// The sample for lanes that step, where the motion shows `span`.
+    #[inline]
+    pub fn stepped<'a>(&'a self, span: &Span<'a>, drawing: &Drawing) -> Sample<'a> {
+        let current = span.current();
+        self.history.at(drawing.released).filter(|it| it.tick > current.tick).unwrap_or(current)
     }
 
     #[inline]
-    pub(super) fn is_settled(&self, time: f64, timing: &Timing) -> bool {
+    pub(super) fn is_settled(&self, drawing: &Drawing) -> bool {
         let newest = self.newest();
-        let coasting = if newest.resting { 0.0 } else { timing.extrapolation() };
-        !self.layout().interpolated || time >= f64::from(newest.tick) + coasting
+        let coasting = if newest.resting { 0.0 } else { drawing.timing.extrapolation() };
+        !self.values_pending
+            && (!self.layout().owner_authority || self.writes.is_empty())
+            && (!self.layout().interpolated || drawing.time >= f64::from(newest.tick) + coasting)
     }
 
-    /// Hands over each change of a value up to `tick`, once, in order of tick.
+    /// Whether [`Replica::take_values`] may have anything.
     #[inline]
-    pub fn take_values(&mut self, tick: Tick, mut change: impl FnMut(usize, &[u8])) {
-        while self.values_pending {
-            for (index, timeline) in self.values.iter_mut().enumerate() {
-                if let Some(shown) =
-                    timeline.shown.as_ref().filter(|_| std::mem::take(&mut timeline.fresh))
-                {
-                    change(index, &shown.bytes);
-                }
-            }
-            let waiting =
-                self.values.iter().filter_map(|timeline| Some(timeline.waiting.front()?.tick));
-            let next = waiting.min();
-            self.values_pending = next.is_some();
-            let Some(next) = next.filter(|&next| next <= tick) else {
-                return;
-            };
-            for timeline in &mut self.values {
-                if timeline.waiting.front().is_some_and(|version| version.tick == next) {
-                    timeline.advance();
-                }
-            }
-        }
+    pub fn has_pending_values(&self) -> bool {
+        self.values_pending
     }
 
-    /// Makes `take_values` hand over every value again, for a new node.
-    pub fn refresh_values(&mut self) {
-        self.values.iter_mut().for_each(|timeline| timeline.fresh = true);
+    /// Hands over each change of a value that is due, once, in order of tick. `drawn` is the tick of
+    /// the sample that is shown, or `None` for the newest of everything.
+    #[inline]
+    pub fn take_values(
+        &mut self,
+        drawn: Option<Tick>,
+        drawing: &Drawing,
+        change: impl FnMut(usize, Tick, &[u8]),
+    ) {
+        if !self.values_pending {
+            return;
+        }
+        let layout = &self.kind.kind.layout;
+        let (blended, stepping) = match drawn.filter(|_| layout.interpolated) {
+            Some(drawn) => (drawn, drawing.values_until(drawn.max(drawing.time as Tick))),
+            None => (self.drawn_until.saturating_sub(1), Tick::MAX),
+        };
+        let is_due = |index: usize, version: &Version| match layout.values[index].blended {
+            true => version.tick <= blended,
+            false => version.tick <= stepping && !drawing.must_hold(version.tick, &version.bytes),
+        };
+        self.values_pending = self.values.take(is_due, change);
+    }
+
+    /// Makes `take_values` hand over every value again, as of `tick` or later: for a new node.
+    pub fn restart_values(&mut self, tick: Tick) {
+        self.values.restart(tick.max(self.since));
         self.values_pending = true;
+    }
+
+    /// The next of the server's writes to an object that this client simulates, if it is due.
+    /// Reports count for the fields in it from now on.
+    pub fn take_write(&mut self, drawing: &Drawing) -> Option<Write> {
+        let until = self.drawn_until;
+        let write = self.writes.pop_front_if(|write| {
+            let mut values = write.values.iter();
+            write.tick < until && !values.any(|(_, bytes)| drawing.must_hold(write.tick, bytes))
+        })?;
+        self.grant = self.grant.max(write.grant);
+        self.reporter.iter_mut().for_each(Reporter::forget_lanes);
+        Some(write)
     }
 
     /// Whether the pose is to be set even if it is as before.
@@ -214,22 +313,12 @@ impl Replica {
     }
 
     pub fn traffic(&self) -> Traffic {
-        Traffic { total: self.bits, values: self.value_bits.clone() }
-    }
-
-    fn version_at(&self, index: usize, tick: Tick) -> Option<&Version> {
-        let timeline = self.values.get(index)?;
-        timeline
-            .waiting
-            .iter()
-            .rev()
-            .find(|version| version.tick <= tick)
-            .or(timeline.shown.as_ref())
+        Traffic { total: self.bits, values: self.values.bits() }
     }
 
     /// A value as of `tick`, which is no earlier than the last one taken.
     pub fn value_at(&self, index: usize, tick: Tick) -> Option<&[u8]> {
-        Some(&self.version_at(index, tick)?.bytes)
+        Some(&self.values.at(index, tick)?.bytes)
     }
 
     /// For a value that changes between two samples: both versions, and how far `time` is between.
@@ -240,7 +329,7 @@ impl Replica {
         time: f64,
         timing: &Timing,
     ) -> Option<(&[u8], &[u8], f64)> {
-        let (old, new) = (self.version_at(index, from)?, self.version_at(index, to)?);
+        let (old, new) = (self.values.at(index, from)?, self.values.at(index, to)?);
         // One that was not being sent was at rest until the snapshot before.
         let start =
             if old.tick == from { from } else { from.max(to.saturating_sub(timing.interval)) };

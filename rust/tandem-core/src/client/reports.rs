@@ -14,14 +14,20 @@ use crate::{NetId, PeerId, limits};
 pub(super) struct Reporter {
     serial: u32,
     lanes: Vec<i32>,
-    values: Vec<Option<Value>>,
     /// The lanes have gone only unreliably.
     unsure: bool,
 }
 
+impl Reporter {
+    /// The server may have ignored them.
+    pub fn forget_lanes(&mut self) {
+        self.lanes.clear();
+    }
+}
+
 impl Client {
-    /// Gives this tick's state of an owned object, in the server's layout. A value of `None` is
-    /// left as it is.
+    /// Gives this tick's state of an owned object, in the server's layout: its lanes, and the values
+    /// that have changed.
     pub fn report(&mut self, id: NetId, lanes: &[i32], values: &[Option<Value>], teleported: bool) {
         let (tick, step) = (self.tick(), self.step);
         let Some(replica) = self.replica_mut(id) else {
@@ -32,15 +38,10 @@ impl Client {
             (replica.kind.classes.len(), replica.layout().values.len())
         );
         let reporter = replica.reporter.get_or_insert_default();
-        reporter.values.resize(values.len(), None);
-        let changes = values
-            .iter()
-            .zip(&reporter.values)
-            .map(|(new, old)| new.as_deref().filter(|_| new != old));
+        let (changes, has_changes) =
+            (values.iter().map(Option::as_deref), values.iter().any(Option::is_some));
         let moved = reporter.lanes != lanes;
-        let reliable = teleported
-            || (reporter.unsure && !moved)
-            || changes.clone().any(|change| change.is_some());
+        let reliable = teleported || (reporter.unsure && !moved) || has_changes;
         if !reliable && !moved {
             return;
         }
@@ -55,13 +56,9 @@ impl Client {
         reporter.serial = (reporter.serial + 1).max(step);
         reporter.unsure = !reliable;
         lanes.clone_into(&mut reporter.lanes);
-        for (old, new) in
-            reporter.values.iter_mut().zip(values).filter(|(_, new)| reliable && new.is_some())
-        {
-            old.clone_from(new);
-        }
         let report =
             Report { object: id, grant: replica.grant, serial: reporter.serial, tick, state };
+        self.has_reported_values |= has_changes;
         if reliable {
             self.send(&Up::Report(report));
         } else {
@@ -69,12 +66,21 @@ impl Client {
         }
     }
 
+    /// Before a call, which must find the reported values in place on the server.
+    pub fn flush_reports(&mut self) {
+        if std::mem::take(&mut self.has_reported_values) {
+            self.send(&Up::FlushReports);
+        }
+    }
+
     /// Gives the object back to the server, in the state that was last reported.
     pub fn release_ownership(&mut self, id: NetId) {
         if let Some(replica) = self.replica(id)
             && let Some(reporter) = replica.reporter.as_ref().filter(|reporter| reporter.unsure)
+            && reporter.lanes.len() == replica.kind.classes.len()
         {
-            let (lanes, values) = (reporter.lanes.clone(), reporter.values.clone());
+            let (lanes, values) =
+                (reporter.lanes.clone(), vec![None; replica.layout().values.len()]);
             self.report(id, &lanes, &values, false);
         }
         self.send(&Up::Release(id));

@@ -11,7 +11,7 @@ use crate::wire::{BitReader, DecodeError, widen};
 
 /// An update that waits for the rest of its packet to decode.
 pub(super) struct Pending {
-    slot: u32,
+    index: u32,
     /// It had no baseline, as a refresh has none.
     whole: bool,
     bits: u32,
@@ -84,11 +84,12 @@ impl Received {
     }
 }
 
-/// Where nearly every slot has an update, starts loading what the next ones will need.
+/// Where nearly every slot has an update, starts loading what the next ones will need. Their
+/// indices mostly follow each other too.
 #[inline]
-fn prefetch(replicas: &[Replica], slot: usize, Baseline { age, gap }: Baseline) {
-    prefetch_index(replicas, slot + 8);
-    if let Some(replica) = replicas.get(slot + 4) {
+fn prefetch(replicas: &[Replica], index: usize, Baseline { age, gap }: Baseline) {
+    prefetch_index(replicas, index + 8);
+    if let Some(replica) = replicas.get(index + 4) {
         let near = i32::from(age) - 1;
         [-1, 0, near, near + i32::from(gap)]
             .into_iter()
@@ -116,10 +117,10 @@ impl Client {
             return Ok(());
         }
         for pending in self.updates.drain(..) {
-            let replica = &mut self.replicas[pending.slot as usize];
+            let replica = &mut self.replicas[pending.index];
             replica.apply(header.tick, &pending.update, &self.decoded, pending.whole, &timing);
             replica.bits += u64::from(pending.bits);
-            self.changing.insert(pending.slot as usize);
+            self.replicas.changing.insert(pending.index as usize);
         }
         if is_new {
             self.received.insert(number, |lost| self.view_clock.loss.count(lost));
@@ -157,10 +158,10 @@ impl Client {
         while let Some(slot) = cursor.read(reader)? {
             let replica = self
                 .replicas
-                .get(slot as usize)
+                .in_slot(slot)
                 .ok_or(DecodeError::Malformed("an update is for no object"))?;
             if header.stride == 0 {
-                prefetch(&self.replicas, slot as usize, cursor.baseline);
+                prefetch(&self.replicas.all, replica.index as usize, cursor.baseline);
             }
             let start = reader.position();
             let head = Head::read(reader)?;
@@ -188,7 +189,7 @@ impl Client {
                 reader,
             )?;
             self.updates.push(Pending {
-                slot,
+                index: replica.index,
                 whole,
                 bits: (reader.position() - start) as u32,
                 update,

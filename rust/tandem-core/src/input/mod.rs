@@ -5,6 +5,7 @@ mod codec;
 mod frame;
 mod sender;
 mod view;
+mod watched;
 
 pub(crate) use buffer::InputBuffer;
 pub use buffer::{Input, InputStats};
@@ -12,3 +13,4 @@ pub use codec::read_frames;
 pub use frame::{Channel, Frame};
 pub(crate) use sender::InputSender;
 pub use view::View;
+pub use watched::Watched;

@@ -45,6 +45,8 @@ pub trait Tree {
     fn local_id(&self) -> PeerId;
     fn has_replicas(&self) -> bool;
     fn find(&self, path: &str) -> Option<NodeKey>;
+    /// Whether the node is alive and in the tree.
+    fn exists(&self, node: NodeKey) -> bool;
     /// `method` is the engine's number for it.
     fn standing(&self, caller: PeerId, node: NodeKey, method: u16) -> Standing;
     /// A call is about to run, and counts against the caller's calls in Tandem's format too.
@@ -161,6 +163,20 @@ impl<L: Copy> Screen<L> {
                     Standing::Refused => Some(Verdict::Withhold),
                 }
                 .unwrap_or_else(|| readdressed.map_or(Verdict::Pass, Verdict::Replace))
+            }
+            // Its sender hears of a despawn a round trip late, and the engine would log each state.
+            Some(Command::Sync) if tree.has_replicas() => {
+                let paths = self.senders.get(&caller).map(|sender| &sender.paths);
+                let is_gone = |number| {
+                    let known = paths.and_then(|paths| paths.get(&number));
+                    known.is_some_and(|(node, path)| {
+                        !tree.exists(*node) && tree.find(path).is_none()
+                    })
+                };
+                match packet::drop_states(arrival.bytes, start, is_gone) {
+                    Some(rest) if rest.is_empty() => Verdict::Withhold,
+                    rest => rest.map_or(Verdict::Pass, Verdict::Replace),
+                }
             }
             _ => Verdict::Pass,
         }

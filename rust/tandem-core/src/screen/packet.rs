@@ -1,10 +1,11 @@
-//! The two packets of `SceneMultiplayer` that lead to a call, read as the engine reads them.
+//! The packets of `SceneMultiplayer` that name a node, read as the engine reads them.
 
 use crate::PeerId;
 
 const COMMAND_MASK: u8 = 7;
 const CALL: u8 = 0;
 const NAME_PATH: u8 = 1;
+const SYNC: u8 = 6;
 const SYSTEM: u8 = 7;
 const RELAY: u8 = 3;
 /// The command, `RELAY`, and a peer: on the way to the server the target, and from it the source.
@@ -36,13 +37,15 @@ pub(super) enum Command<'a> {
         node: Target<'a>,
         method: u16,
     },
+    /// States of stock synchronizers.
+    Sync,
 }
 
 /// False for nearly all ordinary traffic, and quick to tell.
 #[inline]
 pub fn may_concern(from: PeerId, packet: &[u8]) -> bool {
     match packet.first().map(|first| first & COMMAND_MASK) {
-        Some(CALL | NAME_PATH) => from != PeerId::SERVER,
+        Some(CALL | NAME_PATH | SYNC) => from != PeerId::SERVER,
         Some(SYSTEM) => packet.get(1) == Some(&RELAY),
         _ => false,
     }
@@ -87,6 +90,7 @@ impl<'a> Command<'a> {
                 let (number, path) = split_number(packet.get(NAME_HEADER_BYTES..)?, 4)?;
                 Some(Self::Name { number, path: until_nul(path) })
             }
+            SYNC => Some(Self::Sync),
             CALL => {
                 let (number, rest) = split_call(packet)?;
                 let (method, _) =
@@ -109,4 +113,29 @@ pub(super) fn readdress(packet: &[u8], start: usize, path: &str) -> Option<Vec<u
     let first = call[0] & !NODE_SIZE_MASK | 2 << NODE_SIZE_SHIFT;
     let number = BY_PATH | (1 + 4 + rest.len()) as u32;
     Some([header, &[first], &number.to_le_bytes(), rest, path.as_bytes(), &[0]].concat())
+}
+
+/// The [`Command::Sync`] that starts at `start` in `packet`, without the states of the synchronizers
+/// whose numbers are `gone`. `None` if that leaves it as it is, and no bytes if it leaves no state.
+pub(super) fn drop_states(
+    packet: &[u8],
+    start: usize,
+    gone: impl Fn(u32) -> bool,
+) -> Option<Vec<u8>> {
+    const DELTA: u8 = 1 << 4;
+    // Each state follows a number, in a delta a mask of properties, and a size.
+    let (header, size_at) = if packet.get(start)? & DELTA == 0 { (3, 4) } else { (1, 12) };
+    let (header, mut rest) = packet.split_at_checked(start + header)?;
+    let mut kept = header.to_vec();
+    while !rest.is_empty() {
+        let (number, size) = (split_number(rest, 4)?.0, split_number(rest.get(size_at..)?, 4)?.0);
+        let state = rest.split_off(..(size as usize).checked_add(size_at + 4)?)?;
+        if number & BY_PATH == 0 || !gone(number ^ BY_PATH) {
+            kept.extend_from_slice(state);
+        }
+    }
+    if kept.len() == header.len() {
+        kept.clear();
+    }
+    (kept.len() < packet.len()).then_some(kept)
 }

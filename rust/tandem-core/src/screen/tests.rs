@@ -23,6 +23,10 @@ impl Tree for Nodes {
         true
     }
 
+    fn exists(&self, node: NodeKey) -> bool {
+        self.paths.borrow()[node.0 as usize].is_some()
+    }
+
     fn find(&self, path: &str) -> Option<NodeKey> {
         self.paths.borrow().iter().position(|&own| own == Some(path)).map(|at| NodeKey(at as i64))
     }

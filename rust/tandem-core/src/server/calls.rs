@@ -3,13 +3,14 @@
 use super::Server;
 use super::interest::Filter;
 use super::viewer::Stage;
-use crate::wire::messages::Down;
+use crate::wire::messages::{Down, Moment};
 use crate::wire::{Call, CallMode, Callee, Topic};
 use crate::{PeerId, limits};
 
 impl Server {
     /// Sends a call to one client. A reliable one waits for a client that is not ready for it.
     pub fn call(&mut self, to: PeerId, call: &Call, mode: CallMode) {
+        let tick = self.moment();
         let Some(viewer) = self.viewers.get_mut(&to) else {
             return;
         };
@@ -33,15 +34,22 @@ impl Server {
             }
             return;
         }
+        let filter = Filter::new(viewer, &self.objects, &self.foci, &self.config);
         if let Some(object) = object.flatten() {
-            let filter = Filter::new(to, &self.objects, &self.foci, &self.config);
             if !filter.wants(object, viewer) {
                 return;
             }
             if !viewer.has(object.id.index) {
                 viewer.enter_family(object, &filter, self.captured, &mut self.outbox);
             }
+            if self.config.bandwidth_limit > 0 {
+                viewer.open.called.extend(viewer.slot_of(object.id.index));
+            }
         }
+        if viewer.stale || !viewer.doubtful.is_clear() || filter.uses_distance() {
+            viewer.enter_mentioned([&call.arguments[..]], &filter, self.captured, &mut self.outbox);
+        }
+        self.has_events = true;
         // While the spawn is unconfirmed, an unreliable call could overtake it and be dropped.
         let unconfirmed = |object: &super::objects::Object| {
             viewer.slot_of(object.id.index).is_some_and(|slot| {
@@ -53,9 +61,14 @@ impl Server {
         if mode == CallMode::Reliable
             || (mode == CallMode::Unreliable && object.flatten().is_some_and(unconfirmed))
         {
-            viewer.control(&Down::Call(call.clone()), self.tick, &mut self.outbox);
+            viewer.event(&Down::Call(call.clone()), self.tick, &mut self.outbox);
         } else {
-            let message = viewer.call_order.wrap(call.clone(), mode);
+            let moment = Moment { tick, controls: viewer.controls };
+            let message = viewer.call_order.wrap(call.clone(), mode, Some(moment));
+            viewer.open.unreliable = true;
+            // On its owner the call is not to wait for a snapshot.
+            viewer.open.reliable |= self.timing.interval > 1
+                && object.flatten().is_some_and(|object| self.objects.owner_of(object) == to);
             viewer.credit -= self.outbox.serialize(to, Topic::Transient, &message) as f32;
         }
         viewer.call_debt += credit - std::mem::replace(&mut viewer.credit, credit);

@@ -1,10 +1,10 @@
-//! Takes in the state of the objects. Call these between `begin_tick` and `finish_capture`.
+//! Takes in the state of the objects. Give lanes between `begin_tick` and `finish_capture`.
 
 use std::sync::Arc;
 
 use super::objects::SharedKind;
 use super::{KindId, Server, Traffic};
-use crate::state::{Sample, Source, codec};
+use crate::state::{Sample, Scope, Source, codec};
 use crate::wire::Kind;
 use crate::{NetId, Tick, limits};
 
@@ -25,7 +25,9 @@ impl Server {
             if index == limits::KINDS || !kind.layout.is_valid() {
                 return None;
             }
-            kinds.push(Arc::new(SharedKind { classes: codec::classes(&kind.layout), kind }));
+            let has_steps = kind.layout.lane_fields.iter().any(|field| !field.blended);
+            let classes = codec::classes(&kind.layout);
+            kinds.push(Arc::new(SharedKind { classes, has_steps, kind }));
         }
         Some(KindId(index as u32))
     }
@@ -43,55 +45,91 @@ impl Server {
             let upcoming = |ahead| Some(staged.objects.get::<usize>(position + ahead)?.0.index);
             self.objects.prefetch(upcoming, &[-1, 0]);
             let lanes = &staged.lanes[std::mem::replace(&mut start, end)..end];
-            if let Some(object) = self.objects.get_mut(id)
-                && object.history.get(0).is_some_and(|last| !last.lanes.iter().eq(lanes))
-            {
-                object.history.insert(Sample { tick: self.tick, resting: false, lanes });
-                self.unsettle(id.index, self.tick + 1);
-            }
+            self.file_lanes(id, lanes, self.tick);
         }
         staged.objects.clear();
         staged.lanes.clear();
         (self.staged, self.captured) = (staged, self.tick);
     }
 
+    #[inline]
+    fn file_lanes(&mut self, id: NetId, lanes: &[i32], tick: Tick) {
+        let Some(object) = self.objects.get_mut(id) else {
+            return;
+        };
+        let (last, kind) = (object.latest(), &object.kind);
+        if last.lanes.iter().eq(lanes) {
+            return;
+        }
+        let is_step = last.tick + 1 < tick
+            || (kind.has_steps && kind.kind.layout.steps_between(last.lanes, lanes));
+        object.history.insert(Sample { tick, resting: false, lanes });
+        if is_step {
+            object.lanes_stepped = tick;
+            self.objects.hot[id.index as usize].stepped = tick;
+        }
+        self.unsettle(id.index, tick, tick + 1);
+    }
+
+    /// For an object that is about to be despawned, and so will miss the next capture.
+    pub fn set_last_lanes(&mut self, id: NetId, lanes: &[i32]) {
+        self.file_lanes(id, lanes, self.moment());
+    }
+
     pub fn set_value(&mut self, id: NetId, index: usize, bytes: &[u8]) {
+        let now = self.moment();
         let Some(object) = self.objects.get_mut(id) else {
             return;
         };
         let (value, field) =
             (&mut object.details.values[index], &object.kind.kind.layout.values[index]);
-        let changed = value.bytes[..] != *bytes;
+        let (changed, scope) = (value.bytes[..] != *bytes, field.scope);
+        // An owner that predicts must hear that nothing happened, too.
+        let is_prediction = field.source == Source::Predicted;
         if changed {
             value.bytes.clear();
             value.bytes.extend_from_slice(bytes);
-            (value.changed, object.values_changed) = (self.tick, self.tick);
         }
-        // An owner that predicts must hear that nothing happened, too.
-        if field.owner_only && (changed || field.source == Source::Predicted) {
+        if scope == Scope::Spawn || !(changed || is_prediction) {
+            return;
+        }
+        if changed {
+            let is_motion = field.blended && (is_prediction || value.changed + 1 >= now);
+            (value.changed, object.values_changed) = (now, now);
+            if field.blended && !is_motion {
+                object.details.lanes_stepped = now;
+            }
+            if !is_motion {
+                self.objects.hot[id.index as usize].stepped = now;
+                self.pull_mentioned(id, bytes);
+            }
+        }
+        if scope == Scope::Owner {
             let hot = &mut self.objects.hot[id.index as usize];
-            hot.settles_for_owner = self.tick;
+            hot.settles_for_owner = now;
             if let Some(viewer) = self.viewers.get_mut(&hot.owner) {
                 viewer.wake(id.index);
             }
-        } else if changed {
-            self.unsettle(id.index, self.tick);
+        } else {
+            self.unsettle(id.index, now, now);
         }
     }
 
     /// This tick's pose does not follow from the last: nothing is drawn or rewound in between.
     pub fn teleport(&mut self, id: NetId) {
+        let now = self.moment();
         if let Some(object) = self.objects.get_mut(id) {
-            object.teleported = self.tick;
-            self.unsettle(id.index, self.tick);
+            (object.teleported, object.lanes_stepped) = (now, now);
+            self.objects.hot[id.index as usize].stepped = now;
+            self.unsettle(id.index, now, now);
         }
     }
 
     #[inline]
-    fn unsettle(&mut self, index: u32, until: Tick) {
+    fn unsettle(&mut self, index: u32, now: Tick, until: Tick) {
         let hot = &mut self.objects.hot[index as usize];
         // No client can have acknowledged this tick, so an object that keeps moving stays awake.
-        if hot.settles < self.tick {
+        if hot.settles < now {
             self.viewers.values_mut().for_each(|viewer| viewer.wake(index));
         }
         hot.settles = hot.settles.max(until);

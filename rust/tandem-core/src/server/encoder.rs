@@ -118,7 +118,7 @@ impl Encoder {
     }
 
     fn encode(&mut self, object: &Object, acked: [Tick; 2], for_owner: bool) -> Option<Baseline> {
-        let latest = object.history.get(0).expect("an object is born with a sample");
+        let latest = object.latest();
         let teleport = object.teleport_since(acked[0], self.tick);
         let values = || object.values_since(acked[0], for_owner);
         let extras = teleport.is_some()

@@ -41,9 +41,9 @@ impl Inbox {
     }
 }
 
-/// Reports come with every tick of every owned object, so only their bytes count.
+/// These come with every tick or spawn of an object, so only their bytes count.
 fn is_call(message: &Up) -> bool {
-    !matches!(message, Up::Report(_))
+    !matches!(message, Up::Report(_) | Up::FlushReports | Up::HasNode(_))
 }
 
 fn check_call(call: &Call) -> Result<(), DecodeError> {
@@ -82,7 +82,7 @@ impl Server {
                 Ok(())
             }
             Topic::Transient => match parse(payload)? {
-                Transient::Call { call, order } => {
+                Transient::Call { call, order, .. } => {
                     let allowed = viewer.inbox.pay(true, payload.len());
                     check_call(&call)?;
                     match viewer.call_order.admit(order).filter(|_| allowed) {
@@ -136,6 +136,8 @@ impl Server {
                 self.release_reports_of(object, Tick::MAX);
                 self.events.push_back(Event::OwnershipReleased(object));
             }
+            Up::FlushReports => self.release_values_of(from),
+            Up::HasNode(object) => self.join_audience(object, from),
             Up::Loaded { .. } | Up::Request(_) | Up::Release(_) => {}
         }
         Ok(())
@@ -168,12 +170,8 @@ impl Server {
         };
         (viewer.stage, viewer.stale) = (Stage::Loaded, true);
         let known = std::mem::take(&mut viewer.knows_removed);
-        for place in self.removed.iter().filter(|place| !known.contains(place)) {
-            viewer.control(
-                &Down::Removed { place: place.clone(), removed: true },
-                self.tick,
-                &mut self.outbox,
-            );
+        for (place, presence) in self.removed.iter().filter(|entry| !known.contains(entry)) {
+            viewer.event(&Down::Presence(place.clone(), *presence), self.tick, &mut self.outbox);
         }
         self.sweep_due = true;
         self.send_held_calls(peer);

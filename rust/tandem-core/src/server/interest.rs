@@ -7,15 +7,16 @@ use ahash::AHashMap;
 use glam::Vec3;
 
 use super::objects::{Object, Objects};
-use super::viewer::{Stage, Viewer};
+use super::viewer::{SPAWN_WINDOW, Stage, Viewer};
 use super::{Config, Server};
-use crate::wire::Origin;
-use crate::{NetId, PeerId};
+use crate::wire::value::mentions;
+use crate::wire::{Origin, Outbox};
+use crate::{NetId, PeerId, Tick};
 
 /// An object leaves a view this much further out than it enters, so that it does not flicker.
 const HYSTERESIS: f32 = 1.05;
-/// New objects wait while a client has this many reliable bytes unconfirmed.
-const SPAWN_WINDOW: usize = 256 << 10;
+/// The centre of a view that has never had one. Nothing is near it.
+const NOWHERE: Vec3 = Vec3::INFINITY;
 
 /// A view that is not the default one around the pawn.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -82,20 +83,36 @@ fn pawn_of(peer: PeerId, objects: &Objects, choice: Option<&Choice>) -> Option<N
 
 impl<'a> Filter<'a> {
     pub fn new(
-        peer: PeerId,
+        viewer: &Viewer,
         objects: &'a Objects,
         choices: &AHashMap<PeerId, Choice>,
         config: &Config,
     ) -> Self {
-        let choice = choices.get(&peer);
+        let (peer, choice) = (viewer.peer, choices.get(&viewer.peer));
         let (pawn, focus) =
             (pawn_of(peer, objects, choice), choice.map(|choice| choice.focus).unwrap_or_default());
-        let center = focus.center.or_else(|| objects.positions[pawn?.index as usize]);
+        let position = |id: &NetId| objects.positions[id.index as usize];
+        let center = focus
+            .center
+            .or_else(|| {
+                pawn.iter().chain(objects.owned.get(&peer).into_iter().flatten()).find_map(position)
+            })
+            .or(viewer.last_center.get());
+        viewer.last_center.set(center);
         let radius = focus.radius.unwrap_or(config.relevance_radius);
-        let sphere = center
-            .filter(|_| config.relevance_enabled && radius > 0.0)
-            .map(|center| (center, radius));
+        let uses_distance = config.relevance_enabled && radius > 0.0;
+        let sphere = uses_distance.then_some((center.unwrap_or(NOWHERE), radius));
         Self { peer, objects, pawn, sphere }
+    }
+
+    pub fn uses_distance(&self) -> bool {
+        self.sphere.is_some()
+    }
+
+    /// Whether neither it nor an object around it is hidden.
+    pub fn may_have(&self, object: &Object) -> bool {
+        std::iter::successors(Some(object), |object| self.objects.parent_of(object))
+            .all(|object| object.visibility.includes(self.peer))
     }
 
     pub fn wants(&self, object: &Object, viewer: &Viewer) -> bool {
@@ -150,6 +167,11 @@ impl Viewer {
 impl Server {
     pub fn pawn(&self, peer: PeerId) -> Option<NetId> {
         pawn_of(peer, &self.objects, self.foci.get(&peer))
+    }
+
+    /// Where the client last saw the world from.
+    pub fn view_center(&self, peer: PeerId) -> Option<Vec3> {
+        self.viewers.get(&peer)?.last_center.get()
     }
 
     /// `None` goes back to the first object that the peer owns.
@@ -231,10 +253,8 @@ impl Server {
         }
         let mut built = false;
         for viewer in self.viewers.values_mut().filter(|viewer| !viewer.stale) {
-            let filter = Filter::new(viewer.peer, &self.objects, &self.foci, &self.config);
+            let filter = Filter::new(viewer, &self.objects, &self.foci, &self.config);
             let Some((center, radius)) = filter.sphere else {
-                // It may just have lost its pawn, and so see everything.
-                viewer.stale = viewer.held.count_ones(..) < self.objects.iter().count();
                 continue;
             };
             if !std::mem::replace(&mut built, true) {
@@ -262,7 +282,8 @@ impl Server {
     /// Sends the spawns and despawns that are due, as far as each client's link has room.
     pub fn publish(&mut self) {
         let limited = self.config.bandwidth_limit > 0 && !self.config.reliable;
-        let mut order = Vec::new();
+        let (mut order, mut entered) = (Vec::new(), Vec::new());
+        (self.has_backlog, self.has_new_objects) = (false, false);
         for viewer in self.viewers.values_mut().filter(|viewer| viewer.stage >= Stage::Loading) {
             if viewer.stage == Stage::Loading {
                 // It is given nothing new, but loses what it may no longer have.
@@ -274,10 +295,10 @@ impl Server {
             if viewer.doubtful.is_clear() {
                 continue;
             }
-            let filter = Filter::new(viewer.peer, &self.objects, &self.foci, &self.config);
+            let filter = Filter::new(viewer, &self.objects, &self.foci, &self.config);
             order.extend(viewer.doubtful.ones().filter_map(|index| self.objects.at(index as u32)));
             viewer.doubtful.clear();
-            // Oldest first, so that siblings are in the server's order.
+            // In the order in which the server made them.
             order.sort_unstable_by_key(|object| object.serial);
             // Under a limit, spawns leave half of what is allowed to the updates.
             let floor = viewer.credit.max(0.0) / 2.0;
@@ -292,20 +313,71 @@ impl Server {
                         viewer.doubtful.insert(object.id.index as usize);
                     } else {
                         viewer.enter_family(object, &filter, self.captured, &mut self.outbox);
+                        entered.push(object);
                     }
                 }
             }
+            if viewer.doubtful.ones().any(|index| !viewer.has(index as u32)) {
+                self.has_backlog = true;
+                let values = entered.iter().flat_map(|object| object.all_values());
+                viewer.enter_mentioned(values, &filter, self.captured, &mut self.outbox);
+            }
+            entered.clear();
+        }
+        self.shrink_audiences();
+    }
+
+    /// A value of the object has changed. What it names must not wait behind other spawns, or for
+    /// the next sweep.
+    pub(super) fn pull_mentioned(&mut self, id: NetId, bytes: &[u8]) {
+        // Fewer bytes hold no id.
+        if bytes.len() < 4 || !(self.has_backlog || self.uses_distance()) {
+            return;
+        }
+        for named in mentions(bytes).into_iter().filter(|&named| self.objects.get(named).is_some())
+        {
+            for viewer in self.viewers.values_mut().filter(|viewer| viewer.has(id.index)) {
+                viewer.mentioned.push(named);
+            }
+        }
+    }
+
+    pub(super) fn publish_mentioned(&mut self) {
+        for viewer in self.viewers.values_mut().filter(|viewer| !viewer.mentioned.is_empty()) {
+            let filter = Filter::new(viewer, &self.objects, &self.foci, &self.config);
+            viewer.enter_mentioned([], &filter, self.captured, &mut self.outbox);
         }
     }
 }
 
 impl Viewer {
+    /// Spawns at once what `values` name, and what that names in turn, if the client is to have it.
+    pub(super) fn enter_mentioned<'a>(
+        &mut self,
+        values: impl IntoIterator<Item = &'a [u8]>,
+        filter: &Filter,
+        tick: Tick,
+        outbox: &mut Outbox,
+    ) {
+        self.mentioned.extend(values.into_iter().flat_map(mentions));
+        while let Some(id) = self.mentioned.pop() {
+            if let Some(object) = filter.objects.get(id)
+                && self.stage == Stage::Loaded
+                && !self.has(id.index)
+                && filter.wants(object, self)
+            {
+                self.enter_family(object, filter, tick, outbox);
+                self.mentioned.extend(object.all_values().flat_map(mentions));
+            }
+        }
+    }
+
     pub(super) fn enter_family(
         &mut self,
         object: &Object,
         filter: &Filter,
-        tick: crate::Tick,
-        outbox: &mut crate::wire::Outbox,
+        tick: Tick,
+        outbox: &mut Outbox,
     ) {
         self.enter(object, filter.objects, tick, outbox);
         if matches!(object.origin, Origin::Placed { .. }) || filter.position(object).is_none() {

@@ -1,11 +1,13 @@
 //! Objects come, move and go.
 
+use super::interest::Filter;
 use super::viewer::Stage;
 use super::{Description, Server};
 use crate::NetId;
+use crate::siblings::Order;
 use crate::state::{Sample, Value};
 use crate::wire::messages::Down;
-use crate::wire::{Origin, Place};
+use crate::wire::{Origin, Place, Presence};
 
 impl Server {
     /// An id for an object that is still being made. `None` if the world is full.
@@ -31,21 +33,25 @@ impl Server {
         if let Some(parent) = base.and_then(|base| self.objects.get_mut(base)) {
             parent.children.push(id.index);
         }
+        (self.has_events, self.has_new_objects) = (true, true);
         self.reconsider(id);
     }
 
     /// Removes the object and its descendants, or gives up a reserved id.
     pub fn despawn(&mut self, id: NetId) {
+        self.publish_new_objects();
+        self.children(id).into_iter().for_each(|child| self.despawn(child));
+        self.send_write(id);
         if let Some(object) = self.objects.get(id) {
-            for viewer in self.viewers.values_mut() {
+            let now = self.moment();
+            for viewer in self.viewers.values_mut().filter(|viewer| viewer.has(id.index)) {
+                let filter = Filter::new(viewer, &self.objects, &self.foci, &self.config);
+                if filter.may_have(object) {
+                    viewer.send_last_state(object, &self.objects, now, &mut self.outbox);
+                }
                 viewer.leave(object, &self.objects, self.tick, &mut self.outbox);
             }
-            let children: Vec<_> = object
-                .children
-                .iter()
-                .filter_map(|&child| Some(self.objects.at(child)?.id))
-                .collect();
-            children.into_iter().for_each(|child| self.despawn(child));
+            self.has_events = true;
             self.detach(id);
         }
         if self.objects.is_current(id) {
@@ -53,8 +59,21 @@ impl Server {
         }
     }
 
+    /// An event must not overtake the spawns that were made before it.
+    pub(super) fn publish_new_objects(&mut self) {
+        if self.has_new_objects {
+            self.publish();
+        }
+    }
+
+    /// The objects directly inside this one.
+    pub fn children(&self, id: NetId) -> Vec<NetId> {
+        let children = self.objects.get(id).into_iter().flat_map(|object| &object.children);
+        children.filter_map(|&child| Some(self.objects.at(child)?.id)).collect()
+    }
+
     /// Whether `inner` is `outer`, or one of its descendants.
-    pub fn holds(&self, outer: NetId, inner: NetId) -> bool {
+    fn holds(&self, outer: NetId, inner: NetId) -> bool {
         std::iter::successors(Some(inner), |&id| self.objects.get(id)?.parent.base)
             .any(|id| id == outer)
     }
@@ -66,17 +85,21 @@ impl Server {
         }
     }
 
-    /// Gives the object another parent or name. Call it after `finish_capture`, so that its pose is
-    /// relative to the new parent.
-    pub fn move_object(&mut self, id: NetId, parent: Place, name: String) {
+    /// Gives the object another parent or name. The lanes of this tick, or between two
+    /// ticks of the next, must be relative to that parent.
+    pub fn move_object(&mut self, id: NetId, parent: Place, name: String, order: Order) {
         if self.objects.get(id).is_none() || parent.base.is_some_and(|base| self.holds(id, base)) {
             return;
         }
+        self.publish_new_objects();
         self.detach(id);
         if let Some(base) = parent.base.and_then(|base| self.objects.get_mut(base)) {
             base.children.push(id.index);
         }
-        let tick = self.captured;
+        self.teleport(id);
+        self.moved.push(id);
+        self.has_events = true;
+        let tick = self.moment();
         let object = self.objects.get_mut(id).expect("checked above");
         let old = (
             std::mem::replace(&mut object.parent, parent),
@@ -85,43 +108,63 @@ impl Server {
         if let Origin::Placed { home: home @ None } = &mut object.origin {
             *home = Some(old);
         }
-        object.teleported = tick;
+        object.order = order;
 
         let object = self.objects.get(id).expect("checked above");
-        let owner = self.objects.owner_of(object);
         for viewer in self.viewers.values_mut() {
             let Some(slot) = viewer.slot_of(id.index) else {
                 continue;
             };
             if let Some(parent) = self.objects.parent_of(object) {
-                let filter = super::interest::Filter::new(
-                    viewer.peer,
-                    &self.objects,
-                    &self.foci,
-                    &self.config,
-                );
+                let filter = Filter::new(viewer, &self.objects, &self.foci, &self.config);
                 if !filter.wants(object, viewer) {
-                    viewer.leave(object, &self.objects, tick, &mut self.outbox);
+                    viewer.leave(object, &self.objects, self.tick, &mut self.outbox);
                     continue;
                 }
-                viewer.enter(parent, &self.objects, tick, &mut self.outbox);
+                viewer.enter(parent, &self.objects, self.captured, &mut self.outbox);
             }
-            let state = object.state(tick, viewer.acks.get(slot)[0], owner == viewer.peer);
-            let (parent, name) = (object.parent.clone(), object.name.clone());
-            viewer.control(
-                &Down::Move { slot, parent, name, tick, state: &state },
-                tick,
-                &mut self.outbox,
-            );
-            viewer.rebase(slot, tick);
-            viewer.entries[slot as usize].since = tick;
+            let (parent, name, order) =
+                (object.parent.clone(), object.name.clone(), object.order.clone());
+            let message = Down::Move { slot, parent, name, order, tick };
+            viewer.event(&message, self.tick, &mut self.outbox);
         }
         self.reconsider(id);
     }
 
-    /// Says whether a node that every peer starts with has been freed. Clients that come later
-    /// are told too, until the scene changes or the object that it was part of goes.
-    pub fn set_removed(&mut self, place: &Place, removed: bool) {
+    /// No update may build on a pose under an earlier parent.
+    pub(super) fn send_moved_states(&mut self) {
+        let tick = self.captured;
+        for object in self.moved.drain(..).filter_map(|id| self.objects.get(id)) {
+            for viewer in self.viewers.values_mut() {
+                if let Some(slot) = viewer.slot_of(object.id.index)
+                    && !self.objects.is_simulated_by(object.id.index, viewer.peer)
+                {
+                    let (owner, since) = (self.objects.owner_of(object), viewer.acks.get(slot)[0]);
+                    viewer.send_state(object, owner, since, tick, &mut self.outbox);
+                    viewer.entries[slot as usize].since = tick;
+                }
+            }
+        }
+    }
+
+    /// Gives the object another place among its siblings.
+    pub fn set_order(&mut self, id: NetId, order: Order) {
+        let Some(object) = self.objects.get_mut(id).filter(|object| object.order != order) else {
+            return;
+        };
+        object.order.clone_from(&order);
+        self.has_events = true;
+        for viewer in self.viewers.values_mut() {
+            if let Some(slot) = viewer.slot_of(id.index) {
+                let message = Down::Order { slot, order: order.clone() };
+                viewer.event(&message, self.tick, &mut self.outbox);
+            }
+        }
+    }
+
+    /// Says what has become of a node that every peer starts with. Clients that come later are
+    /// told too, until the scene changes or the object that it was part of goes.
+    pub fn set_presence(&mut self, place: &Place, presence: Presence) {
         let list = match place.base {
             None => &mut self.removed,
             Some(base) => match self.objects.get_mut(base) {
@@ -129,18 +172,26 @@ impl Server {
                 None => return,
             },
         };
-        match (list.iter().position(|listed| listed == place), removed) {
-            (None, true) => list.push(place.clone()),
-            (Some(position), false) => _ = list.remove(position),
-            _ => return,
+        let old = list.iter().position(|(listed, _)| listed == place).map(|at| list.remove(at).1);
+        if presence != Presence::InTree {
+            list.push((place.clone(), presence));
         }
-        let message = Down::Removed { place: place.clone(), removed };
+        if old.unwrap_or(Presence::InTree) == presence {
+            return;
+        }
+        let message = Down::Presence(place.clone(), presence);
         for viewer in self.viewers.values_mut() {
-            viewer.knows_removed.retain(|known| known != place);
-            if place.base.map_or(viewer.stage == Stage::Loaded, |base| viewer.has(base.index)) {
-                viewer.control(&message, self.tick, &mut self.outbox);
+            let knew = viewer.knows_removed.extract_if(.., |(known, _)| known == place).count() > 0;
+            let has_level = viewer.stage == Stage::Loaded || knew;
+            if place.base.map_or(has_level, |base| viewer.has(base.index)) {
+                viewer.event(&message, self.tick, &mut self.outbox);
             }
         }
+    }
+
+    /// The nodes of the object's own scene that are gone.
+    pub fn removed_inside(&self, id: NetId) -> &[(Place, Presence)] {
+        self.objects.get(id).map_or(&[], |object| &object.removed)
     }
 
     /// A weight for sharing out limited bandwidth; 1 by default.

@@ -5,10 +5,12 @@
 //! and calls be made at any point. All work per client reads captured state, never the game's.
 
 mod acks;
+mod audience;
 mod calls;
 mod capture;
 mod columns;
 mod encoder;
+mod events;
 mod grid;
 mod inbox;
 mod interest;
@@ -18,6 +20,7 @@ mod ownership;
 mod seen;
 mod snapshot;
 mod viewer;
+mod writes;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
@@ -27,11 +30,12 @@ pub use interest::{Focus, Visibility};
 pub use objects::{Description, KindId, Traffic};
 pub use ownership::OwnerState;
 pub use seen::Sight;
+pub use writes::Delivery as WriteDelivery;
 
 use crate::clock::Timing;
 use crate::input::{Input, InputStats};
 use crate::wire::messages::Down;
-use crate::wire::{Call, CallMode, Outbox, Place};
+use crate::wire::{Call, CallMode, Outbox, Place, Presence};
 use crate::{NetId, PeerId, Tick, limits};
 use encoder::Encoder;
 use grid::Grid;
@@ -91,6 +95,8 @@ pub enum Event {
     OwnershipReleased(NetId),
     /// State from the owner that simulates the object, now due.
     Reported(NetId, OwnerState),
+    /// A client has made the object's node, or has lost it. See [`Server::has_node`].
+    AudienceChanged(NetId, PeerId),
     /// The client is already removed from the world; close its connection.
     Expelled {
         peer: PeerId,
@@ -104,6 +110,17 @@ pub struct Server {
     tick: Tick,
     /// The last tick whose state is complete.
     captured: Tick,
+    /// The last tick whose snapshots were sent.
+    ended: Tick,
+    /// The game has made an event in this tick, as opposed to objects only coming into view.
+    has_events: bool,
+    /// Objects were spawned since the last [`Server::publish`].
+    has_new_objects: bool,
+    /// Objects that changed parent in this tick, and those whose owner is to be sent a write.
+    moved: Vec<NetId>,
+    written: Vec<NetId>,
+    /// Some client has spawns that wait for room on its link.
+    has_backlog: bool,
     /// Reaches 1 when a snapshot is due.
     snapshot_due: f32,
     epoch: u32,
@@ -112,8 +129,8 @@ pub struct Server {
     objects: Objects,
     viewers: BTreeMap<PeerId, Viewer>,
     foci: AHashMap<PeerId, interest::Choice>,
-    /// Level nodes that were freed. Those inside an object are listed with that object.
-    removed: Vec<Place>,
+    /// Level nodes that are gone. Those inside an object are listed with that object.
+    removed: Vec<(Place, Presence)>,
     /// Objects with reports that are not yet due.
     reported: BTreeSet<NetId>,
     sweep_due: bool,
@@ -137,6 +154,12 @@ impl Server {
             timing: Timing::new(config.tick_rate, config.snapshot_rate),
             tick: tick.max(1),
             captured: tick.max(1),
+            ended: tick.max(1),
+            has_events: false,
+            has_new_objects: false,
+            moved: Vec::new(),
+            written: Vec::new(),
+            has_backlog: false,
             snapshot_due: 0.0,
             epoch: 0,
             scene: None,
@@ -162,6 +185,11 @@ impl Server {
         self.tick
     }
 
+    /// The tick to which a change made now belongs: between two ticks, the next.
+    pub fn moment(&self) -> Tick {
+        self.tick.max(self.ended + 1)
+    }
+
     pub fn timing(&self) -> Timing {
         self.timing
     }
@@ -176,7 +204,9 @@ impl Server {
         }
         let timing = Timing::new(config.tick_rate, config.snapshot_rate);
         if std::mem::replace(&mut self.timing, timing) != timing {
-            self.broadcast(&Down::Timing(timing, self.tick), Stage::Loading);
+            for viewer in self.viewers.values_mut().filter(|it| it.stage >= Stage::Loading) {
+                viewer.control(&Down::Timing(timing, self.tick), self.tick, &mut self.outbox);
+            }
         }
     }
 
@@ -194,7 +224,7 @@ impl Server {
             (viewer.stage, viewer.heard) = (Stage::Loading, self.tick);
             viewer.control(&Down::Timing(self.timing, self.tick), self.tick, &mut self.outbox);
             let path = self.scene.clone().filter(|_| !self.has_left_scene);
-            viewer.control(&Down::Scene { epoch: self.epoch, path }, self.tick, &mut self.outbox);
+            viewer.event(&Down::Scene { epoch: self.epoch, path }, self.tick, &mut self.outbox);
             self.send_held_calls(peer);
         }
     }
@@ -203,7 +233,10 @@ impl Server {
     pub fn remove_client(&mut self, peer: PeerId) {
         self.viewers.remove(&peer);
         self.foci.remove(&peer);
-        self.objects.iter_mut().for_each(|object| object.visibility.forget(peer));
+        for object in self.objects.iter_mut() {
+            object.visibility.forget(peer);
+            object.audience.retain(|&other| other != peer);
+        }
     }
 
     pub fn clients(&self) -> impl Iterator<Item = PeerId> {
@@ -219,15 +252,15 @@ impl Server {
     }
 
     /// Tells every client, now and later, to load `path`. Despawn the old scene's objects first.
-    /// `removed` are the freed nodes that were not part of it.
-    pub fn change_scene(&mut self, path: String, removed: Vec<Place>) {
+    /// `keep` picks the removed nodes that were not part of it.
+    pub fn change_scene(&mut self, path: String, keep: impl Fn(&Place) -> bool) {
+        self.removed.retain(|(place, _)| keep(place));
         self.epoch += 1;
-        (self.scene, self.has_left_scene, self.removed) = (Some(path), false, removed);
-        self.broadcast(
-            &Down::Scene { epoch: self.epoch, path: self.scene.clone() },
-            Stage::Loading,
-        );
-        for viewer in self.viewers.values_mut() {
+        (self.scene, self.has_left_scene) = (Some(path), false);
+        let message = Down::Scene { epoch: self.epoch, path: self.scene.clone() };
+        for viewer in self.viewers.values_mut().filter(|viewer| viewer.stage >= Stage::Loading) {
+            viewer.event(&message, self.tick, &mut self.outbox);
+            viewer.last_center.take();
             if viewer.stage == Stage::Loaded {
                 viewer.knows_removed.clone_from(&self.removed);
             }
@@ -274,13 +307,6 @@ impl Server {
     fn expel(&mut self, peer: PeerId, detail: &'static str) {
         self.remove_client(peer);
         self.events.push_back(Event::Expelled { peer, detail });
-    }
-
-    /// Sends to each client that has reached `stage`.
-    fn broadcast(&mut self, message: &Down, stage: Stage) {
-        for viewer in self.viewers.values_mut().filter(|viewer| viewer.stage >= stage) {
-            viewer.control(message, self.tick, &mut self.outbox);
-        }
     }
 }
 

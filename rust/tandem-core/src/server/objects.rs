@@ -9,8 +9,10 @@ use prefetch_index::prefetch_index;
 
 use super::Visibility;
 use super::ownership::PendingReport;
-use crate::state::{History, Sample, Value, codec};
-use crate::wire::{Kind, Origin, Place};
+use super::writes::Writes;
+use crate::siblings::Order;
+use crate::state::{History, Sample, Scope, Value, codec};
+use crate::wire::{Kind, Origin, Place, Presence};
 use crate::{NetId, PeerId, Tick};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,6 +24,7 @@ pub struct Description {
     pub kind: KindId,
     pub parent: Place,
     pub name: String,
+    pub order: Order,
     pub origin: Origin,
     pub owner: PeerId,
     /// In world space; `None` if it is relevant at any distance.
@@ -39,6 +42,8 @@ pub struct Traffic {
 pub(super) struct SharedKind {
     pub kind: Kind,
     pub classes: Vec<u8>,
+    /// Whether any of its lanes are not blended.
+    pub has_steps: bool,
 }
 
 pub(super) struct Stamped {
@@ -81,11 +86,20 @@ pub(super) struct Details {
     pub kind_id: KindId,
     pub parent: Place,
     pub name: String,
+    pub order: Order,
     pub origin: Origin,
     pub children: Vec<u32>,
-    /// Paths from here of nodes that its scene had and that were freed.
-    pub removed: Vec<Place>,
+    /// Paths from here of nodes that its scene had and that are gone.
+    pub removed: Vec<(Place, Presence)>,
     pub grant: u32,
+    /// The grant with which its owner got it.
+    pub first_grant: u32,
+    pub writes: Option<Box<Writes>>,
+    /// The last tick in which its lanes changed other than by steady motion.
+    pub lanes_stepped: Tick,
+    /// The clients that have said that they have its node, and those that must know of them.
+    pub audience: Vec<PeerId>,
+    pub senders: Vec<PeerId>,
     pub always_relevant: bool,
     pub priority: f32,
     pub visibility: Visibility,
@@ -102,6 +116,8 @@ pub(super) struct Hot {
     pub settles: Tick,
     /// The same for what only the owner gets; 0 if there is nothing such.
     pub settles_for_owner: Tick,
+    /// The last tick in which anything changed other than by steady motion.
+    pub stepped: Tick,
     pub owner: PeerId,
     pub owner_authority: bool,
     /// The first of this tick's encodings, if `encoded_in` is this tick.
@@ -165,6 +181,12 @@ impl Objects {
         self.hot[object.id.index as usize].owner
     }
 
+    /// Whether `peer` is a client that simulates the object.
+    pub fn is_simulated_by(&self, index: u32, peer: PeerId) -> bool {
+        let hot = &self.hot[index as usize];
+        hot.owner_authority && hot.owner == peer
+    }
+
     pub fn reserve(&mut self) -> Option<NetId> {
         let index = self.free.pop_front().unwrap_or(self.all.len() as u32);
         if index as usize == self.all.len() {
@@ -175,6 +197,7 @@ impl Objects {
             self.hot.push(Hot {
                 settles: 0,
                 settles_for_owner: 0,
+                stepped: 0,
                 owner: PeerId::SERVER,
                 owner_authority: false,
                 encoding: 0,
@@ -226,11 +249,12 @@ impl Objects {
         self.set_owner(id, description.owner);
         self.hot[index] = Hot {
             settles: state.tick + 1,
-            settles_for_owner: if layout.values.iter().any(|field| field.owner_only) {
+            settles_for_owner: if layout.values.iter().any(|field| field.scope == Scope::Owner) {
                 state.tick
             } else {
                 0
             },
+            stepped: 0,
             owner: description.owner,
             owner_authority: layout.owner_authority,
             encoding: 0,
@@ -245,10 +269,16 @@ impl Objects {
             kind_id: description.kind,
             parent: description.parent,
             name: description.name,
+            order: description.order,
             origin: description.origin,
             children: Vec::new(),
             removed: Vec::new(),
             grant: 0,
+            first_grant: 0,
+            writes: None,
+            lanes_stepped: 0,
+            audience: Vec::new(),
+            senders: Vec::new(),
             always_relevant: false,
             priority: 1.0,
             visibility: Visibility::default(),
@@ -266,6 +296,19 @@ impl Objects {
 }
 
 impl Object {
+    pub fn latest(&self) -> Sample<'_> {
+        self.history.get(0).expect("an object is born with a sample")
+    }
+
+    /// Those that it was spawned with too.
+    pub fn all_values(&self) -> impl Iterator<Item = &[u8]> {
+        let first = match &self.origin {
+            Origin::Spawned { properties, .. } => &properties[..],
+            Origin::Placed { .. } => &[],
+        };
+        self.values.iter().map(|value| &value.bytes[..]).chain([first])
+    }
+
     /// The values that changed after `since`, as far as this receiver may have them.
     pub fn values_since(
         &self,
@@ -273,7 +316,12 @@ impl Object {
         for_owner: bool,
     ) -> impl Iterator<Item = Option<&[u8]>> {
         self.values.iter().zip(&self.kind.kind.layout.values).map(move |(value, field)| {
-            (value.changed > since && (for_owner || !field.owner_only)).then_some(&value.bytes[..])
+            let is_wanted = match field.scope {
+                Scope::Everyone => true,
+                Scope::Owner => for_owner,
+                Scope::Spawn => since == 0,
+            };
+            (value.changed > since && is_wanted).then_some(&value.bytes[..])
         })
     }
 
@@ -294,8 +342,7 @@ impl Object {
 
     /// Its state at `tick`, for a reliable message to one who has the values of `since`.
     pub fn state(&self, tick: Tick, since: Tick, for_owner: bool) -> Vec<u8> {
-        let sample =
-            self.history.at(tick).or(self.history.get(0)).expect("an object is born with a sample");
+        let sample = self.history.at(tick).unwrap_or(self.latest());
         let teleport = self.teleport_since(since, tick);
         codec::write_alone(
             sample.lanes,

@@ -1,7 +1,6 @@
 //! Who owns an object, and the state that an owner with authority reports.
 
 use super::{Event, Server};
-use crate::state::Value;
 use crate::state::codec::{self, Decoded};
 use crate::wire::DecodeError;
 use crate::wire::messages::{Down, Report};
@@ -10,6 +9,8 @@ use crate::{NetId, PeerId, Tick};
 /// What changed in an object that its owner simulates.
 #[derive(Clone, Debug, PartialEq)]
 pub struct OwnerState {
+    /// Which of the server's writes the owner had seen. Pass the state to [`Server::overrule`].
+    pub grant: u32,
     /// `None` if newer ones have come since.
     pub lanes: Option<Vec<i32>>,
     /// By index in the layout.
@@ -37,29 +38,25 @@ impl Server {
         self.hand_over(id, owner, None);
     }
 
-    /// The same, where an owner with authority is to start from `start`: lanes and values that are
-    /// newer than the last capture. A value of `None` is as captured.
-    pub fn hand_over(
-        &mut self,
-        id: NetId,
-        owner: PeerId,
-        start: Option<(&[i32], &[Option<Value>])>,
-    ) {
+    /// The same, where an owner with authority is to start from lanes that are newer than the last
+    /// capture.
+    pub fn hand_over(&mut self, id: NetId, owner: PeerId, start: Option<&[i32]>) {
         let Some(old) = self.owner(id).filter(|&old| old != owner) else {
             return;
         };
+        self.publish_new_objects();
         self.objects.set_owner(id, owner);
+        self.has_events = true;
         let object = self.objects.get_mut(id).expect("it has an owner");
         object.grant += 1;
+        (object.first_grant, object.writes) = (object.grant, None);
         object.reports.clear();
         object.newest_report = 0;
         // No update builds on this state, since such an owner is sent none.
-        let start =
-            start.filter(|_| object.kind.kind.layout.owner_authority).map(|(lanes, new)| {
-                let values = new.iter().zip(object.values_since(0, true));
-                let values = values.map(|(new, captured)| new.as_deref().or(captured));
-                codec::write_alone(lanes, false, &object.kind.classes, None, values)
-            });
+        let start = start.filter(|_| object.kind.kind.layout.owner_authority).map(|lanes| {
+            let values = object.values_since(0, true);
+            codec::write_alone(lanes, false, &object.kind.classes, None, values)
+        });
         for viewer in self.viewers.values_mut() {
             let Some(slot) = viewer.slot_of(id.index) else {
                 continue;
@@ -72,7 +69,7 @@ impl Server {
             } else if viewer.peer == old || viewer.peer == owner {
                 viewer.send_state(object, owner, 0, self.captured, &mut self.outbox);
             }
-            viewer.control(
+            viewer.event(
                 &Down::Owner { slot, owner, grant: object.grant },
                 self.tick,
                 &mut self.outbox,
@@ -102,7 +99,7 @@ impl Server {
     ) -> Result<Option<OwnerState>, DecodeError> {
         let Some(object) = self.objects.get(report.object).filter(|object| {
             self.objects.owner_of(object) == from
-                && object.grant == report.grant
+                && (object.first_grant..=object.grant).contains(&report.grant)
                 && object.kind.kind.layout.owner_authority
         }) else {
             return Ok(None);
@@ -115,6 +112,7 @@ impl Server {
             object.values.len(),
         )?;
         Ok(Some(OwnerState {
+            grant: report.grant,
             values: decoded
                 .values_of(&update)
                 .map(|(index, bytes)| (index, bytes.to_vec()))
@@ -141,6 +139,22 @@ impl Server {
         let mut reported = std::mem::take(&mut self.reported);
         reported.retain(|&id| self.release_reports_of(id, self.tick));
         self.reported = reported;
+    }
+
+    /// The owner's next call must find its values in place. Its motion goes on waiting.
+    pub(super) fn release_values_of(&mut self, owner: PeerId) {
+        for &id in &self.reported {
+            if !self.objects.is_simulated_by(id.index, owner) {
+                continue;
+            }
+            let reports = self.objects.get_mut(id).into_iter().flat_map(|it| &mut it.reports);
+            for report in reports.filter(|report| !report.state.values.is_empty()) {
+                let (grant, values) =
+                    (report.state.grant, std::mem::take(&mut report.state.values));
+                let state = OwnerState { grant, lanes: None, values, teleported: false };
+                self.events.push_back(Event::Reported(id, state));
+            }
+        }
     }
 
     /// Returns whether any are left.

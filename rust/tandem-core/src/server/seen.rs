@@ -3,7 +3,7 @@
 use super::Server;
 use super::viewer::{Sent, Viewer};
 use crate::input::View;
-use crate::state::{Pose, Sample, Span};
+use crate::state::{Pose, PoseExtras, Sample, Source, Span};
 use crate::{NetId, PeerId, Tick};
 
 /// One client's view, as sent with its current input.
@@ -31,6 +31,20 @@ impl Server {
         }
         Some(sight)
     }
+}
+
+/// Each tick of two falling rows, once.
+fn merge_falling(
+    a: impl Iterator<Item = Tick>,
+    b: impl Iterator<Item = Tick>,
+) -> impl Iterator<Item = Tick> {
+    let (mut a, mut b) = (a.peekable(), b.peekable());
+    std::iter::from_fn(move || {
+        let next = *a.peek().max(b.peek())?;
+        a.next_if_eq(&next);
+        b.next_if_eq(&next);
+        Some(next)
+    })
 }
 
 impl Sight<'_> {
@@ -91,7 +105,12 @@ impl Sight<'_> {
         if self.viewer.entries[slot as usize].rebased > newest {
             return None;
         }
-        let mut ticks = with_object.map(|sent| sent.tick).chain([before]).peekable();
+        let heard = self.viewer.sent.iter().rfind(|sent| self.had(sent)).map_or(0, |it| it.tick);
+        let keyframes = self.viewer.keyframes.iter().rev().filter_map(|&(tick, other)| {
+            (other == slot && tick > before && tick <= heard).then_some(tick)
+        });
+        let snapshots = with_object.map(|sent| sent.tick);
+        let mut ticks = merge_falling(snapshots, keyframes).chain([before]).peekable();
         let mut next = None;
         while let Some(tick) = ticks.next_if(|&tick| f64::from(tick) > time) {
             next = sample(tick);
@@ -108,7 +127,10 @@ impl Sight<'_> {
             })?,
             false => Span::hold(last?),
         };
-        (span.from.tick >= object.teleported).then(|| span.pose(layout, rest))
+        let extras = layout.value_index(&Source::PoseExtras).map(|index| &object.values[index]);
+        let extras = extras.map(|value| PoseExtras::decode(&value.bytes)).unwrap_or_default();
+        (span.from.tick >= object.teleported)
+            .then(|| extras.zoom_out(span.pose(layout, &extras.zoom_in(*rest))))
     }
 
     /// Whether the client draws the object at the view time, and not as its updates come.

@@ -1,17 +1,20 @@
 //! What the server knows that one client has.
 
+use std::cell::Cell;
 use std::collections::VecDeque;
 
 use fixedbitset::FixedBitSet;
+use glam::Vec3;
 use prefetch_index::prefetch_index;
 
 use super::acks::{Acks, SlotSet};
+use super::events::OpenEvents;
 use super::inbox::Inbox;
 use super::objects::{Object, Objects};
 use crate::input::InputBuffer;
 use crate::wire::messages::{Down, Spawn};
-use crate::wire::{Call, CallOrder, Outbox, Place, Topic};
-use crate::{PeerId, Tick};
+use crate::wire::{Call, CallOrder, Outbox, Place, Presence, Topic};
+use crate::{NetId, PeerId, Tick};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Stage {
@@ -23,6 +26,8 @@ pub(super) enum Stage {
 }
 
 pub(super) const NONE: u32 = u32::MAX;
+/// New objects wait while a client has this many reliable bytes unconfirmed.
+pub(super) const SPAWN_WINDOW: usize = 256 << 10;
 
 /// What is seldom read of one object in one client's view.
 #[derive(Clone, Copy)]
@@ -33,6 +38,8 @@ pub(super) struct Entry {
     pub sent: Tick,
     /// The last tick whose state was sent reliably.
     pub rebased: Tick,
+    /// The tick of its last keyframe.
+    pub keyframe: Tick,
     /// The tick of its spawn or its last move.
     pub since: Tick,
     /// Grows while it waits for bandwidth.
@@ -90,7 +97,18 @@ pub(super) struct Viewer {
     pub held_back: [f32; 2],
     pub next_refresh: u32,
     /// While it loads a scene: the freed nodes that it was told of before.
-    pub knows_removed: Vec<Place>,
+    pub knows_removed: Vec<(Place, Presence)>,
+    pub open: OpenEvents,
+    /// An unreliable call waits for the next snapshot, so that is sent even if it is empty.
+    pub snapshot_owed: bool,
+    /// The tick and slot of each recent keyframe with lanes, to rewind by.
+    pub keyframes: VecDeque<(Tick, u32)>,
+    /// Where its view last was, for while it has no pawn.
+    pub last_center: Cell<Option<Vec3>>,
+    /// Objects that its state names, and that it may lack.
+    pub mentioned: Vec<NetId>,
+    /// Objects that it has lost while in their audience.
+    pub lost: Vec<NetId>,
     pub held_calls: VecDeque<Call>,
     pub held_bytes: usize,
     pub call_order: CallOrder,
@@ -127,6 +145,12 @@ impl Viewer {
             held_back: [0.0; 2],
             next_refresh: 0,
             knows_removed: Vec::new(),
+            open: OpenEvents::default(),
+            snapshot_owed: false,
+            keyframes: VecDeque::new(),
+            last_center: Cell::new(None),
+            mentioned: Vec::new(),
+            lost: Vec::new(),
             held_calls: VecDeque::new(),
             held_bytes: 0,
             call_order: CallOrder::default(),
@@ -168,6 +192,19 @@ impl Viewer {
         self.unconfirmed.push_back((now, size));
         self.unconfirmed_bytes += size;
         self.credit -= size as f32;
+    }
+
+    /// A reliable message that the bandwidth limit does not count, lest it starve every object.
+    pub fn free_control(&mut self, message: &Down, now: Tick, outbox: &mut Outbox) {
+        let credit = self.credit;
+        self.control(message, now, outbox);
+        self.credit = credit;
+    }
+
+    /// A reliable message that the client runs at the moment of this tick.
+    pub fn event(&mut self, message: &Down, now: Tick, outbox: &mut Outbox) {
+        self.open.reliable = true;
+        self.control(message, now, outbox);
     }
 
     pub fn confirm(&mut self, controls: u32) {
@@ -225,7 +262,7 @@ impl Viewer {
             self.kinds.grow_and_insert(kind as usize);
             self.control(&Down::Kind(kind, object.kind.kind.clone()), tick, outbox);
         }
-        let entry = Entry { needs: 0, sent: 0, rebased: 0, since: tick, urgency: 0.0 };
+        let entry = Entry { needs: 0, sent: 0, rebased: 0, keyframe: 0, since: tick, urgency: 0.0 };
         let slot = match self.free_slots.pop_front_if(|(_, known)| *known <= self.confirmed) {
             Some((slot, _)) => slot,
             None => {
@@ -255,14 +292,15 @@ impl Viewer {
             grant: object.grant,
             parent,
             name: object.name.clone(),
+            order: object.order.clone(),
             origin: object.origin.clone(),
             tick,
             state: object.state(tick, 0, owner == self.peer),
         };
-        self.control(&Down::Spawn(Box::new(spawn)), tick, outbox);
+        self.event(&Down::Spawn(Box::new(spawn)), tick, outbox);
         self.rebase(slot, tick);
-        for place in &object.removed {
-            self.control(&Down::Removed { place: place.clone(), removed: true }, tick, outbox);
+        for (place, presence) in &object.removed {
+            self.control(&Down::Presence(place.clone(), *presence), tick, outbox);
         }
         object.children.iter().for_each(|&child| self.doubtful.grow_and_insert(child as usize));
     }
@@ -275,7 +313,10 @@ impl Viewer {
         for child in object.children.iter().filter_map(|&child| objects.at(child)) {
             self.leave(child, objects, now, outbox);
         }
-        self.control(&Down::Despawn { slot }, now, outbox);
+        self.event(&Down::Despawn { slot }, now, outbox);
+        if object.audience.contains(&self.peer) {
+            self.lost.push(object.id);
+        }
         self.held.remove(object.id.index as usize);
         self.objects[slot as usize] = NONE;
         self.awake.remove(slot as usize);

@@ -16,6 +16,10 @@ pub enum Source {
     /// The exact state that the owner checks its prediction against.
     Predicted,
     Property(String),
+    /// The parts of a transform that seldom change: [`super::PoseExtras`].
+    PoseExtras,
+    /// The variables of the object's nth input node, for those who watch it.
+    Input(u32),
 }
 
 /// Evenly spaced numbers from `min` to `max`.
@@ -95,12 +99,25 @@ pub struct LaneField {
     pub coding: Coding,
     /// From 1 to 4.
     pub lanes: u8,
+    /// Whether it is drawn as motion. If not it steps, and an event must find it in place.
+    pub blended: bool,
+}
+
+/// Which clients are sent a value, and when.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Scope {
+    Everyone,
+    Owner,
+    /// Everyone, but only with the spawn.
+    Spawn,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Field {
     pub source: Source,
-    pub owner_only: bool,
+    pub scope: Scope,
+    /// As for a [`LaneField`].
+    pub blended: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -124,6 +141,11 @@ impl Layout {
             let start = std::mem::replace(next, *next + usize::from(field.lanes));
             Some((field, start..*next))
         })
+    }
+
+    /// Whether a lane that steps differs between two states.
+    pub fn steps_between(&self, from: &[i32], to: &[i32]) -> bool {
+        self.lane_ranges().any(|(field, range)| !field.blended && from[range.clone()] != to[range])
     }
 
     pub fn value_index(&self, source: &Source) -> Option<usize> {

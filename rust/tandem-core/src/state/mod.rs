@@ -4,14 +4,15 @@
 //! opaque bytes that are sent whole when they change.
 
 pub(crate) mod codec;
+mod extras;
 mod history;
 mod layout;
 mod pose;
 mod span;
 
-pub use history::History;
-pub use history::Sample;
-pub use layout::{Coding, Field, LaneField, Layout, Range, Source};
+pub use extras::PoseExtras;
+pub use history::{History, Sample};
+pub use layout::{Coding, Field, LaneField, Layout, Range, Scope, Source};
 pub use pose::Pose;
 pub use span::Span;
 

@@ -1,6 +1,6 @@
 //! Positions, rotations and scales, to lanes and back. A 2D pose lies in the plane z = 0.
 
-use glam::{Affine3A, DVec3, Quat, Vec3, Vec4};
+use glam::{Affine3A, BVec3, DVec3, Mat3A, Quat, Vec3, Vec3A, Vec4};
 
 use super::{Coding, LaneField, Layout, Source};
 
@@ -26,9 +26,24 @@ impl Pose {
     /// A transform that is flattened to nothing along an axis gets no rotation.
     #[inline]
     pub fn from_affine(transform: &Affine3A) -> Self {
-        let (basis, scale) = (transform.matrix3, Self::scale_of(transform));
-        let shrink = scale.recip();
-        let [x, y, z] = [basis.x_axis * shrink.x, basis.y_axis * shrink.y, basis.z_axis * shrink.z];
+        Self::with_shear(transform, Self::scale_of(transform)).0
+    }
+
+    /// Splits a transform that has this scale. If its axes are not square, it also gives how far
+    /// y leans toward x, and z toward x and y.
+    #[inline]
+    pub fn with_shear(transform: &Affine3A, scale: Vec3) -> (Self, Option<[f32; 3]>) {
+        let (basis, shrink) = (transform.matrix3, scale.recip());
+        let [x, mut y, mut z] =
+            [basis.x_axis * shrink.x, basis.y_axis * shrink.y, basis.z_axis * shrink.z];
+        let mut shear = None;
+        if Vec3A::new(x.dot(y), x.dot(z), y.dot(z)).abs().cmpgt(Vec3A::splat(2e-4)).any() {
+            let upright = y.reject_from_normalized(x).normalize();
+            // Rounded, so that turning the object does not change it.
+            let leans = (Vec3::new(x.dot(y), x.dot(z), upright.dot(z)) * 65536.0).round() / 65536.0;
+            shear = leans.is_finite().then(|| leans.to_array());
+            (y, z) = (upright, x.cross(upright));
+        }
         // Each row is the quaternion times four times one of its parts. That of the largest part
         // is the most exact, and a table picks it without a branch.
         let squares =
@@ -41,11 +56,35 @@ impl Pose {
         ];
         let rotation = Quat::from_array(rows[largest(squares)]).normalize();
         let rotation = if rotation.is_finite() { rotation } else { Quat::IDENTITY };
-        Self { position: transform.translation.into(), rotation, scale }
+        (Self { position: transform.translation.into(), rotation, scale }, shear)
     }
 
     pub fn to_affine(&self) -> Affine3A {
         Affine3A::from_scale_rotation_translation(self.scale, self.rotation, self.position)
+    }
+
+    /// The reverse of [`Pose::with_shear`].
+    #[inline]
+    pub fn to_sheared(&self, shear: Option<[f32; 3]>) -> Affine3A {
+        let Some([a, b, c]) = shear else {
+            return self.to_affine();
+        };
+        let rest = |squares: f32| (1.0 - squares).max(0.0).sqrt();
+        let (y, z) = (Vec3A::new(a, rest(a * a), 0.0), Vec3A::new(b, c, rest(b * b + c * c)));
+        let matrix3 = Mat3A::from_quat(self.rotation)
+            * Mat3A::from_cols(Vec3A::X, y, z)
+            * Mat3A::from_diagonal(self.scale);
+        Affine3A { matrix3, translation: self.position.into() }
+    }
+
+    pub(super) fn magnified(self, factor: f32) -> Self {
+        Self { position: self.position * factor, scale: self.scale * factor, ..self }
+    }
+
+    /// The axes along which it is mirrored.
+    #[inline]
+    pub fn mirror(&self) -> BVec3 {
+        self.scale.cmplt(Vec3::ZERO)
     }
 
     pub fn is_finite(&self) -> bool {
@@ -63,13 +102,23 @@ impl Pose {
         if weight == 0.0 || self == to {
             return *self;
         }
+        let position = self.position + (to.position - self.position) * weight;
+        // Half-way through a flip it would be squashed, or on its side.
+        if self.mirror() != to.mirror() {
+            return Self { position, ..*if weight < 1.0 { self } else { to } };
+        }
         Self {
-            position: self.position + (to.position - self.position) * weight,
+            position,
             rotation: self.rotation.slerp(to.rotation, weight).normalize(),
             scale: self.scale + (to.scale - self.scale) * weight,
         }
     }
 }
+
+/// A rotation means nothing without the mirror that goes with it, so they share a lane. In 3D this
+/// bit is for all axes, and in 2D the angle has a multiple of the next number added: 1 for x, 2 for y.
+const MIRRORED: i32 = 4;
+const FLAT_MIRROR: i32 = 1 << 13;
 
 impl LaneField {
     /// Fills this field's lanes, if it is a part of the pose.
@@ -78,8 +127,14 @@ impl LaneField {
         match (&self.source, self.coding) {
             (Source::Position, _) => self.write_vector(pose.position, lanes),
             (Source::Scale, _) => self.write_vector(pose.scale, lanes),
-            (Source::Rotation, Coding::Quaternion) => write_quaternion(pose.rotation, lanes),
-            (Source::Rotation, coding) => lanes[0] = coding.quantize(pose.angle().into()),
+            (Source::Rotation, Coding::Quaternion) => {
+                write_quaternion(pose.rotation, lanes);
+                lanes[0] |= if pose.scale.x < 0.0 { MIRRORED } else { 0 };
+            }
+            (Source::Rotation, coding) => {
+                let mirror = (pose.mirror().bitmask() & 3) as i32;
+                lanes[0] = coding.quantize(pose.angle().into()).wrapping_add(mirror * FLAT_MIRROR);
+            }
             _ => {}
         }
     }
@@ -139,9 +194,18 @@ impl Layout {
             match (&field.source, field.coding) {
                 (Source::Position, _) => pose.position = field.read_vector(lanes, Vec3::ZERO),
                 (Source::Scale, _) => pose.scale = field.read_vector(lanes, Vec3::ONE),
-                (Source::Rotation, Coding::Quaternion) => pose.rotation = read_quaternion(lanes),
+                (Source::Rotation, Coding::Quaternion) => {
+                    pose.rotation = read_quaternion(lanes);
+                    let size = pose.scale.abs();
+                    pose.scale = if lanes[0] & MIRRORED == 0 { size } else { -size };
+                }
                 (Source::Rotation, coding) => {
-                    pose.rotation = Quat::from_rotation_z(coding.restore(lanes[0]) as f32)
+                    let mirror = lanes[0].wrapping_add(FLAT_MIRROR / 2).div_euclid(FLAT_MIRROR);
+                    let angle = coding.restore(lanes[0].wrapping_sub(mirror * FLAT_MIRROR));
+                    pose.rotation = Quat::from_rotation_z(angle as f32);
+                    let (size, axes) =
+                        (pose.scale.abs(), [mirror & 1 != 0, mirror & 2 != 0, false]);
+                    pose.scale = Vec3::select(BVec3::from_array(axes), -size, size);
                 }
                 _ => {}
             }
@@ -181,6 +245,38 @@ mod tests {
         for scale in [Vec3::ZERO, Vec3::new(1.0, 0.0, 1.0)] {
             let flat = Pose { scale, rotation: Quat::from_rotation_x(1.0), ..Pose::IDENTITY };
             assert_eq!(Pose::from_affine(&flat.to_affine()).rotation, Quat::IDENTITY);
+        }
+    }
+
+    #[test]
+    fn a_sheared_or_mirrored_transform_comes_back_whole() {
+        let mut random = fastrand::Rng::with_seed(3);
+        for _ in 0..10_000 {
+            let transform = Affine3A::from_cols_array(&[(); 12].map(|()| random.f32() * 4.0 - 2.0));
+            if transform.matrix3.determinant().abs() > 1.0 {
+                let (pose, shear) = Pose::with_shear(&transform, Pose::scale_of(&transform));
+                assert!(pose.to_sheared(shear).abs_diff_eq(transform, 2e-3));
+            }
+        }
+    }
+
+    #[test]
+    fn the_mirror_travels_with_the_rotation_and_flips_in_one_step() {
+        let flat = [Vec3::ONE, Vec3::new(-1.0, 1.0, 1.0), Vec3::new(1.0, -1.0, 1.0)];
+        for (coding, lanes, scales) in [
+            (Coding::Step(1.0 / 1024.0), 1, &flat[..]),
+            (Coding::Quaternion, 4, &[Vec3::ONE, Vec3::NEG_ONE]),
+        ] {
+            let field = LaneField { source: Source::Rotation, coding, lanes, blended: true };
+            let layout = Layout { lane_fields: vec![field.clone()], ..Layout::default() };
+            for (&scale, angle) in scales.iter().flat_map(|scale| [(scale, -3.1), (scale, 3.1)]) {
+                let pose = Pose { rotation: Quat::from_rotation_z(angle), scale, ..Pose::IDENTITY };
+                let mut lanes = vec![0; lanes.into()];
+                field.write_pose(&pose, &mut lanes);
+                let found = layout.read_pose(&lanes, &Pose::IDENTITY);
+                assert!(found.to_affine().abs_diff_eq(pose.to_affine(), 2e-3));
+                assert_eq!(Pose::IDENTITY.lerp(&found, 0.5).scale, Vec3::ONE);
+            }
         }
     }
 

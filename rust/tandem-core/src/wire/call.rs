@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::messages::Transient;
+use super::messages::{Moment, Transient};
 use crate::{NetId, Tick};
 
 /// A remote call: a method of an object's node, or a function registered by name.
@@ -40,9 +40,9 @@ pub(crate) struct CallOrder {
 }
 
 impl CallOrder {
-    pub fn wrap(&mut self, call: Call, mode: CallMode) -> Transient {
+    pub fn wrap(&mut self, call: Call, mode: CallMode, moment: Option<Moment>) -> Transient {
         self.sent = self.sent.wrapping_add(1);
-        Transient::Call { call, order: (mode == CallMode::Ordered).then_some(self.sent) }
+        Transient::Call { call, order: (mode == CallMode::Ordered).then_some(self.sent), moment }
     }
 
     /// The mode of a call that is to be run.

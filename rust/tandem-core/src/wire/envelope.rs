@@ -1,7 +1,7 @@
 //! Tandem's messages travel as raw packets of `SceneMultiplayer`, told from a game's own by a mark.
 
 /// Peers talk to each other only if this is equal.
-pub const PROTOCOL_VERSION: u16 = 1;
+pub const PROTOCOL_VERSION: u16 = 2;
 
 /// Random, and long enough that no game's payload starts with it by chance.
 pub const MARK: [u8; 8] = [0xd7, 0x5a, 0x9e, 0x31, 0xc4, 0x0b, 0xf2, 0x86];
@@ -48,4 +48,10 @@ pub fn open(message: &[u8]) -> Option<(Topic, &[u8])> {
     let (&code, payload) = message.split_first()?;
     let topic = [Hello, Session, Control, Tick, Transient].get(usize::from(code))?;
     Some((*topic, payload))
+}
+
+/// Whether a packet, as the peer has it, is one of the world's messages.
+pub fn is_for_world(packet: &[u8]) -> bool {
+    let topic = packet.strip_prefix(&MARKED_PREFIX).and_then(open).map(|(topic, _)| topic);
+    matches!(topic, Some(Topic::Control | Topic::Tick | Topic::Transient))
 }

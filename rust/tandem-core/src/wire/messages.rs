@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Call, DecodeError};
 use crate::clock::Timing;
+use crate::siblings::Order;
 use crate::state::Layout;
 use crate::{NetId, PeerId, Tick};
 
@@ -38,7 +39,19 @@ pub enum Origin {
     Placed { home: Option<(Place, String)> },
 }
 
+/// What has become of a node that every peer started with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Presence {
+    InTree,
+    /// It is out of the tree, and may return.
+    TakenOut,
+    Freed,
+}
+
 /// Reliable, from the server. A client counts these, and reports the count.
+///
+/// Spawns, despawns, moves, handovers, calls and changes of scene are *events*. They belong to the
+/// tick of the next [`Down::TickEnd`].
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Down<'a> {
     Timing(Timing, Tick),
@@ -52,17 +65,14 @@ pub enum Down<'a> {
     Despawn {
         slot: u32,
     },
-    /// A node that every peer started with is gone, or after all is not.
-    Removed {
-        place: Place,
-        removed: bool,
-    },
+    Presence(Place, Presence),
+    /// From `tick` on, the object's poses are relative to this parent.
     Move {
         slot: u32,
         parent: Place,
         name: String,
+        order: Order,
         tick: Tick,
-        state: &'a [u8],
     },
     Owner {
         slot: u32,
@@ -76,6 +86,55 @@ pub enum Down<'a> {
     },
     Snapshot(&'a [u8]),
     Call(Call),
+    /// The events before this one happened in that tick, and the state that they need has come.
+    TickEnd(Tick),
+    Keyframes(Vec<Keyframe>),
+    /// An event with no content, behind which calls in Godot's own format wait.
+    Marker,
+    Order {
+        slot: u32,
+        order: Order,
+    },
+    Write(Write),
+    /// Another client has made the object's node, or has it no longer.
+    Audience {
+        slot: u32,
+        peer: PeerId,
+        has_node: bool,
+    },
+}
+
+/// State that an event must find in place. No snapshot builds on it.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Keyframe {
+    pub slot: u32,
+    pub tick: Tick,
+    /// With whether the object is at rest.
+    pub lanes: Option<(Vec<i32>, bool)>,
+    pub teleport: Option<Tick>,
+    /// By index in the layout.
+    pub values: Vec<(u32, Vec<u8>)>,
+}
+
+impl Keyframe {
+    /// About how many bytes it takes.
+    pub fn size(&self) -> usize {
+        let values: usize = self.values.iter().map(|(_, bytes)| 2 + bytes.len()).sum();
+        8 + 3 * self.lanes.as_ref().map_or(0, |(lanes, _)| lanes.len()) + values
+    }
+}
+
+/// What the server has changed in an object that the receiver simulates.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Write {
+    pub slot: u32,
+    /// The object's grant from now on.
+    pub grant: u32,
+    pub tick: Tick,
+    /// By index among the layout's lane fields, and among its values.
+    pub lanes: Vec<(u32, Vec<i32>)>,
+    pub values: Vec<(u32, Vec<u8>)>,
+    pub teleported: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -89,6 +148,7 @@ pub struct Spawn {
     /// `None` if it is that of the spawn before.
     pub parent: Option<Place>,
     pub name: String,
+    pub order: Order,
     pub origin: Origin,
     pub tick: Tick,
     pub state: Vec<u8>,
@@ -98,7 +158,8 @@ pub struct Spawn {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Report {
     pub object: NetId,
-    /// Counts the object's changes of owner, so that a report from before one is ignored.
+    /// Counts the object's changes of owner and the server's writes, so that a report from before
+    /// one does not undo it.
     pub grant: u32,
     /// Rises with each report under this grant.
     pub serial: u32,
@@ -109,18 +170,32 @@ pub struct Report {
 /// Reliable, from a client.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Up {
-    Loaded { epoch: u32 },
+    Loaded {
+        epoch: u32,
+    },
     Call(Call),
     Request(NetId),
     Release(NetId),
     Report(Report),
+    /// A call follows, so the values reported so far must not wait for their ticks.
+    FlushReports,
+    /// The client has made the object's node, which holds stock synchronizers.
+    HasNode(NetId),
 }
 
 /// Unreliable, either way.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Transient {
-    Call { call: Call, order: Option<u32> },
+    Call { call: Call, order: Option<u32>, moment: Option<Moment> },
     Reports(Vec<Report>),
+}
+
+/// When the server made an unreliable call.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Moment {
+    pub tick: Tick,
+    /// How many reliable messages it had sent.
+    pub controls: u32,
 }
 
 /// Reads a payload that is exactly one message.

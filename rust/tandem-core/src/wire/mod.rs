@@ -11,8 +11,10 @@ pub mod value;
 pub use bits::{BitReader, BitWriter, unzigzag, widen, zigzag};
 pub(crate) use call::CallOrder;
 pub use call::{Call, CallMode, Callee};
-pub use envelope::{Delivery, MARK, MARKED_PREFIX, PROTOCOL_VERSION, Topic, open, seal};
-pub use messages::{Kind, Origin, Place};
+pub use envelope::{
+    Delivery, MARK, MARKED_PREFIX, PROTOCOL_VERSION, Topic, is_for_world, open, seal,
+};
+pub use messages::{Kind, Origin, Place, Presence};
 pub use outbox::{Outbox, Outgoing};
 
 /// Why a packet was ignored.

@@ -6,7 +6,7 @@ use std::hint::black_box;
 use glam::{Quat, Vec3};
 use tandem_core::client::{Client, Event};
 use tandem_core::server::{Config, Description, Server};
-use tandem_core::state::{Coding, Field, LaneField, Layout, Pose, Source};
+use tandem_core::state::{Coding, Field, LaneField, Layout, Pose, Scope, Source};
 use tandem_core::wire::{Kind, Origin, Place};
 use tandem_core::{NetId, PeerId};
 
@@ -35,10 +35,24 @@ pub struct Swarm {
 fn layout() -> Layout {
     Layout {
         lane_fields: vec![
-            LaneField { source: Source::Position, coding: Coding::Step(0.001), lanes: 3 },
-            LaneField { source: Source::Rotation, coding: Coding::Quaternion, lanes: 4 },
+            LaneField {
+                source: Source::Position,
+                coding: Coding::Step(0.001),
+                lanes: 3,
+                blended: true,
+            },
+            LaneField {
+                source: Source::Rotation,
+                coding: Coding::Quaternion,
+                lanes: 4,
+                blended: true,
+            },
         ],
-        values: vec![Field { source: Source::Property("health".into()), owner_only: false }],
+        values: vec![Field {
+            source: Source::Property("health".into()),
+            scope: Scope::Everyone,
+            blended: false,
+        }],
         interpolated: true,
         owner_authority: false,
     }
@@ -64,6 +78,7 @@ impl Swarm {
                 kind: kind.unwrap(),
                 parent: Place::default(),
                 name: format!("Object{index}"),
+                order: Default::default(),
                 origin: Origin::Spawned { properties: Vec::new(), cause: None },
                 owner: PeerId::SERVER,
                 position: Some(home),
@@ -138,7 +153,7 @@ impl Swarm {
     pub fn draw(&mut self) -> usize {
         let mut drawn = 0;
         for client in &mut self.clients {
-            while let Some(event) = client.poll_event() {
+            while let Some(event) = client.poll_event().or_else(|| client.poll_due()) {
                 if matches!(event, Event::Scene(_)) {
                     client.scene_loaded();
                 }
@@ -146,10 +161,10 @@ impl Swarm {
             client.begin_step();
             client.end_step();
             client.begin_frame(0.0);
-            client.for_each_changing(|replica, time, timing| {
-                let sample = replica.span(time, timing).current();
+            client.for_each_changing(|replica, drawing| {
+                let sample = replica.span(drawing.time, &drawing.timing).current();
                 black_box(replica.layout().read_pose(sample.lanes, &Pose::IDENTITY));
-                replica.take_values(sample.tick, |_, bytes| _ = black_box(bytes));
+                replica.take_values(Some(sample.tick), drawing, |_, _, bytes| _ = black_box(bytes));
                 drawn += 1;
                 false
             });

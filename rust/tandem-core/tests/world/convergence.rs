@@ -55,7 +55,7 @@ pub fn do_anything(game: &mut Scenario, link: Link) {
             let roots: Vec<_> =
                 game.things.keys().copied().filter(|id| id.index % 5 != 0).collect();
             roots.into_iter().for_each(|id| game.despawn(id));
-            game.server.change_scene("level".into(), Vec::new());
+            game.server.change_scene("level".into(), |_| false);
         }
         (173, _) if peer != PeerId::SERVER => game.guest(peer).frozen ^= true,
         _ => {}
@@ -92,11 +92,14 @@ proptest! {
 
         for (&peer, guest) in &game.guests {
             let family = |id: NetId| std::iter::successors(Some(id), |id| game.things[id].parent);
-            let center = game.server.pawn(peer).map(|pawn| metres(game.things[&pawn].state.position));
+            // One without a pawn sees from wherever its last one was.
+            let center = game.server.view_center(peer);
+            let pawn = game.server.pawn(peer).map(|pawn| metres(game.things[&pawn].state.position));
+            assert!(pawn.is_none() || pawn == center || config.relevance_radius == 0.0);
             game.assert_synced(peer, |id| {
                 let root = family(id).last().unwrap();
                 let owns_part = game.server.owned_by(peer).iter().any(|&owned| family(owned).last() == Some(root));
-                let distance = center.map_or(0.0, |center| center.distance(metres(game.things[&root].state.position)));
+                let distance = center.map_or(f32::INFINITY, |center| center.distance(metres(game.things[&root].state.position)));
                 // In the band of the hysteresis either answer is right, so long as a family stays together.
                 let reach = config.relevance_radius * if guest.copies.contains_key(&root) { 1.05 } else { 1.0 };
                 config.relevance_radius == 0.0 || owns_part || distance <= reach

@@ -157,7 +157,7 @@ fn a_resting_world_runs_up_no_debt_under_a_small_limit() {
 fn an_object_is_hidden_from_a_client_that_never_finishes_loading() {
     let (mut game, guest, things) = limited(0);
     game.guest(guest).never_loads = true;
-    game.server.change_scene("level".into(), Vec::new());
+    game.server.change_scene("level".into(), |_| false);
     let mut visibility = Visibility::default();
     visibility.set(None, false);
     game.server.set_visibility(things[0], &visibility);

@@ -67,9 +67,11 @@ fn a_damaged_stream_never_panics_a_client() {
             client.begin_step().ticks().for_each(|tick| _ = client.input(tick));
             client.end_step();
             client.begin_frame(0.5);
-            client.for_each_changing(|replica, time, timing| {
+            while client.poll_due().is_some() {}
+            client.for_each_changing(|replica, drawing| {
+                let (time, timing) = (drawing.time, &drawing.timing);
                 replica.span(time, timing).pose(replica.layout(), &Pose::IDENTITY);
-                replica.take_values(time as u32, |_, _| {});
+                replica.take_values(Some(time as u32), drawing, |_, _, _| {});
                 false
             });
         }

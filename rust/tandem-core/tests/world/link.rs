@@ -22,6 +22,7 @@ impl Link {
 pub struct Wire {
     in_flight: Vec<(f64, Topic, Vec<u8>)>,
     last_reliable: f64,
+    stall: f64,
     pub bytes: usize,
     pub largest_unreliable: usize,
 }
@@ -35,7 +36,7 @@ impl Wire {
         };
         self.bytes += message.payload.len();
         if message.delivery() == Delivery::Reliable {
-            let mut arrival = trip(random);
+            let mut arrival = trip(random) + std::mem::take(&mut self.stall);
             while random.f64() < link.loss.min(0.9) {
                 arrival += ticks(link.rtt_ms + link.jitter_ms) + 1.0;
             }
@@ -52,6 +53,11 @@ impl Wire {
                 self.in_flight.push((trip(random), message.topic, message.payload.to_vec()));
             }
         }
+    }
+
+    /// The next reliable message takes this many ticks longer, as if it were resent.
+    pub fn delay_reliable(&mut self, ticks: f64) {
+        self.stall = ticks;
     }
 
     pub fn receive(&mut self, now: f64) -> Vec<(Topic, Vec<u8>)> {

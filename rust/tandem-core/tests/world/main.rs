@@ -8,3 +8,4 @@ mod limits;
 mod link;
 mod rewind;
 mod scenario;
+mod timeline;

@@ -7,7 +7,8 @@ use glam::Vec3;
 use tandem_core::client::{self, Client};
 use tandem_core::input::{Channel, Frame};
 use tandem_core::server::{self, Config, Description, KindId, Server};
-use tandem_core::state::{Coding, Field, LaneField, Layout, Source};
+use tandem_core::state::{Coding, Field, LaneField, Layout, Scope, Source};
+use tandem_core::wire::messages::Write;
 use tandem_core::wire::{Call, Kind, Origin, Place};
 use tandem_core::{NetId, PeerId, Tick};
 
@@ -37,6 +38,15 @@ pub struct Copy {
     pub history: Vec<Vec<u8>>,
 }
 
+pub struct Seen {
+    /// A call's name, or else the kind of event.
+    pub what: String,
+    pub view: f64,
+    /// The server's tick at that moment.
+    pub now: Tick,
+    pub states: BTreeMap<NetId, State>,
+}
+
 #[derive(Default)]
 pub struct Guest {
     pub client: Client,
@@ -45,6 +55,9 @@ pub struct Guest {
     pub up: Wire,
     pub copies: BTreeMap<NetId, Copy>,
     pub calls: Vec<Call>,
+    /// Each call, spawn, move and despawn as it ran.
+    pub seen: Vec<Seen>,
+    pub writes: Vec<Write>,
     /// Its process does not run.
     pub frozen: bool,
     pub never_loads: bool,
@@ -63,21 +76,23 @@ pub struct Scenario {
     pub random: fastrand::Rng,
     /// Each message that was delivered, and whether it went up.
     pub recording: Option<Vec<(bool, tandem_core::wire::Topic, Vec<u8>)>>,
-    kind: KindId,
+    /// Of the next things.
+    pub kind: KindId,
     now: f64,
     moves: Vec<(NetId, Option<NetId>)>,
 }
 
 pub fn layout() -> Layout {
     let value =
-        |name: &str, owner_only| Field { source: Source::Property(name.into()), owner_only };
+        |name: &str, scope| Field { source: Source::Property(name.into()), scope, blended: false };
     Layout {
         lane_fields: vec![LaneField {
             source: Source::Position,
             coding: Coding::Step(0.001),
             lanes: 3,
+            blended: true,
         }],
-        values: vec![value("public", false), value("secret", true)],
+        values: vec![value("public", Scope::Everyone), value("secret", Scope::Owner)],
         interpolated: true,
         owner_authority: false,
     }
@@ -110,6 +125,7 @@ impl Scenario {
         let peer = PeerId(self.random.i32(2..));
         self.server.greet_client(peer);
         self.guests.insert(peer, Guest { link, ..Guest::default() });
+        self.guest(peer).client.local_id = Some(peer);
         peer
     }
 
@@ -127,6 +143,7 @@ impl Scenario {
             kind: self.kind,
             parent: Place { base: parent, path: ".".into() },
             name: format!("Thing{}", id.index),
+            order: Default::default(),
             origin: Origin::Spawned { properties: Vec::new(), cause: None },
             owner,
             position: Some(metres(position)),
@@ -138,6 +155,13 @@ impl Scenario {
     }
 
     pub fn despawn(&mut self, id: NetId) {
+        if let Some(thing) = self.things.get_mut(&id)
+            && thing.past.values().next_back() != Some(&thing.state)
+        {
+            self.server.set_last_lanes(id, &thing.state.position);
+            (0..2).for_each(|index| self.server.set_value(id, index, &thing.state.values[index]));
+            thing.past.insert(self.server.moment(), thing.state.clone());
+        }
         self.server.despawn(id);
         self.gone.extend(self.things.extract_if(.., |&id, _| self.server.owner(id).is_none()));
     }
@@ -205,6 +229,7 @@ impl Scenario {
                     id,
                     Place { base: parent, path: ".".into() },
                     "Moved".into(),
+                    Default::default(),
                 );
                 self.things.get_mut(&id).unwrap().parent = parent;
             }
@@ -234,10 +259,13 @@ impl Scenario {
                 .for_each(|recording| recording.push((false, topic, payload.clone())));
             while let Some(event) = guest.client.poll_event() {
                 if event == client::Event::ReliableStates {
-                    guest.draw(0.0, peer, truth);
+                    guest.client.begin_frame(0.0);
+                    guest.draw(peer, truth);
                 }
-                guest.on_event(event, &mut self.random);
             }
+        }
+        if guest.client.has_urgent_events() {
+            guest.run_events(peer, self.server.tick(), truth, &mut self.random);
         }
         if guest.loading.take_if(|left| *left == 0).is_some() {
             guest.client.scene_loaded();
@@ -252,7 +280,9 @@ impl Scenario {
             guest.client.set_input(tick, frame);
         }
         guest.client.end_step();
-        guest.draw(self.random.f64() * 0.9, peer, truth);
+        guest.client.begin_frame(self.random.f64() * 0.9);
+        guest.draw(peer, truth);
+        guest.run_events(peer, self.server.tick(), truth, &mut self.random);
         guest.client.outbox.iter().for_each(|message| {
             guest.up.send(&message, self.now + 0.5, &guest.link, &mut self.random)
         });
@@ -275,12 +305,42 @@ impl Scenario {
 }
 
 impl Guest {
+    fn run_events<'a>(
+        &mut self,
+        peer: PeerId,
+        now: Tick,
+        truth: impl Fn(NetId, Tick) -> &'a State + std::marker::Copy,
+        random: &mut fastrand::Rng,
+    ) {
+        while let Some(event) = self.client.poll_due() {
+            let what = match &event {
+                client::Event::Call(call) => Some(call.name.clone()),
+                client::Event::Spawned(..) => Some("spawn".into()),
+                client::Event::Moved { .. } => Some("move".into()),
+                client::Event::Despawned(_) => Some("despawn".into()),
+                client::Event::Packet(_) => Some("packet".into()),
+                _ => None,
+            };
+            if let Some(what) = what.filter(|_| self.seen.len() < 500) {
+                let states =
+                    self.copies.iter().map(|(&id, copy)| (id, copy.state.clone())).collect();
+                self.seen.push(Seen { what, view: self.client.view().time, now, states });
+            }
+            let needs_state = matches!(event, client::Event::States | client::Event::Spawned(..));
+            self.on_event(event, random);
+            if needs_state {
+                self.draw(peer, truth);
+            }
+        }
+        self.draw(peer, truth);
+    }
+
     fn on_event(&mut self, event: client::Event, random: &mut fastrand::Rng) {
         match event {
             client::Event::Scene(path) => {
                 self.loading = (!self.never_loads).then(|| path.map_or(0, |_| random.u32(0..30)))
             }
-            client::Event::Spawned { id, parent, .. } => {
+            client::Event::Spawned(id, client::Spawned { parent, .. }) => {
                 assert!(
                     parent.base.is_none_or(|base| self.copies.contains_key(&base)),
                     "a child came before its parent"
@@ -307,29 +367,29 @@ impl Guest {
         }
     }
 
-    fn draw<'a>(&mut self, fraction: f64, peer: PeerId, truth: impl Fn(NetId, Tick) -> &'a State) {
-        self.client.begin_frame(fraction);
-        self.client.for_each_changing(|replica, time, timing| {
+    fn draw<'a>(&mut self, peer: PeerId, truth: impl Fn(NetId, Tick) -> &'a State) {
+        self.client.for_each_changing(|replica, drawing| {
             let (copy, id) = (self.copies.get_mut(&replica.id).unwrap(), replica.id);
-            let span = replica.span(time, timing);
-            assert_eq!(
-                span.to.lanes,
-                truth(id, span.to.tick).position,
-                "{peer:?} has a position that never was"
-            );
-            let tick = span.current().tick;
+            let span = replica.span(drawing.time, &drawing.timing);
+            for sample in [span.from, span.to] {
+                let position = truth(id, sample.tick).position;
+                assert_eq!(sample.lanes, position, "{peer:?} has a position that never was");
+            }
+            let drawn = span.current().tick;
             copy.state.position = span.current().lanes.try_into().unwrap();
-            replica.take_values(tick, |index, bytes| {
+            replica.take_values(Some(drawn), drawing, |index, tick, bytes| {
+                if index == PUBLIC {
+                    // A reliable state of the last tick may hold a value of this one.
+                    assert!(
+                        [tick, tick + 1].iter().any(|&it| truth(id, it).values[PUBLIC] == bytes)
+                    );
+                }
                 if index == PUBLIC && copy.history.last().is_none_or(|last| last != bytes) {
                     copy.history.push(bytes.to_vec());
                 }
                 copy.state.values[index] = bytes.to_vec();
             });
-            let expected = truth(id, tick);
-            assert_eq!(
-                (copy.state.position, &copy.state.values[PUBLIC]),
-                (expected.position, &expected.values[PUBLIC])
-            );
+            self.writes.extend(std::iter::from_fn(|| replica.take_write(drawing)));
             false
         });
     }

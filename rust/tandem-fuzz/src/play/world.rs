@@ -6,9 +6,11 @@ use glam::Vec3;
 use tandem_core::client::{self, Client};
 use tandem_core::input::{Channel, Frame};
 use tandem_core::prediction::Motion;
-use tandem_core::server::{Config, Description, Event, Server};
-use tandem_core::state::{Coding, Field, LaneField, Layout, Pose, Range, Source};
-use tandem_core::wire::{self, Call, CallMode, Callee, Kind, Origin, Outbox, Place};
+use tandem_core::server::{Config, Description, Event, Server, WriteDelivery};
+use tandem_core::siblings::Order;
+use tandem_core::state::{Coding, Field, LaneField, Layout, Pose, Range, Scope, Source};
+use tandem_core::wire::messages::Up;
+use tandem_core::wire::{self, Call, CallMode, Callee, Kind, Origin, Outbox, Place, Presence};
 use tandem_core::{NetId, PeerId};
 
 use super::{GUEST, Moment};
@@ -29,16 +31,16 @@ pub fn configs() -> [Config; 3] {
 }
 
 fn kind(scene: &str) -> Kind {
-    let lanes = |source, coding, lanes| LaneField { source, coding, lanes };
-    let value = |source, owner_only| Field { source, owner_only };
+    let lanes = |source, coding, lanes| LaneField { source, coding, lanes, blended: lanes > 1 };
+    let value = |source, scope| Field { blended: source == Source::Predicted, source, scope };
     let mut lane_fields = vec![lanes(Source::Position, Coding::Step(0.001), 3)];
-    let mut values = vec![value(Source::Property("label".into()), false)];
+    let mut values = vec![value(Source::Property("label".into()), Scope::Everyone)];
     match scene {
         "hero" => {
             let range = Coding::Range(Range { min: -1.0, max: 3.0, bits: 7 });
             lane_fields.push(lanes(Source::Rotation, Coding::Quaternion, 4));
             lane_fields.push(lanes(Source::Property("aim".into()), range, 1));
-            values.push(value(Source::Predicted, true));
+            values.push(value(Source::Predicted, Scope::Owner));
         }
         "cart" => lane_fields.extend(
             [Source::Scale, Source::Velocity, Source::AngularVelocity]
@@ -78,7 +80,7 @@ impl Host {
     pub fn new(config: Config) -> Self {
         let mut host =
             Self { server: Server::new(config, 65_520), lanes: BTreeMap::new(), steps: 0 };
-        host.server.change_scene("res://level.tscn".into(), Vec::new());
+        host.server.change_scene("res://level.tscn".into(), |_| false);
         let spawned = Origin::Spawned { properties: vec![27, 0, 0, 0], cause: None };
         let placed = Origin::Placed { home: Some((place(None, "Level"), "Gate".into())) };
         host.spawn("hero", None, spawned.clone(), GUEST);
@@ -95,7 +97,8 @@ impl Host {
         let values = vec![[2, id.index as u8][..].into(); kind.layout.values.len()];
         let (kind, name) = (self.server.register_kind(kind).unwrap(), format!("N{}", id.index));
         let parent = place(base, "Things");
-        let description = Description { kind, parent, name, origin, owner, position: None };
+        let order = Order::Unchanged;
+        let description = Description { kind, parent, name, order, origin, owner, position: None };
         self.server.spawn(id, description, &lanes, values);
         self.lanes.insert(id, lanes);
     }
@@ -110,10 +113,23 @@ impl Host {
         self.lanes.iter().for_each(|(&id, lanes)| self.server.set_lanes(id, lanes));
         self.server.finish_capture();
         if self.steps == 20 {
-            self.server.move_object(ARROW, place(None, "Ground"), "Stuck".into());
+            let order = Order::Ranked { rank: -64, before: "Sky".into() };
+            self.server.move_object(ARROW, place(None, "Ground"), "Stuck".into(), order);
         }
         self.server.send_snapshots();
         events
+    }
+
+    /// Another client comes, makes the hero's node, and goes.
+    fn watch_hero(&mut self) {
+        const OTHER: PeerId = PeerId(77);
+        self.server.greet_client(OTHER);
+        for message in [Up::Loaded { epoch: 1 }, Up::HasNode(HERO)] {
+            let payload = postcard::to_stdvec(&message).unwrap();
+            self.server.handle_packet(OTHER, wire::Topic::Control, &payload).unwrap();
+            self.server.publish();
+        }
+        self.server.remove_client(OTHER);
     }
 
     fn obey(&mut self, event: &Event) {
@@ -156,8 +172,20 @@ impl Host {
                     CallMode::Ordered,
                 );
             }
-            18 => self.server.set_value(DOOR, 0, &[64]),
-            22 => self.server.set_removed(&place(None, "Level/Tree"), true),
+            17 => {
+                self.server.write_value(CART, 0, &[2, 9]);
+                self.server.write_lanes(CART, 1, &[5], WriteDelivery::Sent);
+            }
+            18 => {
+                self.server.set_value(DOOR, 0, &[64]);
+                self.server.mark_call(|_| true);
+            }
+            19 => {
+                self.server.set_senders(HERO, vec![GUEST]);
+                self.watch_hero();
+            }
+            22 => self.server.set_presence(&place(None, "Level/Tree"), Presence::Freed),
+            23 => self.server.set_order(CART, Order::Ranked { rank: 128, before: String::new() }),
             24 => self.server.set_value(HERO, 0, &[&[29, 0x9a, 3][..], &[7; 410]].concat()),
             26 => {
                 self.server.despawn(ARROW);
@@ -177,7 +205,9 @@ pub struct Guest {
 
 impl Guest {
     pub fn take_events(&mut self) -> Vec<client::Event> {
-        let events: Vec<_> = std::iter::from_fn(|| self.client.poll_event()).collect();
+        self.client.local_id = Some(GUEST);
+        let next = || self.client.poll_event().or_else(|| self.client.poll_due());
+        let events: Vec<_> = std::iter::from_fn(next).collect();
         if events.iter().any(|event| matches!(event, client::Event::Scene(_))) {
             self.client.scene_loaded();
         }
@@ -206,6 +236,8 @@ impl Guest {
             12 => client.call(call(Some(HERO), Callee::Method, "jump"), CallMode::Reliable),
             13 => client.call(call(None, Callee::Named, "wave"), CallMode::Unreliable),
             14 => client.call(call(None, Callee::Named, "look"), CallMode::Ordered),
+            11 => client.flush_reports(),
+            15 => client.announce_node(HERO),
             16 => client.request_ownership(DOOR),
             28 => client.release_ownership(DOOR),
             _ => {}
@@ -225,12 +257,14 @@ impl Guest {
     pub fn draw(&mut self) -> Vec<Pose> {
         let mut poses = Vec::new();
         self.client.begin_frame(0.5);
-        self.client.for_each_changing(|replica, time, timing| {
+        self.client.for_each_changing(|replica, drawing| {
+            let (time, timing) = (drawing.time, &drawing.timing);
             let span = replica.span(time, timing);
             let (tick, ticks) = (span.current().tick, [span.from.tick, span.to.tick]);
             poses.push(span.pose(replica.layout(), &Pose::IDENTITY));
             replica.value_span(0, ticks, time, timing);
-            replica.take_values(tick, |_, _| {});
+            replica.take_values(Some(tick), drawing, |_, _, _| {});
+            while replica.take_write(drawing).is_some() {}
             false
         });
         poses

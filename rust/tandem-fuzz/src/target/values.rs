@@ -1,9 +1,11 @@
 //! The decoders that keep no state: Variants, predicted motion, text, addresses, adverts from the
 //! LAN and from Steam, and Panda3D's datagrams. What each accepts survives a round trip.
 
+use tandem_core::input::Watched;
 use tandem_core::prediction::Motion;
 use tandem_core::session::text;
-use tandem_core::wire::value::{self, Accept, Build, Leaf, Type};
+use tandem_core::state::PoseExtras;
+use tandem_core::wire::value::{self, Accept, Build, Element, Leaf};
 use tandem_objects::datagram::Datagram;
 use tandem_transport::{Address, Advert, Query, Reply};
 
@@ -24,8 +26,10 @@ fn run(_: u8, steps: &[Step]) -> usize {
 fn seeds() -> Vec<Vec<u8>> {
     let nested = b"\x1b\x04\0\x02\x04\x01a\x1c\x02\x02\x02\x01\x02\x90\x03\x04\x01b\x1c\0\x04\x40\0\x41\0\0\x80\x3f\x16\x03a:b";
     let lobby = steam_data(advert()).remove("tandem_room").unwrap();
-    let inputs: [(u8, &[u8]); 14] = [
+    let inputs: [(u8, &[u8]); 16] = [
         (0, nested),
+        (0, b"\x1c\x18\x04Node\0\x03\0\x42\x81\x80\x40\x43\x07res://a"),
+        (0, b"\x01\x03\x01\0\0\0\x3f\0\0\0\0\0\0\0\0\0"),
         (0, b"\x22\x02\x01a\x02\xc3\xa9"),
         (0, &[&[0x24, 1][..], &[0x3f; 12]].concat()),
         (0, &[&[0x11][..], &[0x3f; 36]].concat()),
@@ -49,20 +53,25 @@ struct Rewrite;
 impl<'a> Build<'a> for Rewrite {
     type Value = Vec<u8>;
 
-    fn leaf(leaf: Leaf<'a>) -> Option<Vec<u8>> {
+    fn leaf(&self, leaf: Leaf<'a>) -> Option<Vec<u8>> {
         let mut out = Vec::new();
         value::write_leaf(&leaf, &mut out);
         Some(out)
     }
 
-    fn array(kind: Type, elements: impl Iterator<Item = Option<Vec<u8>>>) -> Option<Vec<u8>> {
+    fn array(
+        &self,
+        kind: Element,
+        elements: impl Iterator<Item = Option<Vec<u8>>>,
+    ) -> Option<Vec<u8>> {
         let (elements, mut out) = (elements.collect::<Option<Vec<_>>>()?, Vec::new());
         value::write_array(kind, elements.len(), &mut out);
         Some([out, elements.concat()].concat())
     }
 
     fn dictionary(
-        kinds: [Type; 2],
+        &self,
+        kinds: [Element; 2],
         entries: impl Iterator<Item = Option<[Vec<u8>; 2]>>,
     ) -> Option<Vec<u8>> {
         let (entries, mut out) = (entries.collect::<Option<Vec<_>>>()?, Vec::new());
@@ -73,12 +82,17 @@ impl<'a> Build<'a> for Rewrite {
 
 fn variant(bytes: &[u8]) -> bool {
     let readings = [Accept::Finite, Accept::Data, Accept::Objects].map(|accept| {
-        let written = value::read::<Rewrite>(bytes, accept)?;
-        assert_eq!(value::read::<Rewrite>(&written, accept).as_ref(), Some(&written));
-        assert_eq!(value::read::<Rewrite>(&bytes[..bytes.len() - 1], accept), None);
+        let written = value::read(bytes, accept, &Rewrite)?;
+        assert_eq!(value::read(&written, accept, &Rewrite).as_ref(), Some(&written));
+        assert_eq!(value::read(&bytes[..bytes.len() - 1], accept, &Rewrite), None);
         Some(written)
     });
     assert!(readings.is_sorted_by(|strict, lax| strict.is_none() || strict == lax));
+    assert!(value::named_nodes(bytes).len() <= value::mentions(bytes).len());
+    // These two take any bytes.
+    let extras = PoseExtras::decode(bytes);
+    assert_eq!(PoseExtras::decode(&extras.encode()), extras);
+    assert_eq!(Watched::decode(&Watched::decode(bytes).encode()), Watched::decode(bytes));
     readings[1].is_some()
 }
 

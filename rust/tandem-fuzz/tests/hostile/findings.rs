@@ -103,7 +103,7 @@ fn a_malformed_report_spoils_those_before_it() {
 fn a_malformed_call_does_not_overtake_the_next() {
     let call = |callee, order| {
         let call = Call { object: None, callee, name: "f".into(), arguments: Vec::new(), peer: 1 };
-        Transient::Call { call, order: Some(order) }
+        Transient::Call { call, order: Some(order), moment: None }
     };
     let (taken, events) = outcome(&[call(Callee::Event(0), 9), call(Callee::Named, 1)]);
     assert_eq!((taken, events.len()), (vec![false, true], 1));
@@ -113,7 +113,7 @@ fn a_malformed_call_does_not_overtake_the_next() {
 fn a_server_cannot_code_a_pose_as_infinite() {
     let is_valid = |source| {
         let coding = Coding::Range(Range { min: -1e300, max: 1e300, bits: 8 });
-        let lane_fields = vec![LaneField { source, coding, lanes: 1 }];
+        let lane_fields = vec![LaneField { source, coding, lanes: 1, blended: true }];
         Layout { lane_fields, ..Layout::default() }.is_valid()
     };
     let sources = [Source::Property("a".into()), Source::Position, Source::Rotation, Source::Scale];

@@ -14,7 +14,7 @@ use tandem_fuzz::play::samples::moving;
 use tandem_fuzz::play::{Moment, world};
 
 use crate::recording::{assert_has_every_variant, assert_written_as_recorded, brief, replay, take};
-use crate::version_1::{self, Object, State};
+use crate::version_2::{self, Object, State};
 
 fn games() -> [(&'static str, Vec<Moment>); 4] {
     let [usual, reliable, thrifty] = world::configs().map(world::play);
@@ -26,7 +26,7 @@ fn games() -> [(&'static str, Vec<Moment>); 4] {
     ]
 }
 
-/// Reads each message with today's code and with that of version 1, which must agree.
+/// Reads each message with today's code and with that of version 2, which must agree.
 #[derive(Default)]
 struct Reader {
     client: Client,
@@ -64,7 +64,10 @@ impl Reader {
                 object.read_alone(spawn.tick, &spawn.state);
                 self.objects.insert(spawn.slot, object);
             }
-            Down::Move { slot, tick, state, .. } | Down::State { slot, tick, state } => {
+            Down::Keyframes(ref keyframes) => keyframes.iter().for_each(|keyframe| {
+                self.objects.get_mut(&keyframe.slot).unwrap().take_keyframe(keyframe)
+            }),
+            Down::State { slot, tick, state } => {
                 self.objects.get_mut(&slot).unwrap().read_alone(tick, state)
             }
             _ => {}
@@ -80,7 +83,7 @@ impl Reader {
             "snapshot {:?}",
             (packet, tick, controls, dependent, feedback, orders.0, stride)
         );
-        assert_eq!(line, version_1::read_snapshot(payload, &mut self.objects));
+        assert_eq!(line, version_2::read_snapshot(payload, &mut self.objects));
         line
     }
 
@@ -101,7 +104,7 @@ impl Reader {
             };
             assert_eq!(
                 state, self.objects[&replica.slot].state,
-                "today's reading, and that of version 1"
+                "today's reading, and that of version 2"
             );
             let old = self.shown.insert(replica.slot, state.clone());
             if old.as_ref() != Some(&state) {
@@ -139,7 +142,7 @@ fn reply(payload: &[u8]) -> Vec<String> {
     let frames = read_frames(0, &mut reader).unwrap();
     let mut lines = vec![format!("reply {:?} {runs:?}", (step, serial, controls, packet))];
     lines.extend(frames.iter().map(|(tick, frame)| format!("input {tick} {frame:?}")));
-    assert_eq!(lines, version_1::read_reply(payload), "today's reading, and that of version 1");
+    assert_eq!(lines, version_2::read_reply(payload), "today's reading, and that of version 2");
     let channels = |(_, frame): &(Tick, Frame)| {
         format!(
             "channels {:?}",
@@ -167,7 +170,7 @@ fn recorded_games_are_read_to_the_same_meaning_and_use_every_message() {
 }
 
 #[test]
-fn version_1_reads_what_is_written_today() {
+fn version_2_reads_what_is_written_today() {
     for (name, today) in games() {
         let mut reader = Reader::default();
         let lines: Vec<_> = today.iter().flat_map(|moment| reader.read(moment)).collect();
@@ -196,9 +199,9 @@ fn a_predicted_state_is_read_and_written_as_recorded() {
 
 /// A receiver refuses what passes these, so none may rise without a new version, nor fall.
 #[test]
-fn the_limits_that_both_sides_know_are_those_of_version_1() {
+fn the_limits_that_both_sides_know_are_those_of_version_2() {
     use limits::{FIELDS, FRAME_BYTES, INPUT_BYTES, KINDS, NAME_BYTES, VALUE_BYTES, VALUE_DEPTH};
     let known = [FIELDS, FRAME_BYTES, INPUT_BYTES, KINDS, NAME_BYTES, VALUE_BYTES, VALUE_DEPTH];
-    assert_eq!(known, [256, 1000, 256, 1 << 16, 256, 1 << 20, 32]);
-    assert_eq!((wire::PROTOCOL_VERSION, Reply::MAX_RUNS), (1, 16));
+    assert_eq!(known, [524, 1000, 256, 1 << 16, 256, 1 << 20, 32]);
+    assert_eq!((wire::PROTOCOL_VERSION, Reply::MAX_RUNS), (2, 16));
 }

@@ -130,6 +130,12 @@ impl Link {
         {
             return None;
         }
+        if let Attachment { screened: Some(screened), is_stale: false, .. } =
+            &*self.attachment.borrow()
+            && screened.bind().is_lingering()
+        {
+            return None;
+        }
         let open = (self.network_peer())
             .filter(|peer| peer.get_connection_status() != ConnectionStatus::DISCONNECTED);
         let id = open.as_ref().map_or(PeerId::SERVER, |peer| PeerId(peer.get_unique_id()));

@@ -161,7 +161,7 @@ impl Hub {
             self.follow_tree();
         }
         let nested = self.polling.replace(true);
-        if !nested {
+        if !nested && !self.screening.is_replaying.get() {
             self.release_calls();
         }
         // A script may set another peer while the engine is inside this one.
@@ -173,6 +173,7 @@ impl Hub {
             self.link.remove_stand_in();
             self.expel_offenders();
             TandemSession::on_poll(&self.session);
+            self.world.run_urgent_events();
         }
         result
     }

@@ -169,6 +169,11 @@ impl Link {
         }
     }
 
+    /// Has the engine run reliable packets from the server, which had to wait. This runs scripts.
+    pub fn replay(&self, packets: Vec<Vec<u8>>) {
+        self.hub.upgrade().inspect(|hub| hub.replay(packets));
+    }
+
     /// Drops a client that broke the protocol. `detail` is a sentence fit to show its player.
     pub fn expel(&self, peer: PeerId, detail: &str) {
         godot_warn!("Disconnecting peer {}: {detail}", peer.0);

@@ -89,10 +89,12 @@ impl IMultiplayerApiExtension for TandemMultiplayer {
         configuration: Variant,
     ) -> Error {
         let hub = Self::hub(&this);
+        let synchronizer = configuration.try_to::<Gd<MultiplayerSynchronizer>>().ok();
+        synchronizer.inspect(|synchronizer| hub.world.add_synchronizer(synchronizer));
         let result = hub.link.inner().object_configuration_add(object.as_ref(), &configuration);
         this.bind().count_synchronizer(&configuration, result, 1);
         if let (Error::OK, Some(object)) = (result, object) {
-            hub.world.on_configuration(&object, &configuration, true);
+            hub.world.on_configuration(&object, &configuration);
         }
         result
     }
@@ -106,9 +108,8 @@ impl IMultiplayerApiExtension for TandemMultiplayer {
         let hub = Self::hub(&this);
         let result = hub.link.inner().object_configuration_remove(object.as_ref(), &configuration);
         this.bind().count_synchronizer(&configuration, result, -1);
-        if let Some(object) = object {
-            hub.world.on_configuration(&object, &configuration, false);
-        }
+        let synchronizer = configuration.try_to::<Gd<MultiplayerSynchronizer>>().ok();
+        synchronizer.inspect(|synchronizer| hub.world.remove_synchronizer(synchronizer));
         result
     }
 }

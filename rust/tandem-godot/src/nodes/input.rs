@@ -22,6 +22,10 @@ pub struct TandemInput {
     /// Variable names with `[min, max, bits]`. The server clamps them to the range.
     #[export]
     pub quantize: VarDictionary,
+    /// The other clients that have the object get the variables too, in time with its motion. It is
+    /// read when the object enters the tree.
+    #[export]
+    pub visible_to_others: bool,
     attachment: Option<(Weak<World>, Rc<Controls>)>,
     base: Base<Node>,
 }

@@ -9,7 +9,7 @@ use tandem_core::server::Visibility;
 
 use crate::world::{Entity, World};
 
-/// Replicates its parent, which may be 2D, 3D or a plain node.
+/// Replicates its parent, which may be 2D, 3D, a [Control] or a plain node.
 ///
 /// On the server, adding an instance of a scene that holds one to the tree spawns it on the clients
 /// under the same parent and name, and freeing it despawns it. One that is part of a level is
@@ -23,7 +23,7 @@ pub struct TandemReplica {
     #[init(val = true)]
     pub auto_spawn: bool,
 
-    /// Replicates the position and the rotation within the parent.
+    /// Replicates the position and the rotation within the parent, with any mirror, skew and `top_level`.
     #[export_group(name = "What")]
     #[export]
     #[init(val = true)]
@@ -42,7 +42,7 @@ pub struct TandemReplica {
     #[export]
     pub sync_angular_velocity: bool,
     /// Further properties: `"health"`, `"Child:property"` or `"Child:property:x"`. They may hold
-    /// anything but objects.
+    /// any data, replicated nodes and saved resources.
     #[export]
     pub properties: PackedStringArray,
 
@@ -88,6 +88,15 @@ pub struct TandemReplica {
     #[export_group(name = "By Whom")]
     #[export(enum = (Server, Owner))]
     pub state_authority: i32,
+    /// With [constant AUTHORITY_OWNER]: what the server's scripts change reaches the owner, and wins.
+    #[export]
+    #[init(val = true)]
+    pub send_server_writes: bool,
+    /// What a client's scripts change, where it does not simulate the node, is put back within two
+    /// seconds. If off, it stays until the next change comes.
+    #[export]
+    #[init(val = true)]
+    pub undo_client_writes: bool,
     /// `@rpc` methods that no client but the owner may call: `"method"`, `"Child:method"`, or `"*"`.
     #[export]
     pub owner_only_rpcs: PackedStringArray,
@@ -114,6 +123,11 @@ impl TandemReplica {
     fn attached(&self) -> Option<(Rc<World>, Rc<Entity>)> {
         let (world, entity) = self.attachment.as_ref()?;
         Some((world.upgrade()?, entity.clone()))
+    }
+
+    /// The entity that it last had in this world.
+    pub fn former_entity(&self, world: &World) -> Option<Rc<Entity>> {
+        self.attached().filter(|(own, _)| std::ptr::eq(&**own, world)).map(|(_, entity)| entity)
     }
 
     /// Runs `action` on its world, if it has one. Scripts may use this node meanwhile.

@@ -11,6 +11,7 @@ use tandem_core::rewind::Shape;
 use super::tick_function::Signature;
 use super::{TandemInput, TandemPredictor, TandemReplica, choose_input};
 use crate::world::describe::{Settings, is_rigid, sendable_value};
+use crate::world::placement::Placement;
 use crate::world::property::strings;
 use crate::world::spatial::Spatial;
 use crate::world::{Controls, ancestors_and_self, child_of_class, has_replica};
@@ -75,7 +76,7 @@ pub fn replica(replica: &Gd<TandemReplica>) -> PackedStringArray {
     let mut found = Warnings(settings.describe(&parent).1);
     found.unless_alone::<TandemReplica>(&parent);
 
-    let spatial = Spatial::of(&parent).is_some();
+    let spatial = Placement::of(&parent).is_some();
     let is_in_transform = |name: &str| match name.strip_prefix("global_").unwrap_or(name) {
         "position" | "transform" => spatial && settings.transform,
         "rotation" | "rotation_degrees" | "quaternion" | "basis" => spatial && settings.rotation,
@@ -161,7 +162,7 @@ pub fn predictor(predictor: &Gd<TandemPredictor>) -> PackedStringArray {
         let visual = TandemPredictor::find_visual(predictor, &parent, &path);
         match visual.filter(|node| Spatial::of(node).is_some()) {
             Some(node) => found.when(
-                node.get_class().begins_with("Collision"),
+                ["CollisionShape2D", "CollisionShape3D", "CollisionPolygon2D", "CollisionPolygon3D"].iter().any(|class| node.is_class(*class)),
                 format!("The visual \"{path}\" is a collider, which must stay exact. List only what is seen."),
             ),
             None => found.0.push(format!("The visual \"{path}\" is not a 2D or 3D node under its parent.")),

@@ -22,6 +22,9 @@ impl Active {
 
 impl TandemPeer {
     pub(super) fn poll_events(&mut self) {
+        if self.hub.upgrade().is_some_and(|hub| hub.is_replaying()) {
+            return;
+        }
         let Some(active) = &mut self.active else { return };
         active.unflushed = false;
         active.driver.poll(&mut active.events);
@@ -73,15 +76,22 @@ impl TandemPeer {
     }
 
     fn announce_departures(&mut self) {
-        while let Some((peer, farewell)) =
-            self.active.as_mut().and_then(|active| active.departures.pop_front())
-        {
-            self.announce_departure(peer, farewell);
+        for _ in 0..self.active.as_ref().map_or(0, |active| active.departures.len()) {
+            if let Some((peer, farewell)) =
+                self.active.as_mut().and_then(|active| active.departures.pop_front())
+            {
+                self.announce_departure(peer, farewell);
+            }
         }
     }
 
     fn announce_departure(&mut self, peer: PeerId, farewell: Farewell) {
         let Some(active) = &mut self.active else { return };
+        // What the server sent before it went may still be waiting for its moment.
+        let is_servers_doing = peer == PeerId::SERVER && !active.dropped.contains(&peer);
+        if is_servers_doing && self.hub.upgrade().is_some_and(|hub| hub.world.flush_events()) {
+            return active.departures.push_back((peer, farewell));
+        }
         active.dropped.remove(&peer);
         if !active.peers.contains(&peer) {
             return;

@@ -11,7 +11,6 @@ use godot::global::Error;
 use godot::meta::conv::RawPtr;
 use godot::prelude::*;
 use tandem_core::PeerId;
-use tandem_core::screen::may_concern;
 use tandem_transport::{MAX_PACKET_BYTES, Packet};
 
 use super::raw;
@@ -28,6 +27,9 @@ pub struct TandemScreenedPeer {
     next: std::cell::Cell<(i32, i32, TransferMode)>,
     /// The packet that Godot holds a pointer to.
     current: PackedByteArray,
+    /// The server has gone, but what it sent is yet to run. Until the next poll this peer seems
+    /// connected, under this id.
+    lingering: Option<i32>,
     base: Base<MultiplayerPeerExtension>,
 }
 
@@ -39,6 +41,7 @@ impl TandemScreenedPeer {
             released: VecDeque::new(),
             next: (0, 0, TransferMode::RELIABLE).into(),
             current: PackedByteArray::new(),
+            lingering: None,
             base,
         });
         for (signal, method) in
@@ -48,6 +51,10 @@ impl TandemScreenedPeer {
             peer.call("connect", &[signal.to_variant(), this.callable(method).to_variant()]);
         }
         this
+    }
+
+    pub fn is_lingering(&self) -> bool {
+        self.lingering.is_some()
     }
 
     fn forward<R>(&mut self, call: impl FnOnce(&mut Gd<MultiplayerPeer>) -> R) -> R {
@@ -67,13 +74,13 @@ impl TandemScreenedPeer {
                 bytes => Ok(bytes),
             })?,
         };
-        if !may_concern(PeerId(from), bytes.as_slice()) {
+        let Some(hub) =
+            self.hub.upgrade().filter(|hub| hub.may_screen(PeerId(from), bytes.as_slice()))
+        else {
             return Ok(bytes);
-        }
-        let hub = self.hub.upgrade();
+        };
         let _unbound = self.base_mut();
-        let stand_in = hub
-            .and_then(|hub| hub.screen(PeerId(from), raw::lane(channel, mode), bytes.as_slice()));
+        let stand_in = hub.screen(PeerId(from), raw::lane(channel, mode), bytes.as_slice());
         Ok(stand_in.map_or(bytes, PackedByteArray::from))
     }
 }
@@ -87,6 +94,11 @@ impl TandemScreenedPeer {
 
     #[func(gd_self)]
     fn on_departure(mut this: Gd<Self>, id: i32) {
+        let hub = this.bind().hub.upgrade().filter(|_| id == PeerId::SERVER.0);
+        if let Some(hub) = hub.filter(|hub| hub.is_polling() && hub.world.flush_events()) {
+            this.bind_mut().lingering = Some(hub.link.local_id().0);
+            return;
+        }
         this.bind_mut().released.retain(|packet| packet.from.0 != id);
         this.upcast::<Object>().emit_signal("peer_disconnected", &[id.to_variant()]);
     }
@@ -111,11 +123,12 @@ impl IMultiplayerPeerExtension for TandemScreenedPeer {
     unsafe fn put_packet_rawptr(&mut self, buffer: RawPtr<*const u8>, size: i32) -> Error {
         // SAFETY: these are the engine's arguments.
         let bytes = PackedByteArray::from(unsafe { raw::borrow(buffer, size) });
-        self.forward(|peer| peer.put_packet(&bytes))
+        if self.is_lingering() { Error::OK } else { self.forward(|peer| peer.put_packet(&bytes)) }
     }
 
     fn get_available_packet_count(&self) -> i32 {
-        self.peer.get_available_packet_count().saturating_add(self.released.len() as i32)
+        let own = if self.is_lingering() { 0 } else { self.peer.get_available_packet_count() };
+        own.saturating_add(self.released.len() as i32)
     }
 
     fn get_max_packet_size(&self) -> i32 {
@@ -168,6 +181,13 @@ impl IMultiplayerPeerExtension for TandemScreenedPeer {
     }
 
     fn poll(&mut self) {
+        if self.hub.upgrade().is_some_and(|hub| hub.is_replaying()) {
+            return;
+        } else if self.is_lingering() {
+            self.base_mut().emit_signal("peer_disconnected", &[PeerId::SERVER.0.to_variant()]);
+            self.lingering = None;
+            return;
+        }
         self.forward(|peer| peer.poll());
     }
 
@@ -180,7 +200,7 @@ impl IMultiplayerPeerExtension for TandemScreenedPeer {
     }
 
     fn get_unique_id(&self) -> i32 {
-        self.peer.get_unique_id()
+        self.lingering.unwrap_or_else(|| self.peer.get_unique_id())
     }
 
     fn set_refuse_new_connections(&mut self, refuse: bool) {
@@ -196,6 +216,10 @@ impl IMultiplayerPeerExtension for TandemScreenedPeer {
     }
 
     fn get_connection_status(&self) -> ConnectionStatus {
-        self.peer.get_connection_status()
+        if self.is_lingering() {
+            ConnectionStatus::CONNECTED
+        } else {
+            self.peer.get_connection_status()
+        }
     }
 }

@@ -6,7 +6,6 @@ use godot::global::Error;
 use godot::meta::conv::RawPtr;
 use godot::prelude::*;
 use tandem_core::PeerId;
-use tandem_core::screen::may_concern;
 use tandem_core::session::DisconnectReason;
 use tandem_transport::{MAX_PACKET_BYTES, Packet, SendError, Simulation};
 
@@ -18,7 +17,7 @@ impl TandemPeer {
     }
 
     fn screened(&mut self, Packet { from, lane, data }: Packet) -> Vec<u8> {
-        let Some(hub) = may_concern(from, &data).then(|| self.hub.upgrade()).flatten() else {
+        let Some(hub) = self.hub.upgrade().filter(|hub| hub.may_screen(from, &data)) else {
             return data;
         };
         // A refusal is logged, and a game's logger may send it somewhere.

@@ -1,12 +1,16 @@
 //! Variants to and from the format of [`tandem_core::wire::value`], and arithmetic on them.
 
+mod blend;
+mod codec;
 mod compare;
 mod decode;
 mod encode;
 mod numbers;
 mod plain;
+mod resources;
 
+pub use blend::Blend;
+pub use codec::{Codec, Nodes, decode_finite, encode};
 pub use compare::is_close;
-pub use decode::{decode, decode_finite, decode_with_objects};
-pub use encode::{EncodeError, encode, encode_with_objects};
+pub use encode::EncodeError;
 pub use numbers::Numbers;

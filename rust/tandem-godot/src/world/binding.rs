@@ -1,178 +1,160 @@
-//! Ties the fields of a layout to the properties of one node, to read them and to set them.
+//! Ties the fields of a layout to one node, to read its state and to set its pose.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use glam::{Affine3A, Vec3};
+use glam::Vec3;
 use godot::prelude::*;
 use smallvec::SmallVec;
-use tandem_core::state::{Layout, Pose, Range, Source, Value};
+use tandem_core::state::{Coding, Layout, Pose, PoseExtras, Scope, Source, Value};
 
-use super::Entity;
-use super::describe::{Settings, property_name, sendable_value};
+use super::describe::{Settings, is_rigid, property_name};
+use super::placement::{Parts, Placement};
 use super::property::Property;
-use super::spatial::{Spatial, affine_3d, transform_3d};
-use crate::direct::Direct;
-use crate::value::{self, EncodeError, Numbers};
+use super::slot::{Carrier, Slot};
+use super::{Controls, Entity};
+use crate::value::{Codec, EncodeError, Numbers};
 
 pub type Lanes = SmallVec<[i32; 10]>;
-
-/// A property that travels as lanes.
-pub struct LaneSlot {
-    pub property: Property,
-    /// Its place among the layout's lane fields, and among the lanes.
-    pub field: usize,
-    pub lanes: std::ops::Range<usize>,
-    /// A value of its type.
-    pub like: Numbers,
-    pub interpolated: bool,
-    /// A velocity, which a frozen rigid body must not be given.
-    pub is_motion: bool,
-}
-
-/// A property that travels as a value.
-pub struct ValueSlot {
-    pub property: Property,
-    /// Its place among the layout's values.
-    pub index: usize,
-    pub interpolated: bool,
-    /// Set for one that is owner-only and quantised.
-    range: Option<Box<Range>>,
-    /// As last captured.
-    pub bytes: RefCell<Value>,
-}
-
-/// Which parts of the pose are set here.
-#[derive(Clone, Copy, Default)]
-pub struct Parts {
-    pub position: bool,
-    pub rotation: bool,
-    pub scale: bool,
-}
 
 /// What every update reads comes first, to share a cache line.
 #[repr(C)]
 pub struct Binding {
     pub layout: Rc<Layout>,
     pub parts: Parts,
-    /// The node's own scale, where that is not replicated.
-    scale: Cell<Vec3>,
-    pub lane_slots: Vec<LaneSlot>,
-    pub value_slots: Vec<ValueSlot>,
-    /// As last drawn.
-    pub pose: Cell<Option<Pose>>,
-    /// As last captured, or last set.
-    pub lanes: RefCell<Lanes>,
-    /// The local transform that `lanes` were last captured from.
-    transform: Cell<Affine3A>,
-    /// The next capture or frame counts every lane as changed.
+    /// The next frame sets every lane, whether or not it has changed.
     pub is_stale: Cell<bool>,
+    /// The same for the extras.
+    pub has_new_extras: Cell<bool>,
+    pub has_lane_slots: bool,
+    pub has_blended_values: bool,
+    /// The node's own scale, where that is not replicated.
+    size: Cell<Vec3>,
+    /// As last drawn, zoomed as in the lanes.
+    pub pose: Cell<Option<Pose>>,
+    pub extras: Cell<PoseExtras>,
+    pub slots: Vec<Rc<Slot>>,
+    /// As last read, or last set.
+    pub lanes: RefCell<Lanes>,
+    /// The place of the extras among the layout's values.
+    pub extras_index: Option<usize>,
+    /// On a client, once it has been sent any: the input nodes of the object.
+    pub inputs: RefCell<Vec<Rc<Controls>>>,
+    pub undoes_client_writes: bool,
+    pub sends_server_writes: bool,
+    /// The physics gives a rigid body whatever scale cancels its parent's.
+    pub is_rigid: bool,
+    /// It is among the bodies whose pose each frame checks.
+    pub is_guarded: Cell<bool>,
 }
 
-/// What a capture found.
-pub enum Change<'a> {
-    Lanes(&'a [i32]),
-    /// A quantised property; the lanes follow. With its value before.
-    Quantized(&'a LaneSlot, &'a [i32]),
-    /// With its bytes before and now.
-    Value(&'a ValueSlot, &'a [u8], &'a [u8]),
-    Unsendable(&'a ValueSlot, EncodeError),
+/// What has changed in a node since it was last read or set.
+#[derive(Default)]
+pub struct Changes {
+    /// All of them, changed or not; `None` if they were not read.
+    pub lanes: Option<Lanes>,
+    pub extras: Option<PoseExtras>,
+    pub values: SmallVec<[(Rc<Slot>, Value); 2]>,
+    pub problems: Vec<Problem>,
+}
+
+pub enum Problem {
     NotFinite,
+    Missing(Rc<Slot>),
+    Unsendable(Rc<Slot>, EncodeError),
 }
 
 impl Binding {
-    /// Fields that this node cannot or may not take are left unbound, and each is said in a sentence.
-    pub fn new(layout: Rc<Layout>, settings: &Settings, node: &Gd<Node>) -> (Self, Vec<String>) {
-        let mut problems = Vec::new();
-        let mut resolve = |source: &Source| {
-            let name = property_name(source, node)?;
-            let found = if settings.allows(source) {
-                Property::resolve(node, name)
-            } else {
-                Err("this side does not list it".into())
-            };
-            let found = found.inspect_err(|why| {
-                problems.push(format!(
-                    "the server replicates \"{name}\", but {why}. Use the same scene on both sides."
-                ))
-            });
-            Some((found.ok()?, settings.interpolated.iter().any(|listed| listed == name)))
-        };
-        let (mut lane_slots, mut value_slots) = (Vec::new(), Vec::new());
+    /// Fields that this side does not let a peer set are left unbound.
+    pub fn new(layout: Rc<Layout>, settings: &Settings, node: &Gd<Node>) -> Self {
+        let name_of = |source| property_name(source, node).filter(|_| settings.allows(source));
+        let is_blended = |name: &str| settings.interpolated.iter().any(|listed| listed == name);
+        let mut slots = Vec::new();
         for (index, (field, lanes)) in layout.lane_ranges().enumerate() {
-            if let Some((property, interpolated)) = resolve(&field.source)
-                && let Some(like) = property
-                    .get()
-                    .as_ref()
-                    .and_then(Numbers::of)
-                    .filter(|like| like.len() == lanes.len())
-            {
-                let is_motion = !matches!(field.source, Source::Property(_));
-                lane_slots.push(LaneSlot {
-                    property,
-                    field: index,
-                    lanes,
-                    like,
-                    interpolated,
-                    is_motion,
-                });
-            }
-        }
-        for (index, field) in layout.values.iter().enumerate() {
-            if let Some((property, interpolated)) = resolve(&field.source) {
-                let range = property_name(&field.source, node)
-                    .and_then(|name| settings.range(name)?.ok())
-                    .map(Box::new);
-                value_slots.push(ValueSlot {
-                    property,
-                    index,
-                    interpolated,
+            if let Some(name) = name_of(&field.source) {
+                let carrier = Carrier::Lanes { field: index, lanes, coding: field.coding };
+                let range =
+                    if let Coding::Range(range) = field.coding { Some(range) } else { None };
+                let is_velocity = !matches!(field.source, Source::Property(_));
+                slots.push(Rc::new(Slot::new(name, carrier).with(
+                    is_velocity,
+                    is_blended(name),
                     range,
-                    bytes: RefCell::default(),
-                });
+                )));
             }
         }
-        let sources = || {
-            layout
-                .lane_fields
-                .iter()
-                .map(|field| &field.source)
-                .chain(layout.values.iter().map(|field| &field.source))
+        let has_lane_slots = !slots.is_empty();
+        for (index, field) in layout.values.iter().enumerate() {
+            match (&field.source, field.scope) {
+                (Source::Property(name), Scope::Spawn) if settings.spawn_only.contains(name) => {
+                    slots.push(Rc::new(Slot::new(name, Carrier::Spawn(index))));
+                }
+                (Source::Property(name), _) if settings.allows(&field.source) => {
+                    let range = settings.range(name).and_then(Result::ok);
+                    let slot = Slot::new(name, Carrier::Value(index));
+                    slots.push(Rc::new(slot.with(false, is_blended(name), range)));
+                }
+                _ => {}
+            }
+        }
+        let is_placed = Placement::of(node).is_some();
+        let has = |source| {
+            is_placed
+                && settings.allows(&source)
+                && layout.lane_fields.iter().any(|it| it.source == source)
         };
-        for name in &settings.properties {
-            if !sources().any(|source| matches!(source, Source::Property(sent) if sent == name))
-                && sendable_value(node, name).is_ok_and(|value| !value.is_nil())
-            {
+        let parts = Parts {
+            position: has(Source::Position),
+            rotation: has(Source::Position) && has(Source::Rotation),
+            scale: has(Source::Scale),
+        };
+        Self {
+            lanes: RefCell::new(smallvec::smallvec![0; layout.lane_count()]),
+            extras_index: layout.value_index(&Source::PoseExtras).filter(|_| parts.position),
+            has_blended_values: slots
+                .iter()
+                .any(|slot| slot.is_blended && slot.value_index().is_some()),
+            layout,
+            parts,
+            is_stale: Cell::new(false),
+            has_new_extras: Cell::new(false),
+            has_lane_slots,
+            size: Cell::new(Vec3::ONE),
+            pose: Cell::new(None),
+            extras: Cell::default(),
+            slots,
+            inputs: RefCell::default(),
+            undoes_client_writes: settings.undoes_client_writes,
+            sends_server_writes: settings.sends_server_writes,
+            is_rigid: is_rigid(node),
+            is_guarded: Cell::new(false),
+        }
+    }
+
+    /// A sentence for each property that only one side lists.
+    pub fn mismatches(&self, settings: &Settings, node: &Gd<Node>) -> Vec<String> {
+        let lanes = self.layout.lane_fields.iter().map(|field| &field.source);
+        let values = self.layout.values.iter().filter(|field| field.scope != Scope::Spawn);
+        let sent = lanes.chain(values.map(|field| &field.source));
+        let unlisted = sent.filter(|source| !settings.allows(source));
+        let mut problems: Vec<_> = unlisted
+            .filter_map(|source| property_name(source, node))
+            .map(|name| format!("the server replicates \"{name}\", but this side does not list it. Use the same scene on both sides."))
+            .collect();
+        for name in settings
+            .properties
+            .iter()
+            .filter(|name| self.slots.iter().all(|slot| slot.name != **name))
+        {
+            if Property::resolve(node, name).is_ok_and(|property| !property.is_read_only()) {
                 problems.push(format!("this side lists \"{name}\", but the server does not replicate it. Use the same scene on both sides."));
             }
         }
-        let has =
-            |source: Source| settings.allows(&source) && sources().any(|sent| *sent == source);
-        let parts = Parts {
-            position: has(Source::Position),
-            rotation: has(Source::Rotation),
-            scale: has(Source::Scale),
-        };
-        let lanes = RefCell::new(smallvec::smallvec![0; layout.lane_count()]);
-        (
-            Self {
-                layout,
-                parts,
-                lanes,
-                transform: Cell::new(Affine3A::NAN),
-                is_stale: Cell::new(false),
-                scale: Cell::new(Vec3::ONE),
-                pose: Cell::new(None),
-                lane_slots,
-                value_slots,
-            },
-            problems,
-        )
+        problems
     }
 
-    /// What was last captured or drawn no longer says what the node, or the core, has.
+    /// What was last drawn no longer says what the node has.
     pub fn forget(&self) {
-        self.transform.set(Affine3A::NAN);
         self.pose.take();
         self.is_stale.set(true);
     }
@@ -181,131 +163,213 @@ impl Binding {
         self.parts.position || self.parts.scale
     }
 
-    /// The name that scripts know a slot by.
-    pub fn name_of(source: &Source) -> Option<&str> {
-        if let Source::Property(name) = source { Some(name) } else { None }
+    pub fn value_slot(&self, index: usize) -> Option<&Rc<Slot>> {
+        self.slots.iter().find(|slot| slot.value_index() == Some(index))
     }
 
-    /// Reads the node and reports what differs from the last capture. Getters and `change` may run
-    /// scripts, so it stops once `alive` is false. Without `lanes`, it reads only values.
+    /// Changes nothing, but getters run scripts. Without `with_lanes` it reads only values.
     #[inline]
-    pub fn capture(
+    pub fn read(
         &self,
-        spatial: Option<&Spatial>,
-        lanes: bool,
+        entity: &Entity,
+        with_lanes: bool,
+        codec: &Codec,
         scratch: &mut Vec<u8>,
-        alive: impl Fn() -> bool,
-        mut change: impl FnMut(Change),
-    ) {
-        if lanes {
-            self.capture_lanes(spatial, &alive, &mut change);
+    ) -> Changes {
+        let mut changes = Changes::default();
+        if with_lanes {
+            let mut lanes = self.lanes.borrow().clone();
+            let is_finite = self.read_pose(entity, &mut lanes, &mut changes.extras);
+            if !is_finite {
+                changes.problems.push(Problem::NotFinite);
+            }
+            changes.lanes = (is_finite || self.has_lane_slots).then_some(lanes);
         }
-        for slot in self.value_slots.iter().take_while(|_| alive()) {
-            let Some(mut value) = slot.property.get() else {
+        for slot in &self.slots {
+            let is_lanes = slot.value_index().is_none();
+            if is_lanes && changes.lanes.is_none() {
+                continue;
+            }
+            let Some(value) = slot.get(entity) else {
+                if entity.is_alive() && !slot.was_ever_found() {
+                    changes.problems.push(Problem::Missing(slot.clone()));
+                }
                 continue;
             };
-            if let Some((range, numbers)) =
-                slot.range.as_ref().and_then(|range| Some((range, Numbers::of(&value)?)))
+            if let (Carrier::Lanes { lanes: range, coding, .. }, Some(lanes)) =
+                (&slot.carrier, &mut changes.lanes)
             {
-                value = numbers.map(|_, number| range.restore(range.quantize(number))).to_variant();
-            }
-            match value::encode(&value, scratch) {
-                Ok(()) if slot.bytes.borrow()[..] == scratch[..] => {}
-                Ok(()) => {
-                    let old = slot.bytes.replace(scratch[..].into());
-                    change(Change::Value(slot, &old, scratch));
+                let numbers = Numbers::of(&value);
+                for (lane, &number) in
+                    lanes[range.clone()].iter_mut().zip(numbers.iter().flat_map(Numbers::as_slice))
+                {
+                    *lane = coding.quantize(number);
                 }
-                Err(error) => change(Change::Unsendable(slot, error)),
+                continue;
+            }
+            match slot.encode(&value, codec, scratch) {
+                Ok(()) if slot.held.borrow()[..] == scratch[..] => {}
+                Ok(()) => changes.values.push((slot.clone(), scratch[..].into())),
+                Err(error) => changes.problems.push(Problem::Unsendable(slot.clone(), error)),
             }
         }
+        changes
     }
 
-    #[inline]
-    fn capture_lanes(
+    /// Returns false, and leaves the lanes, if the pose is not finite.
+    fn read_pose(
         &self,
-        spatial: Option<&Spatial>,
-        alive: &impl Fn() -> bool,
-        change: &mut impl FnMut(Change),
-    ) {
-        let moved = spatial.filter(|_| self.has_pose()).map(|spatial| (spatial, spatial.local()));
-        let moved = moved.filter(|(_, local)| self.transform.replace(*local) != *local);
-        if moved.is_none() && self.lane_slots.is_empty() {
-            return;
+        entity: &Entity,
+        lanes: &mut [i32],
+        changed: &mut Option<PoseExtras>,
+    ) -> bool {
+        let Some(placement) =
+            entity.placement.as_ref().filter(|_| self.has_pose() && entity.is_alive())
+        else {
+            return true;
+        };
+        let ((pose, shear), old) = (placement.read(self.parts), self.extras.get());
+        if !pose.is_finite() {
+            return false;
         }
-        let mut lanes = Lanes::from_slice(&self.lanes.borrow());
-        match moved.map(|(spatial, local)| spatial.pose(&local)) {
-            Some(pose) if pose.is_finite() => {
-                self.layout
-                    .lane_ranges()
-                    .for_each(|(field, range)| field.write_pose(&pose, &mut lanes[range]));
+        let mut extras = old;
+        if self.extras_index.is_some() {
+            (extras.top_level, extras.shear) = (placement.is_top_level(), shear);
+            // Whoever simulates it chooses.
+            if !entity.remote.get() {
+                extras.zoom = if extras.top_level { 0 } else { entity.zoom.get() };
             }
-            Some(_) => change(Change::NotFinite),
-            None => {}
-        }
-        for slot in self.lane_slots.iter().take_while(|_| alive()) {
-            let (coding, own) =
-                (self.layout.lane_fields[slot.field].coding, &mut lanes[slot.lanes.clone()]);
-            let old = Lanes::from_slice(own);
-            if let Some(numbers) = slot.property.get().as_ref().and_then(Numbers::of) {
-                own.iter_mut()
-                    .zip(numbers.as_slice())
-                    .for_each(|(lane, &number)| *lane = coding.quantize(number));
+            let (size, sent) = (pose.scale.abs(), old.scale.map(Vec3::from_array));
+            let differs = |other: Vec3| !size.abs_diff_eq(other, 1e-3 * size.min_element());
+            let is_engines_doing = entity.size_at_exit.get().is_some_and(differs)
+                || extras.top_level != old.top_level
+                || (self.is_rigid && !entity.remote.get())
+                || (entity.was_rescaled.get() && sent.is_none());
+            let is_known = if entity.was_rescaled.get() || entity.size_at_exit.get().is_some() {
+                sent.is_some_and(|sent| !differs(sent))
+            } else {
+                !differs(Vec3::ONE)
+            };
+            if !self.parts.scale && is_engines_doing && !is_known {
+                extras.scale = Some(size.to_array());
             }
-            if old[..] != *own && !slot.is_motion {
-                change(Change::Quantized(slot, &old));
-            }
         }
-        if self.is_stale.take() || *self.lanes.borrow() != lanes {
-            self.lanes.borrow_mut().copy_from_slice(&lanes);
-            change(Change::Lanes(&lanes));
-        }
+        *changed = Some(extras).filter(|extras| *extras != old);
+        self.write_pose(&extras.zoom_in(pose), lanes);
+        true
     }
 
-    /// A slot's value, from its own lanes.
-    pub fn numbers(&self, slot: &LaneSlot, own: &[i32]) -> Numbers {
-        let coding = self.layout.lane_fields[slot.field].coding;
-        slot.like.map(|index, _| coding.restore(own[index]))
+    pub fn write_pose(&self, pose: &Pose, lanes: &mut [i32]) {
+        self.layout
+            .lane_ranges()
+            .for_each(|(field, range)| field.write_pose(pose, &mut lanes[range]));
     }
 
-    /// Sets the replicated parts of the pose, and leaves the rest as the node has them.
+    /// Whether two sets of lanes hold one value of a field of the pose, give or take rounding.
+    pub fn is_same_pose(&self, source: &Source, a: &[i32], b: &[i32]) -> bool {
+        if *source == Source::Rotation {
+            let [a, b] = [a, b].map(|lanes| {
+                let pose = self.layout.read_pose(lanes, &Pose::IDENTITY);
+                Pose { scale: pose.scale.signum(), ..pose }.to_affine().matrix3
+            });
+            return a.abs_diff_eq(b, 4e-3);
+        }
+        let (_, range) = self
+            .layout
+            .lane_ranges()
+            .find(|(field, _)| field.source == *source)
+            .expect("it is of the layout");
+        // Far from the origin a float is coarser than a step.
+        let is_near = |(a, b): (&i32, &i32)| a.abs_diff(*b) <= 1 + (a.unsigned_abs() >> 21);
+        a[range.clone()].iter().zip(&b[range]).all(is_near)
+    }
+
+    /// The name of the first part of the node's transform that is not as in `drawn`.
+    pub fn pose_mismatch(&self, entity: &Entity, drawn: &Pose) -> Option<&'static str> {
+        let (placement, extras) = (entity.placement.as_ref()?, self.extras.get());
+        if self.extras_index.is_some() && placement.is_top_level() != extras.top_level {
+            return Some("top_level");
+        }
+        let (pose, shear) = placement.read(self.parts);
+        let (mut own, mut wanted) = (self.lanes.borrow().clone(), self.lanes.borrow().clone());
+        self.write_pose(&extras.zoom_in(pose), &mut own);
+        self.write_pose(drawn, &mut wanted);
+        let [shear, wanted_shear] =
+            [shear, extras.shear].map(|it| Vec3::from_array(it.unwrap_or_default()));
+        // A node that is scaled to nothing has lost its rotation.
+        let has_rotation = self.parts.rotation && pose.scale.abs().min_element() > 1e-4;
+        if has_rotation && !shear.abs_diff_eq(wanted_shear, 4e-3) {
+            return Some("skew");
+        }
+        let parts = [
+            (self.parts.position && !placement.is_laid_out(), Source::Position, "position"),
+            (
+                self.parts.scale && own != wanted && !self.is_same_transform(&pose, drawn),
+                Source::Scale,
+                "scale",
+            ),
+            (has_rotation, Source::Rotation, "rotation"),
+        ];
+        let differs = |(is_set, source, _): &(bool, Source, &str)| {
+            *is_set && !self.is_same_pose(source, &own, &wanted)
+        };
+        if own == wanted { None } else { parts.into_iter().find(differs).map(|(.., name)| name) }
+    }
+
+    /// Whether its scale, where that is not replicated, is other than the one that it was given.
+    pub fn has_wrong_size(&self, entity: &Entity) -> bool {
+        let (size, own) =
+            (self.size.get(), entity.placement.as_ref().filter(|_| !self.parts.scale));
+        own.is_some_and(|own| !own.size().abs_diff_eq(size, 1e-3 * size.max_element()))
+    }
+
+    /// One mirror can be held in several ways, each with its own signs.
+    fn is_same_transform(&self, own: &Pose, drawn: &Pose) -> bool {
+        let drawn = self.extras.get().zoom_out(*drawn).scale;
+        own.scale.abs().abs_diff_eq(drawn.abs(), 2e-3)
+            && (own.scale.element_product() < 0.0) == (drawn.element_product() < 0.0)
+    }
+
+    /// Sets the replicated parts of a pose from the lanes, and leaves the rest as the node has them.
     #[inline]
-    pub fn set_pose(&self, entity: &Entity, mut pose: Pose) {
-        let Some(spatial) =
-            entity.spatial.as_ref().filter(|_| self.has_pose() && entity.is_alive())
+    pub fn set_pose(&self, entity: &Entity, pose: Pose) {
+        let Some(placement) =
+            entity.placement.as_ref().filter(|_| self.has_pose() && entity.is_alive())
         else {
             return;
         };
-        match (spatial, self.parts.position && self.parts.rotation) {
-            (Spatial::Solid(node), true) => {
-                let (direct, node) = (Direct::calls(), node.obj_sys());
-                if !self.parts.scale {
-                    // SAFETY: it is a live `Node3D`.
-                    pose.scale = self.steady_scale(Pose::scale_of(&affine_3d(unsafe {
-                        direct.transform(node)
-                    })));
-                }
-                // SAFETY: the same.
-                unsafe { direct.set_transform(node, &transform_3d(&pose.to_affine())) };
+        let (extras, is_new) = (self.extras.get(), self.has_new_extras.take());
+        let (mut pose, mut rescales) = (extras.zoom_out(pose), self.parts.scale);
+        if is_new && placement.is_top_level() != extras.top_level {
+            let size = placement.size();
+            placement.set_top_level(extras.top_level);
+            if !entity.is_alive() {
+                return;
             }
-            (Spatial::Flat(_), true) => {
-                if !self.parts.scale {
-                    pose.scale = self.steady_scale(spatial.scale());
-                }
-                spatial.clone().set_pose(&pose);
+            self.size.set(size);
+            rescales = true;
+        }
+        if !self.parts.scale {
+            if let Some(size) = extras.scale.filter(|_| is_new) {
+                self.size.set(Vec3::from_array(size));
+                rescales = true;
+            } else if !rescales && (is_new || !entity.takeover.is_written_back.get()) {
+                self.follow_size(placement.size());
             }
-            (_, false) => {
-                self.parts.scale.then(|| spatial.clone().set_scale(pose.scale));
-                (self.parts.position && spatial.is_valid())
-                    .then(|| spatial.clone().set_position(pose.position));
-            }
+            pose.scale = self.size.get().copysign(pose.scale);
+        }
+        let write = || placement.write(&pose, extras.shear, self.parts, rescales);
+        match placement.spatial() {
+            Some(spatial) => entity.takeover.place(spatial, write),
+            None => write(),
         }
     }
 
     /// A node's scale is derived from its basis, so setting it again and again would let it drift.
-    fn steady_scale(&self, scale: Vec3) -> Vec3 {
-        if !scale.abs_diff_eq(self.scale.get(), 1e-5 * scale.abs().max_element()) {
-            self.scale.set(scale);
+    #[inline]
+    fn follow_size(&self, size: Vec3) {
+        if !size.abs_diff_eq(self.size.get(), 1e-5 * size.max_element()) {
+            self.size.set(size);
         }
-        self.scale.get()
     }
 }

@@ -1,9 +1,10 @@
 //! The state of one `TandemInput`: its presses are latched, and its input is shown to scripts.
 
 use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::VecDeque;
 
 use godot::prelude::*;
-use tandem_core::input::View;
+use tandem_core::input::{View, Watched};
 use tandem_core::wire::{BitReader, BitWriter};
 
 use super::variables::{Variable, variables_of};
@@ -16,6 +17,11 @@ pub struct Controls {
     pub ordinal: Cell<Option<u32>>,
     /// On the server, for an object of its own: this tick's input.
     pub current: RefCell<Option<Vec<u8>>>,
+    /// If it is visible to others: as the server last sent it.
+    pub watched: RefCell<Option<Watched>>,
+    /// Where it is only watched: the presses that are yet to be shown, and whether one is.
+    presses: RefCell<VecDeque<Vec<u8>>>,
+    shows_press: Cell<bool>,
     variables: OnceCell<Vec<Variable>>,
     /// Another instance of the script, which is given to `_tandem_tick`.
     copy: OnceCell<Option<Gd<Node>>>,
@@ -42,6 +48,9 @@ impl Controls {
             present: Cell::new(true),
             ordinal: Cell::new(None),
             current: RefCell::default(),
+            watched: RefCell::default(),
+            presses: RefCell::default(),
+            shows_press: Cell::new(false),
             variables: OnceCell::new(),
             copy: OnceCell::new(),
             latch: RefCell::default(),
@@ -151,6 +160,39 @@ impl Controls {
                 node.set(&variable.name, &value);
                 self.showing.set(local);
             }
+        }
+    }
+
+    pub fn has_press(&self, input: Option<(&[u8], bool)>) -> bool {
+        let mut values = self.variables().zip(self.unpack(input));
+        values.any(|(variable, value)| variable.is_event && value != variable.rest)
+    }
+
+    /// Sets either the presses or all the other variables.
+    fn show_part(&self, bytes: &[u8], presses: bool) {
+        let values = self.variables().zip(self.unpack(Some((bytes, false))));
+        for (variable, value) in values.filter(|(variable, _)| variable.is_event == presses) {
+            self.as_node().set(&variable.name, &value);
+        }
+    }
+
+    pub fn show_held(&self, bytes: &[u8]) {
+        self.show_part(bytes, false);
+    }
+
+    pub fn queue_press(&self, bytes: Vec<u8>) {
+        const MOST: usize = 8;
+        let mut presses = self.presses.borrow_mut();
+        if presses.len() < MOST {
+            presses.push_back(bytes);
+        }
+    }
+
+    /// Each press stays from the start of one physics step to the start of the next.
+    pub fn show_next_press(&self) {
+        let next = self.presses.borrow_mut().pop_front();
+        if self.shows_press.replace(next.is_some()) || next.is_some() {
+            self.show_part(&next.unwrap_or_default(), true);
         }
     }
 

@@ -2,13 +2,14 @@
 
 use godot::classes::Engine;
 use godot::prelude::*;
-use tandem_core::limits;
-use tandem_core::state::{Coding, Field, LaneField, Layout, Range, Source};
+use tandem_core::state::{Coding, Field, LaneField, Layout, Range, Scope, Source};
+use tandem_core::wire::value::Accept;
+use tandem_core::{NetId, PeerId, limits};
 
+use super::placement::Placement;
 use super::property::{Property, parse_range, strings};
-use super::spatial::Spatial;
 use crate::nodes::TandemReplica;
-use crate::value::{self, Numbers};
+use crate::value::{Codec, EncodeError, Nodes, Numbers};
 
 /// A replica's settings, copied so that no borrow of it is held while scripts run.
 pub struct Settings {
@@ -20,6 +21,10 @@ pub struct Settings {
     pub precision: f64,
     pub interpolate: bool,
     pub owner_authority: bool,
+    pub undoes_client_writes: bool,
+    pub sends_server_writes: bool,
+    /// What its stock synchronizers send with a spawn. The caller fills this in.
+    pub spawn_only: Vec<String>,
     /// The owner-only ones included.
     pub properties: Vec<String>,
     pub owner_only: Vec<String>,
@@ -38,7 +43,8 @@ pub fn property_name<'a>(source: &'a Source, node: &Gd<Node>) -> Option<&'a str>
         Source::Velocity => Some("velocity"),
         Source::AngularVelocity => Some("angular_velocity"),
         Source::Property(name) => Some(name),
-        Source::Position | Source::Rotation | Source::Scale | Source::Predicted => None,
+        Source::Position | Source::Rotation | Source::Scale => None,
+        Source::Predicted | Source::PoseExtras | Source::Input(_) => None,
     }
 }
 
@@ -64,6 +70,9 @@ impl Settings {
             precision: replica.position_precision,
             interpolate: replica.interpolate,
             owner_authority,
+            undoes_client_writes: replica.undo_client_writes,
+            sends_server_writes: replica.send_server_writes,
+            spawn_only: Vec::new(),
             properties,
             owner_only,
             interpolated: strings(&replica.interpolated_properties),
@@ -74,12 +83,12 @@ impl Settings {
     /// Whether this side lets a field be set.
     pub fn allows(&self, source: &Source) -> bool {
         match source {
-            Source::Position => self.transform,
+            Source::Position | Source::PoseExtras => self.transform,
             Source::Rotation => self.rotation,
             Source::Scale => self.scale,
             Source::Velocity => self.velocity,
             Source::AngularVelocity => self.angular_velocity,
-            Source::Predicted => true,
+            Source::Predicted | Source::Input(_) => true,
             Source::Property(name) => self.properties.contains(name),
         }
     }
@@ -88,7 +97,8 @@ impl Settings {
         self.quantize.get(&name.to_variant()).map(|entry| parse_range(&entry))
     }
 
-    /// What is wrong is left out of the layout, and said in a sentence.
+    /// What is wrong is left out of the layout, and said in a sentence. In a running game, a property
+    /// that is missing or cannot be sent stays in, since that may change.
     pub fn describe(&self, node: &Gd<Node>) -> (Layout, Vec<String>) {
         let mut layout = Layout {
             interpolated: self.interpolate,
@@ -96,8 +106,8 @@ impl Settings {
             ..Layout::default()
         };
         let mut problems = Vec::new();
-        let spatial = Spatial::of(node);
-        let flat = spatial.as_ref().is_some_and(Spatial::is_flat);
+        let placement = Placement::of(node);
+        let flat = placement.as_ref().is_some_and(Placement::is_flat);
         let usual = if flat { 1.0 / 16.0 } else { 0.001 };
         if !(0.0..1e6).contains(&self.precision) {
             problems.push(format!(
@@ -107,11 +117,17 @@ impl Settings {
         }
         let step =
             if self.precision > 0.0 && self.precision < 1e6 { self.precision } else { usual };
-        let mut add = |source, coding, lanes: usize| {
-            layout.lane_fields.push(LaneField { source, coding, lanes: lanes as u8 })
+        let is_blended = |source: &Source| match source {
+            Source::Property(name) => self.interpolated.contains(name),
+            _ => true,
         };
+        let mut add = |source, coding, lanes: usize| {
+            let blended = is_blended(&source);
+            layout.lane_fields.push(LaneField { source, coding, lanes: lanes as u8, blended })
+        };
+        let field = |source, scope| Field { blended: is_blended(&source), source, scope };
 
-        if spatial.is_some() {
+        if placement.is_some() {
             let axes = if flat { 2 } else { 3 };
             let (rotation, parts) =
                 if flat { (Coding::Step(1.0 / 1024.0), 1) } else { (Coding::Quaternion, 4) };
@@ -137,24 +153,29 @@ impl Settings {
             }
         }
 
-        const BUILT_IN: usize = 6;
-        if self.properties.len() > limits::FIELDS - BUILT_IN {
+        let is_editor = Engine::singleton().is_editor_hint();
+        if self.properties.len() > limits::PROPERTIES {
             problems.push(format!(
                 "only the first {} properties are replicated. Put the rest in a Dictionary.",
-                limits::FIELDS - BUILT_IN
+                limits::PROPERTIES
             ));
         }
-        for name in self.properties.iter().take(limits::FIELDS - BUILT_IN) {
-            let value = match sendable_value(node, name) {
-                Ok(value) => value,
-                Err(why) => {
-                    problems.push(format!("\"{name}\" is not replicated: {why}. Correct it or take it out of the properties."));
-                    continue;
-                }
+        for name in self.properties.iter().take(limits::PROPERTIES) {
+            let property = Property::resolve(node, name).ok();
+            let refusal = match &property {
+                Some(property) if property.is_read_only() => Some("it cannot be set".into()),
+                _ if is_editor => sendable_value(node, name).err(),
+                _ => None,
             };
+            if let Some(why) = refusal {
+                problems.push(not_replicated(name, &why));
+                continue;
+            }
+            let value = property.and_then(|property| property.get());
             let (source, owner_only) =
                 (Source::Property(name.clone()), self.owner_only.contains(name));
-            let unknown = value.is_nil() && Engine::singleton().is_editor_hint();
+            let unknown = value.as_ref().is_none_or(|value| value.is_nil() && is_editor);
+            let value = value.unwrap_or_default();
             let lanes = self.range(name).filter(|range| range.is_err() || !unknown).map(|range| {
                 Ok::<_, &str>((
                     range?,
@@ -172,9 +193,22 @@ impl Settings {
                 }
                 _ => {}
             }
-            layout.values.push(Field { source, owner_only });
+            layout
+                .values
+                .push(field(source, if owner_only { Scope::Owner } else { Scope::Everyone }));
         }
-        layout.values.push(Field { source: Source::Predicted, owner_only: true });
+        layout.values.push(field(Source::Predicted, Scope::Owner));
+        if placement.is_some() && self.transform {
+            layout.values.push(field(Source::PoseExtras, Scope::Everyone));
+        }
+        for name in self
+            .spawn_only
+            .iter()
+            .filter(|name| !self.properties.contains(name))
+            .take(limits::PROPERTIES)
+        {
+            layout.values.push(field(Source::Property(name.clone()), Scope::Spawn));
+        }
 
         let quantized = self
             .quantize
@@ -196,12 +230,30 @@ impl Settings {
     }
 }
 
+pub fn not_replicated(name: &str, why: &impl std::fmt::Display) -> String {
+    format!("\"{name}\" is not replicated: {why}. Correct it or take it out of the properties.")
+}
+
+/// Outside any world no node has an id.
+struct NoWorld;
+
+impl Nodes for NoWorld {
+    fn id_of(&self, _: &Gd<Node>) -> Option<NetId> {
+        None
+    }
+
+    fn node_of(&self, _: NetId, _: PeerId) -> Option<Gd<Node>> {
+        None
+    }
+}
+
 /// The current value of a listed property, or why it cannot be replicated.
 pub fn sendable_value(node: &Gd<Node>, name: &str) -> Result<Variant, String> {
     let value = Property::resolve(node, name)?.get().unwrap_or_default();
-    match value::encode(&value, &mut Vec::new()) {
-        Err(error @ value::EncodeError::Unsendable(_)) => Err(error.to_string()),
+    let codec = Codec { nodes: Some(&NoWorld), sender: PeerId::SERVER, accept: Accept::Data };
+    match codec.encode(&value, &mut Vec::new()) {
         // It may shrink again, and is reported while it does not.
-        _ => Ok(value),
+        Ok(()) | Err(EncodeError::TooDeep | EncodeError::TooLarge) => Ok(value),
+        Err(error) => Err(error.to_string()),
     }
 }

@@ -4,14 +4,18 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use ahash::AHashMap;
-use godot::classes::node::PhysicsInterpolationMode;
+use glam::{Affine3A, Vec3};
 use godot::prelude::*;
-use tandem_core::wire::Place;
+use tandem_core::wire::{Place, Presence};
 use tandem_core::{NetId, PeerId, Tick};
 
-use super::binding::{Binding, Lanes};
-use super::describe::is_rigid;
+use super::arrival::FirstValues;
+use super::binding::{Binding, Changes, Lanes};
+use super::level::Home;
+use super::placement::Placement;
+use super::siblings::Sibling;
 use super::spatial::Spatial;
+use super::takeover::Takeover;
 use crate::nodes::TandemReplica;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,19 +36,21 @@ pub struct Made {
     pub cause: Option<(NetId, Tick)>,
 }
 
-/// What the server keeps of a published object.
+/// What the server keeps of a published object, also while its node is out of the tree.
 #[derive(Default)]
 pub struct Published {
     pub parent: Place,
     pub name: String,
-    /// For a node that was placed in a level: where it was, and that level's root.
-    pub home: Option<(Place, InstanceId)>,
+    /// For a node that was placed in a level.
+    pub home: Option<Home>,
+    pub first_values: Vec<u8>,
+    /// While it is out of the tree: the paths of the nodes of its own scene that are gone.
+    pub removed_inside: Vec<(String, Presence)>,
 }
 
-/// The node's own settings from before it was drawn from remote state.
-struct Borrowed {
-    interpolation: PhysicsInterpolationMode,
-    freeze: Option<(Variant, Variant)>,
+pub struct Whereabouts {
+    pub parent: InstanceId,
+    pub global: Affine3A,
 }
 
 /// What every update reads comes first, to share a cache line.
@@ -55,11 +61,12 @@ pub struct Entity {
     /// Whether another peer simulates it.
     pub remote: Cell<bool>,
     pub binding: RefCell<Option<Rc<Binding>>>,
-    pub spatial: Option<Spatial>,
+    pub placement: Option<Placement>,
     pub phase: Cell<Phase>,
     pub id: Cell<Option<NetId>>,
     pub owner: Cell<PeerId>,
     pub teleported: Cell<bool>,
+    pub takeover: Takeover,
     pub node: Gd<Node>,
     pub key: InstanceId,
     pub replica: Gd<TandemReplica>,
@@ -67,11 +74,22 @@ pub struct Entity {
     pub spawned: Cell<bool>,
     /// Whether `spawned` was emitted and `despawned` not yet.
     pub announced: Cell<bool>,
+    /// On the server: it has come, moved or gone, and the core has not been told.
+    pub is_queued: Cell<bool>,
     pub made: RefCell<Option<Made>>,
+    pub first_values: RefCell<FirstValues>,
     pub published: RefCell<Published>,
-    /// On the server: the lanes that its owner last reported, until they are captured.
-    pub reported: RefCell<Option<Lanes>>,
-    borrowed: RefCell<Option<Borrowed>>,
+    pub sibling: RefCell<Sibling>,
+    /// The zoom that its parent's scale calls for, where it is simulated.
+    pub zoom: Cell<u8>,
+    /// Its scale as it last left the tree, until it is next read; and whether that has ever changed it.
+    pub size_at_exit: Cell<Option<Vec3>>,
+    pub was_rescaled: Cell<bool>,
+    /// On the server, while it is out of the tree: its state as it left, and where it was in the world.
+    pub last_state: RefCell<Option<Box<Changes>>>,
+    pub left_at: Cell<Option<Box<Whereabouts>>>,
+    /// On the server: the lanes that its owner last reported, with the server's writes.
+    pub reported: RefCell<Lanes>,
 }
 
 impl Entity {
@@ -81,20 +99,34 @@ impl Entity {
             phase: Cell::new(Phase::Inert),
             id: Cell::new(None),
             owner: Cell::new(owner),
-            spatial: Spatial::of(&node),
+            placement: Placement::of(&node),
             binding: RefCell::default(),
             remote: Cell::new(false),
             teleported: Cell::new(false),
+            takeover: Takeover::default(),
             key: node.instance_id(),
             node,
             replica,
             spawned: Cell::new(false),
             announced: Cell::new(false),
+            is_queued: Cell::new(false),
             made: RefCell::default(),
+            first_values: RefCell::default(),
             published: RefCell::default(),
+            sibling: RefCell::default(),
+            zoom: Cell::new(0),
+            size_at_exit: Cell::new(None),
+            was_rescaled: Cell::new(false),
+            last_state: RefCell::default(),
+            left_at: Cell::default(),
             reported: RefCell::default(),
-            borrowed: RefCell::default(),
         }
+    }
+
+    /// `None` for a plain node, and for a `Control`.
+    #[inline]
+    pub fn spatial(&self) -> Option<&Spatial> {
+        self.placement.as_ref()?.spatial()
     }
 
     #[inline]
@@ -126,38 +158,27 @@ impl Entity {
     }
 
     /// Hands the node's motion to remote state, or back to the game.
-    pub fn set_remote(&self, remote: bool, drawn_each_frame: bool) {
+    pub fn set_remote(&self, remote: bool, on_server: bool) {
         if self.remote.replace(remote) == remote || !self.is_alive() {
             return;
         }
-        let mut node = self.node.clone();
-        if let Some(borrowed) = self.borrowed.take() {
-            node.set_physics_interpolation_mode(borrowed.interpolation);
-            if let Some((freeze, mode)) = borrowed.freeze {
-                node.set("freeze_mode", &mode);
-                node.set("freeze", &freeze);
-            }
+        self.takeover.end(&self.node, self.spatial());
+        if remote && self.is_alive() && self.binding().is_some_and(|binding| binding.parts.position)
+        {
+            let freezes = self.replica.bind().freeze_remote;
+            self.takeover.begin(&self.node, self.spatial(), freezes, on_server);
         }
-        if remote && self.binding().is_some_and(|binding| binding.parts.position) {
-            const KINEMATIC: i32 = 1;
-            let freezes = is_rigid(&node) && self.replica.bind().freeze_remote;
-            let freeze = freezes.then(|| (node.get("freeze"), node.get("freeze_mode")));
-            self.borrowed.replace(Some(Borrowed {
-                interpolation: node.get_physics_interpolation_mode(),
-                freeze,
-            }));
-            if drawn_each_frame {
-                node.set_physics_interpolation_mode(PhysicsInterpolationMode::OFF);
-            }
-            if freezes {
-                node.set("freeze_mode", &KINEMATIC.to_variant());
-                node.set("freeze", &true.to_variant());
-                // The last physics step left a 2D body's global transform marked as stale. Until
-                // that is read, moving the node does not move its collider.
-                if node.is_inside_tree() {
-                    node.call("get_global_transform", &[]);
-                }
-            }
+    }
+
+    pub fn is_listened_to(&self) -> bool {
+        self.is_alive() && self.replica.has_connections(&crate::names::get().property_changed)
+    }
+
+    pub fn emit_changed(&self, name: &str, old: Variant) {
+        if self.is_listened_to() {
+            let (mut replica, names) =
+                (self.replica.clone().upcast::<Object>(), crate::names::get());
+            replica.emit_signal(&names.property_changed, &[name.to_variant(), old]);
         }
     }
 }
@@ -189,7 +210,7 @@ pub struct Registry {
     by_node: AHashMap<InstanceId, Rc<Entity>>,
     by_id: AHashMap<NetId, Rc<Entity>>,
     places: AHashMap<NetId, u32>,
-    /// By `NetId::index` on the server, and by slot on a client: for the loops of every tick.
+    /// By `NetId::index` on the server, and by `Replica::index` on a client: for the loops of every tick.
     pub dense: Vec<Option<Rc<Entity>>>,
 }
 

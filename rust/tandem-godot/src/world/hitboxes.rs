@@ -98,7 +98,7 @@ impl World {
             let (node, flat) = (hitbox.spatial.node(), hitbox.spatial.is_flat());
             let alike = |spatial: &Spatial| spatial.is_flat() == flat;
             let entity = ancestors_and_self(&node).find_map(|node| {
-                self.entity(&node).filter(|entity| entity.spatial.as_ref().is_some_and(alike))
+                self.entity(&node).filter(|entity| entity.spatial().is_some_and(alike))
             });
             let parent = node.get_parent().filter(|_| hitbox.is_node);
             let served = entity

@@ -110,9 +110,16 @@ impl World {
     }
 
     fn channel(&self, controls: &Controls) -> Option<(Rc<Entity>, Channel)> {
-        let node = controls.as_node();
-        let entity = self.entity_around(&node)?;
+        let entity = self.entity_around(&controls.as_node())?;
+        let channel = Channel::Node(entity.id.get()?, self.ordinal(controls)?);
+        Some((entity, channel))
+    }
+
+    /// Its place among the input nodes of its object.
+    pub(super) fn ordinal(&self, controls: &Controls) -> Option<u32> {
         if controls.ordinal.get().is_none() {
+            let node = controls.as_node();
+            let entity = self.entity_around(&node)?;
             let siblings =
                 entity.node.find_children_ex("*").type_("TandemInput").owned(false).done();
             // Objects inside this one come and go, and have their own.
@@ -121,8 +128,7 @@ impl World {
             });
             controls.ordinal.set(own.position(|other| other == node).map(|index| index as u32));
         }
-        let channel = Channel::Node(entity.id.get()?, controls.ordinal.get()?);
-        Some((entity, channel))
+        controls.ordinal.get()
     }
 
     fn complain_oversized(&self, controls: &Controls) {
@@ -176,7 +182,17 @@ impl World {
             if !local || press.is_some() {
                 controls.show(borrowed(&self.input_of(controls)), local);
             }
+            self.share_input(controls);
         });
+    }
+
+    /// On a client, at the start of a physics step.
+    pub(super) fn show_watched_presses(&self) {
+        let nodes = self.inputs.borrow().nodes.clone();
+        nodes
+            .iter()
+            .filter(|controls| controls.present.get())
+            .for_each(|controls| controls.show_next_press());
     }
 
     pub(super) fn release_presses(&self) {
@@ -196,12 +212,12 @@ impl World {
         }
     }
 
-    fn own_controls(&self, entity: &Rc<Entity>) -> Vec<Rc<Controls>> {
+    pub(super) fn own_controls(&self, entity: &Entity) -> Vec<Rc<Controls>> {
         let belongs = |controls: &&Rc<Controls>| {
             entity.node.is_ancestor_of(&controls.node)
                 && self
                     .entity_around(&controls.as_node())
-                    .is_some_and(|nearest| Rc::ptr_eq(&nearest, entity))
+                    .is_some_and(|nearest| nearest.key == entity.key)
         };
         self.inputs.borrow().nodes.iter().filter(belongs).cloned().collect()
     }

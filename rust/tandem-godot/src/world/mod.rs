@@ -4,7 +4,9 @@
 //! briefly, because almost any call into the engine can run a script that calls back in.
 
 mod absence;
-mod apply;
+mod arrival;
+mod assign;
+mod audit;
 mod binding;
 mod calls;
 mod capture;
@@ -15,27 +17,37 @@ mod entity;
 mod hitboxes;
 mod inputs;
 mod leftovers;
+mod level;
 mod lifecycle;
 mod mirror;
 mod named;
 mod occlusion;
 mod ownership;
-mod parting;
+mod perform;
+pub mod placement;
 mod places;
 mod prediction;
 mod present;
 pub mod property;
 mod publish;
 mod raycast;
+mod references;
 mod relevance;
 mod removal;
 mod scenes;
 mod script;
+mod siblings;
 mod sides;
+mod slot;
 pub mod spatial;
 mod spawning;
+mod synchronizers;
+mod takeover;
+mod timeline;
 mod variables;
 mod watch;
+mod watched_input;
+mod writes;
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::{Rc, Weak};
@@ -77,6 +89,12 @@ pub struct World {
     publisher: RefCell<publish::Publisher>,
     mirror: RefCell<mirror::Mirror>,
     drawing: Cell<present::Scratch>,
+    audit: RefCell<audit::Audit>,
+    referrers: RefCell<references::Referrers>,
+    setters: RefCell<assign::Setters>,
+    siblings: RefCell<siblings::Siblings>,
+    synchronizers: RefCell<synchronizers::Synchronizers>,
+    is_running_events: Cell<bool>,
     scenes: RefCell<scenes::Scenes>,
     centers: RefCell<relevance::Centers>,
     rpc_tables: RefCell<calls::Tables>,
@@ -112,6 +130,12 @@ impl World {
             publisher: RefCell::default(),
             mirror: RefCell::default(),
             drawing: Cell::default(),
+            audit: RefCell::default(),
+            referrers: RefCell::default(),
+            setters: RefCell::default(),
+            siblings: RefCell::default(),
+            synchronizers: RefCell::default(),
+            is_running_events: Cell::new(false),
             scenes: RefCell::default(),
             centers: RefCell::default(),
             rpc_tables: RefCell::default(),
@@ -222,6 +246,7 @@ impl World {
         if self.is_authority() {
             self.begin_server_tick();
         } else {
+            self.finish_unready();
             self.begin_client_step();
         }
     }
@@ -250,9 +275,10 @@ impl World {
         if self.is_authority() {
             self.publish();
         } else {
+            self.finish_unready();
             self.retry_waiting();
             self.free_leftovers();
-            self.present(fraction);
+            self.draw_frame(fraction);
         }
         self.smooth_visuals(Some(fraction as f32));
         self.gather_inputs();

@@ -54,6 +54,7 @@ impl World {
             error
         };
         self.publish();
+        self.report_before_call();
         let Some(registration) = self.registration(name) else {
             return fail(
                 Error::ERR_DOES_NOT_EXIST,
@@ -116,7 +117,7 @@ impl World {
                 call.name, caller.0
             ));
         }
-        if self.arguments_of(&call).is_none() {
+        if self.arguments_of(caller, &call).is_none() {
             return;
         }
         let call = Call { peer: caller.0, ..call };
@@ -135,7 +136,7 @@ impl World {
         let node =
             call.object.map(|id| self.entity_or_waiting(id).filter(|entity| entity.is_alive()));
         let Some(mut args) = self
-            .arguments_of(call)
+            .arguments_of(caller, call)
             .filter(|_| !matches!(node, Some(None)) && registration.callable.is_valid())
         else {
             return;

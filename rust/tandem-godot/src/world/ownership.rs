@@ -4,16 +4,12 @@ use std::rc::Rc;
 
 use godot::global::Error;
 use godot::prelude::*;
-use tandem_core::server::OwnerState;
-use tandem_core::state::{Pose, Source};
+use tandem_core::state::Source;
 use tandem_core::{NetId, PeerId};
 
-use super::apply::{set_lane_slot, set_value_slot};
-use super::binding::{Binding, LaneSlot, Lanes};
+use super::assign::Stage;
 use super::entity::Phase;
-use super::parting::{announce_parting, parting_state};
 use super::{Entity, World};
-use crate::value;
 
 impl World {
     /// Whether `peer` is the server or one of its clients.
@@ -30,52 +26,52 @@ impl World {
 
     /// On the server.
     pub(super) fn set_owner(&self, entity: &Rc<Entity>, owner: PeerId) {
-        let start = (owner != PeerId::SERVER).then(|| parting_state(entity)).flatten();
-        let has_moved = || self.publisher.borrow().moved.iter().any(|it| Rc::ptr_eq(it, entity));
-        // That pose is relative to the new parent, so the owner must hear of the move first.
-        let must_wait = start.is_some() && has_moved();
-        if entity.owner.replace(owner) == owner {
+        if entity.owner.get() == owner {
             return;
         }
-        if let Some(id) =
-            entity.id.get().filter(|_| entity.phase.get() == Phase::Live && !must_wait)
-        {
-            let state = start.as_ref().map(|(lanes, values)| (&lanes[..], &values[..]));
-            let binding = entity.binding();
-            let predicted =
-                binding.as_ref().and_then(|it| it.layout.value_index(&Source::Predicted));
-            self.server(|server| {
-                // The exact state is captured only while a client predicts, so it may be long out of date.
-                if let Some(index) = predicted.filter(|_| server.owner(id) == Some(PeerId::SERVER))
-                {
-                    server.set_value(id, index, &[]);
-                }
-                server.hand_over(id, owner, state);
-            });
-            self.update_authority(entity);
-            self.send();
-            if let Some(((lanes, values), binding)) = start.zip(binding) {
-                entity.reported.replace(Some(lanes.clone()));
-                announce_parting(entity, &binding, lanes, &values);
+        if entity.phase.get() == Phase::Live {
+            // The new owner starts from a pose under the new parent, so it must hear of a move first.
+            self.publish();
+        }
+        let (Some(id), Some(binding), Phase::Live) =
+            (entity.id.get(), entity.binding(), entity.phase.get())
+        else {
+            entity.owner.set(owner);
+            if entity.announced.get() {
+                self.announce_owner(entity);
             }
-            if owner == PeerId::SERVER {
-                self.rest_inputs(entity);
+            return;
+        };
+        // Scripts may have changed it since the last capture, and an owner with authority is sent no more.
+        let is_given = binding.layout.owner_authority && entity.present.get();
+        let mut changes =
+            if is_given { self.read(entity, &binding, true) } else { Default::default() };
+        self.file(entity, &binding, &mut changes);
+        let start = match entity.remote.get() {
+            true => Some(entity.reported.borrow().clone()),
+            false => changes.lanes.clone(),
+        };
+        entity.owner.set(owner);
+        let predicted = binding.layout.value_index(&Source::Predicted);
+        self.server(|server| {
+            // The exact state is captured only while a client predicts, so it may be long out of date.
+            if let Some(index) = predicted.filter(|_| server.owner(id) == Some(PeerId::SERVER)) {
+                server.set_value(id, index, &[]);
             }
-        }
-        if entity.phase.get() == Phase::Live || entity.announced.get() {
-            self.announce_owner(entity);
-        }
-    }
-
-    /// Makes a handover that waited for the object's move.
-    pub(super) fn finish_handover(&self, entity: &Rc<Entity>) {
-        let owner = entity.owner.get();
-        if let Some(id) = entity.id.get().filter(|_| entity.present.get())
-            && self.server(|server| server.owner(id)).flatten().is_some_and(|old| old != owner)
+            server.hand_over(id, owner, start.as_deref());
+        });
+        self.send();
+        if !entity.remote.get()
+            && let Some(start) = start
         {
-            self.server(|server| server.set_owner(id, owner));
-            self.update_authority(entity);
+            entity.reported.replace(start);
         }
+        self.update_authority(entity);
+        self.commit(entity, &binding, changes);
+        if owner == PeerId::SERVER {
+            self.rest_inputs(entity);
+        }
+        self.announce_owner(entity);
     }
 
     pub fn try_set_owner(&self, entity: &Rc<Entity>, owner: PeerId) -> Error {
@@ -101,10 +97,7 @@ impl World {
     /// On the server: gives all that `from` owns to `to`.
     pub fn transfer_objects(&self, from: PeerId, to: PeerId) {
         let owned = self.server(|server| server.owned_by(from).to_vec()).unwrap_or_default();
-        let pending = {
-            let publisher = self.publisher.borrow();
-            [&publisher.fresh[..], &publisher.moved].concat()
-        };
+        let pending = self.publisher.borrow().queue.clone();
         for entity in owned.into_iter().filter_map(|id| self.entity_of(id)).chain(pending) {
             if entity.owner.get() == from {
                 self.set_owner(&entity, to);
@@ -165,7 +158,7 @@ impl World {
             return Error::ERR_UNAUTHORIZED;
         }
         if self.simulates(entity) && entity.present.get() {
-            self.report(entity, &mut Vec::new());
+            self.report(entity, false);
         }
         self.client(|client| client.release_ownership(id));
         self.send();
@@ -184,7 +177,7 @@ impl World {
             self.restart_prediction(&entity);
             self.update_authority(&entity);
             if !entity.remote.get() {
-                self.present_now(&entity);
+                self.present_now(&entity, Stage::Running);
             }
             self.announce_owner(&entity);
         }
@@ -198,15 +191,18 @@ impl World {
         let (owns, by_owner) =
             (entity.owner.get() == self.local_id(), binding.layout.owner_authority);
         if self.is_authority() {
-            let resumes = entity.remote.get() && owns;
-            entity.set_remote(by_owner && !owns, false);
+            let (resumes, is_remote) = (entity.remote.get() && owns, by_owner && !owns);
+            if is_remote && entity.reported.borrow().is_empty() {
+                entity.reported.borrow_mut().clone_from(&binding.lanes.borrow());
+            }
+            entity.set_remote(is_remote, true);
             if resumes && entity.is_alive() {
-                // The node has all but the velocities, which a frozen body is not given.
-                let lanes = binding.lanes.borrow().clone();
-                show_slots(entity, &binding, &lanes, |slot| slot.is_motion);
-                // The core may not have had the last report.
-                binding.forget();
-                entity.reported.take();
+                self.resume_motion(entity, &binding);
+            }
+            let bodies = &mut self.publisher.borrow_mut().written_back;
+            if resumes || entity.takeover.is_written_back.get() {
+                bodies.retain(|other| !Rc::ptr_eq(other, entity) && other.id.get().is_some());
+                bodies.extend(is_remote.then(|| entity.clone()));
             }
             return;
         }
@@ -216,45 +212,14 @@ impl World {
             simulated.extend((owns && by_owner).then(|| entity.clone()));
         }
         binding.forget();
-        entity.set_remote(!owns || (!by_owner && self.predictions.of(entity).is_none()), true);
+        entity.set_remote(!owns || (!by_owner && self.predictions.of(entity).is_none()), false);
+        if entity.takeover.is_written_back.get() && !binding.is_guarded.replace(true) {
+            self.audit.borrow_mut().written_back.push((entity.clone(), glam::Affine3A::NAN, None));
+        }
+        if entity.remote.get() {
+            binding.slots.iter().for_each(|slot| drop(slot.foreseen.take()));
+        }
         self.client(|client| client.mark_changing(id));
-    }
-
-    /// On the server: takes on the state that the object's owner sent.
-    pub(super) fn apply_report(&self, entity: &Rc<Entity>, state: OwnerState) {
-        let Some(binding) =
-            entity.binding().filter(|_| entity.remote.get() && entity.present.get())
-        else {
-            return;
-        };
-        if state.teleported {
-            self.teleport(entity);
-        }
-        if let Some(lanes) = state.lanes {
-            binding.lanes.replace(Lanes::from_slice(&lanes));
-            entity.reported.replace(Some(Lanes::from_slice(&lanes)));
-            binding.set_pose(entity, binding.layout.read_pose(&lanes, &Pose::IDENTITY));
-            show_slots(entity, &binding, &lanes, |_| true);
-        }
-        for (index, bytes) in state.values.iter().take_while(|_| entity.present.get()) {
-            let Some((slot, value)) = binding
-                .value_slots
-                .iter()
-                .position(|slot| slot.index == *index)
-                .zip(value::decode_finite(bytes))
-            else {
-                continue;
-            };
-            // A client must not be able to break the server's scripts with a value of another type.
-            let is_number = |kind| matches!(kind, VariantType::INT | VariantType::FLOAT);
-            let (old, new) = (
-                binding.value_slots[slot].property.get().unwrap_or_default().get_type(),
-                value.get_type(),
-            );
-            if old == new || old == VariantType::NIL || (is_number(old) && is_number(new)) {
-                set_value_slot(entity, &binding, slot, &value, true);
-            }
-        }
     }
 
     pub fn teleport(&self, entity: &Entity) {
@@ -265,13 +230,5 @@ impl World {
         if entity.present.get() {
             entity.node.clone().reset_physics_interpolation();
         }
-    }
-}
-
-fn show_slots(entity: &Entity, binding: &Binding, lanes: &[i32], wanted: fn(&LaneSlot) -> bool) {
-    let slots = binding.lane_slots.iter().enumerate().filter(|(_, slot)| wanted(slot));
-    for (index, slot) in slots.take_while(|_| entity.is_alive()) {
-        let value = binding.numbers(slot, &lanes[slot.lanes.clone()]).to_variant();
-        set_lane_slot(entity, binding, index, &value, true);
     }
 }

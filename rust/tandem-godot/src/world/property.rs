@@ -1,11 +1,12 @@
 //! A property that a node lists by name: `health`, `Child:property` or `Child:property:x`.
 
 use godot::builtin::VariantOperator;
-use godot::classes::Engine;
-use godot::classes::Script;
+use godot::classes::{ClassDb, Engine, Script};
 use godot::prelude::*;
 use godot::register::info::PropertyUsageFlags;
 use tandem_core::state::Range;
+
+use crate::value::Blend;
 
 #[derive(Clone)]
 pub struct Property {
@@ -45,6 +46,7 @@ impl Property {
         }
         let property = Self { foreign: target != *node, target, name: name.into(), indexed };
         if property.indexed.is_some()
+            && property.can_be_read()
             && !Engine::singleton().is_editor_hint()
             && property.get().is_none_or(|value| value.is_nil())
         {
@@ -56,6 +58,62 @@ impl Property {
     /// Its name, if it is a whole property of the node itself.
     pub fn own_name(&self) -> Option<&StringName> {
         (!self.foreign && self.indexed.is_none()).then_some(&self.name)
+    }
+
+    pub fn is_gone(&self) -> bool {
+        self.foreign && !self.target.is_instance_valid()
+    }
+
+    /// The engine has no global transform for a node outside the tree.
+    pub fn can_be_read(&self) -> bool {
+        self.target.is_inside_tree() || !self.name.to_string().starts_with("global_")
+    }
+
+    /// Whether it is one of the engine's that has no setter, such as a timer's `time_left`.
+    pub fn is_read_only(&self) -> bool {
+        let (mut classes, class) =
+            (ClassDb::singleton(), StringName::from(&self.target.get_class()));
+        !classes.class_get_property_getter(&class, &self.name).is_empty()
+            && classes.class_get_property_setter(&class, &self.name).is_empty()
+            && (self.indexed.is_none()
+                || self.target.get(&self.name).get_type() != VariantType::OBJECT)
+    }
+
+    /// The script that it is a variable of, and its name there.
+    pub fn script_variable(&self) -> Option<(Gd<Script>, &StringName)> {
+        let script = self.target.get_script()?;
+        let class = StringName::from(&self.target.get_class());
+        let is_native =
+            !ClassDb::singleton().class_get_property_getter(&class, &self.name).is_empty();
+        (!is_native).then_some((script, &self.name))
+    }
+
+    /// Whether it is one of the engine's that can be set only inside the tree.
+    pub fn needs_tree(&self) -> bool {
+        let name = self.name.to_string();
+        name.starts_with("global_") || name == "playing"
+    }
+
+    /// The engine marks its angles for the inspector, and so can a script with `@export_range`.
+    pub fn blend(&self) -> Blend {
+        let name = self.name.to_string();
+        if name.ends_with("_degrees") {
+            return Blend::DEGREES;
+        } else if name.ends_with("rotation") && self.script_variable().is_none() {
+            return Blend::RADIANS;
+        }
+        let is_own = |property: &VarDictionary| property.get("name") == Some(name.to_variant());
+        let own = self.target.get_property_list().iter_shared().find(is_own);
+        let hint = own.and_then(|own| own.get("hint_string")).unwrap_or_default().to_string();
+        match hint
+            .split(',')
+            .map(str::trim)
+            .find(|word| word.starts_with("radians") || *word == "degrees")
+        {
+            Some("degrees") => Blend::DEGREES,
+            Some(_) => Blend::RADIANS,
+            None => Blend::Linear,
+        }
     }
 
     /// `None` once the target is freed. The node that lists it must be alive.

@@ -3,175 +3,201 @@
 //! This waits for the end of the tick, so that a script can finish setting up a new node. But it
 //! happens before any remote call, so that a call never overtakes a spawn.
 
+use std::collections::VecDeque;
 use std::rc::Rc;
 
-use ahash::{AHashMap, AHashSet};
+use ahash::AHashSet;
 use godot::classes::ProjectSettings;
 use godot::prelude::*;
+use tandem_core::PeerId;
 use tandem_core::server::{Description, KindId, Server};
 use tandem_core::state::{Layout, Value};
 use tandem_core::wire::{Kind, Origin, Place};
-use tandem_core::{NetId, PeerId};
 
-use super::binding::{Binding, Change};
+use super::binding::Binding;
 use super::describe::Settings;
-use super::entity::{Phase, Published, ancestors_and_self};
-use super::places::{is_node_name, join};
+use super::entity::{Phase, ancestors_and_self};
+use super::level::Levels;
+use super::places::is_node_name;
 use super::spatial::Spatial;
 use super::{Entity, World};
+use crate::nodes::TandemReplica;
 
 #[derive(Default)]
 pub struct Publisher {
-    pub fresh: Vec<Rc<Entity>>,
-    pub moved: Vec<Rc<Entity>>,
-    pub departed: Vec<Rc<Entity>>,
-    /// Objects that are gone, but still hold one that has moved out.
-    emptied: Vec<NetId>,
+    /// The entities that have come, moved or gone, in the order in which they did.
+    pub queue: VecDeque<Rc<Entity>>,
     /// Nodes that a stock spawner made.
     pub stock: AHashSet<InstanceId>,
-    /// Freed level nodes, by the root of their level.
-    removed: AHashMap<InstanceId, Vec<Place>>,
-    /// Level nodes that only left the tree, and that clients were told to free.
-    pub taken_out: AHashSet<InstanceId>,
+    pub levels: Levels,
+    /// The bodies that clients simulate and that the engine moves back before each tick.
+    pub written_back: Vec<Rc<Entity>>,
     /// One layout for all objects of a kind.
     layouts: Vec<(KindId, Rc<Layout>)>,
+    /// What the present round has published or moved.
+    touched: Vec<Rc<Entity>>,
     busy: bool,
 }
 
 impl Publisher {
     pub fn reset(&mut self) {
+        self.queue.iter().for_each(|entity| entity.is_queued.set(false));
         *self = Self { stock: std::mem::take(&mut self.stock), ..Self::default() };
+    }
+
+    pub fn enqueue(&mut self, entity: &Rc<Entity>) {
+        if !entity.is_queued.replace(true) {
+            self.queue.push_back(entity.clone());
+        }
     }
 }
 
 impl World {
-    /// Sends what has come and gone since the last tick.
+    /// Sends what has come, moved and gone since the last tick.
     #[inline]
     pub fn publish(&self) {
-        let pending = {
-            let publisher = self.publisher.borrow();
-            !publisher.fresh.is_empty() || !publisher.departed.is_empty()
-        };
-        if pending {
-            self.publish_changes(false);
+        let is_pending =
+            !self.publisher.borrow().queue.is_empty() || self.siblings.borrow().is_dirty();
+        if is_pending && self.is_authority() {
+            self.publish_changes();
             self.server(Server::publish);
             self.send();
         }
     }
 
-    /// Moves wait for `captured`, the end of a tick, when the pose under the new parent is known.
-    pub(super) fn publish_changes(&self, captured: bool) {
+    /// Returns the entities that it has published or moved.
+    pub(super) fn publish_changes(&self) -> Vec<Rc<Entity>> {
         if std::mem::replace(&mut self.publisher.borrow_mut().busy, true) {
-            return;
+            return Vec::new();
         }
-        let moving = !self.publisher.borrow().moved.is_empty();
-        // Names are freed before they are taken again, but a node first moves out of one that goes.
-        if !moving {
-            self.retire_departed();
+        let (reordered, queue) =
+            (self.rerank_siblings(), std::mem::take(&mut self.publisher.borrow_mut().queue));
+        queue.iter().for_each(|entity| self.settle(entity));
+        for entity in reordered {
+            let order = entity.sibling.borrow().order();
+            entity.id.get().inspect(|&id| _ = self.server(|server| server.set_order(id, order)));
         }
-        let fresh = std::mem::take(&mut self.publisher.borrow_mut().fresh);
-        fresh.iter().for_each(|entity| self.introduce(entity));
-        let mut moved = Vec::new();
-        if captured && moving {
-            moved = std::mem::take(&mut self.publisher.borrow_mut().moved);
-            moved.iter().for_each(|entity| self.relocate(entity));
-            moved.iter().for_each(|entity| self.finish_handover(entity));
-            let emptied = std::mem::take(&mut self.publisher.borrow_mut().emptied);
-            self.server(|server| emptied.into_iter().for_each(|id| server.despawn(id)));
-            self.retire_departed();
+        self.forget_unloaded_levels();
+        let touched = {
+            let publisher = &mut *self.publisher.borrow_mut();
+            publisher.busy = false;
+            std::mem::take(&mut publisher.touched)
+        };
+        for entity in touched.iter().filter(|entity| entity.present.get()) {
+            self.announce_synchronizers(entity);
+            self.update_synchronizers(entity, PeerId(0));
+            // One that moved out of a parent that was about to be freed had been given up for lost.
+            if entity.spawned.get() && entity.phase.get() == Phase::Live {
+                self.announce_spawn(entity);
+            }
         }
-        if captured {
-            self.forget_unloaded_levels();
-        }
-        self.publisher.borrow_mut().busy = false;
-        // One that moved out of a parent that was about to be freed had been given up for lost.
-        fresh
-            .iter()
-            .chain(moved.iter().filter(|entity| entity.present.get()))
-            .filter(|entity| entity.spawned.get() && entity.phase.get() == Phase::Live)
-            .for_each(|entity| self.announce_spawn(entity));
+        touched
     }
 
-    fn retire_departed(&self) {
-        let departed = std::mem::take(&mut self.publisher.borrow_mut().departed);
-        for entity in departed.iter().filter(|entity| !entity.present.get()) {
+    /// Tells the core what has become of a queued entity.
+    fn settle(&self, entity: &Rc<Entity>) {
+        if !entity.is_queued.replace(false) {
+            return;
+        }
+        if entity.present.get() {
+            match entity.phase.get() {
+                Phase::Fresh => self.introduce(entity),
+                Phase::Live => self.relocate(entity),
+                Phase::Inert | Phase::Dead => {}
+            }
+            return;
+        }
+        // It is half-way into or out of the tree, or `spawn` waits for its parent to be ready.
+        let is_under_way = entity.is_alive()
+            && entity.replica.get_parent().as_ref() == Some(&entity.node)
+            && (entity.node.is_inside_tree()
+                || (entity.made.borrow().is_some() && !entity.node.is_node_ready()));
+        if is_under_way {
+            self.publisher.borrow_mut().enqueue(entity);
+        } else {
             self.retire(entity);
         }
     }
 
-    /// Despawns an entity on every client.
+    /// Despawns an entity on every client, in its last state.
     pub(super) fn retire(&self, entity: &Rc<Entity>) {
         let Some(id) = entity.id.get() else {
             return;
         };
-        self.server(|server| {
-            let Publisher { moved, emptied, .. } = &mut *self.publisher.borrow_mut();
-            let mut others = moved.iter().filter_map(|other| other.id.get());
-            if others.any(|other| other != id && server.holds(id, other)) {
-                emptied.push(id);
-            } else {
-                server.despawn(id);
+        // What was inside it has either moved out, or goes first.
+        for child in self.server(|server| server.children(id)).unwrap_or_default() {
+            self.entity_of(child).inspect(|child| self.settle(child));
+        }
+        if let Some(binding) = entity.binding() {
+            let last = entity.last_state.take().map(|changes| *changes);
+            let last =
+                last.or_else(|| entity.present.get().then(|| self.read(entity, &binding, true)));
+            if let Some(mut last) = last {
+                self.file(entity, &binding, &mut last);
+                let lanes = if entity.remote.get() {
+                    Some(entity.reported.borrow().clone())
+                } else {
+                    last.lanes
+                };
+                lanes.inspect(|lanes| _ = self.server(|server| server.set_last_lanes(id, lanes)));
             }
+        }
+        let removed = self.server(|server| {
+            let removed = server
+                .removed_inside(id)
+                .iter()
+                .map(|(place, presence)| (place.path.clone(), *presence))
+                .collect();
+            server.despawn(id);
+            removed
         });
-        // If the whole level went, each client unloads it by itself.
-        if let Some((place, level)) =
-            entity.published.take().home.filter(|(_, level)| is_in_tree(*level))
-        {
-            self.server(|server| server.set_removed(&place, true));
-            if entity.is_alive() {
-                self.publisher.borrow_mut().taken_out.insert(entity.key);
-            }
-            if place.base.is_none() {
-                let mut publisher = self.publisher.borrow_mut();
-                let places = publisher.removed.entry(level).or_default();
-                places.extend((!places.contains(&place)).then_some(place));
-            }
+        if entity.binding().is_some() {
+            entity.published.borrow_mut().removed_inside = removed.unwrap_or_default();
+            self.leave_home(entity);
+        } else if let Some(made) = entity.made.take() {
+            entity.published.borrow_mut().first_values = made.properties;
         }
         self.announce_despawn(entity);
         self.unbind(entity);
     }
 
-    /// For a change from the scene `old`: what was freed outside it, as in an autoload, stays gone.
-    pub(super) fn keep_removed_outside(&self, old: Option<&Gd<Node>>) -> Vec<Place> {
-        let removed = &mut self.publisher.borrow_mut().removed;
-        removed.retain(|&level, _| {
-            Gd::<Node>::try_from_instance_id(level)
-                .is_ok_and(|level| ancestors_and_self(&level).all(|node| Some(&node) != old))
-        });
-        removed.values().flatten().cloned().collect()
-    }
-
-    fn forget_unloaded_levels(&self) {
-        let unloaded: Vec<_> = self
-            .publisher
-            .borrow_mut()
-            .removed
-            .extract_if(|&level, _| !is_in_tree(level))
-            .collect();
-        for place in unloaded.iter().flat_map(|(_, places)| places) {
-            self.server(|server| server.set_removed(place, false));
-        }
-    }
-
     /// Whether clients make the node from its scene, as opposed to having it already.
     pub(super) fn is_spawned(&self, entity: &Entity) -> bool {
-        let node = &entity.node;
-        if self.publisher.borrow().stock.contains(&entity.key) {
-            return false;
-        }
+        // A level's node has lost its owner while it was out of the tree.
+        let is_back = entity
+            .published
+            .borrow()
+            .home
+            .as_ref()
+            .is_some_and(|home| home.parent_node().is_some());
+        !self.publisher.borrow().stock.contains(&entity.key)
+            && (entity.made.borrow().is_some()
+                || (entity.spawned.get() && entity.node.is_node_ready())
+                || (!is_back && self.is_new_instance(&entity.node, &entity.replica)))
+    }
+
+    /// Whether a script has made the node from a scene, and `replica` is that scene's own.
+    pub(super) fn is_new_instance(&self, node: &Gd<Node>, replica: &Gd<TandemReplica>) -> bool {
         let is_autoload = || {
             node.get_parent().is_some_and(|parent| parent.get_parent().is_none())
                 && ProjectSettings::singleton()
                     .has_setting(&format!("autoload/{}", node.get_name()))
         };
-        entity.made.borrow().is_some()
-            || (entity.replica.bind().auto_spawn
-                && !node.get_scene_file_path().is_empty()
-                && node.get_owner().is_none()
-                && entity.replica.get_owner().as_ref() == Some(node)
-                && Some(node) != self.current_scene().as_ref()
-                && Some(node) != self.root().as_ref()
-                && !is_autoload())
+        replica.bind().auto_spawn
+            && !self.publisher.borrow().stock.contains(&node.instance_id())
+            && !node.get_scene_file_path().is_empty()
+            && node.get_owner().is_none()
+            && replica.get_owner().as_ref() == Some(node)
+            && Some(node) != self.current_scene().as_ref()
+            && Some(node) != self.root().as_ref()
+            && !is_autoload()
+    }
+
+    /// Outermost first, so that no object is ever said to be inside itself.
+    fn settle_around(&self, node: &Gd<Node>) {
+        let around: Vec<_> =
+            ancestors_and_self(node).filter_map(|node| self.entity(&node)).collect();
+        around.iter().rev().for_each(|entity| self.settle(entity));
     }
 
     /// The parent and name by which clients know the node. Publishes its ancestors first.
@@ -180,7 +206,7 @@ impl World {
             return Some(Default::default());
         }
         let parent = entity.node.get_parent()?;
-        self.entity_around(&parent).inspect(|ancestor| self.introduce(ancestor));
+        self.settle_around(&parent);
         let id = entity.id.get().filter(|_| entity.present.get())?;
         // A name that the engine made up cannot be given to a node on another peer.
         if entity.spawned.get() && !is_node_name(&entity.node.get_name().to_string()) {
@@ -202,90 +228,92 @@ impl World {
     }
 
     fn introduce(&self, entity: &Rc<Entity>) {
-        if entity.phase.get() != Phase::Fresh {
-            return;
-        }
-        if !entity.present.get() {
-            // `spawn` may still be waiting for its parent to be ready.
-            if entity.is_alive() && entity.made.borrow().is_some() {
-                self.publisher.borrow_mut().fresh.push(entity.clone());
-            }
-            return;
-        }
         entity.spawned.set(self.is_spawned(entity));
+        let home = entity.published.borrow().home.as_ref().and_then(|home| home.parent_node());
+        home.inspect(|home| self.settle_around(home));
         let Some((parent, name)) = self.address(entity) else {
             return;
         };
         let Some((kind, binding)) = self.bind_layout(entity) else {
             return;
         };
-        let mut values = vec![Value::new(); binding.layout.values.len()];
-        binding.capture(
-            entity.spatial.as_ref(),
-            true,
-            &mut Vec::new(),
-            || entity.present.get(),
-            |change| match change {
-                Change::Value(slot, _, bytes) => values[slot.index] = bytes.into(),
-                change => self.report_problem(entity, &binding, &change),
-            },
-        );
+        entity.zoom.set(entity.placement.as_ref().map_or(0, |it| it.zoom(&entity.node)));
+        let changes = self.read(entity, &binding, true);
         let Some(id) = entity.id.get().filter(|_| entity.present.get()) else {
             return;
         };
+        let mut values = vec![Value::new(); binding.layout.values.len()];
+        changes.by_index(&binding).for_each(|(index, bytes)| values[index] = bytes);
+        // Its first state is no change.
+        if let Some(lanes) = &changes.lanes {
+            binding.lanes.borrow_mut().clone_from(lanes);
+        }
 
-        let made = entity.made.take().unwrap_or_default();
-        let (origin, home) = if entity.spawned.get() {
-            (Origin::Spawned { properties: made.properties, cause: made.cause }, None)
+        let origin = if entity.spawned.get() {
+            let (made, mut published) = (entity.made.take(), entity.published.borrow_mut());
+            let cause = made.as_ref().and_then(|made| made.cause);
+            made.into_iter().for_each(|made| published.first_values = made.properties);
+            published.home = None;
+            entity.sibling.borrow_mut().is_ranked = true;
+            Origin::Spawned { properties: published.first_values.clone(), cause }
+        } else if self.publisher.borrow().stock.contains(&entity.key)
+            || Some(&entity.node) == self.current_scene().as_ref()
+        {
+            // Clients do not lose it by Tandem's doing.
+            Origin::Placed { home: None }
         } else {
-            let level = entity.node.get_owner().or_else(|| entity.node.get_parent());
-            let freed_by_tandem = !self.publisher.borrow().stock.contains(&entity.key)
-                && Some(&entity.node) != self.current_scene().as_ref();
-            (
-                Origin::Placed { home: None },
-                level
-                    .filter(|_| freed_by_tandem)
-                    .map(|level| (join(&parent, &name), level.instance_id())),
-            )
+            Origin::Placed { home: self.come_home(entity, (&parent, &name)) }
         };
-        let spatial = entity.spatial.as_ref().filter(|_| binding.parts.position);
-        let position = spatial.map(Spatial::ground_position);
         if !self.is_present(entity.owner.get()) {
-            self.complain(&entity.node, "its owner_peer is not connected, so the server owns it.");
+            if entity.published.borrow().name.is_empty() {
+                self.complain(
+                    &entity.node,
+                    "its owner_peer is not connected, so the server owns it.",
+                );
+            }
             entity.owner.set(PeerId::SERVER);
-        }
-        let is_back = self.publisher.borrow_mut().taken_out.remove(&entity.key);
-        if is_back && self.server(|server| server.clients().next().is_some()) == Some(true) {
-            self.caution(&entity.node, "it is back in the tree, but clients free a level's node when the server takes it out. Hide it instead, or spawn it.");
-        }
-        if let Some((home, _)) = &home {
-            let removed = &mut self.publisher.borrow_mut().removed;
-            removed.values_mut().for_each(|places| places.retain(|place| place != home));
         }
         let description = Description {
             kind,
             parent: parent.clone(),
             name: name.clone(),
+            order: entity.sibling.borrow().order(),
             origin,
             owner: entity.owner.get(),
-            position,
+            position: entity
+                .spatial()
+                .filter(|_| binding.parts.position)
+                .map(Spatial::ground_position),
+        };
+        let removed = {
+            let mut published = entity.published.borrow_mut();
+            (published.parent, published.name) = (parent, name);
+            std::mem::take(&mut published.removed_inside)
         };
         self.server(|server| {
-            home.iter().for_each(|(place, _)| server.set_removed(place, false));
             server.spawn(id, description, &binding.lanes.borrow(), values);
+            for (path, presence) in removed {
+                server.set_presence(&Place { base: Some(id), path }, presence);
+            }
         });
-        entity.published.replace(Published { parent, name, home });
-        entity.binding.replace(Some(binding));
+        entity.binding.replace(Some(binding.clone()));
         entity.phase.set(Phase::Live);
         entity.teleported.set(false);
-        self.watch.borrow_mut().add(entity);
+        entity.last_state.take();
         self.apply_delivery(entity);
+        self.commit(entity, &binding, changes);
+        self.watch.borrow_mut().add(entity);
         self.update_authority(entity);
+        self.publisher.borrow_mut().touched.push(entity.clone());
     }
 
     fn bind_layout(&self, entity: &Entity) -> Option<(KindId, Rc<Binding>)> {
-        let settings = Settings::read(&entity.replica, &entity.node);
-        let (layout, problems) = settings.describe(&entity.node);
+        let mut settings = Settings::read(&entity.replica, &entity.node);
+        if entity.spawned.get() {
+            settings.spawn_only = self.spawn_properties(entity);
+        }
+        let (mut layout, problems) = settings.describe(&entity.node);
+        layout.values.extend(self.visible_inputs(entity));
         problems.iter().for_each(|problem| self.complain(&entity.node, problem));
         entity.present.get().then_some(())?;
         let scene = if entity.spawned.get() {
@@ -308,27 +336,24 @@ impl World {
             }
             layouts[position].1.clone()
         };
-        Some((kind, Rc::new(Binding::new(layout, &settings, &entity.node).0)))
+        Some((kind, Rc::new(Binding::new(layout, &settings, &entity.node))))
     }
 
     fn relocate(&self, entity: &Rc<Entity>) {
-        if !entity.present.get()
-            || entity.phase.get() != Phase::Live
-            || self.publisher.borrow().stock.contains(&entity.key)
-        {
+        if self.publisher.borrow().stock.contains(&entity.key) {
             return;
         }
         let Some(((parent, name), id)) = self.address(entity).zip(entity.id.get()) else {
             return;
         };
-        let mut published = entity.published.borrow_mut();
-        if (&published.parent, &published.name) != (&parent, &name) {
+        let (order, mut published) =
+            (entity.sibling.borrow().order(), entity.published.borrow_mut());
+        if (&published.parent, &published.name) == (&parent, &name) {
+            self.server(|server| server.set_order(id, order));
+        } else {
             (published.parent, published.name) = (parent.clone(), name.clone());
-            self.server(|server| server.move_object(id, parent, name));
+            self.server(|server| server.move_object(id, parent, name, order));
         }
+        self.publisher.borrow_mut().touched.push(entity.clone());
     }
-}
-
-fn is_in_tree(node: InstanceId) -> bool {
-    Gd::<Node>::try_from_instance_id(node).is_ok_and(|node| node.is_inside_tree())
 }

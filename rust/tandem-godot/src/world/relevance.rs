@@ -68,11 +68,11 @@ impl World {
                 server.set_focus(peer, Focus { center: center_of(spatial), radius: *radius });
             }
             // Siblings mostly come in a row, and their local positions were just captured.
-            let mut known: Option<(InstanceId, bool, Affine3A)> = None;
+            let mut known: Option<(u32, bool, Affine3A)> = None;
             for row in self.watch.borrow().rows.iter().flatten() {
                 let position = match known {
                     Some((parent, flat, frame))
-                        if row.frame == Some(parent) && flat == row.is_flat() =>
+                        if row.frame() == Some(parent) && flat == row.is_flat() =>
                     {
                         Spatial::on_ground(
                             frame.transform_point3(Vec3::from_array(
@@ -85,13 +85,12 @@ impl World {
                         let entity = registry.of_id(row.id).filter(|entity| {
                             entity.binding().is_some_and(|binding| binding.parts.position)
                         });
-                        let Some(spatial) =
-                            entity.as_ref().and_then(|entity| entity.spatial.as_ref())
+                        let Some(spatial) = entity.as_ref().and_then(|entity| entity.spatial())
                         else {
                             continue;
                         };
                         known = row
-                            .frame
+                            .frame()
                             .map(|parent| (parent, spatial.is_flat(), spatial.frame()))
                             .or(known);
                         spatial.ground_position()

@@ -149,7 +149,7 @@ impl World {
         }
         let removed = self.keep_removed_outside(self.current_scene().as_ref());
         let clients = self.server(|server| {
-            server.change_scene(resolved.clone(), removed);
+            server.change_scene(resolved.clone(), |place| removed.contains(place));
             server.clients().collect::<Vec<_>>()
         });
         self.send();
@@ -165,7 +165,7 @@ impl World {
             self.client(Client::scene_loaded);
             return;
         };
-        self.forget_doomed();
+        self.forget_awaited_removals();
         match load_scene(&path).and_then(|scene| scene.instantiate()) {
             Some(node) => self.begin_loading(node, (&path).into()),
             None => {

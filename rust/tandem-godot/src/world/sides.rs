@@ -29,7 +29,10 @@ impl World {
                 }
                 self.server(|server| server.greet_client(peer));
             }
-            LinkEvent::Greeted(_) => self.send_early_calls(),
+            LinkEvent::Greeted(_) => {
+                self.client(|client| client.local_id = Some(self.link.local_id()));
+                self.send_early_calls();
+            }
             LinkEvent::Disconnected(peer) if self.is_authority() => {
                 if self.session().is_some_and(|session| TandemSession::holds_slot(&session, peer)) {
                     self.absent.borrow_mut().insert(peer);
@@ -84,6 +87,8 @@ impl World {
         self.publisher.borrow_mut().reset();
         self.mirror.take();
         self.centers.take();
+        self.audit.take();
+        self.referrers.take();
         self.scenes.borrow_mut().reset();
         self.reset_predictions();
         if let Some(rate) = self.own_tick_rate.take() {
@@ -98,6 +103,7 @@ impl World {
                 gone.push(entity);
             }
             self.unbind(entity);
+            entity.published.take();
             if !entity.present.get() {
                 self.registry.borrow_mut().remove(entity);
             }
@@ -165,23 +171,10 @@ impl World {
             server::Event::Reported(object, state) => {
                 _ = self.entity_of(object).inspect(|entity| self.apply_report(entity, state))
             }
-            server::Event::Expelled { peer, detail } => self.link.expel(peer, detail),
-        }
-    }
-
-    fn on_client_event(&self, event: client::Event) {
-        match event {
-            client::Event::TickRate(rate) => self.adopt_tick_rate(rate as i32),
-            client::Event::Scene(path) => self.load_server_scene(path),
-            client::Event::Spawned { id, parent, name, origin } => {
-                self.on_spawned(id, parent, name, origin)
+            server::Event::AudienceChanged(object, peer) => {
+                self.entity_of(object).inspect(|entity| self.update_synchronizers(entity, peer));
             }
-            client::Event::Despawned(id) => self.on_despawned(id),
-            client::Event::Removed { place, removed } => self.on_removed(place, removed),
-            client::Event::Moved { id, parent, name } => self.on_moved(id, parent, name),
-            client::Event::OwnerChanged(id) => self.on_owner_changed(id),
-            client::Event::ReliableStates => self.present(0.0),
-            client::Event::Call(call) => self.run_call(PeerId(call.peer), &call),
+            server::Event::Expelled { peer, detail } => self.link.expel(peer, detail),
         }
     }
 
@@ -190,7 +183,7 @@ impl World {
         default.map(|api| api.instance_id()) == self.link.api().map(|api| api.instance_id())
     }
 
-    fn adopt_tick_rate(&self, rate: i32) {
+    pub(super) fn adopt_tick_rate(&self, rate: i32) {
         let mut engine = Engine::singleton();
         let own = engine.get_physics_ticks_per_second();
         if own != rate && self.is_default_api() {

@@ -199,18 +199,6 @@ impl Spatial {
         }
     }
 
-    /// In one call where that is possible: a body that syncs to physics keeps only the last.
-    pub fn set_pose(&mut self, pose: &Pose) {
-        match self {
-            Self::Flat(node) if pose.scale.min_element() <= 0.0 => {
-                node.set_scale(to_2d(pose.scale));
-                node.set_rotation(pose.angle());
-                node.set_position(to_2d(pose.position));
-            }
-            _ => self.set_local(&pose.to_affine()),
-        }
-    }
-
     pub fn set_local(&mut self, transform: &Affine3A) {
         match self {
             Self::Flat(node) => node.set_transform(transform_2d(transform)),

@@ -6,21 +6,16 @@ use godot::global::Error;
 use godot::prelude::*;
 use tandem_core::{NetId, PeerId, Tick};
 
+use super::arrival::{AUTHORITY_KEY, FirstValues, TRANSFORM_KEY, may_set};
 use super::describe::Settings;
 use super::entity::{Made, Phase, child_of_class, label};
 use super::places::descend;
-use super::property::{Property, script_declares};
+use super::property::Property;
 use super::spatial::Spatial;
 use super::{Entity, World};
 use crate::api::TandemMultiplayer;
 use crate::nodes::{TandemPlayerSpawner, TandemReplica};
 use crate::session::TandemSession;
-use crate::value;
-
-/// Among the properties of a spawn, stands for the multiplayer authority. No property is a number.
-const AUTHORITY_KEY: i32 = 0;
-/// The same for its transform, where that has a part which the replica does not send.
-const TRANSFORM_KEY: i32 = 1;
 
 /// What `spawn` takes.
 pub struct Order {
@@ -33,16 +28,12 @@ pub struct Order {
     pub set_authority: bool,
 }
 
-/// Whether a spawn may set `name`: the replica lists it, or the root's own script declares it.
-fn may_set(entity: &Entity, settings: &Settings, name: &str) -> bool {
-    settings.properties.iter().any(|listed| listed == name) || script_declares(&entity.node, name)
-}
-
-fn set_transform(node: &Gd<Node>, transform: &Variant) -> Result<(), String> {
+pub(super) fn set_transform(node: &Gd<Node>, transform: &Variant) -> Result<(), String> {
     let property = match (transform.get_type(), node.is_class("Node3D"), node.is_class("Node2D")) {
         (VariantType::NIL, ..) => return Ok(()),
         (VariantType::TRANSFORM3D, true, _) | (VariantType::TRANSFORM2D, _, true) => "transform",
         (VariantType::VECTOR3, true, _) | (VariantType::VECTOR2, _, true) => "position",
+        (VariantType::VECTOR2, ..) if node.is_class("Control") => "position",
         (kind, ..) => {
             return Err(format!(
                 "a {} is no transform for a {}",
@@ -133,12 +124,13 @@ impl World {
         if !is_synced {
             unlisted.set(TRANSFORM_KEY, &order.transform);
         }
+        let mut first = FirstValues::default();
         for (key, value) in order.properties.iter_shared() {
             let name = key.stringify().to_string();
-            if !entity.is_alive() {
-                return Err("a setter freed it".into());
+            // What the replica lists may be made in `_ready`.
+            if !settings.properties.contains(&name) {
+                Property::resolve(node, &name)?;
             }
-            let property = Property::resolve(node, &name)?;
             if name == "name" {
                 // Clients are told the name anyway.
                 node.clone().set_name(&StringName::from(&value.stringify()));
@@ -152,52 +144,29 @@ impl World {
             if !settings.properties.contains(&name) {
                 unlisted.set(name.as_str(), &value);
             }
-            property.set(&value);
+            first.add(&name, value);
         }
-        if order.set_authority && entity.is_alive() {
+        if order.set_authority {
             node.clone().set_multiplayer_authority(order.owner.0);
             unlisted.set(AUTHORITY_KEY, order.owner.0);
         }
         let mut made = Made { properties: Vec::new(), cause: order.cause };
         if !unlisted.is_empty() {
-            value::encode(&unlisted.to_variant(), &mut made.properties)
+            self.own_codec()
+                .encode(&unlisted.to_variant(), &mut made.properties)
                 .map_err(|error| format!("its properties cannot be sent: {error}"))?;
         }
         entity.made.replace(Some(made));
+        entity.first_values.replace(first);
+        self.prepare_arrival(&entity);
+        if !entity.is_alive() {
+            return Err("a setter freed it".into());
+        }
         if self.is_authority() {
             entity.spawned.set(true);
             self.enrol(&entity);
         }
         Ok(entity)
-    }
-
-    /// On a client: what `spawn` was given that is not replicated anyway.
-    pub(super) fn apply_spawn_properties(&self, entity: &Entity, bytes: &[u8]) {
-        let Some(properties) =
-            value::decode(bytes).and_then(|properties| properties.try_to::<AnyDictionary>().ok())
-        else {
-            return;
-        };
-        let settings = Settings::read(&entity.replica, &entity.node);
-        for (key, value) in properties.iter_shared().take_while(|_| entity.is_alive()) {
-            if let (Ok(AUTHORITY_KEY), Ok(authority)) = (key.try_to(), value.try_to()) {
-                entity.node.clone().set_multiplayer_authority(authority);
-                continue;
-            }
-            if key == TRANSFORM_KEY.to_variant() {
-                let mut bytes = Vec::new();
-                let finite = value::encode(&value, &mut bytes)
-                    .ok()
-                    .and_then(|()| value::decode_finite(&bytes));
-                finite.inspect(|transform| _ = set_transform(&entity.node, transform));
-                continue;
-            }
-            let name = key.stringify().to_string();
-            match may_set(entity, &settings, &name).then(|| Property::resolve(&entity.node, &name)) {
-                Some(Ok(property)) => property.set(&value),
-                _ => self.complain(&entity.node, &format!("the server spawns it with {name:?}, which its script here does not declare.")),
-            }
-        }
     }
 
     /// On the server. Clients lose it now, and its node is freed at the end of the frame.
@@ -210,8 +179,9 @@ impl World {
             );
             return Error::ERR_UNAUTHORIZED;
         }
-        // A level's node must be known before it can be struck off.
-        if entity.phase.get() == Phase::Fresh && !entity.spawned.get() {
+        // What happened before must reach the clients first, and a level's node must be known before it
+        // can be struck off.
+        if entity.phase.get() != Phase::Fresh || !entity.spawned.get() {
             self.publish();
         }
         if !entity.is_alive() {
@@ -221,8 +191,8 @@ impl World {
         let family = self.family(node);
         for member in family.iter().filter(|member| !Rc::ptr_eq(member, entity)) {
             // A level's node that it was only carrying is struck off.
-            member.published.borrow_mut().home.take_if(|(_, level)| {
-                Gd::<Node>::try_from_instance_id(*level)
+            member.published.borrow_mut().home.take_if(|home| {
+                Gd::<Node>::try_from_instance_id(home.level)
                     .is_ok_and(|level| level == *node || node.is_ancestor_of(&level))
             });
         }

@@ -5,22 +5,28 @@
 
 use std::rc::Rc;
 
+use ahash::AHashMap;
+use glam::{Affine3A, Vec3};
 use godot::prelude::*;
 use smallvec::SmallVec;
 use tandem_core::NetId;
 use tandem_core::server::Server;
-use tandem_core::state::{Layout, Pose};
+use tandem_core::state::{Layout, Pose, PoseExtras};
 
 use super::binding::Lanes;
+use super::placement::frame_of;
 use super::spatial::{affine_2d, affine_3d, transform_3d};
 use super::{Entity, World};
 use crate::direct::{Bits, Direct, ObjectPtr, prefetch};
+
+/// Under a parent that does not move it, `top_level` makes no difference that can be seen. So it is
+/// asked for only once in this many ticks.
+const TOP_LEVEL_TICKS: u32 = 64;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Motion {
     None,
     Flat,
-    /// The table codes this kind itself.
     Solid,
 }
 
@@ -32,32 +38,113 @@ pub struct Row {
     /// It needs the full capture: in this tick, or always.
     due: bool,
     unusual: bool,
+    /// The table codes its pose itself.
+    is_plain: bool,
+    /// As last captured.
+    top_level: bool,
+    zoom: u8,
+    /// Its parent's place among the frames.
+    frame: u32,
+    /// For a rigid body, whose scale the physics may change: as last captured.
+    size: Option<Box<Vec3>>,
     /// As last seen.
     pub transform: Transform3D,
-    /// For one whose position counts for relevance and is in `transform`: its parent.
-    pub frame: Option<InstanceId>,
     layout: Rc<Layout>,
     /// Each by its place among the table's names, with what it last was.
     properties: SmallVec<[(u32, Option<Bits>); 1]>,
+    has_position: bool,
+    has_rotation: bool,
 }
 
 impl Row {
     pub fn is_flat(&self) -> bool {
         self.motion == Motion::Flat
     }
+
+    /// Its parent, if its position counts for relevance and is that of `transform` in there.
+    pub fn frame(&self) -> Option<u32> {
+        (self.has_position && self.motion != Motion::None && !self.top_level).then_some(self.frame)
+    }
+
+    fn take_extras(&mut self, extras: &PoseExtras) {
+        self.top_level = extras.top_level;
+        self.is_plain = self.motion == Motion::Solid
+            && self.has_rotation
+            && extras.zoom == 0
+            && extras.shear.is_none();
+        if let Some(size) = &mut self.size {
+            **size = extras.scale.map_or(Vec3::ONE, Vec3::from_array);
+        }
+    }
+}
+
+/// A parent of watched objects, as of this tick.
+#[derive(Default)]
+struct Frame {
+    /// `None` if it passes no transform on to them.
+    parent: Option<(Gd<Node>, bool)>,
+    rows: u32,
+    is_moved: bool,
+    zoom: u8,
 }
 
 #[derive(Default)]
 pub struct Watch {
     /// By `NetId::index`.
     pub rows: Vec<Option<Row>>,
+    frames: Vec<Frame>,
+    frame_places: AHashMap<(InstanceId, bool), u32>,
+    free_frames: Vec<u32>,
     /// Only ever added to.
     names: Vec<Rc<StringName>>,
-    /// The solid objects that have moved in this tick.
+    /// The plain objects that have moved in this tick.
     moved: Vec<NetId>,
+    ticks: u32,
+}
+
+impl Frame {
+    fn refresh(&mut self) {
+        let frame = self.parent.as_ref().and_then(|(parent, flat)| frame_of(parent, *flat));
+        self.is_moved = frame.is_some_and(|frame| frame != Affine3A::IDENTITY);
+        self.zoom = frame.map_or(0, |frame| PoseExtras::zoom_under(Pose::scale_of(&frame)));
+    }
 }
 
 impl Watch {
+    /// The first frame is that of all objects whose parents pass on no transform.
+    fn enter_frame(&mut self, entity: &Entity) -> u32 {
+        self.frames.resize_with(self.frames.len().max(1), Frame::default);
+        let flat = entity.placement.as_ref().map(|placement| placement.is_flat());
+        let class = |flat| if flat { "CanvasItem" } else { "Node3D" };
+        let Some((parent, flat)) = entity
+            .node
+            .get_parent()
+            .zip(flat)
+            .filter(|(parent, flat)| parent.is_class(class(*flat)))
+        else {
+            return 0;
+        };
+        let place = *self.frame_places.entry((parent.instance_id(), flat)).or_insert_with(|| {
+            let place = self.free_frames.pop().unwrap_or(self.frames.len() as u32);
+            self.frames.resize_with(self.frames.len().max(place as usize + 1), Frame::default);
+            self.frames[place as usize] =
+                Frame { parent: Some((parent, flat)), ..Frame::default() };
+            self.frames[place as usize].refresh();
+            place
+        });
+        self.frames[place as usize].rows += 1;
+        place
+    }
+
+    fn leave_frame(&mut self, place: u32) {
+        let frame = &mut self.frames[place as usize];
+        frame.rows = frame.rows.saturating_sub(1);
+        if let Some((parent, flat)) = frame.parent.take_if(|_| frame.rows == 0) {
+            self.frame_places.remove(&(parent.instance_id_unchecked(), flat));
+            self.free_frames.push(place);
+        }
+    }
+
     /// Starts or resumes watching a published entity that is in the tree.
     pub fn add(&mut self, entity: &Entity) {
         let Some((id, binding)) =
@@ -65,24 +152,26 @@ impl Watch {
         else {
             return;
         };
+        self.remove(entity);
         let mut number = |name: &StringName| {
             let position =
                 self.names.iter().position(|known| **known == *name).unwrap_or(self.names.len());
             self.names.extend((position == self.names.len()).then(|| Rc::new(name.clone())));
             (position as u32, None)
         };
-        let properties: Option<_> = binding
-            .value_slots
-            .iter()
-            .map(|slot| slot.property.own_name().map(&mut number))
-            .collect();
+        let values = binding.slots.iter().filter(|slot| slot.value_index().is_some());
+        let properties: Option<_> =
+            values.map(|slot| slot.known_property()?.own_name().map(&mut number)).collect();
+        let is_control = binding.has_pose() && entity.spatial().is_none();
         let unusual = properties.is_none()
             || binding.layout.owner_authority
-            || !binding.lane_slots.is_empty();
-        let spatial = entity.spatial.as_ref().filter(|_| binding.has_pose() && !unusual);
-        let has_frame =
-            binding.parts.position && spatial.is_some_and(|spatial| !spatial.is_top_level());
-        let row = Row {
+            || binding.has_lane_slots
+            || is_control;
+        let spatial = entity.spatial().filter(|_| binding.has_pose() && !unusual);
+        let frame = self.enter_frame(entity);
+        let zoom = self.frames[frame as usize].zoom;
+        entity.zoom.set(zoom);
+        let mut row = Row {
             node: entity.node.obj_sys(),
             id,
             motion: spatial.map_or(Motion::None, |spatial| {
@@ -90,15 +179,18 @@ impl Watch {
             }),
             due: true,
             unusual,
+            is_plain: false,
+            top_level: false,
+            zoom,
+            frame,
+            size: (binding.is_rigid && !binding.parts.scale).then(Box::default),
             transform: spatial.map(|spatial| transform_3d(&spatial.local())).unwrap_or_default(),
-            frame: entity
-                .node
-                .get_parent()
-                .filter(|_| has_frame)
-                .map(|parent| parent.instance_id()),
             layout: binding.layout.clone(),
             properties: properties.filter(|_| !unusual).unwrap_or_default(),
+            has_position: binding.parts.position,
+            has_rotation: binding.parts.rotation,
         };
+        row.take_extras(&binding.extras.get());
         self.rows.resize_with(self.rows.len().max(id.index as usize + 1), || None);
         self.rows[id.index as usize] = Some(row);
     }
@@ -115,7 +207,13 @@ impl Watch {
     }
 
     pub fn remove(&mut self, entity: &Entity) {
-        self.row_of(entity).and_then(Option::take);
+        if let Some(row) = self.row_of(entity).and_then(Option::take) {
+            self.leave_frame(row.frame);
+        }
+    }
+
+    pub fn note_extras(&mut self, entity: &Entity, extras: &PoseExtras) {
+        self.row_of(entity).into_iter().flatten().for_each(|row| row.take_extras(extras));
     }
 
     /// Has it captured in this tick, whether or not it looks changed.
@@ -125,13 +223,15 @@ impl Watch {
 }
 
 impl World {
-    /// Calls `capture` for each object that needs it, with whether that must include the pose.
+    /// Calls `capture` for each object that needs it, with whether that must include the lanes.
     pub(super) fn watch_objects(&self, mut capture: impl FnMut(NetId, bool)) {
         let direct = Direct::calls();
         let mut watch = self.watch.borrow_mut();
+        watch.frames.iter_mut().for_each(Frame::refresh);
+        watch.ticks = watch.ticks.wrapping_add(1);
         let mut next = 0;
         while next < watch.rows.len() {
-            let Watch { rows, moved, .. } = &mut *watch;
+            let Watch { rows, moved, frames, ticks, .. } = &mut *watch;
             if let Some(Some(ahead)) = rows.get(next + 6) {
                 prefetch(ahead.node, 4);
             }
@@ -141,18 +241,34 @@ impl World {
                 continue;
             };
             let (id, node, motion) = (row.id, row.node, row.motion);
-            let mut due = std::mem::take(&mut row.due) || row.unusual;
-            // SAFETY: a row's node is alive, and `motion` was chosen by its class.
+            let mut with_lanes = std::mem::take(&mut row.due) || row.unusual;
+            let frame = &frames[row.frame as usize];
+            if std::mem::replace(&mut row.zoom, frame.zoom) != frame.zoom {
+                self.entity_of(id).inspect(|entity| entity.zoom.set(frame.zoom));
+                with_lanes = true;
+            }
+            if motion != Motion::None
+                && (frame.is_moved || ticks.wrapping_add(id.index) % TOP_LEVEL_TICKS == 0)
+            {
+                // SAFETY: a row's node is alive, and `motion` was chosen by its class.
+                with_lanes |= row.has_position
+                    && unsafe { direct.is_top_level(node, motion == Motion::Flat) }
+                        != row.top_level;
+            }
+            // SAFETY: the same.
             let transform = match motion {
                 Motion::None => row.transform,
                 Motion::Flat => transform_3d(&affine_2d(unsafe { direct.transform_2d(node) })),
                 Motion::Solid => unsafe { direct.transform(node) },
             };
-            if due || transform != row.transform {
+            if transform != row.transform {
                 row.transform = transform;
-                moved.extend((motion == Motion::Solid).then_some(id));
-                due |= motion == Motion::Flat;
+                with_lanes |= !row.is_plain;
+                if !with_lanes {
+                    moved.push(id);
+                }
             }
+            let mut due = with_lanes;
             for property in 0..row.properties.len() {
                 let Some(row) = watch.row(id) else {
                     break;
@@ -171,7 +287,7 @@ impl World {
             }
             if due {
                 drop(watch);
-                capture(id, motion != Motion::Solid);
+                capture(id, with_lanes);
                 watch = self.watch.borrow_mut();
             }
         }
@@ -183,12 +299,15 @@ impl World {
 
 impl Watch {
     /// With no engine call in this loop, the processor works on several objects at once. Returns
-    /// those whose transform is not finite.
+    /// those whose transform is not plain after all.
     fn code_moves(&mut self, server: &mut Server) -> Vec<NetId> {
         let (mut lanes, mut broken) = (Lanes::new(), Vec::new());
         for row in self.moved.iter().filter_map(|&id| self.row(id)) {
-            let pose = Pose::from_affine(&affine_3d(row.transform));
-            if !pose.is_finite() {
+            let transform = affine_3d(row.transform);
+            let (pose, shear) = Pose::with_shear(&transform, Pose::scale_of(&transform));
+            let is_resized =
+                |size: &Vec3| !pose.scale.abs().abs_diff_eq(*size, 1e-3 * size.min_element());
+            if !pose.is_finite() || shear.is_some() || row.size.as_deref().is_some_and(is_resized) {
                 broken.push(row.id);
                 continue;
             }

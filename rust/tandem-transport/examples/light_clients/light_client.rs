@@ -84,17 +84,19 @@ impl LightClient {
 
     /// Runs after every packet, so that two updates of an object in one step count as two.
     fn follow_world(&mut self) {
-        while let Some(event) = self.world.poll_event() {
+        // It draws nothing, so no event has a moment to wait for.
+        self.world.flush_events();
+        while let Some(event) = self.world.poll_event().or_else(|| self.world.poll_due()) {
             match event {
                 client::Event::Scene(_) => self.world.scene_loaded(),
-                client::Event::Spawned { id, name, .. } => _ = self.names.insert(id, name),
+                client::Event::Spawned(id, spawned) => _ = self.names.insert(id, spawned.name),
                 client::Event::Despawned(id) => _ = self.names.remove(&id),
                 _ => {}
             }
         }
-        self.world.for_each_changing(|replica, _, _| {
+        self.world.for_each_changing(|replica, drawing| {
             self.updates += 1;
-            replica.take_values(replica.newest().tick, |_, _| {});
+            replica.take_values(None, drawing, |_, _, _| {});
             false
         });
     }

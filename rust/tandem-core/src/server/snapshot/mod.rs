@@ -53,8 +53,13 @@ impl Server {
             viewer.credit =
                 if allowance > 0.0 { (viewer.credit + allowance - paid).min(most) } else { 0.0 };
         }
+        self.send_moved_states();
         self.sweep();
         self.publish();
+        self.publish_mentioned();
+        self.send_writes();
+        self.end_events();
+        self.ended = self.tick;
 
         let rate = self.config.snapshot_rate;
         self.snapshot_due += if rate > 0.0 {
@@ -135,7 +140,8 @@ impl Pass<'_> {
         let has_room = !partial && (self.config.bandwidth_limit == 0 || viewer.credit > 0.0);
         let pause =
             if viewer.inputs.current().is_some() && has_room { 0 } else { self.timing.ticks(0.1) };
-        if !picks.is_empty() || self.now - viewer.spoke >= pause {
+        let is_owed = std::mem::take(&mut viewer.snapshot_owed);
+        if !picks.is_empty() || is_owed || self.now - viewer.spoke >= pause {
             let credit = viewer.credit;
             self.write(viewer, &picks, false, partial);
             // Under a very small limit, these alone would starve every object.

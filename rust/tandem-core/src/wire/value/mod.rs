@@ -2,11 +2,15 @@
 //!
 //! Every rule of the format is here, so whatever builds values from it only has to convert.
 
+mod mentions;
 mod read;
 mod write;
 
+pub use mentions::{mentions, named_nodes};
 pub use read::{Accept, Build, read};
 pub use write::{write_array, write_dictionary, write_leaf};
+
+use crate::NetId;
 
 /// A number of `Variant.Type`.
 pub type Type = u8;
@@ -19,7 +23,7 @@ const FLOAT: Type = 3;
 const STRING: Type = 4;
 const STRING_NAME: Type = 21;
 const NODE_PATH: Type = 22;
-const OBJECT: Type = 24;
+pub const OBJECT: Type = 24;
 const DICTIONARY: Type = 27;
 const ARRAY: Type = 28;
 const PACKED_STRING_ARRAY: Type = 34;
@@ -28,6 +32,23 @@ const LAST_TYPE: Type = 38;
 /// First bytes beyond Godot's own. `BOOL` alone is false.
 const TRUE: u8 = 64;
 const SHORT_FLOAT: u8 = 65;
+const NODE: u8 = 66;
+const RESOURCE: u8 = 67;
+
+/// What a container's elements must be.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Element<'a> {
+    pub kind: Type,
+    /// For objects: the engine's class, and the path of a script or nothing.
+    pub class: &'a str,
+    pub script: &'a str,
+}
+
+impl From<Type> for Element<'_> {
+    fn from(kind: Type) -> Self {
+        Self { kind, ..Self::default() }
+    }
+}
 
 /// Any value but an array or a dictionary.
 #[derive(Clone, Debug, PartialEq)]
@@ -46,6 +67,10 @@ pub enum Leaf<'a> {
     Packed(Type, &'a [u8]),
     /// In Godot's own format.
     Object(&'a [u8]),
+    /// A replicated node.
+    Node(NetId),
+    /// The path of a resource that is a file of the game.
+    Resource(&'a str),
 }
 
 #[derive(Clone, Copy)]

@@ -1,27 +1,32 @@
 //! Bytes to values. The bytes may be anyone's.
 
 use super::{
-    ARRAY, BOOL, DICTIONARY, FLOAT, INT, LAST_TYPE, Leaf, NIL, NODE_PATH, Number, OBJECT,
-    PACKED_STRING_ARRAY, SHORT_FLOAT, STRING, STRING_NAME, TRUE, Type, element_shape, plain_shape,
+    ARRAY, BOOL, DICTIONARY, Element, FLOAT, INT, LAST_TYPE, Leaf, NIL, NODE, NODE_PATH, Number,
+    OBJECT, PACKED_STRING_ARRAY, RESOURCE, SHORT_FLOAT, STRING, STRING_NAME, TRUE, Type,
+    element_shape, plain_shape,
 };
+use crate::NetId;
 use crate::limits::{VALUE_BYTES, VALUE_DEPTH};
 
 /// Makes values of what was read. An element of `None` is malformed, and so is its container.
 ///
 /// No text holds a NUL, no node path an empty subname, and elements have their container's type.
+/// Where that is an object they may be nil, and their class is not checked.
 pub trait Build<'a> {
     type Value;
 
-    fn leaf(leaf: Leaf<'a>) -> Option<Self::Value>;
+    fn leaf(&self, leaf: Leaf<'a>) -> Option<Self::Value>;
 
     fn array(
-        kind: Type,
+        &self,
+        kind: Element<'a>,
         elements: impl Iterator<Item = Option<Self::Value>>,
     ) -> Option<Self::Value>;
 
     /// `kinds` and each entry are the key's, then the value's.
     fn dictionary(
-        kinds: [Type; 2],
+        &self,
+        kinds: [Element<'a>; 2],
         entries: impl Iterator<Item = Option<[Self::Value; 2]>>,
     ) -> Option<Self::Value>;
 }
@@ -29,19 +34,19 @@ pub trait Build<'a> {
 /// What may be in a value, at any depth.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Accept {
-    /// No NaN, infinity or object.
+    /// No NaN, infinity or whole object.
     Finite,
-    /// No object.
+    /// No whole object. Nodes and resources are only named.
     Data,
     Objects,
 }
 
 /// `None` unless `bytes` are exactly one value.
 #[inline]
-pub fn read<'a, B: Build<'a>>(bytes: &'a [u8], accept: Accept) -> Option<B::Value> {
+pub fn read<'a, B: Build<'a>>(bytes: &'a [u8], accept: Accept, build: &B) -> Option<B::Value> {
     let mut reader = Reader { rest: bytes, accept };
     (bytes.len() <= VALUE_BYTES)
-        .then(|| reader.value::<B>(NIL, 0))?
+        .then(|| reader.value(build, NIL, 0))?
         .filter(|_| reader.rest.is_empty())
 }
 
@@ -98,15 +103,20 @@ impl<'a> Reader<'a> {
         str::from_utf8(self.counted((1, Number::Integer))?).ok().filter(|text| !text.contains('\0'))
     }
 
-    fn element_type(&mut self) -> Option<Type> {
-        self.byte().filter(|&kind| kind <= LAST_TYPE && kind != OBJECT)
+    fn element_type(&mut self) -> Option<Element<'a>> {
+        match self.byte().filter(|&kind| kind <= LAST_TYPE)? {
+            OBJECT => Some(Element { kind: OBJECT, class: self.text()?, script: self.text()? }),
+            kind => Some(kind.into()),
+        }
     }
 
-    fn value<B: Build<'a>>(&mut self, wanted: Type, depth: usize) -> Option<B::Value> {
+    fn value<B: Build<'a>>(&mut self, build: &B, wanted: Type, depth: usize) -> Option<B::Value> {
         let tag = self.byte()?;
         let kind = match tag {
             TRUE => BOOL,
             SHORT_FLOAT => FLOAT,
+            NODE | RESOURCE => OBJECT,
+            NIL if wanted == OBJECT => OBJECT,
             _ => tag,
         };
         match kind {
@@ -114,16 +124,22 @@ impl<'a> Reader<'a> {
             ARRAY | DICTIONARY if depth == VALUE_DEPTH => None,
             ARRAY => {
                 let kind = self.element_type()?;
-                B::array(kind, (0..self.count()?).map(|_| self.value::<B>(kind, depth + 1)))
+                build.array(
+                    kind,
+                    (0..self.count()?).map(|_| self.value(build, kind.kind, depth + 1)),
+                )
             }
             DICTIONARY => {
                 let (keys, values) = (self.element_type()?, self.element_type()?);
                 let entries = (0..self.count()?).map(|_| {
-                    Some([self.value::<B>(keys, depth + 1)?, self.value::<B>(values, depth + 1)?])
+                    Some([
+                        self.value(build, keys.kind, depth + 1)?,
+                        self.value(build, values.kind, depth + 1)?,
+                    ])
                 });
-                B::dictionary([keys, values], entries)
+                build.dictionary([keys, values], entries)
             }
-            _ => B::leaf(self.leaf(tag)?),
+            _ => build.leaf(self.leaf(tag)?),
         }
     }
 
@@ -146,6 +162,8 @@ impl<'a> Reader<'a> {
             PACKED_STRING_ARRAY => {
                 Leaf::Texts((0..self.count()?).map(|_| self.text()).collect::<Option<_>>()?)
             }
+            NODE => Leaf::Node(NetId::from_number(self.varint()?.try_into().ok()?)?),
+            RESOURCE => Leaf::Resource(self.text()?),
             OBJECT if self.accept == Accept::Objects => {
                 Leaf::Object(self.counted((1, Number::Integer))?)
             }

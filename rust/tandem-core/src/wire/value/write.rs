@@ -1,8 +1,8 @@
 //! Values to bytes, each at the end of `out`.
 
 use super::{
-    ARRAY, BOOL, DICTIONARY, FLOAT, INT, Leaf, NIL, OBJECT, PACKED_STRING_ARRAY, SHORT_FLOAT, TRUE,
-    Type, element_shape,
+    ARRAY, BOOL, DICTIONARY, Element, FLOAT, INT, Leaf, NIL, NODE, OBJECT, PACKED_STRING_ARRAY,
+    RESOURCE, SHORT_FLOAT, TRUE, element_shape,
 };
 
 #[inline]
@@ -45,10 +45,7 @@ pub fn write_leaf(leaf: &Leaf, out: &mut Vec<u8>) {
         Leaf::Text(kind, text) => counted(kind, text.len(), text.as_bytes(), out),
         Leaf::Texts(ref texts) => {
             counted(PACKED_STRING_ARRAY, texts.len(), &[], out);
-            for text in texts {
-                varint(text.len() as u64, out);
-                out.extend_from_slice(text.as_bytes());
-            }
+            texts.iter().for_each(|each| text(each, out));
         }
         Leaf::Plain(kind, bytes) => tagged(kind, bytes, out),
         Leaf::Packed(kind, bytes) => {
@@ -56,17 +53,37 @@ pub fn write_leaf(leaf: &Leaf, out: &mut Vec<u8>) {
             counted(kind, bytes.len() / size, bytes, out);
         }
         Leaf::Object(bytes) => counted(OBJECT, bytes.len(), bytes, out),
+        Leaf::Node(id) => {
+            out.push(NODE);
+            varint(id.to_number() as u64, out);
+        }
+        Leaf::Resource(path) => counted(RESOURCE, path.len(), path.as_bytes(), out),
+    }
+}
+
+fn text(text: &str, out: &mut Vec<u8>) {
+    varint(text.len() as u64, out);
+    out.extend_from_slice(text.as_bytes());
+}
+
+fn element(element: Element, out: &mut Vec<u8>) {
+    out.push(element.kind);
+    if element.kind == OBJECT {
+        text(element.class, out);
+        text(element.script, out);
     }
 }
 
 /// The elements are to follow.
-pub fn write_array(kind: Type, count: usize, out: &mut Vec<u8>) {
-    tagged(ARRAY, &[kind], out);
+pub fn write_array(kind: Element, count: usize, out: &mut Vec<u8>) {
+    out.push(ARRAY);
+    element(kind, out);
     varint(count as u64, out);
 }
 
 /// Each key and its value are to follow.
-pub fn write_dictionary(kinds: [Type; 2], count: usize, out: &mut Vec<u8>) {
-    tagged(DICTIONARY, &kinds, out);
+pub fn write_dictionary(kinds: [Element; 2], count: usize, out: &mut Vec<u8>) {
+    out.push(DICTIONARY);
+    kinds.into_iter().for_each(|kind| element(kind, out));
     varint(count as u64, out);
 }

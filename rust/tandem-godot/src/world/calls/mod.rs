@@ -12,6 +12,7 @@ use godot::classes::multiplayer_peer::TransferMode;
 use godot::global::Error;
 use godot::prelude::*;
 use tandem_core::rpc::{MethodRule, Refusal, includes};
+use tandem_core::wire::value::Accept;
 use tandem_core::wire::{Call, CallMode, Callee};
 use tandem_core::{PeerId, limits};
 
@@ -19,12 +20,13 @@ use super::entity::{Phase, ancestors_and_self, label};
 use super::places::descend;
 use super::property::strings;
 use super::{Entity, World};
-use crate::value;
+use crate::value::Codec;
 
 struct Method {
     any_peer: bool,
     call_local: bool,
     mode: CallMode,
+    channel: i32,
 }
 
 /// The RPC table of each script. The engine makes a deep copy of it for every request.
@@ -74,6 +76,7 @@ impl Method {
             any_peer: rpc_mode == RpcMode::ANY_PEER.ord(),
             call_local: number("call_local").is_some_and(|local| local != 0),
             mode,
+            channel: number("channel").unwrap_or(0),
         })
     }
 }
@@ -92,12 +95,38 @@ impl World {
             return None;
         }
         self.publish();
+        self.report_before_call();
         let node = object
             .is_instance_valid()
             .then(|| object.clone().try_cast::<Node>().ok())?
             .filter(|node| node.is_inside_tree())?;
+        match self.carrier_of(&node) {
+            Some(entity) => Some(self.call_method(&entity, node, target, method, args)),
+            None => {
+                self.mark_stock_call(&node, target, method);
+                None
+            }
+        }
+    }
+
+    /// A reliable call in Godot's own format waits on each client for this moment too.
+    #[inline]
+    fn mark_stock_call(&self, node: &Gd<Node>, target: i32, method: &StringName) {
+        let wanted = |peer| includes(target, peer);
+        if self.server(|server| server.lacks_marker(wanted)) != Some(true) {
+            return;
+        }
+        let config = Method::of(node, &method.to_variant(), &mut self.rpc_tables.borrow_mut());
+        if config.is_some_and(|config| config.mode == CallMode::Reliable && config.channel == 0) {
+            self.server(|server| server.mark_call(wanted));
+            self.send();
+        }
+    }
+
+    /// The object through which Tandem carries the node's calls, if it does.
+    fn carrier_of(&self, node: &Gd<Node>) -> Option<Rc<Entity>> {
         // What is inside a spawned object exists only where that does.
-        let (depth, entity) = ancestors_and_self(&node)
+        let (depth, entity) = ancestors_and_self(node)
             .enumerate()
             .find_map(|(depth, node)| Some((depth, self.entity(&node)?)))?;
         let is_ours = match entity.phase.get() {
@@ -107,7 +136,7 @@ impl World {
             }
             Phase::Fresh | Phase::Inert => false,
         };
-        is_ours.then(|| self.call_method(&entity, node, target, method, args))
+        is_ours.then_some(entity)
     }
 
     fn call_method(
@@ -164,17 +193,20 @@ impl World {
         if name.len() > limits::NAME_BYTES {
             return Err(format!("its name is longer than {} bytes", limits::NAME_BYTES));
         }
-        let (objects, mut arguments) = (self.link.inner().is_object_decoding_allowed(), Vec::new());
-        value::encode_with_objects(args, objects, &mut arguments)
+        let mut arguments = Vec::new();
+        self.call_codec(self.local_id())
+            .encode(args, &mut arguments)
             .map_err(|error| format!("the list of arguments cannot be sent: {error}"))?;
         Ok(Call { object, callee, name, arguments, peer: PeerId::SERVER.0 })
     }
 
-    pub(super) fn arguments_of(&self, call: &Call) -> Option<VarArray> {
-        let arguments = value::decode_with_objects(
-            &call.arguments,
-            self.link.inner().is_object_decoding_allowed(),
-        )?;
+    fn call_codec(&self, caller: PeerId) -> Codec<'_> {
+        let takes_objects = self.link.inner().is_object_decoding_allowed();
+        self.codec(caller, if takes_objects { Accept::Objects } else { Accept::Data })
+    }
+
+    pub(super) fn arguments_of(&self, caller: PeerId, call: &Call) -> Option<VarArray> {
+        let arguments = self.call_codec(caller).decode(&call.arguments)?;
         Some(arguments.try_to::<AnyArray>().ok()?.iter_shared().collect())
     }
 
@@ -241,7 +273,7 @@ impl World {
         }
         let Some(((mut node, method), args)) = self
             .admit_method(from, &call)
-            .and_then(|found| Some((found, self.arguments_of(&call)?)))
+            .and_then(|found| Some((found, self.arguments_of(from, &call)?)))
         else {
             return;
         };
@@ -264,7 +296,7 @@ impl World {
             Callee::Method => {
                 if let Some(((mut node, method), args)) = self
                     .admit_method(caller, call)
-                    .and_then(|found| Some((found, self.arguments_of(call)?)))
+                    .and_then(|found| Some((found, self.arguments_of(caller, call)?)))
                 {
                     self.link.as_sender(caller, || node.callv(&method, &args));
                 }

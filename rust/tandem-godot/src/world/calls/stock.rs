@@ -10,6 +10,10 @@ use super::{World, is_owner_only, listed_name, node_table, script_table};
 /// In the engine's number for a method: it is in the node's own table, and not its script's.
 const OF_NODE: u16 = 1 << 15;
 
+fn node_of(key: NodeKey) -> Option<Gd<Node>> {
+    Gd::try_from_instance_id(InstanceId::try_from_i64(key.0)?).ok()
+}
+
 impl World {
     /// The engine numbers the methods of a table in the order of their names.
     fn method_name(&self, node: &Gd<Node>, number: u16) -> Option<String> {
@@ -36,10 +40,12 @@ impl Tree for World {
         Some(NodeKey(self.root()?.get_node_or_null(path)?.instance_id().to_i64()))
     }
 
+    fn exists(&self, node: NodeKey) -> bool {
+        node_of(node).is_some_and(|node| node.is_inside_tree())
+    }
+
     fn standing(&self, caller: PeerId, node: NodeKey, method: u16) -> Standing {
-        let node = InstanceId::try_from_i64(node.0)
-            .and_then(|id| Gd::<Node>::try_from_instance_id(id).ok());
-        let Some(node) = node else { return Standing::Freed };
+        let Some(node) = node_of(node) else { return Standing::Freed };
         let Some(entity) = self.entity_around(&node).filter(|entity| entity.is_alive()) else {
             return Standing::NotReplicated;
         };

@@ -1,6 +1,7 @@
 //! `property_changed` on the owner, for the properties that its own prediction sets.
 
-use crate::value;
+use tandem_core::state::Value;
+
 use crate::world::World;
 
 impl World {
@@ -9,31 +10,21 @@ impl World {
         for predictor in self.predictions.all() {
             let mut announced = predictor.announced.take();
             let entity = self.subject(&predictor).filter(|entity| {
-                !entity.remote.get()
-                    && predictor.is_running()
-                    && entity.replica.has_connections(&crate::names::get().property_changed)
+                !entity.remote.get() && predictor.is_running() && entity.is_listened_to()
             });
             let Some((binding, entity)) = entity.and_then(|it| Some((it.binding()?, it))) else {
                 continue;
             };
-            let layout = &binding.layout;
-            let lanes = binding.lane_slots.iter();
-            let values = binding.value_slots.iter();
-            let fields = lanes
-                .map(|slot| (&slot.property, &layout.lane_fields[slot.field].source))
-                .chain(values.map(|slot| (&slot.property, &layout.values[slot.index].source)));
-            announced.resize(binding.lane_slots.len() + binding.value_slots.len(), Vec::new());
-            let fields = fields.take_while(|_| entity.present.get());
-            for ((property, source), last) in fields.zip(&mut announced) {
-                let mut bytes = Vec::new();
-                let is_read =
-                    property.get().is_some_and(|it| value::encode(&it, &mut bytes).is_ok());
-                if is_read
+            announced.resize(binding.slots.len(), Value::new());
+            for (slot, last) in binding.slots.iter().zip(&mut announced) {
+                let (codec, now) = (self.own_codec(), slot.get(&entity));
+                let bytes = now.map(|now| slot.bytes_of(&now, &codec)).unwrap_or_default();
+                if !bytes.is_empty()
                     && bytes != *last
-                    && let Some(old) = value::decode(&std::mem::replace(last, bytes))
-                    && predictor.covers(source)
+                    && let Some(old) = codec.decode(&std::mem::replace(last, bytes))
+                    && predictor.covers_name(&slot.name)
                 {
-                    entity.emit_changed(source, old);
+                    entity.emit_changed(&slot.name, old);
                 }
             }
             predictor.announced.set(announced);

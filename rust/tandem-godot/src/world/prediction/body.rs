@@ -23,6 +23,13 @@ pub struct Ground {
     pub transform: Affine3A,
 }
 
+fn is_movable(body: &Gd<Node>) -> bool {
+    let is_static = body.is_class("StaticBody3D") || body.is_class("StaticBody2D");
+    let is_animatable = body.is_class("AnimatableBody3D") || body.is_class("AnimatableBody2D");
+    (body.is_class("PhysicsBody3D") || body.is_class("PhysicsBody2D"))
+        && (is_animatable || !is_static)
+}
+
 impl Ground {
     fn node(&self) -> Option<Gd<Node>> {
         Gd::<Node>::try_from_instance_id(self.platform).ok().filter(|node| node.is_inside_tree())
@@ -103,11 +110,7 @@ impl Body {
                 .ok()
                 .and_then(|mut found| found.call("get_collider", &[]).try_to::<Gd<Node>>().ok())
             {
-                let class = collider.get_class().to_string();
-                platform = ["Animatable", "Rigid", "Character"]
-                    .iter()
-                    .any(|kind| class.starts_with(kind))
-                    .then(|| collider.instance_id());
+                platform = is_movable(&collider).then(|| collider.instance_id());
             }
         }
         let ground = Ground { platform: platform?, transform: Affine3A::IDENTITY };

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use godot::prelude::*;
 use tandem_core::wire::{Call, CallMode, Callee};
-use tandem_core::{NetId, Tick};
+use tandem_core::{NetId, PeerId, Tick};
 
 use super::{Predictor, Step};
 use crate::value;
@@ -48,7 +48,7 @@ impl Predictor {
 }
 
 impl World {
-    fn tolerance(&self) -> u32 {
+    pub(super) fn tolerance(&self) -> u32 {
         self.client(|client| client.timing())
             .flatten()
             .map_or(0, |timing| timing.ticks(TOLERANCE_SECONDS))
@@ -103,26 +103,35 @@ impl World {
         predictor.signal("event", name, &args);
     }
 
+    /// The predictor that an event is for, and the event's arguments.
+    fn event_target(&self, call: &Call) -> Option<(Rc<Predictor>, Variant)> {
+        let predictor = self.predictions.of(&*self.entity_or_waiting(call.object?)?)?;
+        let args = self.arguments_of(PeerId::SERVER, call).filter(|_| !call.name.contains('\0'))?;
+        Some((predictor, args.to_variant()))
+    }
+
+    /// On the owner: whether its prediction has had this event of the server's already.
+    pub(in crate::world) fn confirm_event(&self, call: &Call) -> bool {
+        let (Callee::Event(tick), Some((predictor, args))) = (call.callee, self.event_target(call))
+        else {
+            return false;
+        };
+        let (tolerance, mut ledger) = (self.tolerance(), predictor.ledger.borrow_mut());
+        predictor.is_running()
+            && ledger
+                .confirm(tick, tolerance, |effect| effect.is_event(&call.name, &args))
+                .is_some()
+    }
+
     /// On a client: the server's tick had an event.
     pub(in crate::world) fn receive_event(&self, tick: Tick, call: &Call) {
-        let entity = call.object.and_then(|id| self.entity_or_waiting(id));
-        let predictor = entity.as_ref().and_then(|entity| self.predictions.of(entity));
-        let Some((predictor, args)) =
-            predictor.zip(self.arguments_of(call)).filter(|_| !call.name.contains('\0'))
+        let Some((predictor, args)) = self.event_target(call).filter(|_| !self.confirm_event(call))
         else {
             return;
         };
-        let args = args.to_variant();
         if predictor.is_running() {
-            let (tolerance, mut ledger) = (self.tolerance(), predictor.ledger.borrow_mut());
-            if ledger
-                .confirm(tick, tolerance, |effect| effect.is_event(&call.name, &args))
-                .is_some()
-            {
-                return;
-            }
-            ledger
-                .add_confirmed(tick, Effect::Event { name: call.name.clone(), args: args.clone() });
+            let effect = Effect::Event { name: call.name.clone(), args: args.clone() };
+            predictor.ledger.borrow_mut().add_confirmed(tick, effect);
         }
         predictor.signal("event", &call.name, &args);
     }

@@ -3,6 +3,7 @@
 mod announce;
 mod body;
 mod effects;
+mod foreseen;
 mod predictor;
 mod reconcile;
 mod visuals;
@@ -118,7 +119,7 @@ impl World {
             None => PackedByteArray::from(self.raw_input(entity.owner.get())).to_variant(),
         };
         if entity.present.get() {
-            predictor.run(&input, entity.node.get_physics_process_delta_time());
+            predictor.run(&input, entity.node.get_physics_process_delta_time(), &self.own_codec());
         }
     }
 
@@ -145,7 +146,7 @@ impl World {
             if let Some((id, index)) =
                 entity.as_ref().and_then(|entity| entity.id.get().zip(index(entity)))
             {
-                let bytes = predictor.read().motion.encode();
+                let bytes = predictor.read(&self.own_codec()).motion.encode();
                 self.server(|server| server.set_value(id, index, &bytes));
             }
         }
@@ -156,6 +157,7 @@ impl World {
         let Some(steps) = self.client(Client::begin_step) else {
             return;
         };
+        self.show_watched_presses();
         if steps.jumped {
             self.predictions.all().iter().for_each(|predictor| predictor.log.borrow_mut().clear());
         }
@@ -207,6 +209,7 @@ impl World {
     pub(super) fn end_client_step(&self) {
         self.report_owned();
         self.announce_predicted();
+        self.audit();
         self.client(Client::end_step);
     }
 

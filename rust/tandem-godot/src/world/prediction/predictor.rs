@@ -11,7 +11,7 @@ use super::body::{Body, Ground};
 use super::effects::Effect;
 use super::visuals::Smoothing;
 use crate::nodes::TandemPredictor;
-use crate::value;
+use crate::value::{self, Codec};
 use crate::world::describe::{Settings, sendable_value};
 use crate::world::property::{Property, strings};
 use crate::world::{Controls, Entity, World};
@@ -73,7 +73,7 @@ pub struct Predictor {
     pub(super) last_frame: Cell<u64>,
     pub(super) smoothing: Smoothing,
     /// While `property_changed` is listened to: each listed property at the end of the last step.
-    pub(super) announced: Cell<Vec<Vec<u8>>>,
+    pub(super) announced: Cell<Vec<Value>>,
     pub stats: RefCell<Stats>,
     setup: OnceCell<Setup>,
 }
@@ -118,12 +118,14 @@ impl Predictor {
     /// Whether the prediction sets this field, so that the server's public value must not.
     pub fn covers(&self, source: &Source) -> bool {
         match source {
-            Source::Property(name) => {
-                self.properties().any(|rewound| rewound.predicted.get() && rewound.name == *name)
-            }
+            Source::Property(name) => self.covers_name(name),
             Source::Velocity => self.body.as_ref().is_some_and(|body| body.is_character),
             _ => false,
         }
+    }
+
+    pub(super) fn covers_name(&self, name: &str) -> bool {
+        self.properties().any(|rewound| rewound.predicted.get() && rewound.name == name)
     }
 
     /// Reads the settings, once. Returns a sentence for each mistake.
@@ -155,7 +157,7 @@ impl Predictor {
         problems
     }
 
-    pub(super) fn run(&self, input: &Variant, delta: f64) {
+    pub(super) fn run(&self, input: &Variant, delta: f64, codec: &Codec) {
         match &self.step {
             Step::Method(_) if self.setup.get().is_some_and(|setup| setup.can_run) => {
                 let arguments = [input.clone(), delta.to_variant()];
@@ -165,12 +167,14 @@ impl Predictor {
                 }
             }
             Step::Callable(step) if step.is_valid() => {
-                let before = self.values();
+                let before = self.values(codec);
                 let arguments = [self.node.to_variant(), input.clone(), delta.to_variant()];
                 if crate::direct::try_call(step, &arguments).is_none() {
                     self.complain("the function given to predict() must take the node, a PackedByteArray and delta.");
                 }
-                for ((rewound, before), after) in self.properties().zip(before).zip(self.values()) {
+                for ((rewound, before), after) in
+                    self.properties().zip(before).zip(self.values(codec))
+                {
                     rewound.predicted.set(rewound.predicted.get() || before != after);
                 }
             }
@@ -193,19 +197,19 @@ impl Predictor {
         }
     }
 
-    fn values(&self) -> Vec<Value> {
+    fn values(&self, codec: &Codec) -> Vec<Value> {
         let mut bytes = Vec::new();
         let encode = |rewound: &Rewound| {
             let value =
                 self.is_alive().then(|| rewound.property.get()).flatten().unwrap_or_default();
-            value::encode(&value, &mut bytes).map(|()| bytes[..].into()).unwrap_or_default()
+            codec.encode(&value, &mut bytes).map(|()| bytes[..].into()).unwrap_or_default()
         };
         self.properties().map(encode).collect()
     }
 
     /// The state as it is now.
-    pub(super) fn read(&self) -> State {
-        let mut motion = Motion { values: self.values(), ..Motion::default() };
+    pub(super) fn read(&self, codec: &Codec) -> State {
+        let mut motion = Motion { values: self.values(codec), ..Motion::default() };
         if let Some(body) = self.body.as_ref().filter(|_| self.is_alive()) {
             body.read(&mut motion);
             self.ground.set(body.find_ground(motion.contacts.floor, self.ground.get()));
@@ -214,7 +218,7 @@ impl Predictor {
         State { motion, ground: self.ground.get() }
     }
 
-    pub(super) fn restore(&self, state: &State) {
+    pub(super) fn restore(&self, state: &State, codec: &Codec) {
         self.ground.set(state.ground);
         self.body.as_ref().inspect(|body| body.restore(&state.motion, state.ground));
         for (rewound, bytes) in self
@@ -222,15 +226,21 @@ impl Predictor {
             .zip(&state.motion.values)
             .filter(|(rewound, _)| rewound.predicted.get())
         {
-            value::decode(bytes).inspect(|value| rewound.property.set(value));
+            codec.decode(bytes).inspect(|value| rewound.property.set(value));
         }
     }
 
-    pub(super) fn mismatch(&self, ours: &Motion, theirs: &Motion) -> Option<Mismatch> {
+    pub(super) fn mismatch(
+        &self,
+        ours: &Motion,
+        theirs: &Motion,
+        codec: &Codec,
+    ) -> Option<Mismatch> {
         let differs = |a: &Value, b: &Value| {
             a != b
-                && !value::decode(a)
-                    .zip(value::decode(b))
+                && !codec
+                    .decode(a)
+                    .zip(codec.decode(b))
                     .is_some_and(|(a, b)| value::is_close(&a, &b))
         };
         let mut values = self.properties().zip(ours.values.iter().zip(&theirs.values));

@@ -80,7 +80,7 @@ impl World {
         let (tick, mut motion, teleported, longest) = self.client(|client| {
             let replica = client
                 .replica(entity.id.get()?)
-                .filter(|replica| !replica.layout().owner_authority)?;
+                .filter(|replica| !replica.layout().owner_authority && !replica.is_leaving())?;
             let tick = Some(replica.newest().tick).filter(|&tick| tick > checked)?;
             let motion = Motion::decode(
                 replica.value_at(replica.layout().value_index(&Source::Predicted)?, tick)?,
@@ -105,7 +105,8 @@ impl World {
                 ground.map(|ground| ground.transform),
                 predictor.body.as_ref().map_or(0.0, |body| 20_000.0 * body.unit()),
             );
-            let mismatch = |ours: &State| predictor.mismatch(&ours.motion, &motion);
+            let mismatch =
+                |ours: &State| predictor.mismatch(&ours.motion, &motion, &self.own_codec());
             (ground, grounds, log.check(tick, mismatch))
         };
         let smooth = !teleported && checked > 0;
@@ -126,7 +127,7 @@ impl World {
             .filter(|_| smooth && entity.present.get())
             .map(|body| body.spatial.global().translation.into());
         let state = State { ground: ground.filter(|_| motion.ground.is_some()), motion };
-        entity.present.get().then(|| predictor.restore(&state));
+        entity.present.get().then(|| predictor.restore(&state, &self.own_codec()));
         predictor.log.borrow_mut().record(from, state);
         predictor.ledger.borrow_mut().rewind(tick);
         Some(Replay { predictor, from, grounds, was_at })
@@ -153,11 +154,11 @@ impl World {
             body.shift(here - body.carry(&ground, here) - position);
             Some((ground.platform, then, then.transform_point3(on_platform) - here))
         });
-        self.run_step(predictor, entity);
+        self.foresee(predictor, entity, tick, || self.run_step(predictor, entity));
         if !entity.present.get() {
             return;
         }
-        let mut state = predictor.read();
+        let mut state = predictor.read(&self.own_codec());
         if let Some(((platform, then, back), body)) = detour.zip(body) {
             body.shift(back);
             state.motion.position += back;

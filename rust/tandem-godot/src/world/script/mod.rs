@@ -48,13 +48,13 @@ pub struct TandemWorld {
     #[var(get = is_relevance_enabled, set)]
     relevance_enabled: PhantomVar<bool>,
     /// A client gets only the objects this close to its pawn or view; 0 for all. One that has
-    /// neither gets everything.
+    /// lost both keeps its last centre, and one that never had either gets only what is always relevant.
     #[var(get, set)]
     relevance_radius: PhantomVar<f32>,
     /// Bytes a second for each client; 0 for no limit. Past it objects take turns by priority.
     #[var(get, set)]
     bandwidth_limit: PhantomVar<i64>,
-    /// Also sends each resting object about every two seconds, which undoes a client's own changes.
+    /// Also sends each resting object about every two seconds.
     #[var(get = is_incremental_replication, set)]
     incremental_replication: PhantomVar<bool>,
     /// Every snapshot arrives, in order, whatever the limit. A client 30 seconds behind is dropped.

@@ -7,6 +7,7 @@ use tandem_core::{NetId, PeerId};
 use super::TandemWorld;
 use crate::nodes::TandemReplica;
 use crate::optional::{Optional, empty_array, empty_dictionary, nil, null};
+use crate::value::Nodes;
 use crate::world::{Order, child_of_class, label};
 
 #[godot_api(secondary)]
@@ -106,9 +107,9 @@ impl TandemWorld {
     }
 
     /// `null` if this peer has no such object.
-    #[func]
-    fn get_node_by_net_id(&self, id: i64) -> Option<Gd<Node>> {
-        let entity = self.world.entity_of(NetId::from_number(id)?)?;
-        entity.is_listed().then(|| entity.node.clone())
+    #[func(gd_self)]
+    fn get_node_by_net_id(this: Gd<Self>, id: i64) -> Option<Gd<Node>> {
+        let world = this.bind().world.clone();
+        world.node_of(NetId::from_number(id)?, PeerId::SERVER)
     }
 }

@@ -25,9 +25,13 @@ fn report(world: &World, entity: &Entity) -> Option<VarDictionary> {
         let name = match &field.source {
             // The server names it, and Godot's strings end at a NUL.
             Source::Property(name) => name.replace('\0', ""),
+            Source::Input(_) => "input".into(),
+            Source::PoseExtras => "transform".into(),
             _ => "prediction".into(),
         };
-        properties.set(name.as_str(), bytes(bits));
+        let earlier =
+            properties.get(name.as_str()).and_then(|bytes| bytes.try_to().ok()).unwrap_or(0i64);
+        properties.set(name.as_str(), earlier + bytes(bits));
     }
     Some(vdict! {
         "node" => &entity.node, "bytes" => bytes(traffic.total), "properties" => &properties,

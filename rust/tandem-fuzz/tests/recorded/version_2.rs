@@ -1,4 +1,4 @@
-//! Reads the bit-packed messages of protocol 1, as docs/protocol.md has them.
+//! Reads the bit-packed messages of protocol 2, as docs/protocol.md has them.
 //!
 //! A server may choose its bits as it likes, so what it writes cannot be compared with a recording.
 //! This reader stands in for the released one: it shares no code with the core, and never changes.
@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 
 use tandem_core::state::{Layout, Source};
+use tandem_core::wire::messages::Keyframe;
 
 struct Bits<'a>(&'a [u8], usize);
 
@@ -79,6 +80,20 @@ impl Object {
         let mut bits = Bits(bytes, 0);
         self.read(tick.into(), (0, 0), [3; 3], &mut bits);
         bits.finish();
+    }
+
+    pub fn take_keyframe(&mut self, keyframe: &Keyframe) {
+        let tick = keyframe.tick.into();
+        if let Some((lanes, resting)) = keyframe.lanes.clone() {
+            self.past.insert(tick, lanes.clone());
+            if tick >= self.state.tick {
+                (self.state.tick, self.state.resting, self.state.lanes) = (tick, resting, lanes);
+            }
+        }
+        self.state.teleported = self.state.teleported.max(keyframe.teleport.map(i64::from));
+        for (index, bytes) in &keyframe.values {
+            self.state.values[*index as usize] = Some(bytes.clone());
+        }
     }
 
     fn at(&self, tick: i64) -> Vec<i32> {

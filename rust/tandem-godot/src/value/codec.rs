@@ -1,0 +1,48 @@
+//! What a value may hold beyond plain data, which depends on who sends it and in what.
+
+use godot::prelude::*;
+use tandem_core::wire::value::{Accept, read};
+use tandem_core::{NetId, PeerId};
+
+use super::EncodeError;
+
+/// Translates between replicated nodes and their ids.
+pub trait Nodes {
+    fn id_of(&self, node: &Gd<Node>) -> Option<NetId>;
+    /// `None` if this peer lacks the node, or `sender` may not name it. This can run scripts.
+    fn node_of(&self, id: NetId, sender: PeerId) -> Option<Gd<Node>>;
+}
+
+#[derive(Clone, Copy)]
+pub struct Codec<'a> {
+    /// Without this, neither a node nor a resource can be named.
+    pub nodes: Option<&'a dyn Nodes>,
+    pub sender: PeerId,
+    pub accept: Accept,
+}
+
+impl Codec<'_> {
+    const PLAIN: Self = Self { nodes: None, sender: PeerId::SERVER, accept: Accept::Data };
+
+    /// Replaces the contents of `out`.
+    #[inline]
+    pub fn encode(&self, value: &Variant, out: &mut Vec<u8>) -> Result<(), EncodeError> {
+        out.clear();
+        self.write(value, 0, out)
+    }
+
+    /// Malformed bytes give `None`, and make the engine log nothing.
+    pub fn decode(&self, bytes: &[u8]) -> Option<Variant> {
+        read(bytes, self.accept, self)
+    }
+}
+
+/// For plain data.
+pub fn encode(value: &Variant, out: &mut Vec<u8>) -> Result<(), EncodeError> {
+    Codec::PLAIN.encode(value, out)
+}
+
+/// For plain data. It refuses NaN and infinity, at any depth.
+pub fn decode_finite(bytes: &[u8]) -> Option<Variant> {
+    Codec { accept: Accept::Finite, ..Codec::PLAIN }.decode(bytes)
+}
