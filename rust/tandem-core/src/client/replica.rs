@@ -218,7 +218,8 @@ impl Replica {
         if self.drawn_until == Tick::MAX {
             return self.newest();
         }
-        self.history.at(self.drawn_until.saturating_sub(1)).unwrap_or(self.newest())
+        let last = self.drawn_until.saturating_sub(1).max(self.drawn_from.min(self.drawn_until));
+        self.history.at(last).unwrap_or(self.newest())
     }
 
     /// Whether it teleported after tick `from`, up to tick `to`.

@@ -47,6 +47,8 @@ impl Server {
         self.publish_new_objects();
         self.objects.set_owner(id, owner);
         self.has_events = true;
+        // After a move, the lanes to start from are under the new parent.
+        let tick = if self.moved.contains(&id) { self.moment() } else { self.captured };
         let object = self.objects.get_mut(id).expect("it has an owner");
         object.grant += 1;
         (object.first_grant, object.writes) = (object.grant, None);
@@ -63,7 +65,6 @@ impl Server {
             };
             // The new owner lacks what only owners get, and one with authority was sent nothing.
             if let Some(state) = start.as_deref().filter(|_| viewer.peer == owner) {
-                let tick = self.captured;
                 viewer.control(&Down::State { slot, tick, state }, tick, &mut self.outbox);
                 viewer.rebase(slot, tick);
             } else if viewer.peer == old || viewer.peer == owner {

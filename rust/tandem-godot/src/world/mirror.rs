@@ -363,13 +363,18 @@ impl World {
         self.update_authority(entity);
     }
 
-    /// Gives a node that is already running the whole of its object's state.
-    fn take_state(&self, entity: &Rc<Entity>) {
+    /// Has every value set again, the next time that any is.
+    pub(super) fn restart_values(&self, entity: &Entity) {
         self.client(|client| {
             client.visit(entity.id.get()?, |replica, drawing| {
                 replica.restart_values(drawing.released)
             })
         });
+    }
+
+    /// Gives a node that is already running the whole of its object's state.
+    fn take_state(&self, entity: &Rc<Entity>) {
+        self.restart_values(entity);
         self.present_now(entity, Stage::Running);
         if entity.present.get() {
             entity.node.clone().reset_physics_interpolation();

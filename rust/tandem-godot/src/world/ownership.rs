@@ -173,9 +173,14 @@ impl World {
     pub(super) fn on_owner_changed(&self, id: NetId) {
         let owner = self.client(|client| Some(client.replica(id)?.owner)).flatten();
         if let Some((entity, owner)) = self.entity_of(id).zip(owner) {
+            let was_simulated = self.simulates(&entity);
             entity.owner.set(owner);
             self.restart_prediction(&entity);
             self.update_authority(&entity);
+            if was_simulated || self.simulates(&entity) {
+                // The server's values were passed over while this client had its own.
+                self.restart_values(&entity);
+            }
             if !entity.remote.get() {
                 self.present_now(&entity, Stage::Running);
             }
