@@ -74,6 +74,10 @@ def run_all(
         game = release.export(godot, project) if exported else ""
         for s in exported:
             runs[pool.submit(suite.run, game, project, s)] = (s, f"{s.path} (release)")
+        if with_jolt := [s for s in suites if s.constant("JOLT") == "true" and not only_release]:
+            jolt = stage.copy_with_jolt(project, project.with_name(suite.JOLT_PROJECT))
+            for s in with_jolt:
+                runs[pool.submit(suite.run, godot, jolt, s)] = (s, f"{s.path} (Jolt)")
         for run in as_completed(runs):
             (done, name), outcome = runs[run], run.result()
             if done.path.startswith("faulty/"):

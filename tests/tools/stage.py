@@ -77,3 +77,10 @@ def copy_without_addon(project: Path, copy: Path) -> None:
     classes = re.findall(r"\{.*?\}", cache.read_text(), re.DOTALL)
     kept = [entry for entry in classes if "res://addons/" not in entry]
     cache.write_text(f"list=[{', '.join(kept)}]\n")
+
+
+def copy_with_jolt(project: Path, copy: Path) -> Path:
+    """Copies an imported project, and gives it the 3D physics that new projects have."""
+    shutil.copytree(project, copy)
+    (copy / "override.cfg").write_text('[physics]\n3d/physics_engine="Jolt Physics"\n')
+    return copy

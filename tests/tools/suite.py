@@ -13,6 +13,7 @@ from tools import isolation, stage
 
 MARK = "@@runner "
 STOCK_PROJECT = "stock"
+JOLT_PROJECT = "jolt"
 DEFAULT_TIMEOUT = 120.0
 VIRTUAL_SCREEN = ("xvfb-run", "--auto-servernum", "--server-args=-screen 0 1920x1080x24")
 WINDOW_OPTIONS = ("--rendering-driver", "opengl3", "--audio-driver", "Dummy")
@@ -88,6 +89,7 @@ def run(godot: str, project: Path, suite: Suite) -> Outcome:
             "tests": suite.tests,
             "timeout": timeout,
             "scratch": folder,
+            "jolt": project.name == JOLT_PROJECT,
             "stock_project": str(project.with_name(STOCK_PROJECT)),
         }
         log = Path(folder, "suite.log")

@@ -1,4 +1,4 @@
-//! Both sides of a room's handshake and cipher, as docs/protocol.md has them for version 1.
+//! Both sides of a room's handshake and cipher, as docs/protocol.md has them for version 2.
 //!
 //! It shares no code with the transport. So it can seal any bytes for a fuzzer, and it stops
 //! getting through if the transport's handshake ever changes.
@@ -7,6 +7,7 @@ use ring::digest::{SHA256, digest};
 use spake2::{Ed25519Group, Identity, Password, Spake2};
 
 const PREFIX: &[u8] = b"\x7fTandem\x00";
+pub const VERSION: u8 = 2;
 pub const KNOCK: u8 = 0;
 pub const REFUSED: u8 = 1;
 pub const COOKIE: u8 = 2;
@@ -62,7 +63,7 @@ pub struct Keys {
 impl Keys {
     /// Plays the client. `exchange` sends a datagram and returns the answer.
     pub fn call(password: &str, mut exchange: impl FnMut(&[u8]) -> Vec<u8>) -> Self {
-        let answer = exchange(&frame(&knock(1)));
+        let answer = exchange(&frame(&knock(VERSION)));
         let (cookie, has_password) = expect(&answer, COOKIE, &[]).split_at(16);
         assert_eq!(has_password, [u8::from(!password.is_empty())]);
         let (mut key, mut proof) = ([0; 32], [0; 48]);
@@ -84,7 +85,7 @@ impl Keys {
         first: &[u8],
         mut exchange: impl FnMut(&[u8]) -> Vec<u8>,
     ) -> (Self, Vec<u8>) {
-        assert_eq!(first, frame(&knock(1)));
+        assert_eq!(first, frame(&knock(VERSION)));
         let (cookie, mut key, mut welcome) = ([7; 16], [0; 32], [0; 48]);
         let has_password = u8::from(!password.is_empty());
         let mut request = exchange(&frame(&[&[COOKIE], &cookie[..], &[has_password]].concat()));

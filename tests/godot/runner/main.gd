@@ -16,6 +16,8 @@ func _ready() -> void:
 	if script == null or not script.can_instantiate():
 		get_tree().quit(1)
 		return
+	if _order.get("jolt", false) and not _runs_jolt():
+		push_error("This engine does not run Jolt.")
 	await get_tree().process_frame
 	OS.add_logger(_errors)
 	var scripts := TestCase.find_files("res://", "gd")
@@ -26,6 +28,10 @@ func _ready() -> void:
 		print(MARK, JSON.stringify({failures = failures, returned = _returned, scripts = loaded}))
 	OS.remove_logger(_errors)
 	get_tree().quit()
+
+
+func _runs_jolt() -> bool:
+	return get_tree().root.world_3d.direct_space_state.get_class().begins_with("Jolt")
 
 
 func _run(script: GDScript, method: String) -> Array[String]:

@@ -1,6 +1,8 @@
 extends NetworkTestCase
 ## A rigid body that was simulated before it became a copy must take its collider along.
 
+const JOLT := true
+
 
 func _check_that_the_collider_follows(type: StringName, target, physics: Object):
 	own_worlds = true

@@ -47,7 +47,7 @@ fn seeds() -> Vec<Vec<u8>> {
     vec![
         script::write(CONNECTED, [(RAW, tcp::request(false))]),
         script::write(STOCK, frames),
-        script::write(UPGRADED, [(HANDSHAKE, handshake::knock(1))]),
+        script::write(UPGRADED, [(HANDSHAKE, handshake::knock(handshake::VERSION))]),
         script::write(CLIENT_UPGRADED, [(HANDSHAKE, [handshake::REFUSED, 2])]),
         game(SECURED, true),
         game(CLIENT_SECURED, false),

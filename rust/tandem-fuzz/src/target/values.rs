@@ -26,10 +26,9 @@ fn run(_: u8, steps: &[Step]) -> usize {
 fn seeds() -> Vec<Vec<u8>> {
     let nested = b"\x1b\x04\0\x02\x04\x01a\x1c\x02\x02\x02\x01\x02\x90\x03\x04\x01b\x1c\0\x04\x40\0\x41\0\0\x80\x3f\x16\x03a:b";
     let lobby = steam_data(advert()).remove("tandem_room").unwrap();
-    let inputs: [(u8, &[u8]); 16] = [
+    let inputs: [(u8, &[u8]); 15] = [
         (0, nested),
         (0, b"\x1c\x18\x04Node\0\x03\0\x42\x81\x80\x40\x43\x07res://a"),
-        (0, b"\x01\x03\x01\0\0\0\x3f\0\0\0\0\0\0\0\0\0"),
         (0, b"\x22\x02\x01a\x02\xc3\xa9"),
         (0, &[&[0x24, 1][..], &[0x3f; 12]].concat()),
         (0, &[&[0x11][..], &[0x3f; 36]].concat()),

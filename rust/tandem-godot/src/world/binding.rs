@@ -8,7 +8,7 @@ use godot::prelude::*;
 use smallvec::SmallVec;
 use tandem_core::state::{Coding, Layout, Pose, PoseExtras, Scope, Source, Value};
 
-use super::describe::{Settings, is_rigid, property_name};
+use super::describe::{Settings, is_animatable, is_rigid, property_name};
 use super::placement::{Parts, Placement};
 use super::property::Property;
 use super::slot::{Carrier, Slot};
@@ -42,8 +42,9 @@ pub struct Binding {
     pub inputs: RefCell<Vec<Rc<Controls>>>,
     pub undoes_client_writes: bool,
     pub sends_server_writes: bool,
-    /// The physics gives a rigid body whatever scale cancels its parent's.
     pub is_rigid: bool,
+    /// The physics gives a body that it moves whatever scale cancels its parent's.
+    pub is_sized_by_physics: bool,
     /// It is among the bodies whose pose each frame checks.
     pub is_guarded: Cell<bool>,
 }
@@ -127,6 +128,7 @@ impl Binding {
             undoes_client_writes: settings.undoes_client_writes,
             sends_server_writes: settings.sends_server_writes,
             is_rigid: is_rigid(node),
+            is_sized_by_physics: is_rigid(node) || is_animatable(node),
             is_guarded: Cell::new(false),
         }
     }
@@ -241,16 +243,18 @@ impl Binding {
             }
             let (size, sent) = (pose.scale.abs(), old.scale.map(Vec3::from_array));
             let differs = |other: Vec3| !size.abs_diff_eq(other, 1e-3 * size.min_element());
-            let is_engines_doing = entity.size_at_exit.get().is_some_and(differs)
-                || extras.top_level != old.top_level
-                || (self.is_rigid && !entity.remote.get())
-                || (entity.was_rescaled.get() && sent.is_none());
-            let is_known = if entity.was_rescaled.get() || entity.size_at_exit.get().is_some() {
-                sent.is_some_and(|sent| !differs(sent))
-            } else {
-                !differs(Vec3::ONE)
+            let is_resized = match sent {
+                // The physics is at work on a body that is not frozen, and that is no write.
+                _ if self.is_rigid && entity.remote.get() && !entity.takeover.is_frozen() => false,
+                Some(sent) => differs(sent),
+                None => {
+                    entity.was_rescaled.get()
+                        || entity.size_at_exit.get().is_some_and(differs)
+                        || extras.top_level != old.top_level
+                        || (self.is_sized_by_physics && !entity.remote.get() && differs(Vec3::ONE))
+                }
             };
-            if !self.parts.scale && is_engines_doing && !is_known {
+            if is_resized && !self.parts.scale {
                 extras.scale = Some(size.to_array());
             }
         }

@@ -117,7 +117,6 @@ impl World {
         let mut changed = Vec::new();
         if let Some(lanes) = changes.lanes {
             let old = binding.lanes.replace(lanes);
-            entity.size_at_exit.take();
             if binding.has_lane_slots && entity.is_listened_to() {
                 for slot in binding.slots.iter().filter(|slot| slot.is_listed()) {
                     if let Carrier::Lanes { lanes, .. } = &slot.carrier

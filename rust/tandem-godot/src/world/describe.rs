@@ -32,6 +32,10 @@ pub struct Settings {
     pub quantize: AnyDictionary,
 }
 
+pub fn is_animatable(node: &Gd<Node>) -> bool {
+    node.is_class("AnimatableBody3D") || node.is_class("AnimatableBody2D")
+}
+
 pub fn is_rigid(node: &Gd<Node>) -> bool {
     node.is_class("RigidBody3D") || node.is_class("RigidBody2D")
 }

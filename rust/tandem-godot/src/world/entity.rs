@@ -82,7 +82,7 @@ pub struct Entity {
     pub sibling: RefCell<Sibling>,
     /// The zoom that its parent's scale calls for, where it is simulated.
     pub zoom: Cell<u8>,
-    /// Its scale as it last left the tree, until it is next read; and whether that has ever changed it.
+    /// Its scale as it first left the tree, and whether one has ever had to be sent.
     pub size_at_exit: Cell<Option<Vec3>>,
     pub was_rescaled: Cell<bool>,
     /// On the server, while it is out of the tree: its state as it left, and where it was in the world.

@@ -8,7 +8,7 @@ use godot::classes::node::PhysicsInterpolationMode;
 use godot::classes::{PhysicsServer2D, PhysicsServer3D, VehicleWheel3D};
 use godot::prelude::*;
 
-use super::describe::is_rigid;
+use super::describe::{is_animatable, is_rigid};
 use super::spatial::Spatial;
 
 const FREEZING: [&str; 2] = ["freeze_mode", "freeze"];
@@ -84,8 +84,7 @@ impl Takeover {
             self.freezing.replace(Some(FREEZING.map(|name| node.get(name))));
             freeze(&node);
         }
-        let is_animatable = node.is_class("AnimatableBody3D") || node.is_class("AnimatableBody2D");
-        self.syncs_to_physics.set(is_animatable && node.get("sync_to_physics").booleanize());
+        self.syncs_to_physics.set(is_animatable(&node) && node.get("sync_to_physics").booleanize());
         self.is_written_back
             .set(self.syncs_to_physics.get() || (self.is_frozen() && !spatial.is_flat()));
 

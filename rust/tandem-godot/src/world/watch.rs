@@ -45,7 +45,7 @@ pub struct Row {
     zoom: u8,
     /// Its parent's place among the frames.
     frame: u32,
-    /// For a rigid body, whose scale the physics may change: as last captured.
+    /// As last captured, if its scale is not replicated and yet may have to be sent.
     size: Option<Box<Vec3>>,
     /// As last seen.
     pub transform: Transform3D,
@@ -72,8 +72,8 @@ impl Row {
             && self.has_rotation
             && extras.zoom == 0
             && extras.shear.is_none();
-        if let Some(size) = &mut self.size {
-            **size = extras.scale.map_or(Vec3::ONE, Vec3::from_array);
+        if self.size.is_some() || extras.scale.is_some() {
+            self.size = Some(Box::new(extras.scale.map_or(Vec3::ONE, Vec3::from_array)));
         }
     }
 }
@@ -183,7 +183,7 @@ impl Watch {
             top_level: false,
             zoom,
             frame,
-            size: (binding.is_rigid && !binding.parts.scale).then(Box::default),
+            size: (binding.is_sized_by_physics && !binding.parts.scale).then(Box::default),
             transform: spatial.map(|spatial| transform_3d(&spatial.local())).unwrap_or_default(),
             layout: binding.layout.clone(),
             properties: properties.filter(|_| !unusual).unwrap_or_default(),

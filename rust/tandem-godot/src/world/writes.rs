@@ -3,7 +3,7 @@
 
 use std::rc::Rc;
 
-use glam::Affine3A;
+use glam::{Affine3A, Vec3};
 use godot::prelude::*;
 use tandem_core::server::{OwnerState, WriteDelivery};
 use tandem_core::state::{Pose, PoseExtras, Source};
@@ -98,7 +98,7 @@ impl World {
     /// owner keeps it where it has it by now.
     pub(super) fn follow_new_parent(&self, entity: &Entity, global: &Affine3A) {
         let (Some(id), Some(binding), Some(spatial)) =
-            (entity.id.get(), entity.binding(), entity.spatial())
+            (entity.id.get(), entity.binding().filter(|_| entity.remote.get()), entity.spatial())
         else {
             return;
         };
@@ -115,7 +115,8 @@ impl World {
         binding.write_pose(&extras.zoom_in(pose), &mut lanes);
         binding.write_pose(&extras.zoom_in(pose), &mut binding.lanes.borrow_mut());
         extras.shear = shear.filter(|_| binding.parts.rotation);
-        if entity.size_at_exit.take().is_some_and(|size| !size.abs_diff_eq(scale.abs(), 1e-4)) {
+        let known = extras.scale.map(Vec3::from_array).or(entity.size_at_exit.get());
+        if known.is_some_and(|size| !size.abs_diff_eq(scale.abs(), 1e-4)) {
             extras.scale = Some(scale.abs().to_array()).filter(|_| !binding.parts.scale);
         }
         binding.extras.set(extras);
@@ -159,7 +160,13 @@ impl World {
         let mut assignments = Vec::new();
         if let Some(lanes) = &state.lanes {
             entity.reported.replace(Lanes::from_slice(lanes));
-            binding.set_pose(entity, binding.layout.read_pose(lanes, &Pose::IDENTITY));
+        }
+        let has_moved = state.lanes.is_some() || binding.has_new_extras.get();
+        if has_moved {
+            let pose = binding.layout.read_pose(&entity.reported.borrow(), &Pose::IDENTITY);
+            binding.set_pose(entity, pose);
+        }
+        if let Some(lanes) = &state.lanes {
             for slot in &binding.slots {
                 if let Carrier::Lanes { lanes: range, .. } = &slot.carrier {
                     assignments.extend(self.lanes_assignment(entity, slot, &lanes[range.clone()]));
@@ -177,7 +184,7 @@ impl World {
             assignments.extend(value.map(|value| Assignment::new(slot, value, bytes[..].into())));
         }
         let changed = self.assign(entity, &assignments, Stage::Running);
-        if state.lanes.is_some() && is_remote() {
+        if has_moved && is_remote() {
             let lanes = self.read(entity, &binding, true).lanes;
             lanes.inspect(|lanes| binding.lanes.borrow_mut().clone_from(lanes));
         }

@@ -3,7 +3,10 @@ extends RefCounted
 
 enum Topic { HELLO, SESSION, CONTROL, TICK, TRANSIENT }
 enum Up { LOADED, CALL, REQUEST, RELEASE, REPORT }
-enum Down { TIMING, SCENE, KIND, SPAWN, DESPAWN, REMOVED, MOVE, OWNER, STATE, SNAPSHOT, CALL }
+enum Down {
+	TIMING, SCENE, KIND, SPAWN, DESPAWN, PRESENCE, MOVE, OWNER, STATE, SNAPSHOT, CALL, TICK_END
+}
+enum Presence { IN_TREE, TAKEN_OUT, FREED }
 enum Request { NAME, READY, CHAT }
 enum Notice {
 	WELCOME, JOINED, REJOINED, LEFT, CHANGED, PINGS, CHAT, STARTED, RETURNED, ALL_LOADED, GOODBYE
@@ -77,7 +80,7 @@ static func marked(topic: Topic, parts: Array) -> PackedByteArray:
 
 
 static func hello() -> PackedByteArray:
-	return marked(Topic.HELLO, [1, 0])
+	return marked(Topic.HELLO, [2, 0])
 
 
 static func control(parts: Array) -> PackedByteArray:
@@ -145,7 +148,7 @@ static func input(tick: int, object: int, bytes: PackedByteArray) -> PackedByteA
 
 
 static func kind(number: int, scene: String, properties: Array) -> PackedByteArray:
-	var fields := properties.map(func(property): return [SOURCE_PROPERTY, property, 0])
+	var fields := properties.map(func(property): return [SOURCE_PROPERTY, property, 0, 0])
 	return control([Down.KIND, number, scene, 0, fields.size(), fields, 0, 0])
 
 
@@ -155,7 +158,7 @@ static func spawn(
 ) -> PackedByteArray:
 	var head := [Down.SPAWN, slot, net_id(spawned_id(slot)), of_kind, signed(1), 0]
 	var origin := [0, sized(value(once)), 0]
-	return control([head, [1, 0, parent], name, origin, 1, state(values)])
+	return control([head, [1, 0, parent], name, 0, origin, 1, state(values)])
 
 
 static func spawned_id(slot: int) -> int:

@@ -58,7 +58,11 @@ func test_what_only_a_server_may_say_is_not_taken_from_a_client():
 	var id := world.get_net_id(theirs)
 	var orders := [
 		[F.control([F.Down.CALL, F.a_call(id, F.Callee.METHOD, "by_authority", [1])])],
-		[F.marked(F.Topic.TRANSIENT, [0, F.a_call(id, F.Callee.METHOD, "by_authority", [2]), 0])],
+		[
+			F.marked(
+				F.Topic.TRANSIENT, [0, F.a_call(id, F.Callee.METHOD, "by_authority", [2]), 0, 0]
+			)
+		],
 		[
 			F.kind(9, _scene.resource_path, ["health", "anything"]),
 			F.spawn(3, 9, "", "Forged", [1, []])
@@ -81,7 +85,7 @@ func test_what_only_a_server_may_say_is_not_taken_from_a_client():
 			)
 	for packets in orders:
 		var before := picture()
-		for packet in packets:
+		for packet in packets + [F.control([F.Down.TICK_END, world.tick])]:
 			server.multiplayer.multiplayer_peer.set_target_peer(honest_id)
 			server.multiplayer.multiplayer_peer.put_packet(packet)
 		await until(func(): return picture() != before, 20.0, "the control %s" % [packets])
@@ -220,6 +224,8 @@ func test_no_object_is_decoded_unless_the_game_allows_it():
 	server.multiplayer.allow_object_decoding = true
 	await deliver([call_with_object])
 	assert_true(mine.calls.size() == 1 and mine.calls[0][2][0].key is Resource)
+	# The server has answered the refused value with its own, under a new grant.
+	fields[1] = 1
 	fields[-1] = F.state([null, ["plain"], null])
 	await deliver([F.control([F.Up.REPORT, fields])])
 	assert_eq(mine.anything, ["plain"])

@@ -46,6 +46,7 @@ func test_the_scene_changes_only_to_one_of_the_game():
 	await deliver([F.control([F.Down.SCENE, 1, 1, good])])
 	await until(func(): return loads == [[good]])
 	forger.send(F.control([F.Down.SCENE, 2, 1, _foreign_scenes()[0]]))
+	forger.send(F.control([F.Down.TICK_END, 3]))
 	await until(client.multiplayer.session.is_local)
 	assert_eq(loads, [[good]])
 
@@ -91,8 +92,8 @@ func test_nothing_is_placed_outside_the_branch_or_removed_that_is_not_replicated
 	var level_node := build(Node.new(), {name = "Level"}, [replica()])
 	client.add_child(level_node)
 	expect_error("the server moved it")
-	var move := F.control([F.Down.MOVE, _slots - 1, [0, ".."], "Moved", 2, F.state([null, null])])
-	var remove := func(path): return F.control([F.Down.REMOVED, [0, path], 1])
+	var move := F.control([F.Down.MOVE, _slots - 1, [0, ".."], "Moved", 0, 2])
+	var remove := func(path): return F.control([F.Down.PRESENCE, [0, path], F.Presence.FREED])
 	await deliver([move] + ["Own", "", "..", "Level"].map(remove))
 	assert_eq([client.get_children(), own.get_children()], [[own], [target]])
 
@@ -109,6 +110,7 @@ func test_only_rpc_methods_are_called():
 
 
 func test_no_object_is_decoded_unless_the_game_allows_it():
+	expect_error("cannot be had here")
 	var object := Resource.new()
 	var target := await spawn(good, {health = 7, anything = [object]}, {calls = [object]})
 	await deliver([_call(target, "by_authority", [object])])
@@ -130,10 +132,10 @@ func spawn(scene: String, values := {}, once := {}, parent := "", label := "") -
 	return world_of(client).get_node_by_net_id(F.spawned_id(slot))
 
 
-## Sends the packets, and waits until a marker behind them has arrived.
+## Sends the packets as those of one tick, and waits until a marker behind them has arrived.
 func deliver(packets: Array):
 	var before := _markers.size()
-	(packets + [F.join([F.RAW, 1])]).map(forger.send)
+	(packets + [F.control([F.Down.TICK_END, 2]), F.join([F.RAW, 1])]).map(forger.send)
 	await until(func(): return _markers.size() > before)
 	await frames(2)
 

@@ -240,18 +240,20 @@ func test_a_node_that_every_peer_frees_and_makes_again_is_found_again():
 			await seconds(1)
 
 
-func test_a_level_node_that_returns_to_the_tree_gets_a_warning():
-	var client := add_branch("Client")
-	for branch in [server, client]:
+func test_a_level_node_that_returns_to_the_tree_returns_on_clients():
+	var clients := [add_branch("Client"), add_branch("Client")]
+	for branch in [server] + clients:
 		branch.add_child(make_level().instantiate())
-	await join(CLEAN, client)
+	await join(TYPICAL, clients[0])
 	var coin := server.get_node("Level/Coin")
 	server.get_node("Level").remove_child(coin)
-	await until(func(): return names_under(client) == ["Level/Door"])
-	expect_error("Level/Coin: it is back in the tree")
+	await join(TYPICAL, clients[1])
+	for client in clients:
+		await until(func(): return names_under(client) == ["Level/Door"])
 	server.get_node("Level").add_child(coin)
-	await ticks(2)
-	assert_eq(names_under(server), ["Level/Door", "Level/Coin"])
+	for client in clients:
+		await until(func(): return names_under(client) == ["Level/Door", "Level/Coin"])
+		assert_eq(copy_of(client, coin), client.get_node("Level/Coin"))
 
 
 func test_a_spawns_transform_arrives_whatever_is_synced():

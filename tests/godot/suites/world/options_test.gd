@@ -2,6 +2,7 @@ extends PredictionTestCase
 ## Switches and arguments that the other suites leave at their defaults.
 
 const FIXED_FPS := 60
+const JOLT := true
 
 
 func test_a_replica_without_auto_spawn_is_matched_by_path():

@@ -2,6 +2,7 @@ extends WorldTestCase
 ## Owners with authority, handovers and rigid bodies.
 
 const FIXED_FPS := 60
+const JOLT := true
 const BY_OWNER := {state_authority = TandemReplica.AUTHORITY_OWNER, properties = ["health"]}
 
 
@@ -164,12 +165,14 @@ func test_a_client_changes_nothing_without_authority():
 	var thing := world.spawn(replicated(Thing.new(), {properties = ["health"]}), id_of(client))
 	var copy := await arrival(client, thing)
 	await seconds(0.5)
-	build(copy, {position = Vector3.ONE, health = 1})
-	await seconds(1)
-	assert_eq([thing.position, thing.health], [Vector3.ZERO, 100])
-	world.incremental_replication = true
-	await agreement(copy, thing, ^"health")
-	assert_eq(copy.position, Vector3.ZERO)
+	var warnings := ['this client changed "position"', 'this client changed "health"']
+	warnings.map(expect_error)
+	for turn in 2:
+		build(copy, {position = Vector3.ONE, health = 1})
+		await seconds(2)
+		for node in [thing, copy]:
+			assert_eq([node.position, node.health], [Vector3.ZERO, 100])
+	assert_eq(warnings.map(error_count), [1, 1])
 
 
 func test_an_owner_cannot_change_the_type_of_a_value():

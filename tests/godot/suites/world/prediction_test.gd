@@ -2,6 +2,7 @@ extends PredictionTestCase
 ## The owner moves at once and agrees with the server.
 
 const FIXED_FPS := 60
+const JOLT := true
 
 
 class Rocket:

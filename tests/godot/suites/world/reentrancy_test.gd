@@ -12,6 +12,7 @@ const REFUSALS := [
 	"works only inside _tandem_tick",
 	"events come from the server's tick",
 	"owner_peer is not connected",
+	"this client changed",
 	"Parent node is busy",
 	"multiplayer peer",
 	"multiplayer instance isn't currently active",

@@ -24,7 +24,7 @@ func sees(things: Array, indices: Array) -> void:
 func test_radius_pawn_and_view():
 	world.relevance_radius = 15
 	var things := [0, 10, 20, 30, 100].map(func(x): return world.spawn(scene, 1, Vector3(x, 0, 0)))
-	await sees(things, [0, 1, 2, 3, 4])
+	await sees(things, [])
 	world.set_owner_peer(things[0], id_of(client))
 	await sees(things, [0, 1])
 	things[0].position.x = 30
@@ -171,3 +171,15 @@ func test_traffic_is_counted_by_object_and_property():
 func build_link(settings: Dictionary) -> void:
 	for setting in settings:
 		link_of(client).set(setting, settings[setting])
+
+
+func test_a_player_without_a_pawn_keeps_its_last_view():
+	world.relevance_radius = 15
+	var things := [10, 100, 200].map(func(x): return world.spawn(scene, 1, Vector3(x, 0, 0)))
+	things[2].get_node("TandemReplica").always_relevant = true
+	await sees(things, [2])
+	var pawn := world.spawn(scene, id_of(client))
+	await sees(things, [0, 2])
+	pawn.free()
+	await seconds(1)
+	await sees(things, [0, 2])

@@ -2,6 +2,7 @@ extends WorldTestCase
 ## Rays hit what the shooter saw.
 
 const FIXED_FPS := 144
+const JOLT := true
 
 
 class Trigger:

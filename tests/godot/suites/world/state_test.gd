@@ -106,7 +106,8 @@ func test_transform_parts_follow_their_switches_in_3d_and_2d():
 				copy.position, thing.position if moves else rest[0], 0.04 if flat else 0.001
 			)
 			assert_near(copy.rotation, thing.rotation if turns else rest[1], 0.002)
-			assert_near(copy.scale, thing.scale if "sync_scale" in settings else rest[2], 0.001)
+			var unscaled = rest[2] * thing.scale.sign() if turns else rest[2]
+			assert_near(copy.scale, thing.scale if "sync_scale" in settings else unscaled, 0.001)
 
 
 func test_quantised_values_are_rounded_and_clamped():
@@ -240,7 +241,7 @@ func test_each_mistake_is_reported_once_and_the_rest_replicates():
 	var mistakes := [
 		'"absent" is not replicated: there is no property',
 		'there is no child "Nobody"',
-		'"multiplayer" is not replicated: it holds a value of type Object',
+		'"multiplayer" is not replicated: it cannot be set',
 		'the quantize entry for "blend" is ignored: min must be less than max',
 		'the quantize entry for "secret" is ignored',
 		'keep the last good value of "anything": it is nested more than 32 deep',

@@ -1,0 +1,74 @@
+extends WorldTestCase
+## Everyone ends with one value, whoever wrote.
+
+const FIXED_FPS := 60
+const BY_OWNER := {state_authority = TandemReplica.AUTHORITY_OWNER, properties = ["health", "aim"]}
+
+var client: Node
+
+
+func before_each():
+	super()
+	client = await join(TYPICAL)
+
+
+func test_the_servers_write_wins_over_an_owner_that_keeps_moving():
+	var watching := await join(HARSH)
+	var thing := world.spawn(replicated(Thing.new(), BY_OWNER), id_of(client))
+	var own := build(await arrival(client, thing), {step = Vector3(0.1, 0, 0)})
+	await seconds(1)
+	own.health = 90
+	build(thing, {health = 5, position = Vector3(0, 50, 0)})
+	own.aim = Vector3.UP
+	await seconds(1)
+	own.step = Vector3.ZERO
+	await seconds(2)
+	assert_between(own.position.x, 4.0, 6.0)
+	for node in [thing, own, copy_of(watching, thing)]:
+		assert_eq([node.health, node.aim], [5, Vector3.UP])
+		assert_near(node.position, Vector3(own.position.x, 50, 0), 0.001)
+
+
+func test_a_replica_can_keep_the_servers_writes_from_its_owner():
+	var scene := replicated(Thing.new(), BY_OWNER.merged({send_server_writes = false}))
+	var thing := world.spawn(scene, id_of(client))
+	var own := await arrival(client, thing)
+	thing.health = 5
+	await seconds(2)
+	assert_eq(own.health, 100)
+
+
+func test_putting_a_clients_write_right_costs_no_traffic():
+	expect_error('this client changed "items"')
+	var copy := await arrival(
+		client, world.spawn(replicated(Thing.new(), {properties = ["items"]}))
+	)
+	await seconds(2)
+	var costs := []
+	for meddles in [false, true]:
+		var before := link_of(client).bytes_received + link_of(client).bytes_sent
+		if meddles:
+			copy.items.append(4)
+		await seconds(2)
+		costs.append(link_of(client).bytes_received + link_of(client).bytes_sent - before)
+	assert_eq(copy.items, [] as Array[int])
+	assert_between(costs[1], 0, costs[0] + 40)
+
+
+func test_a_replica_can_let_clients_keep_their_own_changes():
+	var scene := replicated(Thing.new(), {properties = ["health"], undo_client_writes = false})
+	var copy := await arrival(client, world.spawn(scene))
+	await seconds(1)
+	build(copy, {health = 1, position = Vector3.ONE})
+	await seconds(3)
+	assert_eq([copy.health, copy.position], [1, Vector3.ONE])
+
+
+func test_an_interpolated_integer_announces_its_change():
+	var settings := {properties = ["health"], interpolated_properties = ["health"]}
+	var thing := world.spawn(replicated(Thing.new(), settings))
+	var copy := await arrival(client, thing)
+	var changes := record(copy.get_node("TandemReplica").property_changed)
+	thing.health = 99
+	await seconds(1)
+	assert_eq([copy.health, changes], [99, [["health", 100]]])
