@@ -92,6 +92,15 @@ impl Client {
             Down::TickEnd(tick) => self.end_tick(tick),
             Down::Keyframes(keyframes) => self.apply_keyframes(&keyframes)?,
             Down::Marker => self.schedule(Happening::Marker, size),
+            Down::Prelude { slot, tick, values } => {
+                let replica = self.live(slot)?;
+                if !replica.has_values(&values) {
+                    return Err(MISFIT);
+                }
+                replica.add_prelude(tick);
+                let object = replica.index;
+                self.schedule(Happening::Prelude(object, values), size);
+            }
             Down::Write(write) => self.receive_write(write)?,
             Down::Audience { slot, peer, has_node } => {
                 let replica = self.live(slot)?;

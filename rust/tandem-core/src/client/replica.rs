@@ -54,6 +54,9 @@ pub struct Replica {
     /// The ticks of the moves that have come and not run.
     moves: VecDeque<Tick>,
     pub(super) writes: VecDeque<Write>,
+    /// For each call with a prelude that has come and not run: the last tick whose values it may
+    /// find, and the grant of the last write before it.
+    preludes: VecDeque<(Tick, u32)>,
     /// The other clients that have its node, if this one must know.
     pub audience: Vec<PeerId>,
     values: Values,
@@ -82,6 +85,7 @@ impl Replica {
             spawn: None,
             moves: VecDeque::new(),
             writes: VecDeque::new(),
+            preludes: VecDeque::new(),
             audience: Vec::new(),
             values: Values::new(kind.kind.layout.values.len()),
             teleports: VecDeque::new(),
@@ -187,6 +191,25 @@ impl Replica {
         self.drawn_until = self.moves.front().copied().unwrap_or(Tick::MAX);
     }
 
+    pub(super) fn add_prelude(&mut self, tick: Tick) {
+        let grant = self.writes.back().map_or(0, |write| write.grant);
+        self.preludes.push_back((tick.saturating_sub(1), grant));
+    }
+
+    pub(super) fn begin_prelude(&mut self, values: &[(u32, Vec<u8>)], timing: &Timing) {
+        let values = values.iter().map(|(index, bytes)| (*index as usize, &bytes[..]));
+        self.add_extras(self.values_end(), None, values, false, timing);
+    }
+
+    pub(super) fn finish_prelude(&mut self) {
+        self.preludes.pop_front();
+    }
+
+    /// Values after this tick wait for a call.
+    fn values_end(&self) -> Tick {
+        self.preludes.front().map_or(Tick::MAX, |&(tick, _)| tick)
+    }
+
     /// Whether its newest state is under a parent that the game has not given it yet, or is its last.
     pub fn is_leaving(&self) -> bool {
         !self.live || !self.moves.is_empty()
@@ -259,10 +282,10 @@ impl Replica {
             && (!self.layout().interpolated || drawing.time >= f64::from(newest.tick) + coasting)
     }
 
-    /// Whether [`Replica::take_values`] may have anything.
+    /// Whether [`Replica::take_values`] or [`Replica::take_write`] may have anything.
     #[inline]
     pub fn has_pending_values(&self) -> bool {
-        self.values_pending
+        self.values_pending || (self.layout().owner_authority && !self.writes.is_empty())
     }
 
     /// Hands over each change of a value that is due, once, in order of tick. `drawn` is the tick of
@@ -282,6 +305,7 @@ impl Replica {
             Some(drawn) => (drawn, drawing.values_until(drawn.max(drawing.time as Tick))),
             None => (self.drawn_until.saturating_sub(1), Tick::MAX),
         };
+        let (blended, stepping) = (blended.min(self.values_end()), stepping.min(self.values_end()));
         let is_due = |index: usize, version: &Version| match layout.values[index].blended {
             true => version.tick <= blended,
             false => version.tick <= stepping && !drawing.must_hold(version.tick, &version.bytes),
@@ -291,17 +315,19 @@ impl Replica {
 
     /// Makes `take_values` hand over every value again, as of `tick` or later: for a new node.
     pub fn restart_values(&mut self, tick: Tick) {
-        self.values.restart(tick.max(self.since));
+        self.values.restart(tick.min(self.values_end()).max(self.since));
         self.values_pending = true;
     }
 
     /// The next of the server's writes to an object that this client simulates, if it is due.
     /// Reports count for the fields in it from now on.
     pub fn take_write(&mut self, drawing: &Drawing) -> Option<Write> {
-        let until = self.drawn_until;
+        let (until, last) = (self.drawn_until, self.preludes.front().map(|&(_, grant)| grant));
         let write = self.writes.pop_front_if(|write| {
             let mut values = write.values.iter();
-            write.tick < until && !values.any(|(_, bytes)| drawing.must_hold(write.tick, bytes))
+            write.tick < until
+                && last.is_none_or(|grant| write.grant <= grant)
+                && !values.any(|(_, bytes)| drawing.must_hold(write.tick, bytes))
         })?;
         self.grant = self.grant.max(write.grant);
         self.reporter.iter_mut().for_each(Reporter::forget_lanes);

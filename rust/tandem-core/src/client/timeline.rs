@@ -28,6 +28,7 @@ pub(super) enum Happening {
         grant: u32,
     },
     Call(Option<u32>, Call),
+    Prelude(u32, Vec<(u32, Vec<u8>)>),
     Marker,
     /// One that needs nothing of the core as it runs.
     Plain(Event),
@@ -79,6 +80,8 @@ pub(super) struct Timeline {
     has_spawned: bool,
     /// The object of the last event, if that was its despawn. Its last state can still be read.
     despawned: Option<u32>,
+    /// The object of the last event, if that was a prelude.
+    prelude: Option<u32>,
 }
 
 const MAX_UNRELIABLE: usize = 4096;
@@ -166,6 +169,7 @@ impl Client {
             | Happening::Despawn(object)
             | Happening::Move { object, .. }
             | Happening::Order(object, _)
+            | Happening::Prelude(object, _)
             | Happening::Owner { object, .. }
             | Happening::Call(Some(object), _) => self.pace_on(object),
             Happening::Plain(Event::Scene(_)) => Pace::Urgent,
@@ -269,6 +273,11 @@ impl Client {
             timeline.bytes -= entry.size;
             (timeline.ended, timeline.urgent) =
                 (timeline.ended - 1, timeline.urgent.saturating_sub(1));
+            if let Some(object) = timeline.prelude.take() {
+                self.replicas[object].finish_prelude();
+                self.replicas.changing.insert(object as usize);
+                timeline.needs_state = true;
+            }
             if let Some(event) = self.run(entry.happening) {
                 return Some(event);
             }
@@ -337,6 +346,12 @@ impl Client {
                 Event::OwnerChanged(replica.id)
             }
             Happening::Call(_, call) => Event::Call(call),
+            Happening::Prelude(object, values) => {
+                self.replicas[object].begin_prelude(&values, &self.timing?);
+                self.replicas.changing.insert(object as usize);
+                (self.timeline.prelude, self.timeline.needs_state) = (Some(object), true);
+                return None;
+            }
             Happening::Marker => return None,
             Happening::Plain(event) => event,
         })

@@ -155,3 +155,16 @@ proptest! {
         prop_assert!(may_concern(STRANGER, &junk) || verdict == Verdict::Pass);
     }
 }
+
+#[test]
+fn the_states_of_synchronizers_that_are_gone_are_taken_out() {
+    let state = |number: u8| [number, 0, 0, 0x80, 1, 0, 0, 0, 7];
+    let sync = |numbers: &[u8]| {
+        [vec![6, 0, 0], numbers.iter().flat_map(|&it| state(it)).collect()].concat()
+    };
+    let without_2 = |packet: &[u8]| packet::drop_states(packet, 0, |number| number == 2);
+    assert_eq!(without_2(&sync(&[1, 2, 3])), Some(sync(&[1, 3])));
+    assert_eq!(without_2(&sync(&[2])), Some(Vec::new()));
+    assert_eq!(without_2(&sync(&[1, 3])), None);
+    assert_eq!(without_2(&sync(&[2, 1])[..20]), None);
+}

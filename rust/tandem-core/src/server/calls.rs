@@ -3,6 +3,7 @@
 use super::Server;
 use super::interest::Filter;
 use super::viewer::Stage;
+use crate::state::Value;
 use crate::wire::messages::{Down, Moment};
 use crate::wire::{Call, CallMode, Callee, Topic};
 use crate::{PeerId, limits};
@@ -10,6 +11,23 @@ use crate::{PeerId, limits};
 impl Server {
     /// Sends a call to one client. A reliable one waits for a client that is not ready for it.
     pub fn call(&mut self, to: PeerId, call: &Call, mode: CallMode) {
+        self.send_call(to, call, mode, None);
+    }
+
+    /// The same for a reliable call that the server is about to run too. `fresh` are the values of
+    /// its object that have changed since the last capture.
+    pub fn call_before_running(&mut self, to: PeerId, call: &Call, fresh: &[(usize, Value)]) {
+        call.object.inspect(|&id| self.send_write(id));
+        self.send_call(to, call, CallMode::Reliable, Some(fresh));
+    }
+
+    fn send_call(
+        &mut self,
+        to: PeerId,
+        call: &Call,
+        mode: CallMode,
+        fresh: Option<&[(usize, Value)]>,
+    ) {
         let tick = self.moment();
         let Some(viewer) = self.viewers.get_mut(&to) else {
             return;
@@ -50,6 +68,12 @@ impl Server {
             viewer.enter_mentioned([&call.arguments[..]], &filter, self.captured, &mut self.outbox);
         }
         self.has_events = true;
+        let credit = viewer.credit;
+        if let Some((object, fresh)) = object.flatten().zip(fresh)
+            && let Some(prelude) = viewer.prelude(object, &self.objects, fresh, tick)
+        {
+            viewer.event(&prelude, self.tick, &mut self.outbox);
+        }
         // While the spawn is unconfirmed, an unreliable call could overtake it and be dropped.
         let unconfirmed = |object: &super::objects::Object| {
             viewer.slot_of(object.id.index).is_some_and(|slot| {
@@ -57,7 +81,6 @@ impl Server {
                 entry.needs > viewer.confirmed && entry.since == self.captured
             })
         };
-        let credit = viewer.credit;
         if mode == CallMode::Reliable
             || (mode == CallMode::Unreliable && object.flatten().is_some_and(unconfirmed))
         {

@@ -6,7 +6,7 @@
 use super::Server;
 use super::objects::{Object, Objects};
 use super::viewer::{SPAWN_WINDOW, Stage, Viewer};
-use crate::state::Source;
+use crate::state::{Scope, Source, Value};
 use crate::wire::Outbox;
 use crate::wire::messages::{Down, Keyframe};
 use crate::{PeerId, Tick, limits};
@@ -99,6 +99,36 @@ impl Viewer {
             values.extend(bytes.map(|bytes| (index as u32, bytes.to_vec())));
         }
         values
+    }
+
+    /// `None` if the values are too large to send with every call.
+    pub(super) fn prelude(
+        &self,
+        object: &Object,
+        objects: &Objects,
+        fresh: &[(usize, Value)],
+        tick: Tick,
+    ) -> Option<Down<'static>> {
+        let (slot, owns) = (self.slot_of(object.id.index)?, objects.owner_of(object) == self.peer);
+        let mut values: Vec<_> = object.values_since(self.known(slot), owns).collect();
+        let fields = &object.kind.kind.layout.values;
+        for (index, bytes) in fresh {
+            let scope = fields[*index].scope;
+            values[*index] =
+                (scope == Scope::Everyone || (scope == Scope::Owner && owns)).then_some(&bytes[..]);
+        }
+        let is_simulated = objects.is_simulated_by(object.id.index, self.peer);
+        let values = (0..).zip(values).zip(fields).filter_map(|((index, bytes), field)| {
+            let is_needed = !is_simulated && matches!(field.source, Source::Property(_));
+            Some((index, bytes.filter(|_| is_needed)?))
+        });
+        let size: usize = values.clone().map(|(_, bytes)| bytes.len()).sum();
+        let values = values.map(|(index, bytes)| (index, bytes.to_vec()));
+        (size <= limits::UPDATE_BYTES).then(|| Down::Prelude {
+            slot,
+            tick,
+            values: values.collect(),
+        })
     }
 
     /// Returns false if a large state must first get through, and the events with it.

@@ -102,6 +102,13 @@ pub enum Down<'a> {
         peer: PeerId,
         has_node: bool,
     },
+    /// The next message is a call that the server runs too. The client's run is to start from these
+    /// values, and not from those of the end of `tick`, which hold its effect already.
+    Prelude {
+        slot: u32,
+        tick: Tick,
+        values: Vec<(u32, Vec<u8>)>,
+    },
 }
 
 /// State that an event must find in place. No snapshot builds on it.

@@ -201,3 +201,36 @@ fn a_client_without_a_pawn_sees_from_its_last_one_and_at_first_nothing() {
     game.assert_synced(guest, |id| id != far);
     assert!(game.guests[&guest].copies.contains_key(&near));
 }
+
+#[test]
+fn a_call_that_the_server_runs_too_finds_the_values_from_before_that_run() {
+    let (mut game, guest, _) = start(Link { loss: 0.0, ..Link::TYPICAL }, 0.0);
+    let thing = game.spawn([0; 3], guest, None);
+    game.run(1.0);
+    game.guest(guest).seen.clear();
+    game.run_with(1.0 / 60.0, |game| {
+        let (name, arguments) = ("hurt".to_string(), Vec::new());
+        let call = Call { object: Some(thing), callee: Callee::Method, name, arguments, peer: 1 };
+        for before in [9, 8] {
+            game.server.call_before_running(guest, &call, &[(SECRET, [before][..].into())]);
+        }
+        game.state(thing).values[SECRET] = vec![7];
+    });
+    game.run(1.0);
+    let guest = &game.guests[&guest];
+    let found: Vec<_> = guest.seen.iter().map(|it| it.states[&thing].values[SECRET][0]).collect();
+    assert_eq!((found, &guest.copies[&thing].state.values[SECRET]), (vec![9, 8], &vec![7]));
+}
+
+#[test]
+fn only_so_many_events_wait() {
+    use tandem_core::limits::{WAITING_EVENT_BYTES, WAITING_EVENTS};
+    for (count, size) in [(WAITING_EVENTS, 1), (32, WAITING_EVENT_BYTES / 32)] {
+        let (mut game, guest, _) = start(Link::CLEAN, 0.0);
+        let client = &mut game.guest(guest).client;
+        (0..count).for_each(|_| client.hold_packet(vec![0; size]));
+        assert!(!client.has_urgent_events());
+        client.hold_packet(vec![0]);
+        assert!(client.has_urgent_events());
+    }
+}

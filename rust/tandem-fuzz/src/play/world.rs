@@ -164,7 +164,7 @@ impl Host {
             14 => self.server.teleport(HERO),
             16 => {
                 let server = &mut self.server;
-                server.call(GUEST, &call(Some(HERO), Callee::Method, "hurt"), CallMode::Reliable);
+                server.call_before_running(GUEST, &call(Some(HERO), Callee::Method, "hurt"), &[]);
                 server.call(GUEST, &call(None, Callee::Named, "wind"), CallMode::Unreliable);
                 server.call(
                     GUEST,

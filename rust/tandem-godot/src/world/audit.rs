@@ -169,6 +169,34 @@ impl World {
         });
     }
 
+    /// At the start of a tick. If a body's parent moves before the physics steps, the body is sent to
+    /// wherever its node then is, and so would never get to where it is drawn.
+    pub(super) fn place_nested_bodies(&self) {
+        let is_nested = |entity: &Rc<Entity>| {
+            let mirror = self.mirror.borrow();
+            let record = entity.id.get().and_then(|id| mirror.records.get(&id));
+            record.is_some_and(|record| record.parent.base.is_some())
+        };
+        let bodies: Vec<_> = {
+            let audit = self.audit.borrow();
+            audit
+                .written_back
+                .iter()
+                .map(|(entity, ..)| entity)
+                .filter(|it| is_nested(it))
+                .cloned()
+                .collect()
+        };
+        for entity in bodies.iter().filter(|entity| entity.present.get() && entity.remote.get()) {
+            if let Some(binding) = entity.binding()
+                && let Some(pose) = binding.pose.get()
+                && binding.pose_mismatch(entity, &pose).is_some()
+            {
+                binding.set_pose(entity, pose);
+            }
+        }
+    }
+
     /// After the frame's poses are set: those at rest may be where the engine has put them.
     pub(super) fn undo_engine_moves(&self) {
         let mut bodies = std::mem::take(&mut self.audit.borrow_mut().written_back);
@@ -181,6 +209,9 @@ impl World {
                 return false;
             }
             let is_at_rest = std::mem::replace(drawn, binding.pose.get()) == *drawn;
+            if !is_at_rest {
+                *seen = glam::Affine3A::NAN;
+            }
             if let Some((pose, spatial)) =
                 drawn.zip(entity.spatial()).filter(|_| is_at_rest && entity.present.get())
                 && std::mem::replace(seen, spatial.local()) != *seen

@@ -89,6 +89,20 @@ impl World {
         self.commit(entity, &binding, changes);
     }
 
+    /// On the server: what has changed in the object's values since the last capture. `None` if it
+    /// lists none that a call could change.
+    pub(super) fn values_before_call(&self, entity: &Entity) -> Option<Vec<(usize, Value)>> {
+        let has_values = |binding: &Rc<Binding>| binding.slots.iter().any(|it| it.is_listed());
+        let binding = entity.binding().filter(|it| entity.present.get() && has_values(it))?;
+        let mut changes = self.read(entity, &binding, false);
+        if !entity.remote.get() {
+            return Some(changes.by_index(&binding).collect());
+        }
+        self.file(entity, &binding, &mut changes);
+        self.commit(entity, &binding, changes);
+        Some(Vec::new())
+    }
+
     /// On the server: gives the core all but the lanes, which it takes only at certain times.
     pub(super) fn file(&self, entity: &Entity, binding: &Binding, changes: &mut Changes) {
         let Some(id) = entity.id.get() else {

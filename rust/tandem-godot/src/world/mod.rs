@@ -247,6 +247,7 @@ impl World {
             self.begin_server_tick();
         } else {
             self.finish_unready();
+            self.place_nested_bodies();
             self.begin_client_step();
         }
     }

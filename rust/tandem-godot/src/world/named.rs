@@ -121,10 +121,11 @@ impl World {
             return;
         }
         let call = Call { peer: caller.0, ..call };
-        self.send_to_clients(&call, registration.mode, |peer| {
+        let runs_here = registration.rule.runs_on(PeerId::SERVER, caller, owner);
+        self.send_to_clients(&call, registration.mode, runs_here, |peer| {
             registration.rule.runs_on(peer, caller, owner)
         });
-        if registration.rule.runs_on(PeerId::SERVER, caller, owner) {
+        if runs_here {
             self.run_named(caller, &call);
         }
     }

@@ -32,7 +32,13 @@ impl World {
             scope: Scope::Everyone,
             blended: true,
         };
-        visible.filter_map(|it| it.ordinal.get().map(field)).take(limits::VISIBLE_INPUTS).collect()
+        let mut fields: Vec<_> = visible.filter_map(|it| it.ordinal.get().map(field)).collect();
+        if fields.len() > limits::VISIBLE_INPUTS {
+            fields.truncate(limits::VISIBLE_INPUTS);
+            let problem = format!("only its first {} inputs are visible_to_others.", fields.len());
+            self.complain(&entity.node, &problem);
+        }
+        fields
     }
 
     /// On the server, once this tick's input is fixed.

@@ -6,7 +6,7 @@ const Board := preload("board.gd")
 const Hero := preload("hero.gd")
 
 
-func test_a_co_op_hero_is_moved_and_hurt_by_its_owner():
+func test_a_co_op_hero_is_moved_by_its_owner_and_hurt_by_the_server():
 	var owning := await join(TYPICAL)
 	var other := await join(TYPICAL)
 	var settings := {state_authority = TandemReplica.AUTHORITY_OWNER, properties = ["health"]}
@@ -17,7 +17,7 @@ func test_a_co_op_hero_is_moved_and_hurt_by_its_owner():
 	await until(func(): return own.position.x > 0)
 	Input.action_release("right")
 	assert_eq(hero.position.x, 0.0)
-	hero.hurt.rpc_id(world.get_owner_peer(hero), 10)
+	hero.health -= 10
 	await agreement(seen, own, ^"position")
 	await until(func(): return [own.health, hero.health, seen.health] == [90, 90, 90])
 

@@ -9,9 +9,3 @@ func _physics_process(_delta: float) -> void:
 	if world.is_owner(self):
 		velocity = Input.get_vector("left", "right", "forward", "back") * 200.0
 		move_and_slide()
-
-
-# The server calls hurt.rpc_id(world.get_owner_peer(hero), 10).
-@rpc("authority", "call_local")
-func hurt(damage: int) -> void:
-	health -= damage

@@ -71,3 +71,17 @@ func test_a_platform_that_syncs_to_physics_gets_there_with_its_collider():
 	assert_near(copy.position, Vector3(8, 0, 0), 0.001)
 	var ray := PhysicsRayQueryParameters3D.create(Vector3(8, 5, 0), Vector3(8, -5, 0))
 	assert_eq(copy.get_world_3d().direct_space_state.intersect_ray(ray).get("collider"), copy)
+
+
+func test_a_body_inside_another_gets_there_with_its_collider():
+	var scene := replicated(solid(build(RigidBody3D.new(), {freeze = true})))
+	var outer := world.spawn(scene)
+	var inner := world.spawn(scene, 1, Vector3(4, 0, 0), outer)
+	var copy := await arrival(client, inner)
+	inner.position.x = 8
+	for tick in 60:
+		outer.position.y += 0.001
+		await ticks(1)
+	assert_near(copy.position, Vector3(8, 0, 0), 0.01)
+	var ray := PhysicsRayQueryParameters3D.create(Vector3(8, 5, 0), Vector3(8, -5, 0))
+	assert_eq(copy.get_world_3d().direct_space_state.intersect_ray(ray).get("collider"), copy)

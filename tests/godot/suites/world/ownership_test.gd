@@ -153,8 +153,11 @@ func test_an_object_that_a_client_simulates_stays_put_when_it_is_reparented():
 	var ship := world.spawn(replicated(Node3D.new()), 1, Vector3(100, 0, 0))
 	var thing := world.spawn(replicated(Thing.new(), BY_OWNER), id_of(client), Vector3(101, 0, 0))
 	var copy := await arrival(client, thing)
+	var onlookers := await arrival(await join(TYPICAL), thing)
 	thing.reparent(ship)
-	await seconds(2)
+	for i in 120:
+		await frames(1)
+		assert_near(onlookers.global_position, Vector3(101, 0, 0), 0.001)
 	assert_eq(copy.get_parent(), copy_of(client, ship))
 	for node in [thing, copy]:
 		assert_near(node.global_position, Vector3(101, 0, 0), 0.001)

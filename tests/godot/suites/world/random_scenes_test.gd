@@ -1,5 +1,5 @@
 extends WorldTestCase
-## Random games under loss, with late joiners and a radius: each client ends with the server's scene.
+## Random games under loss, with late joiners and a radius: each client ends as the server does.
 
 const RandomGame := preload("support/random_game.gd")
 const FIXED_FPS := 60

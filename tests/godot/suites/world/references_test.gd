@@ -107,3 +107,14 @@ func test_others_see_an_input_only_if_it_is_visible_to_them():
 		await seconds(1.5)
 		assert_eq(thing.get_node("Stick").tilt, 0.5)
 		assert_eq(copy_of(watching, thing).get_node("Stick").tilt, 0.5 if is_visible else 0.0)
+
+
+func test_others_see_only_so_many_inputs():
+	expect_error("only its first 16 inputs")
+	var sticks := range(17).map(func(_i): return build(Stick.new(), {visible_to_others = true}))
+	var thing := world.spawn(replicated(Node3D.new(), {}, sticks))
+	var copy := await arrival(client, thing)
+	for stick in thing.get_children().slice(1):
+		stick.held = 0.5
+	await seconds(1)
+	assert_eq(copy.get_children().slice(-2).map(func(it): return it.tilt), [0.5, 0.0])

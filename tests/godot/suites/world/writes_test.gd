@@ -7,6 +7,18 @@ const BY_OWNER := {state_authority = TandemReplica.AUTHORITY_OWNER, properties =
 var client: Node
 
 
+class Fighter:
+	extends Node
+
+	var health := 100
+	var seen := []
+
+	@rpc("any_peer", "call_local")
+	func hurt() -> void:
+		health -= 10
+		seen.append(health)
+
+
 func before_each():
 	super()
 	client = await join(TYPICAL)
@@ -72,3 +84,19 @@ func test_an_interpolated_integer_announces_its_change():
 	thing.health = 99
 	await seconds(1)
 	assert_eq([copy.health, changes], [99, [["health", 100]]])
+
+
+func test_a_call_that_changes_a_listed_property_everywhere_changes_it_once():
+	var steady := [await join({latency_ms = 100.0}), await join()]
+	for authority in [TandemReplica.AUTHORITY_SERVER, TandemReplica.AUTHORITY_OWNER]:
+		var settings := {state_authority = authority, properties = ["health"]}
+		var fighter := world.spawn(replicated(Fighter.new(), settings), id_of(steady[0]))
+		await seconds(1)
+		fighter.hurt.rpc()
+		await seconds(1)
+		fighter.health = 50
+		fighter.hurt.rpc()
+		fighter.hurt.rpc()
+		await seconds(3)
+		for node in [fighter] + steady.map(copy_of.bind(fighter)):
+			assert_eq([node.seen, node.health], [[90, 40, 30], 30])

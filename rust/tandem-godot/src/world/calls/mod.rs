@@ -171,13 +171,14 @@ impl World {
         // A despawned node may go on calling until it is freed.
         if entity.phase.get() == Phase::Live && target != me.0 {
             if self.is_authority() {
-                self.send_to_clients(&call, config.mode, |peer| includes(target, peer));
+                let runs_here = config.call_local && includes(target, me);
+                self.send_to_clients(&call, config.mode, runs_here, |peer| includes(target, peer));
             } else {
                 self.client(|client| client.call(Call { peer: target, ..call }, config.mode));
                 self.send();
             }
         }
-        if config.call_local && includes(target, me) {
+        if config.call_local && includes(target, me) && node.is_instance_valid() {
             self.link.as_sender(me, || node.callv(method, args));
         }
         Error::OK
@@ -214,11 +215,17 @@ impl World {
         &self,
         call: &Call,
         mode: CallMode,
+        runs_here: bool,
         mut wanted: impl FnMut(PeerId) -> bool,
     ) {
+        let object = call.object.filter(|_| runs_here && mode == CallMode::Reliable);
+        let fresh = object.and_then(|id| self.values_before_call(&*self.entity_of(id)?));
         self.server(|server| {
             let clients: Vec<_> = server.clients().filter(|&peer| wanted(peer)).collect();
-            clients.into_iter().for_each(|peer| server.call(peer, call, mode));
+            clients.into_iter().for_each(|peer| match &fresh {
+                Some(fresh) => server.call_before_running(peer, call, fresh),
+                None => server.call(peer, call, mode),
+            });
         });
         self.send();
     }
@@ -279,11 +286,14 @@ impl World {
         };
         let target = call.peer;
         if self.link.inner().is_server_relay_enabled() && target != PeerId::SERVER.0 {
-            self.send_to_clients(&Call { peer: from.0, ..call }, mode, |peer| {
-                peer != from && includes(target, peer)
-            });
+            self.send_to_clients(
+                &Call { peer: from.0, ..call },
+                mode,
+                includes(target, PeerId::SERVER),
+                |peer| peer != from && includes(target, peer),
+            );
         }
-        if includes(target, PeerId::SERVER) {
+        if includes(target, PeerId::SERVER) && node.is_instance_valid() {
             self.link.as_sender(from, || node.callv(&method, &args));
         }
     }

@@ -90,7 +90,8 @@ impl World {
         };
         if self.is_authority() {
             self.publish();
-            call.object.inspect(|_| self.send_to_clients(&call, CallMode::Reliable, |_| true));
+            call.object
+                .inspect(|_| self.send_to_clients(&call, CallMode::Reliable, false, |_| true));
         } else if entity.binding().is_some_and(|binding| binding.layout.owner_authority) {
             return self.complain(node, "events come from the server's tick, which an object with AUTHORITY_OWNER does not have. Use an RPC.");
         } else {
