@@ -4,8 +4,12 @@
 pub const PACKET_BYTES: usize = 1150;
 /// A larger update of one object is sent reliably, where it can span datagrams.
 pub const UPDATE_BYTES: usize = 400;
-/// One property, or the arguments of one call.
+/// One property. An unreliable call with more arguments than this is sent reliably.
 pub const VALUE_BYTES: usize = 1 << 20;
+/// The arguments of one call: what a packet holds, less the headers.
+pub const CALL_BYTES: usize = 16_383 << 10;
+/// The elements of all arrays and dictionaries in one value: as many as Godot fits in a packet.
+pub const VALUE_ELEMENTS: usize = 1 << 22;
 /// How deep arrays and dictionaries nest in a value.
 pub const VALUE_DEPTH: usize = 32;
 /// The properties that one replica lists, and those that its stock synchronizers send with a spawn.
@@ -26,15 +30,23 @@ pub const FRAME_BYTES: usize = 1000;
 pub const CALLS_PER_SECOND: f32 = 1000.0;
 /// Bytes that those, and its owner states, may hold a second.
 pub const CALL_BYTES_PER_SECOND: f32 = (2 << 20) as f32;
-/// Reliable messages that may wait for one client's rate limit, or for it to load.
+/// What one client's calls may take up while they wait for another, before it must wait itself.
+pub const RELAYED_BYTES: usize = 1 << 20;
+/// How long a client that takes nothing may keep another waiting so.
+pub const STUCK_SECONDS: f32 = 60.0;
+/// Reliable messages that may wait for one client's rate limit. The bytes also bound the server's
+/// own calls to a client that is loading.
 pub const QUEUED_MESSAGES: usize = 8192;
 pub const QUEUED_BYTES: usize = 8 << 20;
 /// Reliable bytes that a client may leave unconfirmed before it is dropped.
 pub const UNCONFIRMED_BYTES: usize = 32 << 20;
 /// With reliable replication, how far a client may fall behind before it is dropped.
 pub const RELIABLE_LAG_SECONDS: f32 = 30.0;
-/// A client whose acknowledgements are this far behind gets no updates until it has caught up.
+/// A client whose acknowledgements are this much later than usual gets no updates until it has
+/// caught up.
 pub const LAG_SECONDS: f32 = 2.0;
+/// The longest round trip after which an acknowledgement counts.
+pub const ROUND_TRIP_SECONDS: f32 = 10.0;
 /// How long a lost input is replaced by the last one.
 pub const INPUT_REPEAT_SECONDS: f32 = 0.25;
 /// How far past its last known state an object is drawn.

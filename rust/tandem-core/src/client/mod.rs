@@ -176,6 +176,11 @@ impl Client {
         }
     }
 
+    /// The game has left out this many physics steps, because its frames take too long.
+    pub fn skip_steps(&mut self, count: u32) {
+        self.step += count;
+    }
+
     pub fn set_input(&mut self, tick: Tick, frame: Frame) {
         if let Some(timing) = &self.timing {
             self.inputs.push(tick, frame, timing);
@@ -227,7 +232,7 @@ impl Client {
     }
 
     pub fn call(&mut self, call: Call, mode: CallMode) {
-        if mode == CallMode::Reliable {
+        if call.goes_reliably(mode) {
             self.send(&Up::Call(call));
         } else {
             self.outbox.serialize(

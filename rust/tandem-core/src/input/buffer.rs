@@ -40,6 +40,9 @@ pub struct InputBuffer {
     /// The ticks that a frame has come for, each with the newest snapshot packet that it knew.
     seen: BTreeMap<Tick, u32>,
     current: Option<Frame>,
+    /// The newest tick that a frame was used for, and a newer frame that came too late for its own.
+    used: Tick,
+    overdue: Option<Frame>,
     /// For how many ticks `current` has been repeated.
     repeats: u32,
     pub stats: InputStats,
@@ -64,6 +67,10 @@ impl InputBuffer {
         self.stats.received += 1;
         if tick <= now {
             self.stats.late += 1;
+            if tick > self.used && !frame.press {
+                (self.used, self.overdue) = (tick, Some(frame));
+                return;
+            }
         } else if !self.waiting.get(&tick).is_some_and(|(earlier, _)| earlier.press) {
             self.waiting.insert(tick, (frame, now));
             return;
@@ -84,6 +91,11 @@ impl InputBuffer {
             frame
         });
         let on_time = frame.is_some();
+        if on_time {
+            self.used = tick;
+        }
+        // It is a better guess than the last, and all that a client with slow frames may send.
+        frame = frame.or(self.overdue.take());
         // A late press takes over a tick whole, so that its aim and its view stay together.
         if !frame.as_ref().is_some_and(|frame| frame.press) {
             frame = self.late_presses.pop_first().map(|(_, press)| press).or(frame);

@@ -1,12 +1,17 @@
 //! Remote calls to clients: after the object's spawn, and only where it is relevant.
 
-use super::Server;
 use super::interest::Filter;
 use super::viewer::Stage;
+use super::{SLOW_TO_LOAD, Server};
 use crate::state::Value;
 use crate::wire::messages::{Down, Moment};
 use crate::wire::{Call, CallMode, Callee, Topic};
 use crate::{PeerId, limits};
+
+/// About what a call takes up while it waits.
+fn size_of(call: &Call) -> usize {
+    64 + call.name.len() + call.arguments.len()
+}
 
 impl Server {
     /// Sends a call to one client. A reliable one waits for a client that is not ready for it.
@@ -28,7 +33,7 @@ impl Server {
         mode: CallMode,
         fresh: Option<&[(usize, Value)]>,
     ) {
-        let tick = self.moment();
+        let (tick, is_relayed) = (self.moment(), call.peer != PeerId::SERVER.0);
         let Some(viewer) = self.viewers.get_mut(&to) else {
             return;
         };
@@ -39,16 +44,16 @@ impl Server {
             Some(Some(object)) => viewer.stage == Stage::Loaded || viewer.has(object.id.index),
         };
         if !ready {
-            let size = call.name.len() + call.arguments.len();
-            let worth_holding =
-                mode == CallMode::Reliable && !matches!(call.callee, Callee::Event(_));
-            let fits = viewer.held_calls.len() < limits::QUEUED_MESSAGES
-                && viewer.held_bytes + size <= limits::QUEUED_BYTES;
-            if worth_holding && fits {
-                viewer.held_calls.push_back(call.clone());
-                viewer.held_bytes += size;
-            } else if worth_holding && viewer.stage == Stage::Loading {
-                self.expel(to, "Your game took too long to load the scene.");
+            if mode != CallMode::Reliable || matches!(call.callee, Callee::Event(_)) {
+                return;
+            } else if is_relayed && viewer.stage == Stage::Loading {
+                viewer.relays.hold(PeerId(call.peer), size_of(call));
+                viewer.held_calls.push_back((call.clone(), true));
+            } else if viewer.held_bytes < limits::QUEUED_BYTES {
+                viewer.held_bytes += size_of(call);
+                viewer.held_calls.push_back((call.clone(), false));
+            } else if viewer.stage == Stage::Loading {
+                self.expel(to, SLOW_TO_LOAD);
             }
             return;
         }
@@ -60,7 +65,7 @@ impl Server {
             if !viewer.has(object.id.index) {
                 viewer.enter_family(object, &filter, self.captured, &mut self.outbox);
             }
-            if self.config.bandwidth_limit > 0 {
+            if viewer.limit > 0.0 {
                 viewer.open.called.extend(viewer.slot_of(object.id.index));
             }
         }
@@ -81,10 +86,13 @@ impl Server {
                 entry.needs > viewer.confirmed && entry.since == self.captured
             })
         };
-        if mode == CallMode::Reliable
+        if call.goes_reliably(mode)
             || (mode == CallMode::Unreliable && object.flatten().is_some_and(unconfirmed))
         {
             viewer.event(&Down::Call(call.clone()), self.tick, &mut self.outbox);
+            if is_relayed {
+                viewer.relays.note_sent(viewer.controls, PeerId(call.peer), size_of(call));
+            }
         } else {
             let moment = Moment { tick, controls: viewer.controls };
             let message = viewer.call_order.wrap(call.clone(), mode, Some(moment));
@@ -92,7 +100,9 @@ impl Server {
             // On its owner the call is not to wait for a snapshot.
             viewer.open.reliable |= self.timing.interval > 1
                 && object.flatten().is_some_and(|object| self.objects.owner_of(object) == to);
-            viewer.credit -= self.outbox.serialize(to, Topic::Transient, &message) as f32;
+            let size = self.outbox.serialize(to, Topic::Transient, &message);
+            viewer.unnumbered += size;
+            viewer.credit -= size as f32;
         }
         viewer.call_debt += credit - std::mem::replace(&mut viewer.credit, credit);
     }
@@ -102,7 +112,11 @@ impl Server {
             return;
         };
         viewer.held_bytes = 0;
-        for call in std::mem::take(&mut viewer.held_calls) {
+        let held = std::mem::take(&mut viewer.held_calls);
+        for (call, _) in held.iter().filter(|(_, is_relayed)| *is_relayed) {
+            viewer.relays.release(PeerId(call.peer), size_of(call));
+        }
+        for (call, _) in held {
             self.call(peer, &call, CallMode::Reliable);
         }
     }

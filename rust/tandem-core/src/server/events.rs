@@ -46,14 +46,18 @@ impl Server {
 
     pub(super) fn end_events(&mut self) {
         let has_events = std::mem::take(&mut self.has_events);
-        let is_limited = self.config.bandwidth_limit > 0 && !self.config.reliable;
         let (now, oldest) = (self.captured, self.captured.saturating_sub(self.timing.history()));
         for viewer in self.viewers.values_mut().filter(|viewer| viewer.stage >= Stage::Loading) {
             while viewer.keyframes.pop_front_if(|(tick, _)| *tick < oldest).is_some() {}
             if !viewer.open.reliable && !viewer.open.unreliable {
                 continue;
             }
-            let room = if is_limited { viewer.credit / 2.0 } else { f32::INFINITY };
+            let room = match viewer.limit {
+                0.0 => f32::INFINITY,
+                limit if limit == self.config.bandwidth_limit as f32 => viewer.credit / 2.0,
+                // The link's own limit can be overdrawn for a moment.
+                limit => viewer.credit + limit / 20.0,
+            };
             if has_events && !viewer.send_keyframes(&self.objects, now, room, &mut self.outbox) {
                 self.has_events = true;
                 continue;

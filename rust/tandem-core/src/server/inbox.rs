@@ -27,7 +27,9 @@ pub(super) struct Inbox {
     lost: bool,
     press: Option<u16>,
     /// Ticks from a snapshot to its acknowledgement, as a slowly falling peak.
-    round_trip: f32,
+    pub round_trip: f32,
+    /// Too many of its calls wait for another client.
+    is_held_up: bool,
 }
 
 impl Inbox {
@@ -48,7 +50,7 @@ fn is_call(message: &Up) -> bool {
 
 fn check_call(call: &Call) -> Result<(), DecodeError> {
     let is_allowed = call.name.len() <= limits::NAME_BYTES
-        && call.arguments.len() <= limits::VALUE_BYTES
+        && call.arguments.len() <= limits::CALL_BYTES
         && !matches!(call.callee, Callee::Event(_));
     is_allowed.then_some(()).ok_or(DecodeError::Malformed("a client may not make this call"))
 }
@@ -69,13 +71,18 @@ impl Server {
             Topic::Tick => viewer.receive_reply(payload, self.tick, &self.timing),
             Topic::Control => {
                 let (message, inbox) = (parse(payload)?, &mut viewer.inbox);
-                if inbox.queue.is_empty() && inbox.pay(is_call(&message), payload.len()) {
+                if inbox.queue.is_empty()
+                    && !inbox.is_held_up
+                    && inbox.pay(is_call(&message), payload.len())
+                {
                     return self.receive_reliable(from, message);
                 }
+                // One call may be larger than the queue.
+                let largest = inbox.queue.front().map_or(0, |(_, size)| *size).max(payload.len());
                 inbox.queue.push_back((message, payload.len()));
                 inbox.queued_bytes += payload.len();
                 if inbox.queue.len() > limits::QUEUED_MESSAGES
-                    || inbox.queued_bytes > limits::QUEUED_BYTES
+                    || inbox.queued_bytes - largest > limits::QUEUED_BYTES
                 {
                     self.expel(from, "Your game sent more calls than the server allows.");
                 }
@@ -106,12 +113,21 @@ impl Server {
         }
     }
 
+    /// The number and the bytes of a client's reliable messages that wait for its rate.
+    pub fn waiting(&self, peer: PeerId) -> (usize, usize) {
+        self.viewers.get(&peer).map_or((0, 0), |it| (it.inbox.queue.len(), it.inbox.queued_bytes))
+    }
+
     pub(super) fn drain_inboxes(&mut self) {
+        let relays = self.viewers.values().filter(|viewer| viewer.relays.bytes > 0);
+        let held_up: Vec<_> = relays.flat_map(|viewer| viewer.relays.waiting_callers()).collect();
         let mut due = Vec::new();
         for (&peer, Viewer { inbox, .. }) in &mut self.viewers {
             inbox.now += Duration::from_secs(1) / self.timing.rate;
-            while let Some((is_call, size)) =
-                inbox.queue.front().map(|(message, size)| (is_call(message), *size))
+            inbox.is_held_up = held_up.contains(&peer);
+            while !inbox.is_held_up
+                && let Some((is_call, size)) =
+                    inbox.queue.front().map(|(message, size)| (is_call(message), *size))
                 && inbox.pay(is_call, size)
             {
                 inbox.queued_bytes -= size;
@@ -195,7 +211,7 @@ impl Viewer {
         reader.finish()?;
 
         self.confirm(reply.controls);
-        self.receive_acks(&reply, now);
+        self.receive_acks(&reply, now, timing);
 
         let inbox = &mut self.inbox;
         inbox.lost |= reply.serial != (inbox.serial + 1) % 16;
@@ -221,7 +237,7 @@ impl Viewer {
         Ok(())
     }
 
-    fn receive_acks(&mut self, reply: &Reply, now: Tick) {
+    fn receive_acks(&mut self, reply: &Reply, now: Tick, timing: &Timing) {
         let Some(first) = self.sent.front().map(|sent| sent.number) else {
             return;
         };
@@ -231,6 +247,7 @@ impl Viewer {
         };
         // With reliable replication, a packet counts as acknowledged from the start.
         let is_news = !sent.acked || sent.tick > self.heard;
+        let newer = Some(sent.tick).filter(|&tick| tick > self.heard);
         self.heard = self.heard.max(sent.tick);
         if is_news || self.inbox.round_trip == 0.0 {
             self.inbox.round_trip =
@@ -245,5 +262,6 @@ impl Viewer {
             end = start;
         }
         had.into_iter().rev().flatten().for_each(|position| self.acknowledge(position));
+        newer.inspect(|&sent| self.congestion.observe(sent, now, timing));
     }
 }

@@ -49,8 +49,21 @@ impl Visibility {
         self.exceptions.contains(&peer) == self.hidden_by_default
     }
 
-    pub fn forget(&mut self, peer: PeerId) {
+    fn forget(&mut self, peer: PeerId) {
         self.exceptions.retain(|&other| other != peer);
+    }
+
+    /// The same for each pair of a former id and the present one.
+    pub fn follow(&mut self, former_ids: &AHashMap<PeerId, PeerId>) {
+        former_ids.iter().for_each(|(&old, &new)| self.pass_on(old, Some(new)));
+    }
+
+    /// What was set for `old` counts for `new` instead, or for nobody.
+    pub fn pass_on(&mut self, old: PeerId, new: Option<PeerId>) {
+        if self.exceptions.contains(&old) {
+            self.exceptions.retain(|&other| other != old && Some(other) != new);
+            self.exceptions.extend(new);
+        }
     }
 }
 
@@ -58,6 +71,8 @@ impl Visibility {
 pub(super) struct Choice {
     pawn: Option<NetId>,
     focus: Focus,
+    /// Of a player who is away.
+    pub last_center: Option<Vec3>,
 }
 
 /// One client's rules of relevance, as they stand now.
@@ -174,6 +189,18 @@ impl Server {
         self.viewers.get(&peer)?.last_center.get()
     }
 
+    /// The player who was `old` is back as `new`, or is gone for good.
+    pub fn pass_on_view(&mut self, old: PeerId, new: Option<PeerId>) {
+        self.objects.iter_mut().for_each(|object| object.visibility.pass_on(old, new));
+        let choice = self.foci.remove(&old);
+        if let Some(new) = new {
+            let center = choice.as_ref().and_then(|choice| choice.last_center);
+            self.viewers.get(&new).inspect(|viewer| viewer.last_center.set(center));
+            self.foci.extend(choice.map(|choice| (new, choice)));
+            self.refocus(new);
+        }
+    }
+
     /// `None` goes back to the first object that the peer owns.
     pub fn set_pawn(&mut self, peer: PeerId, pawn: Option<NetId>) {
         self.foci.entry(peer).or_default().pawn = pawn;
@@ -281,7 +308,6 @@ impl Server {
 
     /// Sends the spawns and despawns that are due, as far as each client's link has room.
     pub fn publish(&mut self) {
-        let limited = self.config.bandwidth_limit > 0 && !self.config.reliable;
         let (mut order, mut entered) = (Vec::new(), Vec::new());
         (self.has_backlog, self.has_new_objects) = (false, false);
         for viewer in self.viewers.values_mut().filter(|viewer| viewer.stage >= Stage::Loading) {
@@ -308,7 +334,7 @@ impl Server {
                     viewer.leave(object, &self.objects, self.tick, &mut self.outbox);
                 } else if wanted && !had && viewer.stage == Stage::Loaded {
                     if viewer.unconfirmed_bytes > SPAWN_WINDOW
-                        || (limited && viewer.credit <= floor)
+                        || (viewer.limit > 0.0 && viewer.credit <= floor)
                     {
                         viewer.doubtful.insert(object.id.index as usize);
                     } else {

@@ -9,6 +9,7 @@ mod audience;
 mod calls;
 mod capture;
 mod columns;
+mod congestion;
 mod encoder;
 mod events;
 mod grid;
@@ -17,6 +18,7 @@ mod interest;
 mod lifecycle;
 mod objects;
 mod ownership;
+mod relays;
 mod seen;
 mod snapshot;
 mod viewer;
@@ -41,6 +43,9 @@ use encoder::Encoder;
 use grid::Grid;
 use objects::Objects;
 use viewer::{Stage, Viewer};
+
+const SLOW_LINK: &str = "Your connection could not keep up with the game.";
+const SLOW_TO_LOAD: &str = "Your game took too long to load the scene.";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Config {
@@ -229,12 +234,13 @@ impl Server {
         }
     }
 
-    /// Its objects stay its own until the caller says otherwise.
+    /// Its objects stay its own until the caller says otherwise, and its view and what is hidden
+    /// from it stay until [`Server::pass_on_view`].
     pub fn remove_client(&mut self, peer: PeerId) {
-        self.viewers.remove(&peer);
-        self.foci.remove(&peer);
+        if let Some(center) = self.viewers.remove(&peer).and_then(|it| it.last_center.get()) {
+            self.foci.entry(peer).or_default().last_center = Some(center);
+        }
         for object in self.objects.iter_mut() {
-            object.visibility.forget(peer);
             object.audience.retain(|&other| other != peer);
         }
     }
@@ -255,6 +261,7 @@ impl Server {
     /// `keep` picks the removed nodes that were not part of it.
     pub fn change_scene(&mut self, path: String, keep: impl Fn(&Place) -> bool) {
         self.removed.retain(|(place, _)| keep(place));
+        self.foci.values_mut().for_each(|choice| choice.last_center = None);
         self.epoch += 1;
         (self.scene, self.has_left_scene) = (Some(path), false);
         let message = Down::Scene { epoch: self.epoch, path: self.scene.clone() };
@@ -279,11 +286,11 @@ impl Server {
         for viewer in self.viewers.values_mut() {
             viewer.inputs.advance(self.tick, &self.timing);
             if viewer.is_hopelessly_behind(self.tick, self.config.reliable, &self.timing) {
-                expelled.push(viewer.peer);
+                expelled.push((viewer.peer, viewer.stage));
             }
         }
-        for peer in expelled {
-            self.expel(peer, "Your connection could not keep up with the game.");
+        for (peer, stage) in expelled {
+            self.expel(peer, if stage == Stage::Loading { SLOW_TO_LOAD } else { SLOW_LINK });
         }
         self.drain_inboxes();
         self.release_reports();
@@ -311,9 +318,10 @@ impl Server {
 }
 
 impl Viewer {
-    fn is_hopelessly_behind(&self, now: Tick, reliable: bool, timing: &Timing) -> bool {
+    fn is_hopelessly_behind(&mut self, now: Tick, reliable: bool, timing: &Timing) -> bool {
         let lag = self.unconfirmed.front().map_or(0, |&(sent, _)| now - sent);
-        self.unconfirmed_bytes > limits::UNCONFIRMED_BYTES
+        self.unconfirmed_bytes > limits::UNCONFIRMED_BYTES + self.relays.bytes
+            || self.relays.ticks_stuck(now) > timing.ticks(limits::STUCK_SECONDS)
             || (reliable && lag > timing.ticks(limits::RELIABLE_LAG_SECONDS))
     }
 }

@@ -8,9 +8,11 @@ use glam::Vec3;
 use prefetch_index::prefetch_index;
 
 use super::acks::{Acks, SlotSet};
+use super::congestion::Congestion;
 use super::events::OpenEvents;
 use super::inbox::Inbox;
 use super::objects::{Object, Objects};
+use super::relays::Relays;
 use crate::input::InputBuffer;
 use crate::wire::messages::{Down, Spawn};
 use crate::wire::{Call, CallOrder, Outbox, Place, Presence, Topic};
@@ -54,6 +56,8 @@ pub(super) struct Sent {
     /// Some objects that had changed were left out of this tick.
     pub partial: bool,
     pub slots: SlotSet,
+    /// Its size, and that of all else that was sent since the last.
+    pub bytes: u32,
 }
 
 pub(super) struct Viewer {
@@ -88,7 +92,12 @@ pub(super) struct Viewer {
     /// The ticks of the newest snapshot that it has acknowledged, and of the newest that it was sent.
     pub heard: Tick,
     pub spoke: Tick,
-    /// Bytes that the bandwidth limit still allows.
+    pub congestion: Congestion,
+    /// Bytes a second: the lower of the game's limit and the link's, or 0 for neither.
+    pub limit: f32,
+    /// Bytes that were sent since the last snapshot packet.
+    pub unnumbered: usize,
+    /// Bytes that the limit still allows.
     pub credit: f32,
     /// Bytes of calls that have not been taken from `credit` yet.
     pub call_debt: f32,
@@ -109,8 +118,11 @@ pub(super) struct Viewer {
     pub mentioned: Vec<NetId>,
     /// Objects that it has lost while in their audience.
     pub lost: Vec<NetId>,
-    pub held_calls: VecDeque<Call>,
+    /// Each with whether it counts among the relays.
+    pub held_calls: VecDeque<(Call, bool)>,
+    /// Of those that do not count among the relays.
     pub held_bytes: usize,
+    pub relays: Relays,
     pub call_order: CallOrder,
     pub inputs: InputBuffer,
     pub inbox: Inbox,
@@ -140,6 +152,9 @@ impl Viewer {
             packets: 0,
             heard: now,
             spoke: 0,
+            congestion: Congestion::default(),
+            limit: 0.0,
+            unnumbered: 0,
             credit: 0.0,
             call_debt: 0.0,
             held_back: [0.0; 2],
@@ -153,6 +168,7 @@ impl Viewer {
             lost: Vec::new(),
             held_calls: VecDeque::new(),
             held_bytes: 0,
+            relays: Relays::default(),
             call_order: CallOrder::default(),
             inputs: InputBuffer::default(),
             inbox: Inbox::default(),
@@ -191,6 +207,7 @@ impl Viewer {
         self.controls += 1;
         self.unconfirmed.push_back((now, size));
         self.unconfirmed_bytes += size;
+        self.unnumbered += size;
         self.credit -= size as f32;
     }
 
@@ -212,12 +229,14 @@ impl Viewer {
             self.confirmed += 1;
             self.unconfirmed_bytes -= self.unconfirmed.pop_front().map_or(0, |(_, size)| size);
         }
+        self.relays.confirm(self.confirmed);
     }
 
     pub fn acknowledge(&mut self, position: usize) {
         let packet = &mut self.sent[position];
         if !std::mem::replace(&mut packet.acked, true) {
             self.acks.acknowledge(packet.tick, &packet.slots);
+            self.congestion.note_delivered(packet.bytes);
         }
     }
 

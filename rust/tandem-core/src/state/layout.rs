@@ -128,6 +128,8 @@ pub struct Layout {
     pub interpolated: bool,
     /// Whether the owner simulates it and reports its state.
     pub owner_authority: bool,
+    /// For each of its input nodes, a digest of the variables. A client's must be the same.
+    pub inputs: Vec<u32>,
 }
 
 impl Layout {

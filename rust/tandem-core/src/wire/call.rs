@@ -16,6 +16,13 @@ pub struct Call {
     pub peer: i32,
 }
 
+impl Call {
+    /// One that spans a thousand datagrams would hardly ever arrive otherwise.
+    pub(crate) fn goes_reliably(&self, mode: CallMode) -> bool {
+        mode == CallMode::Reliable || self.arguments.len() > crate::limits::VALUE_BYTES
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Callee {
     Method,

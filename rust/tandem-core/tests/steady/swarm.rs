@@ -54,7 +54,7 @@ fn layout() -> Layout {
             blended: false,
         }],
         interpolated: true,
-        owner_authority: false,
+        ..Layout::default()
     }
 }
 

@@ -69,8 +69,8 @@ fn an_object_is_drawn_only_so_far_past_its_last_state() {
 }
 
 #[test]
-fn calls_wait_for_a_loading_client_up_to_a_number_and_a_size() {
-    for (count, size) in [(limits::QUEUED_MESSAGES, 1), (16, limits::QUEUED_BYTES / 16)] {
+fn calls_wait_for_a_loading_client_up_to_a_size() {
+    for (count, size) in [(limits::QUEUED_BYTES / 128, 64), (16, limits::QUEUED_BYTES / 16 - 64)] {
         let mut game = Scenario::new(2, Config::default());
         let object = Some(game.spawn([0; 3], PeerId::SERVER, None));
         let guest = game.join(Link::CLEAN);

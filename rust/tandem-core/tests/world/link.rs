@@ -23,6 +23,12 @@ pub struct Wire {
     in_flight: Vec<(f64, Topic, Vec<u8>)>,
     last_reliable: f64,
     stall: f64,
+    /// The bytes a second and the queue of a bottleneck, and when it will have emptied.
+    pub bottleneck: Option<(f64, f64)>,
+    busy_until: f64,
+    /// The bytes that got through it, and the longest wait in it, in ticks.
+    pub carried: usize,
+    pub longest_wait: f64,
     pub bytes: usize,
     pub largest_unreliable: usize,
 }
@@ -31,6 +37,17 @@ impl Wire {
     /// Times are in ticks.
     pub fn send(&mut self, message: &Outgoing, now: f64, link: &Link, random: &mut fastrand::Rng) {
         let ticks = |ms: f64| ms * f64::from(RATE) / 1000.0;
+        let mut now = now;
+        if let Some((rate, queue)) = self.bottleneck {
+            let (wait, rate) = ((self.busy_until - now).max(0.0), rate / f64::from(RATE));
+            if wait * rate > queue && message.delivery() != Delivery::Reliable {
+                return;
+            }
+            self.longest_wait = self.longest_wait.max(wait);
+            self.carried += message.payload.len();
+            self.busy_until = now + wait + message.payload.len() as f64 / rate;
+            now = self.busy_until;
+        }
         let trip = |random: &mut fastrand::Rng| {
             now + ticks(link.rtt_ms / 2.0 + link.jitter_ms * random.f64())
         };

@@ -6,6 +6,7 @@ mod hostile;
 mod inputs;
 mod limits;
 mod link;
+mod links;
 mod rewind;
 mod scenario;
 mod timeline;

@@ -94,7 +94,7 @@ pub fn layout() -> Layout {
         }],
         values: vec![value("public", Scope::Everyone), value("secret", Scope::Owner)],
         interpolated: true,
-        owner_authority: false,
+        ..Layout::default()
     }
 }
 

@@ -51,7 +51,7 @@ fn kind(scene: &str) -> Kind {
     let (interpolated, owner_authority) = (!scene.is_empty(), scene == "cart");
     Kind {
         scene: scene.into(),
-        layout: Layout { lane_fields, values, interpolated, owner_authority },
+        layout: Layout { lane_fields, values, interpolated, owner_authority, inputs: vec![7] },
     }
 }
 

@@ -203,5 +203,6 @@ fn the_limits_that_both_sides_know_are_those_of_version_2() {
     use limits::{FIELDS, FRAME_BYTES, INPUT_BYTES, KINDS, NAME_BYTES, VALUE_BYTES, VALUE_DEPTH};
     let known = [FIELDS, FRAME_BYTES, INPUT_BYTES, KINDS, NAME_BYTES, VALUE_BYTES, VALUE_DEPTH];
     assert_eq!(known, [524, 1000, 256, 1 << 16, 256, 1 << 20, 32]);
+    assert_eq!([limits::CALL_BYTES, limits::VALUE_ELEMENTS], [16_383 << 10, 1 << 22]);
     assert_eq!((wire::PROTOCOL_VERSION, Reply::MAX_RUNS), (2, 16));
 }

@@ -1,6 +1,7 @@
 //! What a value may hold beyond plain data, which depends on who sends it and in what.
 
 use godot::prelude::*;
+use tandem_core::limits::{VALUE_BYTES, VALUE_ELEMENTS};
 use tandem_core::wire::value::{Accept, read};
 use tandem_core::{NetId, PeerId};
 
@@ -19,21 +20,23 @@ pub struct Codec<'a> {
     pub nodes: Option<&'a dyn Nodes>,
     pub sender: PeerId,
     pub accept: Accept,
+    pub most_bytes: usize,
 }
 
 impl Codec<'_> {
-    const PLAIN: Self = Self { nodes: None, sender: PeerId::SERVER, accept: Accept::Data };
+    pub const PLAIN: Self =
+        Self { nodes: None, sender: PeerId::SERVER, accept: Accept::Data, most_bytes: VALUE_BYTES };
 
     /// Replaces the contents of `out`.
     #[inline]
     pub fn encode(&self, value: &Variant, out: &mut Vec<u8>) -> Result<(), EncodeError> {
         out.clear();
-        self.write(value, 0, out)
+        self.write(value, 0, out, &mut { VALUE_ELEMENTS })
     }
 
     /// Malformed bytes give `None`, and make the engine log nothing.
     pub fn decode(&self, bytes: &[u8]) -> Option<Variant> {
-        read(bytes, self.accept, self)
+        (bytes.len() <= self.most_bytes).then(|| read(bytes, self.accept, self))?
     }
 }
 

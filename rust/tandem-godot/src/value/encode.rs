@@ -3,7 +3,7 @@
 use godot::classes::Resource;
 use godot::meta::inspect::ElementType;
 use godot::prelude::*;
-use tandem_core::limits::{VALUE_BYTES, VALUE_DEPTH};
+use tandem_core::limits::{VALUE_DEPTH, VALUE_ELEMENTS};
 use tandem_core::wire::value::{
     Accept, Element, Leaf, NIL, OBJECT, Type, write_array, write_dictionary, write_leaf,
 };
@@ -26,8 +26,10 @@ pub enum EncodeError {
     NotForClients,
     #[error("it is nested more than {VALUE_DEPTH} deep, or holds itself")]
     TooDeep,
-    #[error("it is larger than {VALUE_BYTES} bytes")]
-    TooLarge,
+    #[error("it is larger than {0} bytes")]
+    TooLarge(usize),
+    #[error("it holds more than {VALUE_ELEMENTS} elements; use packed arrays")]
+    TooMany,
 }
 
 /// An [`Element`] that owns its names.
@@ -59,12 +61,12 @@ impl ElementNames {
     }
 }
 
-/// Asked before anything is copied, too: an array can hold one long string a great many times.
-fn fits(bytes: usize) -> Result<(), EncodeError> {
-    if bytes > VALUE_BYTES { Err(EncodeError::TooLarge) } else { Ok(()) }
-}
-
 impl Codec<'_> {
+    /// Asked before anything is copied, too: an array can hold one long string a great many times.
+    fn fits(&self, bytes: usize) -> Result<(), EncodeError> {
+        if bytes > self.most_bytes { Err(EncodeError::TooLarge(self.most_bytes)) } else { Ok(()) }
+    }
+
     fn write_object(&self, value: &Variant, out: &mut Vec<u8>) -> Result<(), EncodeError> {
         const UNSENDABLE: EncodeError = EncodeError::Unsendable(VariantType::OBJECT);
         let nodes = self.nodes.ok_or(UNSENDABLE)?;
@@ -92,12 +94,17 @@ impl Codec<'_> {
         named
     }
 
+    /// `room` is how many more elements the value may hold.
     pub(super) fn write(
         &self,
         value: &Variant,
         depth: usize,
         out: &mut Vec<u8>,
+        room: &mut usize,
     ) -> Result<(), EncodeError> {
+        let mut count = |elements| {
+            room.checked_sub(elements).map(|left| *room = left).ok_or(EncodeError::TooMany)
+        };
         let kind = value.get_type();
         let number = kind.ord() as Type;
         match kind {
@@ -107,12 +114,13 @@ impl Codec<'_> {
             VariantType::FLOAT => write_leaf(&Leaf::Float(value.to()), out),
             VariantType::STRING | VariantType::STRING_NAME | VariantType::NODE_PATH => {
                 let text = value.stringify();
-                fits(text.len())?;
+                self.fits(text.len())?;
                 write_leaf(&Leaf::Text(number, &text.to_string()), out);
             }
             VariantType::PACKED_STRING_ARRAY => {
                 let texts: PackedStringArray = value.to();
-                fits(texts.as_slice().iter().map(|text| 1 + text.len()).sum())?;
+                count(texts.len())?;
+                self.fits(texts.as_slice().iter().map(|text| 1 + text.len()).sum())?;
                 let texts: Vec<_> = texts.as_slice().iter().map(GString::to_string).collect();
                 write_leaf(&Leaf::Texts(texts.iter().map(String::as_str).collect()), out);
             }
@@ -121,11 +129,15 @@ impl Codec<'_> {
             }
             VariantType::ARRAY => {
                 let array: AnyArray = value.to();
+                count(array.len())?;
                 write_array(ElementNames::of(array.element_type()).element(), array.len(), out);
-                array.iter_shared().try_for_each(|element| self.write(&element, depth + 1, out))?;
+                array
+                    .iter_shared()
+                    .try_for_each(|element| self.write(&element, depth + 1, out, room))?;
             }
             VariantType::DICTIONARY => {
                 let dictionary: AnyDictionary = value.to();
+                count(dictionary.len())?;
                 let kinds = [dictionary.key_element_type(), dictionary.value_element_type()];
                 let kinds = kinds.map(ElementNames::of);
                 write_dictionary(
@@ -135,8 +147,8 @@ impl Codec<'_> {
                 );
                 let (keys, values) = (dictionary.keys_array(), dictionary.values_array());
                 for (key, element) in keys.iter_shared().zip(values.iter_shared()) {
-                    self.write(&key, depth + 1, out)?;
-                    self.write(&element, depth + 1, out)?;
+                    self.write(&key, depth + 1, out, room)?;
+                    self.write(&element, depth + 1, out, room)?;
                 }
             }
             VariantType::OBJECT => self.write_object(value, out)?,
@@ -147,12 +159,12 @@ impl Codec<'_> {
                 {
                     let elements: PackedArray<T> = value.to();
                     let bytes = T::bytes_of(elements.as_slice());
-                    fits(bytes.len())?;
+                    self.fits(bytes.len())?;
                     write_leaf(&Leaf::Packed(number, bytes), out);
                 },
                 return Err(EncodeError::Unsendable(kind))
             ),
         }
-        fits(out.len())
+        self.fits(out.len())
     }
 }

@@ -22,6 +22,8 @@ impl World {
     pub fn welcome_back(&self, old: PeerId, new: PeerId) {
         self.absent.borrow_mut().remove(&old);
         self.forget_client(old);
+        self.server(|server| server.add_client(new));
+        self.pass_on_view(old, Some(new));
         let spawners = self.spawners.borrow().clone();
         for spawner in spawners.iter().filter(|spawner| spawner.is_instance_valid()) {
             TandemPlayerSpawner::rename_player(spawner, self, old, new);

@@ -13,10 +13,12 @@ use tandem_core::state::Pose;
 use super::binding::Binding;
 use super::property::Property;
 use super::slot::Slot;
+use super::spatial::Spatial;
 use super::{Entity, World};
 use crate::direct::prefetch;
 
 const ROUND_SECONDS: f32 = 1.6;
+/// It is also how often a turn is taken: few and large ones find less of their code out of the cache.
 const SECOND_LOOK_SECONDS: f32 = 0.2;
 /// A property that has not taken its value this often is reported, and left until its next one.
 const MOST_FAILURES: u8 = 2;
@@ -44,30 +46,36 @@ impl World {
         let Some(timing) = self.client(|client| client.timing()).flatten() else {
             return;
         };
+        let interval = timing.ticks(SECOND_LOOK_SECONDS);
         let (turn, suspects): (Vec<_>, Vec<_>) = {
             let (audit, registry) = (&mut *self.audit.borrow_mut(), self.registry.borrow());
             audit.steps += 1;
+            if !audit.steps.is_multiple_of(interval) {
+                return;
+            }
             let place = |progress: f32| (progress.min(1.0) * registry.dense.len() as f32) as usize;
             let start = place(audit.progress);
-            audit.progress += (timing.ticks(ROUND_SECONDS) as f32).recip();
+            audit.progress += interval as f32 / timing.ticks(ROUND_SECONDS) as f32;
             let turn = registry.dense[start..place(audit.progress)].iter().flatten();
             turn.clone().for_each(|entity| prefetch(Rc::as_ptr(entity), 2));
             let turn = turn.cloned().collect();
             if audit.progress >= 1.0 {
                 audit.progress = 0.0;
             }
-            let due = audit.steps.saturating_sub(timing.ticks(SECOND_LOOK_SECONDS));
+            let due = audit.steps.saturating_sub(interval);
             (
                 turn,
                 std::iter::from_fn(|| audit.suspects.pop_front_if(|(step, ..)| *step <= due))
                     .collect(),
             )
         };
-        for entity in &turn {
-            entity.binding.borrow().iter().for_each(|binding| prefetch(Rc::as_ptr(binding), 3));
-            prefetch(entity.node.obj_sys(), 4);
+        for few in turn.chunks(16) {
+            for entity in few {
+                entity.binding.borrow().iter().for_each(|binding| prefetch(Rc::as_ptr(binding), 5));
+                prefetch(entity.node.obj_sys(), 4);
+            }
+            few.iter().for_each(|entity| self.look_at(entity));
         }
-        turn.iter().for_each(|entity| self.look_at(entity));
         suspects.iter().for_each(|(_, entity, pose)| self.put_right(entity, *pose));
     }
 
@@ -83,8 +91,11 @@ impl World {
             return;
         };
         entity.takeover.renew(&entity.node);
-        let pose =
-            binding.pose.get().filter(|pose| self.pose_mismatch(entity, &binding, pose).is_some());
+        let local = entity.spatial().map(Spatial::local);
+        let is_as_before = local.is_some() && binding.verified.get() == local;
+        let is_wrong = |pose: &Pose| self.pose_mismatch(entity, &binding, pose).is_some();
+        let pose = binding.pose.get().filter(|pose| !is_as_before && is_wrong(pose));
+        binding.verified.set(local.filter(|_| pose.is_none()));
         let mut is_suspect = pose.is_some();
         for slot in binding.slots.iter().filter(|slot| self.is_changed(entity, &binding, slot)) {
             slot.is_suspect.set(true);

@@ -33,6 +33,8 @@ pub struct Binding {
     /// As last drawn, zoomed as in the lanes.
     pub pose: Cell<Option<Pose>>,
     pub extras: Cell<PoseExtras>,
+    /// The node's transform when it was last found to be that pose.
+    pub verified: Cell<Option<glam::Affine3A>>,
     pub slots: Vec<Rc<Slot>>,
     /// As last read, or last set.
     pub lanes: RefCell<Lanes>,
@@ -123,6 +125,7 @@ impl Binding {
             size: Cell::new(Vec3::ONE),
             pose: Cell::new(None),
             extras: Cell::default(),
+            verified: Cell::new(None),
             slots,
             inputs: RefCell::default(),
             undoes_client_writes: settings.undoes_client_writes,
@@ -342,6 +345,7 @@ impl Binding {
         else {
             return;
         };
+        self.verified.set(None);
         let (extras, is_new) = (self.extras.get(), self.has_new_extras.take());
         let (mut pose, mut rescales) = (extras.zoom_out(pose), self.parts.scale);
         if is_new && placement.is_top_level() != extras.top_level {

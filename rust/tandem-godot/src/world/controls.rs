@@ -23,6 +23,7 @@ pub struct Controls {
     presses: RefCell<VecDeque<Vec<u8>>>,
     shows_press: Cell<bool>,
     variables: OnceCell<Vec<Variable>>,
+    digest: OnceCell<u32>,
     /// Another instance of the script, which is given to `_tandem_tick`.
     copy: OnceCell<Option<Gd<Node>>>,
     /// The values and the view of the first frame with a press since the last tick.
@@ -52,6 +53,7 @@ impl Controls {
             presses: RefCell::default(),
             shows_press: Cell::new(false),
             variables: OnceCell::new(),
+            digest: OnceCell::new(),
             copy: OnceCell::new(),
             latch: RefCell::default(),
             showing: Cell::new(false),
@@ -79,6 +81,14 @@ impl Controls {
     /// The mistakes in a node's set-up, for the editor.
     pub fn check(node: &Gd<TandemInput>) -> Vec<String> {
         variables_of(node, node.get_script(), &node.clone().upcast()).1
+    }
+
+    /// Equal on two peers if they pack and unpack alike. It must be prepared.
+    pub fn digest(&self) -> u32 {
+        *self.digest.get_or_init(|| {
+            let shapes = self.variables.get().into_iter().flatten().map(Variable::shape);
+            GString::from(&shapes.collect::<String>()).hash_u32()
+        })
     }
 
     fn variables(&self) -> impl Iterator<Item = &Variable> {

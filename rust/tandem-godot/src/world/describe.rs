@@ -3,7 +3,6 @@
 use godot::classes::Engine;
 use godot::prelude::*;
 use tandem_core::state::{Coding, Field, LaneField, Layout, Range, Scope, Source};
-use tandem_core::wire::value::Accept;
 use tandem_core::{NetId, PeerId, limits};
 
 use super::placement::Placement;
@@ -254,10 +253,12 @@ impl Nodes for NoWorld {
 /// The current value of a listed property, or why it cannot be replicated.
 pub fn sendable_value(node: &Gd<Node>, name: &str) -> Result<Variant, String> {
     let value = Property::resolve(node, name)?.get().unwrap_or_default();
-    let codec = Codec { nodes: Some(&NoWorld), sender: PeerId::SERVER, accept: Accept::Data };
+    let codec = Codec { nodes: Some(&NoWorld), ..Codec::PLAIN };
     match codec.encode(&value, &mut Vec::new()) {
         // It may shrink again, and is reported while it does not.
-        Ok(()) | Err(EncodeError::TooDeep | EncodeError::TooLarge) => Ok(value),
+        Ok(()) | Err(EncodeError::TooDeep | EncodeError::TooLarge(_) | EncodeError::TooMany) => {
+            Ok(value)
+        }
         Err(error) => Err(error.to_string()),
     }
 }

@@ -131,6 +131,17 @@ impl World {
         controls.ordinal.get()
     }
 
+    /// On a client. Logs an error if the server would read the input's bits as other variables.
+    pub(super) fn agrees_with_server(&self, entity: &Entity, controls: &Controls) -> bool {
+        let place = entity.binding().zip(controls.ordinal.get());
+        let servers = place.and_then(|(it, place)| it.layout.inputs.get(place as usize).copied());
+        let agrees = servers.is_none_or(|digest| digest == controls.digest());
+        if !agrees {
+            self.complain(&controls.as_node(), "its input is not used, because the server's has other variables, types or quantize entries. Use the same scene on both sides.");
+        }
+        agrees
+    }
+
     fn complain_oversized(&self, controls: &Controls) {
         let (one, all) = (limits::INPUT_BYTES, limits::FRAME_BYTES);
         self.complain(&controls.as_node(), &format!("its input is not sent, because it is over {one} bytes or takes this player's over {all}. Quantise it, or send large data with an RPC."));
@@ -147,7 +158,10 @@ impl World {
             inputs.raw_view.take().filter(|_| added)
         };
         self.each_controls(|controls, local| {
-            let Some((_, channel)) = local.then(|| self.channel(controls)).flatten() else {
+            let channel = local.then(|| self.channel(controls)).flatten();
+            let Some((_, channel)) =
+                channel.filter(|(it, _)| self.agrees_with_server(it, controls))
+            else {
                 return;
             };
             let (bytes, press) = controls.take(view);

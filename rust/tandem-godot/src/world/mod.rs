@@ -23,6 +23,7 @@ mod mirror;
 mod named;
 mod occlusion;
 mod ownership;
+mod pace;
 mod perform;
 pub mod placement;
 mod places;
@@ -105,6 +106,9 @@ pub struct World {
     spawners: RefCell<Vec<Gd<TandemPlayerSpawner>>>,
     /// Clients that are gone, and whose slots the session holds.
     absent: RefCell<std::collections::BTreeSet<PeerId>>,
+    /// The ids that players had before they rejoined. A replica outside the tree may still hold one.
+    former_ids: RefCell<ahash::AHashMap<PeerId, PeerId>>,
+    pace: Cell<pace::Pace>,
     /// The engine's tick rate from before it took the server's.
     own_tick_rate: Cell<Option<i32>>,
     /// Between `begin_tick` and `end_tick`.
@@ -145,6 +149,8 @@ impl World {
             hitboxes: RefCell::default(),
             spawners: RefCell::default(),
             absent: RefCell::default(),
+            former_ids: RefCell::default(),
+            pace: Cell::default(),
             own_tick_rate: Cell::new(None),
             ticking: Cell::new(false),
             era: Cell::new(0),
@@ -276,6 +282,7 @@ impl World {
         if self.is_authority() {
             self.publish();
         } else {
+            self.count_lost_steps();
             self.finish_unready();
             self.retry_waiting();
             self.free_leftovers();

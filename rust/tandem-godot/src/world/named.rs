@@ -30,7 +30,8 @@ impl EarlyCalls {
     /// Returns false if there is no room.
     fn push(&mut self, call: Call, mode: CallMode) -> bool {
         let bytes = self.bytes + call.name.len() + call.arguments.len();
-        let fits = self.calls.len() < limits::QUEUED_MESSAGES && bytes <= limits::QUEUED_BYTES;
+        let fits = self.calls.len() < limits::QUEUED_MESSAGES
+            && (bytes <= limits::QUEUED_BYTES || self.calls.is_empty());
         if fits {
             self.bytes = bytes;
             self.calls.push((call, mode));

@@ -314,6 +314,7 @@ impl World {
         }
         let (mut layout, problems) = settings.describe(&entity.node);
         layout.values.extend(self.visible_inputs(entity));
+        layout.inputs = self.input_digests(entity);
         problems.iter().for_each(|problem| self.complain(&entity.node, problem));
         entity.present.get().then_some(())?;
         let scene = if entity.spawned.get() {

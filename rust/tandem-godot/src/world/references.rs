@@ -35,7 +35,7 @@ impl Nodes for World {
 
 impl World {
     pub(super) fn codec(&self, sender: PeerId, accept: Accept) -> Codec<'_> {
-        Codec { nodes: Some(self), sender, accept }
+        Codec { nodes: Some(self), sender, accept, ..Codec::PLAIN }
     }
 
     /// For what the server sent, and for what this peer has itself.

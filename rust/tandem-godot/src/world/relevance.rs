@@ -24,12 +24,31 @@ impl World {
             entity.id.get().filter(|_| entity.phase.get() == Phase::Live && entity.is_alive())
         {
             let replica = entity.replica.bind();
+            let mut visibility = replica.visibility.clone();
+            visibility.follow(&self.former_ids.borrow());
             self.server(|server| {
                 server.set_priority(id, replica.priority);
                 server.set_always_relevant(id, replica.always_relevant);
-                server.set_visibility(id, &replica.visibility);
+                server.set_visibility(id, &visibility);
             });
         }
+    }
+
+    /// The player who was `old` is back as `new`, or is gone for good.
+    pub(super) fn pass_on_view(&self, old: PeerId, new: Option<PeerId>) {
+        self.server(|server| server.pass_on_view(old, new));
+        let centers = &mut *self.centers.borrow_mut();
+        let center = centers.remove(&old);
+        centers.extend(new.zip(center));
+        for entity in self.registry.borrow().all().iter().filter(|entity| entity.is_alive()) {
+            entity.replica.clone().bind_mut().visibility.pass_on(old, new);
+        }
+        let former_ids = &mut *self.former_ids.borrow_mut();
+        former_ids.extend(new.map(|new| (old, new)));
+        former_ids.retain(|_, now| {
+            *now = new.filter(|_| *now == old).unwrap_or(*now);
+            *now != old
+        });
     }
 
     pub(super) fn set_view(&self, peer: PeerId, center: &Variant, radius: f32) {

@@ -19,7 +19,10 @@ impl World {
     pub fn on_link_event(&self, event: LinkEvent) {
         match event {
             LinkEvent::Reset(role) => self.reset(role),
-            LinkEvent::Connected(peer) => _ = self.server(|server| server.add_client(peer)),
+            LinkEvent::Connected(peer) => {
+                self.former_ids.borrow_mut().remove(&peer);
+                self.server(|server| server.add_client(peer));
+            }
             LinkEvent::Greeted(peer) if self.is_authority() => {
                 if !self.is_loading_scene() {
                     let current = self.current_scene().map(|scene| scene.get_scene_file_path());
@@ -54,11 +57,11 @@ impl World {
     /// Stops serving a client. What it owns is left as it is.
     pub(super) fn forget_client(&self, peer: PeerId) {
         self.server(|server| server.remove_client(peer));
-        self.centers.borrow_mut().remove(&peer);
     }
 
     /// A peer is gone for good: its player is removed, and what else it owned goes to the server.
     pub fn release_player(&self, peer: PeerId) {
+        self.pass_on_view(peer, None);
         self.update_spawners();
         self.transfer_objects(peer, PeerId::SERVER);
     }
@@ -87,6 +90,7 @@ impl World {
         self.publisher.borrow_mut().reset();
         self.mirror.take();
         self.centers.take();
+        self.former_ids.take();
         self.audit.take();
         self.referrers.take();
         self.scenes.borrow_mut().reset();

@@ -82,6 +82,12 @@ impl Variable {
             .unwrap_or_else(|| self.fresh_rest())
     }
 
+    /// All that two peers must agree on for its bits to mean the same.
+    pub fn shape(&self) -> String {
+        let range = self.range.map(|range| (range.min, range.max, range.bits));
+        format!("{} {} {} {range:?};", self.name, self.rest.get_type().ord(), self.flags_rest)
+    }
+
     /// A script may change an array in place, so each gets its own.
     pub fn fresh_rest(&self) -> Variant {
         match self.rest.get_type() {
@@ -104,7 +110,11 @@ pub fn variables_of(
 ) -> (Vec<Variable>, Vec<String>) {
     let (events, quantize) = (strings(&node.bind().events), node.bind().quantize.clone());
     let (mut variables, mut problems) = (Vec::new(), Vec::new());
-    for name in script_variables(script, PropertyUsageFlags::STORAGE) {
+    // One C# script lists them in different orders in the editor and in an export.
+    let mut names: Vec<_> =
+        script_variables(script, PropertyUsageFlags::STORAGE).into_iter().collect();
+    names.sort_unstable();
+    for name in names {
         let rest = blank.get(&name);
         if rest.is_nil() || value::encode(&rest, &mut Vec::new()).is_err() {
             problems.push(format!("the exported variable \"{name}\" cannot be sent as input. Give it a plain type, or use @onready in place of @export."));

@@ -24,6 +24,16 @@ fn inputs_of(world: &World, entity: &Entity) -> Vec<Rc<Controls>> {
 }
 
 impl World {
+    /// On the server, for the object's layout.
+    pub(super) fn input_digests(&self, entity: &Entity) -> Vec<u32> {
+        let digest = |controls: Rc<Controls>| {
+            let node = controls.as_node();
+            controls.prepare().iter().for_each(|problem| self.complain(&node, problem));
+            controls.digest()
+        };
+        inputs_of(self, entity).into_iter().map(digest).collect()
+    }
+
     pub(super) fn visible_inputs(&self, entity: &Entity) -> Vec<Field> {
         let visible =
             inputs_of(self, entity).into_iter().filter(|it| it.node.bind().visible_to_others);
@@ -87,6 +97,9 @@ impl World {
             return;
         }
         controls.prepare().iter().for_each(|problem| self.complain(&entity.node, problem));
+        if !self.agrees_with_server(entity, &controls) {
+            return;
+        }
         controls.show_held(&new.held);
         if old.is_some_and(|old| old.presses != new.presses) && !new.press.is_empty() {
             controls.queue_press(new.press);

@@ -35,9 +35,16 @@ func before_each():
 		world_of(branch).register_rpc("take", heard.append)
 
 
-func test_the_size_of_a_value():
-	# A list with one text in it takes seven bytes more than the text.
-	await _assert_edge("x".repeat(MIB - 7), "x".repeat(MIB - 6), "larger than 1048576 bytes")
+func test_the_size_of_a_call():
+	# A list with one text in it takes eight bytes more than the text.
+	var most := 16_383 * 1024
+	await _assert_edge("x".repeat(most - 8), "x".repeat(most - 7), "larger than %d bytes" % most)
+
+
+func test_the_number_of_elements_in_a_value():
+	var texts := PackedStringArray()
+	texts.resize(4 * MIB - 1)
+	await _assert_edge(texts, texts + PackedStringArray([""]), "more than 4194304 elements")
 
 
 func test_the_depth_of_a_value():
@@ -52,8 +59,8 @@ func test_a_value_that_is_small_in_memory_and_vast_when_written_out_is_refused_e
 	for i in 30:
 		doubled = [doubled, doubled]
 	var peak := peak_memory_kb()
+	["larger than 16776192 bytes", "more than 4194304 elements"].map(expect_error)
 	for value in [texts, doubled]:
-		expect_error("larger than 1048576 bytes")
 		assert_eq(world_of(client).call_rpc("take", [value]), ERR_INVALID_PARAMETER)
 	assert_between(peak_memory_kb() - peak, 0, 50_000)
 

@@ -149,7 +149,7 @@ static func input(tick: int, object: int, bytes: PackedByteArray) -> PackedByteA
 
 static func kind(number: int, scene: String, properties: Array) -> PackedByteArray:
 	var fields := properties.map(func(property): return [SOURCE_PROPERTY, property, 0, 0])
-	return control([Down.KIND, number, scene, 0, fields.size(), fields, 0, 0])
+	return control([Down.KIND, number, scene, 0, fields.size(), fields, 0, 0, 0])
 
 
 ## Its net id is that of [method spawned_id].

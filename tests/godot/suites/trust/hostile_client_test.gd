@@ -238,14 +238,17 @@ func test_a_value_past_its_bounds_is_dropped():
 			value = [value]
 		return value
 	await assert_no_effect([method(mine, "by_anyone", [nested.call(32)])])
-	await assert_no_effect([method(mine, "by_anyone", ["x".repeat(1 << 20)])])
+	var nulls := PackedByteArray()
+	nulls.resize(1 << 22)
+	var vast := F.sized(F.join([TYPE_ARRAY, 0, 1, TYPE_ARRAY, 0, nulls.size(), nulls]))
 	# A list that claims four thousand million elements.
 	var endless := F.sized(F.join([TYPE_ARRAY, 0, 1, TYPE_PACKED_INT64_ARRAY, 0xffffffff]))
 	var target := [1, F.net_id(world.get_net_id(mine))]
-	await assert_no_effect([F.control([F.Up.CALL, target, 0, "by_anyone", endless, F.signed(1)])])
+	for list in [endless, vast]:
+		await assert_no_effect([F.control([F.Up.CALL, target, 0, "by_anyone", list, F.signed(1)])])
 	await deliver([method(mine, "by_anyone", [nested.call(31)])])
-	await deliver([method(mine, "by_anyone", ["x".repeat((1 << 20) - 8)])])
-	assert_eq(mine.calls.size(), 2)
+	await deliver([method(mine, "by_anyone", ["x".repeat(1 << 20)])])
+	await until(func(): return mine.calls.size() == 2)
 
 
 func test_lobby_requests_touch_only_their_sender_and_are_cleaned():

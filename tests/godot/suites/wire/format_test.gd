@@ -11,7 +11,7 @@ const LOADED := "020000"
 ## Up to the arguments of a reliable call by the name "v".
 const CALL_UP := "020100010176"
 const CALL_DOWN := "020a00010176"
-const PAD := "0000803e0000803f00000040000040401528280804cedeaee4000808020000fe01"
+const PAD := "0000803f0000004000004040152828390002820000807f2e0000a08f2010387b03"
 
 var stock: Node
 ## What the stock client has had after the mark, and the argument of each call that the server ran.

@@ -135,7 +135,7 @@ impl Pass<'_> {
             if viewer.entries[slot].needs > viewer.confirmed {
                 return;
             }
-            if self.config.bandwidth_limit > 0 {
+            if viewer.limit > 0.0 {
                 let urgency = self.raise_urgency(viewer, slot);
                 if viewer.credit <= 0.0 || urgency < viewer.held_back[0] {
                     viewer.held_back[1] = viewer.held_back[1].max(urgency);

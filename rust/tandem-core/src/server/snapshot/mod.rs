@@ -42,16 +42,8 @@ struct Pass<'a> {
 impl Server {
     /// Ends the tick.
     pub fn send_snapshots(&mut self) {
-        let allowance = self.config.bandwidth_limit as f32 / self.timing.rate as f32;
-        let most =
-            (allowance * (self.timing.interval + 1) as f32).max(2.0 * limits::UPDATE_BYTES as f32);
         for viewer in self.viewers.values_mut() {
-            // Calls never wait. They take at most half, and for at most two seconds, so that they
-            // starve no object.
-            let paid = viewer.call_debt.min(allowance / 2.0);
-            viewer.call_debt = (viewer.call_debt - paid).min(self.config.bandwidth_limit as f32);
-            viewer.credit =
-                if allowance > 0.0 { (viewer.credit + allowance - paid).min(most) } else { 0.0 };
+            viewer.earn_credit(self.tick, &self.config, &self.timing);
         }
         self.send_moved_states();
         self.sweep();
@@ -91,6 +83,25 @@ impl Server {
     }
 }
 
+impl Viewer {
+    fn earn_credit(&mut self, now: Tick, config: &Config, timing: &Timing) {
+        let is_holding_back = self.held_back != [0.0; 2] || self.credit < 0.0;
+        let link = self.congestion.advance(is_holding_back, now, timing);
+        let game = (config.bandwidth_limit > 0).then_some(config.bandwidth_limit as f32);
+        let lower = link.into_iter().chain(game).reduce(f32::min);
+        self.limit = lower.filter(|_| !config.reliable).unwrap_or(0.0);
+        let allowance = self.limit / timing.rate as f32;
+        let most =
+            (allowance * (timing.interval + 1) as f32).max(2.0 * limits::UPDATE_BYTES as f32);
+        // Calls never wait. They take at most half, and for at most two seconds, so that they starve
+        // no object.
+        let paid = self.call_debt.min(allowance / 2.0);
+        self.call_debt = (self.call_debt - paid).min(self.limit);
+        self.credit =
+            if allowance > 0.0 { (self.credit + allowance - paid).min(most) } else { 0.0 };
+    }
+}
+
 /// Visits those that are sent snapshots, while the next one is fetched.
 fn each_viewer(viewers: &mut BTreeMap<PeerId, Viewer>, mut visit: impl FnMut(&mut Viewer)) {
     let mut viewers =
@@ -104,13 +115,16 @@ fn each_viewer(viewers: &mut BTreeMap<PeerId, Viewer>, mut visit: impl FnMut(&mu
 impl Pass<'_> {
     fn serve(&mut self, viewer: &mut Viewer) {
         let oldest = self.now.saturating_sub(self.timing.history().max(4 * self.timing.interval));
-        let overdue = self
-            .now
-            .saturating_sub(self.timing.ticks(limits::LAG_SECONDS) + 4 * self.timing.interval);
+        let ago = |seconds| {
+            self.now.saturating_sub(self.timing.ticks(seconds) + 4 * self.timing.interval)
+        };
+        let overdue = ago(limits::LAG_SECONDS).saturating_sub(viewer.inbox.round_trip as u32);
+        let lost = ago(limits::ROUND_TRIP_SECONDS);
+        let heard = viewer.heard.min(overdue);
         // A slow client's acknowledgements must still count, or it would be sent everything again.
         while let Some(sent) = viewer
             .sent
-            .pop_front_if(|sent| sent.tick < oldest && (sent.acked || sent.tick < overdue))
+            .pop_front_if(|sent| sent.tick < oldest && (sent.acked || sent.tick < lost.max(heard)))
         {
             self.scratch.spare_sets.push(sent.slots);
         }
@@ -123,9 +137,7 @@ impl Pass<'_> {
         if !partial {
             viewer.held_back = [viewer.held_back[1], 0.0];
             self.pick(viewer, &mut picks);
-            partial = self.config.bandwidth_limit > 0
-                && !self.config.reliable
-                && self.fit_budget(viewer, &mut picks);
+            partial = viewer.limit > 0.0 && self.fit_budget(viewer, &mut picks);
         }
         if self.metering {
             picks.iter().for_each(|pick| self.meter(viewer, pick));
@@ -137,7 +149,7 @@ impl Pass<'_> {
         }
 
         // A client's clocks need a packet now and then, and each tick while it predicts.
-        let has_room = !partial && (self.config.bandwidth_limit == 0 || viewer.credit > 0.0);
+        let has_room = !partial && (viewer.limit == 0.0 || viewer.credit > 0.0);
         let pause =
             if viewer.inputs.current().is_some() && has_room { 0 } else { self.timing.ticks(0.1) };
         let is_owed = std::mem::take(&mut viewer.snapshot_owed);
@@ -189,7 +201,9 @@ impl Pass<'_> {
                 picks = rest;
             }
             cursor.end(out);
+            let size = out.bit_len().div_ceil(8) + self.config.packet_overhead as usize;
             viewer.sent.push_back(Sent {
+                bytes: (size + std::mem::take(&mut viewer.unnumbered)) as u32,
                 number: viewer.packets,
                 tick: self.now,
                 acked: false,

@@ -6,7 +6,7 @@ use super::{
     element_shape, plain_shape,
 };
 use crate::NetId;
-use crate::limits::{VALUE_BYTES, VALUE_DEPTH};
+use crate::limits::{CALL_BYTES, VALUE_DEPTH, VALUE_ELEMENTS};
 
 /// Makes values of what was read. An element of `None` is malformed, and so is its container.
 ///
@@ -44,8 +44,8 @@ pub enum Accept {
 /// `None` unless `bytes` are exactly one value.
 #[inline]
 pub fn read<'a, B: Build<'a>>(bytes: &'a [u8], accept: Accept, build: &B) -> Option<B::Value> {
-    let mut reader = Reader { rest: bytes, accept };
-    (bytes.len() <= VALUE_BYTES)
+    let mut reader = Reader { rest: bytes, accept, elements: VALUE_ELEMENTS };
+    (bytes.len() <= CALL_BYTES)
         .then(|| reader.value(build, NIL, 0))?
         .filter(|_| reader.rest.is_empty())
 }
@@ -53,6 +53,8 @@ pub fn read<'a, B: Build<'a>>(bytes: &'a [u8], accept: Accept, build: &B) -> Opt
 struct Reader<'a> {
     rest: &'a [u8],
     accept: Accept,
+    /// How many more it may hold.
+    elements: usize,
 }
 
 impl<'a> Reader<'a> {
@@ -78,6 +80,14 @@ impl<'a> Reader<'a> {
     #[inline]
     fn count(&mut self) -> Option<usize> {
         usize::try_from(self.varint()?).ok().filter(|&count| count <= self.rest.len())
+    }
+
+    /// A count of things that each take far more memory than they take bytes here.
+    #[inline]
+    fn elements(&mut self) -> Option<usize> {
+        let count = self.count()?;
+        self.elements = self.elements.checked_sub(count)?;
+        Some(count)
     }
 
     #[inline]
@@ -126,12 +136,12 @@ impl<'a> Reader<'a> {
                 let kind = self.element_type()?;
                 build.array(
                     kind,
-                    (0..self.count()?).map(|_| self.value(build, kind.kind, depth + 1)),
+                    (0..self.elements()?).map(|_| self.value(build, kind.kind, depth + 1)),
                 )
             }
             DICTIONARY => {
                 let (keys, values) = (self.element_type()?, self.element_type()?);
-                let entries = (0..self.count()?).map(|_| {
+                let entries = (0..self.elements()?).map(|_| {
                     Some([
                         self.value(build, keys.kind, depth + 1)?,
                         self.value(build, values.kind, depth + 1)?,
@@ -160,7 +170,7 @@ impl<'a> Reader<'a> {
             STRING | STRING_NAME => Leaf::Text(tag, self.text()?),
             NODE_PATH => Leaf::Text(tag, self.text().filter(|path| !path.contains("::"))?),
             PACKED_STRING_ARRAY => {
-                Leaf::Texts((0..self.count()?).map(|_| self.text()).collect::<Option<_>>()?)
+                Leaf::Texts((0..self.elements()?).map(|_| self.text()).collect::<Option<_>>()?)
             }
             NODE => Leaf::Node(NetId::from_number(self.varint()?.try_into().ok()?)?),
             RESOURCE => Leaf::Resource(self.text()?),

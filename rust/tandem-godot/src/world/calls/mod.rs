@@ -203,7 +203,8 @@ impl World {
 
     fn call_codec(&self, caller: PeerId) -> Codec<'_> {
         let takes_objects = self.link.inner().is_object_decoding_allowed();
-        self.codec(caller, if takes_objects { Accept::Objects } else { Accept::Data })
+        let accept = if takes_objects { Accept::Objects } else { Accept::Data };
+        Codec { most_bytes: limits::CALL_BYTES, ..self.codec(caller, accept) }
     }
 
     pub(super) fn arguments_of(&self, caller: PeerId, call: &Call) -> Option<VarArray> {
