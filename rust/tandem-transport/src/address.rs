@@ -3,6 +3,8 @@
 use std::fmt;
 use std::net::{IpAddr, Ipv6Addr, SocketAddr};
 
+use tandem_core::session::spelling;
+
 /// Where a datagram or a connection comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Remote {
@@ -94,7 +96,7 @@ pub enum AddressError {
 impl Host {
     /// Takes a name, an IPv4 address, or an IPv6 address with or without brackets and zone.
     pub fn parse(text: &str) -> Result<Self, AddressError> {
-        let text = text.trim();
+        let text = &spelling::address(text);
         if text.is_empty() {
             return Err(AddressError::Empty);
         }
@@ -118,14 +120,15 @@ impl Host {
         if let Ok(ip) = text.parse() {
             return Ok(Self::Ip(ip));
         }
-        let name = text.strip_suffix('.').unwrap_or(text);
+        let text = idna::domain_to_ascii(text).map_err(|_| AddressError::Host)?;
+        let name = text.strip_suffix('.').unwrap_or(&text);
         // A name never ends in a number, so that is a mistyped IPv4 address.
         let last = name.rsplit('.').next().unwrap_or(name);
         let numeric = last.bytes().all(|byte| byte.is_ascii_digit());
         if numeric || name.len() > 253 || !name.split('.').all(is_label) {
             return Err(AddressError::Host);
         }
-        Ok(Self::Name(text.to_ascii_lowercase()))
+        Ok(Self::Name(text))
     }
 }
 
@@ -143,9 +146,11 @@ impl fmt::Display for Host {
 impl Address {
     /// `default_port` is for ENet; a WebSocket address has the web's defaults, 80 and 443.
     pub fn parse(text: &str, default_port: u16) -> Result<Self, AddressError> {
-        let text = text.trim();
-        if let Some(lobby) = text.strip_prefix("steam:") {
-            return lobby.parse().map(Self::SteamLobby).map_err(|_| AddressError::Lobby);
+        let text = &spelling::address(text);
+        if let Some((scheme, lobby)) = text.split_once(':')
+            && scheme.eq_ignore_ascii_case("steam")
+        {
+            return lobby.trim().parse().map(Self::SteamLobby).map_err(|_| AddressError::Lobby);
         }
         let Some((scheme, rest)) = text.split_once("://") else {
             let (host, port) = host_and_port(text, default_port)?;
@@ -209,6 +214,22 @@ mod tests {
         ] {
             assert_eq!(shown(text).as_deref(), Ok(expected), "{text}");
         }
+    }
+
+    #[test]
+    fn an_address_is_read_as_it_looks() {
+        for (text, expected) in [
+            ("１２７。０．０｡１：８０\u{3000}", "127.0.0.1 80"),
+            ("\u{feff}\u{202a} 127.0.0.1:8\u{200b}0\u{202c}\u{a0}\r\n", "127.0.0.1 80"),
+            ("\u{2066}［：：１］：9\u{2069}", "[::1] 9"),
+            ("my\u{2011}ho\u{ad}me\u{2013}pc", "my-home-pc 7777"),
+            ("Bu\u{308}cher.test", "xn--bcher-kva.test 7777"),
+            ("ｗｓｓ：／／localhost/a\u{200e}", "localhost 443 /a true"),
+            ("Steam： 42\u{2060}", "lobby 42"),
+        ] {
+            assert_eq!(shown(text).as_deref(), Ok(expected), "{text}");
+        }
+        assert_eq!(shown("\u{200b}"), Err(AddressError::Empty));
     }
 
     #[test]

@@ -11,6 +11,7 @@ mod lobby;
 mod message;
 mod reasons;
 mod roster;
+pub mod spelling;
 #[cfg(test)]
 mod tests;
 pub mod text;

@@ -39,7 +39,9 @@ pub fn clean_and_cut(text: &str, max_bytes: usize) -> String {
 
 /// A player's name as everyone will see it; never empty.
 pub fn name(text: &str) -> String {
-    let name = clean_and_cut(text, MAX_NAME_BYTES);
+    // The first cut bounds the work, and leaves room for what the spelling takes out.
+    let spelled = super::spelling::name(&clean_and_cut(text, 8 * MAX_NAME_BYTES));
+    let name = clean_and_cut(&spelled, MAX_NAME_BYTES);
     if name.is_empty() { "Player".to_owned() } else { name }
 }
 

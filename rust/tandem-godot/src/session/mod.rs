@@ -95,7 +95,8 @@ pub struct TandemSession {
     /// Cannot be combined with a [member password]. Set it before [method host].
     #[var]
     allow_stock_clients: bool,
-    /// Cleaned of control characters and cut to 48 bytes of UTF-8. Can be changed at any time.
+    /// Others see it normalised, without control characters, and cut to 48 bytes of UTF-8. Can be
+    /// changed at any time.
     #[var(set)]
     player_name: GString,
     /// A secret by which a room knows this player again. Random, unless you store and set it.

@@ -25,7 +25,7 @@ pub(crate) use message::is_handshake;
 
 use ring::digest;
 use spake2::{Identity, Password};
-use tandem_core::session::PlayerKey;
+use tandem_core::session::{PlayerKey, spelling};
 
 /// The Noise key of a room without a password.
 const NO_PASSWORD: [u8; 32] = [0; 32];
@@ -37,7 +37,8 @@ fn noise(key: &[u8; 32], initiator: bool) -> Option<snow::HandshakeState> {
 }
 
 fn spake_inputs(password: &str) -> (Password, Identity, Identity) {
-    (Password::new(password), Identity::new(b"tandem client"), Identity::new(b"tandem server"))
+    let password = Password::new(spelling::password(password));
+    (password, Identity::new(b"tandem client"), Identity::new(b"tandem server"))
 }
 
 /// What a client sends in place of its `player_key`.
