@@ -30,7 +30,8 @@ pub use endpoint::{Applicant, Endpoint, Event, Limits, MAX_PACKET_BYTES, Packet,
 pub use enet::{Enet, PlainOptions, RoomOptions};
 pub use resolve::Lookup;
 pub use search::{Advert, Beacon, FoundRoom, Query, Reply, Search, SearchOptions};
-pub use secure::{OVERHEAD as SEALING_BYTES, player_key, random_secret};
+pub use secure::credential::{Binding, Credential, player_key};
+pub use secure::{OVERHEAD as SEALING_BYTES, random_secret};
 pub use simulator::Simulation;
 pub use transport::{Connection, Dialect, Lane, Mode, Quality, Traffic, Transport, TransportEvent};
 

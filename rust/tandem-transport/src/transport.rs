@@ -6,7 +6,7 @@ use tandem_core::PeerId;
 use tandem_core::session::{Farewell, Rejection};
 use tandem_core::wire::Delivery;
 
-use crate::{Remote, Simulation};
+use crate::{Binding, Remote, Simulation};
 
 /// Names a connection within its transport, which never uses the same value twice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -110,6 +110,9 @@ pub trait Transport: Send {
 
     /// Ends every connection, sending now all that can be sent. Nothing is called after this.
     fn close(&mut self, now: Duration, farewell: &Farewell);
+
+    /// `None` unless the connection is encrypted, as is every one between a room and its Tandem clients.
+    fn binding(&self, connection: Connection) -> Option<Binding>;
 
     /// The size up to which it pays to join packets into one message.
     fn batch_bytes(&self) -> usize;

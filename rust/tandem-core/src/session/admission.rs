@@ -7,21 +7,29 @@ use super::lobby::LobbyError;
 use super::{DisconnectReason, Farewell, Player, RejectReason, Rejection, Session, text};
 use crate::PeerId;
 
-/// A digest of the secret by which a player is known again.
+/// The public key by which a player is known again. The transport has checked that it is theirs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct PlayerKey(pub [u8; 32]);
 
-/// What a client says about itself when it asks to join.
+/// What a client says about itself when it asks to join. `Key` is first the client's secret, then
+/// the proof that travels, and on the server the [`PlayerKey`] that was proved.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Application {
+pub struct Application<Key = PlayerKey> {
     /// The id that it would like; like a stock ENet client, it picks its own.
     pub peer: PeerId,
     pub game_id: String,
     pub game_version: String,
     pub name: String,
-    pub key: PlayerKey,
+    pub key: Key,
     /// It lost its link, and wants its own slot or none.
     pub resuming: bool,
+}
+
+impl<Key> Application<Key> {
+    pub fn with_key<Other>(self, key: Other) -> Application<Other> {
+        let Self { peer, game_id, game_version, name, resuming, .. } = self;
+        Application { peer, game_id, game_version, name, key, resuming }
+    }
 }
 
 /// A client at the door.

@@ -9,7 +9,7 @@ use tandem_core::session::{DisconnectReason, Farewell, text};
 use tandem_core::wire::{self, Topic};
 use tandem_transport::{
     Endpoint, Enet, Event, Host, Lane, Limits, Lookup, MemoryNetwork, Mode, PlainOptions, Remote,
-    RoomOptions, Transport, TransportEvent,
+    RoomOptions, Transport, TransportEvent, player_key,
 };
 
 use super::room::application;
@@ -68,7 +68,10 @@ impl Side {
             is_server,
             match is_server {
                 true => Endpoint::room_server(vec![Box::new(transport)], Limits::default()),
-                false => Endpoint::room_client(Box::new(transport), application(GUEST)),
+                false => Endpoint::room_client(
+                    Box::new(transport),
+                    application(GUEST).with_key(player_key("key")),
+                ),
             },
         )
     }

@@ -109,7 +109,8 @@ fn a_server_admits_a_client_that_applies_as_version_2_does() {
     let mut gateway = Gateway::listen(SCHEMA.clone(), Hub::default().join(), ports, 1).unwrap();
     let game_version = format!("schema {:#010x}, protocol 2", SCHEMA.hash());
     let application =
-        Application { game_id: "tandem-objects".into(), game_version, ..room::application(GUEST) };
+        Application { game_id: "tandem-objects".into(), game_version, ..room::application(GUEST) }
+            .with_key(tandem_transport::player_key("key"));
     let socket = UdpSocket::bind(Some(LOOPBACK.into()), 0).unwrap();
     let server = Lookup::start(&Host::Ip(LOOPBACK.into()), gateway.ports.enet);
     let enet = Enet::room_client(socket, server, GUEST, &link::options("", false)).unwrap();

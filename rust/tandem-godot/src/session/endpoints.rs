@@ -12,8 +12,8 @@ use tandem_core::session::Application;
 use tandem_transport::steam::{Lobby, SteamSocket};
 use tandem_transport::websocket::{Dial, Identity, Listener, Trust, WebSocket};
 use tandem_transport::{
-    Address, AddressError, Advert, Endpoint, Enet, Limits, Lookup, RoomOptions, Transport,
-    UdpSocket, player_key,
+    Address, AddressError, Advert, Credential, Endpoint, Enet, Limits, Lookup, RoomOptions,
+    Transport, UdpSocket, player_key,
 };
 
 use super::TandemSession;
@@ -207,7 +207,7 @@ impl TandemSession {
         Ok(Opened { endpoint: Endpoint::room_client(transport, application), id, port, lobby })
     }
 
-    fn application(&self, peer: PeerId) -> Result<Application, Failure> {
+    fn application(&self, peer: PeerId) -> Result<Application<Credential>, Failure> {
         let (game_id, game_version) = (self.game_id.to_string(), self.game_version.to_string());
         if game_id.len().max(game_version.len()) > 256 {
             return Err(Failure::invalid(

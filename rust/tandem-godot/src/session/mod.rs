@@ -99,7 +99,8 @@ pub struct TandemSession {
     /// changed at any time.
     #[var(set)]
     player_name: GString,
-    /// A secret by which a room knows this player again. Random, unless you store and set it.
+    /// A secret by which a room knows this player again. It is never sent. Random, unless you store
+    /// and set it.
     #[var]
     player_key: GString,
     /// Must be equal on both sides. By default the project's name.

@@ -67,7 +67,7 @@ enum Role {
     /// Has limits if it is a room's.
     Server(Option<Limits>),
     /// Has an application if it joins a room.
-    Client(Option<Application>),
+    Client(Option<Application<crate::Credential>>),
 }
 
 pub struct Endpoint {
@@ -97,7 +97,10 @@ impl Endpoint {
         Self::new(Role::Server(Some(limits)), transports)
     }
 
-    pub fn room_client(transport: Box<dyn Transport>, application: Application) -> Self {
+    pub fn room_client(
+        transport: Box<dyn Transport>,
+        application: Application<crate::Credential>,
+    ) -> Self {
         Self::new(Role::Client(Some(application)), vec![transport])
     }
 

@@ -12,6 +12,7 @@ use super::link::{Handle, Link, Stage};
 use super::probe::Probe;
 use super::{Applicant, Endpoint, Event, Packet, Role};
 use crate::batch::{Batch, Frame};
+use crate::secure::credential;
 use crate::{Dialect, Lane, Mode, Remote, TransportEvent};
 
 /// While nobody takes the events, unreliable packets are dropped once this many bytes wait,
@@ -116,7 +117,11 @@ impl Endpoint {
             Role::Client(None) => member = Some(PeerId::SERVER),
             Role::Client(Some(application)) => {
                 link.stage = Stage::Applying(now + VERDICT_TIMEOUT);
-                link.send_control(transport, &Control::Apply(application.clone()));
+                let binding = transport.binding(handle.connection).unwrap_or_default();
+                link.send_control(
+                    transport,
+                    &Control::Apply(credential::sign(application, binding)),
+                );
             }
             Role::Server(_) if peer.0 < 2 => return transport.abandon(now, handle.connection),
             Role::Server(None) if self.refusing || self.peers.contains_key(&peer) => {
@@ -213,6 +218,12 @@ impl Endpoint {
             (Control::Ping(ping), _, Some(probe)) => probe.on_ping(now, ping),
             (Control::Pong(pong), _, Some(probe)) => probe.on_pong(now, pong),
             (Control::Apply(application), Stage::Silent(_), _) if application.peer.0 >= 2 => {
+                let binding = self.transports[handle.transport].binding(handle.connection);
+                let Some(application) =
+                    credential::verify(application, binding.unwrap_or_default())
+                else {
+                    return self.end(now, handle, DisconnectReason::ProtocolViolation.into());
+                };
                 link.stage = Stage::Applied;
                 let applicant = Applicant {
                     handle,

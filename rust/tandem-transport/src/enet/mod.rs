@@ -266,6 +266,10 @@ impl Transport for Enet {
         self.host.socket_mut().pipe.flush(Duration::MAX);
     }
 
+    fn binding(&self, connection: Connection) -> Option<crate::Binding> {
+        Some(self.host.socket().guard.cipher(self.slot(connection)?.remote)?.binding)
+    }
+
     fn batch_bytes(&self) -> usize {
         usize::from(self.host.mtu()) - fragments::HEADER_BYTES
     }

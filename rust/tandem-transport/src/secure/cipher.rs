@@ -4,6 +4,8 @@
 
 use snow::StatelessTransportState;
 
+use super::credential::Binding;
+
 const COUNTER_BYTES: usize = 4;
 pub const OVERHEAD: usize = COUNTER_BYTES + 16;
 
@@ -14,6 +16,7 @@ const LOSS_WINDOW: u64 = 256;
 
 pub(crate) struct Cipher {
     keys: StatelessTransportState,
+    pub binding: Binding,
     sent: u64,
     /// One more than the highest counter received.
     expected: u64,
@@ -27,8 +30,9 @@ fn slot(counter: u64) -> (usize, u64) {
 
 impl Cipher {
     pub(super) fn new(handshake: snow::HandshakeState) -> Option<Self> {
+        let binding = Binding(handshake.get_handshake_hash().try_into().ok()?);
         let keys = handshake.into_stateless_transport_mode().ok()?;
-        Some(Self { keys, sent: 0, expected: 0, seen: Default::default() })
+        Some(Self { keys, binding, sent: 0, expected: 0, seen: Default::default() })
     }
 
     /// Writes to the start of `buffer`, growing it if needed. `None` past Noise's limit of 64 KiB.

@@ -14,6 +14,7 @@
 
 mod caller;
 mod cipher;
+pub(crate) mod credential;
 mod gate;
 mod message;
 
@@ -23,9 +24,8 @@ pub use cipher::OVERHEAD;
 pub(crate) use gate::{Gate, NoKeys, turn_away};
 pub(crate) use message::is_handshake;
 
-use ring::digest;
 use spake2::{Identity, Password};
-use tandem_core::session::{PlayerKey, spelling};
+use tandem_core::session::spelling;
 
 /// The Noise key of a room without a password.
 const NO_PASSWORD: [u8; 32] = [0; 32];
@@ -39,13 +39,6 @@ fn noise(key: &[u8; 32], initiator: bool) -> Option<snow::HandshakeState> {
 fn spake_inputs(password: &str) -> (Password, Identity, Identity) {
     let password = Password::new(spelling::password(password));
     (password, Identity::new(b"tandem client"), Identity::new(b"tandem server"))
-}
-
-/// What a client sends in place of its `player_key`.
-pub fn player_key(secret: &str) -> PlayerKey {
-    let mut key = [0; 32];
-    key.copy_from_slice(digest::digest(&digest::SHA256, secret.as_bytes()).as_ref());
-    PlayerKey(key)
 }
 
 /// 128 bits from the system's generator, in hexadecimal; empty if the system gives none.

@@ -23,7 +23,8 @@ pub use tls::{Identity, TlsError, Trust};
 
 use crate::simulator::DelayLine;
 use crate::{
-    Connection, Dialect, Lane, Mode, Quality, Simulation, Traffic, Transport, TransportEvent,
+    Binding, Connection, Dialect, Lane, Mode, Quality, Simulation, Traffic, Transport,
+    TransportEvent,
 };
 use socket::Socket;
 use stream::Totals;
@@ -184,6 +185,10 @@ impl Transport for WebSocket {
         self.write(now, Duration::MAX);
         self.sockets.values_mut().for_each(|socket| socket.end(now, farewell));
         self.write(now, Duration::MAX);
+    }
+
+    fn binding(&self, connection: Connection) -> Option<Binding> {
+        self.sockets.get(&connection)?.binding()
     }
 
     fn batch_bytes(&self) -> usize {

@@ -12,7 +12,7 @@ use tungstenite::protocol::CloseFrame;
 
 use super::stream::{Allowance, Framed, READ_ALLOWANCE, would_block};
 use crate::secure::{Cipher, is_handshake};
-use crate::{Lane, MAX_PACKET_BYTES, Mode, Remote};
+use crate::{Binding, Lane, MAX_PACKET_BYTES, Mode, Remote};
 
 const PIECE_BYTES: usize = 60_000;
 const CONTINUED: u8 = 3;
@@ -85,6 +85,10 @@ impl Socket {
 
     pub fn is_stock(&self) -> bool {
         self.cipher.is_none()
+    }
+
+    pub fn binding(&self) -> Option<Binding> {
+        Some(self.cipher.as_ref()?.binding)
     }
 
     pub fn is_ending(&self) -> bool {

@@ -20,7 +20,7 @@ pub fn options(password: &str, timeout: Duration) -> RoomOptions {
     }
 }
 
-pub fn application() -> Application {
+pub fn application() -> Application<Credential> {
     let [game_id, game_version, name] = ["game", "1", "Guest"].map(String::from);
     Application {
         peer: GUEST,

@@ -5,5 +5,6 @@ mod harness;
 mod hostile;
 mod limits;
 mod plain;
+mod player_key;
 mod room;
 mod steam;
