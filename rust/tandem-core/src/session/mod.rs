@@ -7,6 +7,7 @@
 mod admission;
 mod guest;
 mod host;
+mod join_watch;
 mod lobby;
 mod message;
 mod reasons;
@@ -21,6 +22,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 pub use admission::{Application, Candidate, PlayerKey, Policy};
+pub use join_watch::JoinWatch;
 pub use lobby::LobbyError;
 pub use reasons::{DisconnectReason, Ending, Farewell, RejectReason, Rejection};
 pub use roster::{Player, RoomInfo};

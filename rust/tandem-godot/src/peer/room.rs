@@ -35,6 +35,13 @@ impl TandemPeer {
         }
     }
 
+    /// Ends a client's attempt at the next poll, as if its transport had.
+    pub fn give_up(&mut self, rejection: Rejection) {
+        if let Some(active) = &mut self.active {
+            active.events.push_back(tandem_transport::Event::Failed(rejection));
+        }
+    }
+
     /// `None` while the peer is open.
     pub fn ending(&self) -> Option<Ending> {
         self.ending.clone()

@@ -8,7 +8,7 @@ use godot::classes::{MultiplayerPeer, OfflineMultiplayerPeer};
 use godot::global::Error;
 use godot::prelude::*;
 use tandem_core::PeerId;
-use tandem_core::session::{DisconnectReason, Ending, RoomInfo, Status};
+use tandem_core::session::{DisconnectReason, Ending, JoinWatch, RoomInfo, Status};
 use tandem_transport::Address;
 use tandem_transport::steam::Lobby;
 
@@ -31,6 +31,8 @@ pub(super) struct Connection {
     pub swapping: bool,
     /// Where a client goes to get its slot back.
     pub destination: Option<Destination>,
+    /// Set during an attempt of the session's own to join.
+    pub join_watch: Option<JoinWatch>,
     /// The session's own peer has closed, and is to be replaced at the next poll.
     pub is_spent: bool,
     /// Set while the session's own room is open.
@@ -193,7 +195,7 @@ impl TandemSession {
     /// Makes a peer of an endpoint, and gives it to the API.
     fn install(
         this: &Gd<Self>,
-        Opened { endpoint, id, port, lobby }: Opened,
+        Opened { endpoint, id, port, lobby, join_watch }: Opened,
     ) -> Result<(), Failure> {
         let mut peer = TandemPeer::new_gd();
         peer.bind_mut().simulate(this.bind().simulation);
@@ -203,7 +205,20 @@ impl TandemSession {
         let mut this = this.clone();
         let connection = &mut this.bind_mut().connection;
         (connection.peer, connection.is_own, connection.lobby) = (Some(instance), true, lobby);
+        connection.join_watch = join_watch;
         Ok(())
+    }
+
+    pub(super) fn watch_join(&mut self, now: Duration) {
+        let Some(mut watch) = self.connection.join_watch.take() else { return };
+        let (Status::Connecting, Some(mut peer)) = (self.core.status(), self.peer()) else {
+            return;
+        };
+        let received = peer.bind().traffic().received;
+        match watch.check(now, received, self.link.has_server()) {
+            Ok(()) => self.connection.join_watch = Some(watch),
+            Err(rejection) => peer.bind_mut().give_up(rejection),
+        }
     }
 
     /// The world and Godot's spawners free nodes in here, so it can run scripts.

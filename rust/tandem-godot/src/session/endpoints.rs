@@ -8,7 +8,7 @@ use godot::classes::Os;
 use godot::global::Error;
 use godot::obj::Singleton;
 use tandem_core::PeerId;
-use tandem_core::session::Application;
+use tandem_core::session::{Application, JoinWatch};
 use tandem_transport::steam::{Lobby, SteamSocket};
 use tandem_transport::websocket::{Dial, Identity, Listener, Trust, WebSocket};
 use tandem_transport::{
@@ -48,6 +48,8 @@ pub(super) struct Opened {
     /// The local UDP port, or 0.
     pub port: u16,
     pub lobby: Weak<Lobby>,
+    /// For a client.
+    pub join_watch: Option<JoinWatch>,
 }
 
 fn port_number(port: i32) -> Result<u16, Failure> {
@@ -142,6 +144,7 @@ impl TandemSession {
                 id: PeerId::SERVER,
                 port,
                 lobby,
+                join_watch: None,
             },
             Listing::new(advert, ip),
         ))
@@ -174,7 +177,12 @@ impl TandemSession {
         Destination { address, password }: &Destination,
     ) -> Result<Opened, Failure> {
         let id = PeerId(fastrand::i32(2..));
-        let options = options(password.clone(), false);
+        let mut options = options(password.clone(), false);
+        if let Address::SteamLobby(_) = address {
+            // Steam needs several seconds to find a route.
+            options.connect_timeout *= 4;
+        }
+        let join_watch = Some(JoinWatch::new(options.connect_timeout));
         let mut lobby = Weak::new();
         let (transport, port): (Box<dyn Transport>, u16) = match address {
             Address::Enet { host, port } => {
@@ -196,15 +204,18 @@ impl TandemSession {
             Address::SteamLobby(lobby_id) => {
                 let (joined, owner) = Lobby::join(self.connect_steam()?, *lobby_id);
                 lobby = Arc::downgrade(&joined);
-                // Steam needs several seconds to find a route.
-                let options =
-                    RoomOptions { connect_timeout: options.connect_timeout * 4, ..options };
                 let enet = Enet::room_client(SteamSocket(joined), owner, id, &options);
                 (Box::new(enet.map_err(Failure::cannot_create)?), 0)
             }
         };
         let application = self.application(id)?;
-        Ok(Opened { endpoint: Endpoint::room_client(transport, application), id, port, lobby })
+        Ok(Opened {
+            endpoint: Endpoint::room_client(transport, application),
+            id,
+            port,
+            lobby,
+            join_watch,
+        })
     }
 
     fn application(&self, peer: PeerId) -> Result<Application<Credential>, Failure> {

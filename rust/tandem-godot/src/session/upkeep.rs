@@ -38,6 +38,7 @@ impl TandemSession {
 
     fn keep_time(&mut self) -> Option<Chore> {
         let now = self.now();
+        self.watch_join(now);
         if self.connection.termination.as_ref().is_some_and(Watch::is_requested) {
             return Some(Chore::Terminate);
         } else if self.core.has_missed_rejoin(now) {
