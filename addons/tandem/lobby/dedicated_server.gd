@@ -37,7 +37,11 @@ func _ready() -> void:
 
 
 func _host() -> void:
+	var limit := _session.max_players
+	var is_games_own: bool = limit != ProjectSettings.property_get_revert("tandem/max_players")
 	var problem := _apply_options(OS.get_cmdline_user_args())
+	if is_games_own and _session.max_players > limit:
+		problem = "--max-players can be at most %d, which this game is built for." % limit
 	_session.dedicated = true
 	if problem.is_empty() and _session.host() != OK:
 		problem = _session.get_last_error()

@@ -1,7 +1,7 @@
 extends "page.gd"
 ## The first page: the rooms that were found, an address to join, and a room to create.
 
-signal host_requested(port: int)
+signal host_requested(port: int, max_players: int)
 ## [param attempt] takes a password, starts joining, and returns an Error.
 signal join_requested(attempt: Callable, needs_password: bool)
 
@@ -30,6 +30,7 @@ func follow(session: TandemSession) -> void:
 func read_settings() -> void:
 	_room_name.text = _session.room_name
 	_password.text = _session.password
+	_read_limit()
 	_max_players.value = _session.max_players
 	_port.value = _session.default_port
 
@@ -38,7 +39,17 @@ func take_focus() -> void:
 	(%Create as Button).grab_focus()
 
 
+## A room that was to be as large as the game allows stays so when the game changes that.
+func _read_limit() -> void:
+	if _max_players.max_value != _session.max_players:
+		var is_largest := _max_players.value == _max_players.max_value
+		_max_players.max_value = _session.max_players
+		if is_largest:
+			_max_players.value = _session.max_players
+
+
 func _refresh() -> void:
+	_read_limit()
 	var gone := _rows.duplicate()
 	for room in _session.get_rooms():
 		var key := str([room.address, room.port, room.lobby_id])
@@ -70,5 +81,5 @@ func _join_address() -> void:
 func _create() -> void:
 	_session.room_name = _room_name.text
 	_session.password = _password.text
-	_session.max_players = int(_max_players.value)
-	host_requested.emit(int(_port.value))
+	_read_limit()
+	host_requested.emit(int(_port.value), int(_max_players.value))

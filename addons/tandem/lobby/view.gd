@@ -6,12 +6,15 @@ signal page_changed
 const MenuPage := preload("menu_page.gd")
 const RoomPage := preload("room_page.gd")
 const Palette := preload("palette.gd")
+const RoomSize := preload("room_size.gd")
 const Sentences := preload("sentences.gd")
 
 ## The pages grow with the window up to this size, and stack their halves below the narrow width.
 const LARGEST := Vector2(1040, 680)
 const NARROW_WIDTH := 720.0
 const SMALLEST_MARGIN := 16.0
+## A game may replace this lobby by another a few frames after `left`, and that one must tell too.
+const FRAMES_TO_BE_SEEN := 10
 ## The usual meanings of two gamepad buttons, for projects that have not mapped them.
 const GAMEPAD_ACTIONS: Dictionary[int, StringName] = {
 	JOY_BUTTON_A: &"ui_accept", JOY_BUTTON_B: &"ui_cancel"
@@ -24,6 +27,8 @@ var _page: Control
 ## The last attempt to join, as a function of the password, and the password that it had.
 var _attempt: Callable
 var _password := ""
+## For how many frames this has shown why the last game ended.
+var _frames_told := 0
 
 @onready var _menu: MenuPage = %Menu
 @onready var _room: RoomPage = %Room
@@ -58,8 +63,15 @@ func _ready() -> void:
 		_open(_joining)
 	elif session.is_local():
 		_open(_menu)
+		show_error(session.get_close_reason())
 	else:
 		_open(_room)
+
+
+func _process(_delta: float) -> void:
+	_frames_told = _frames_told + 1 if is_visible_in_tree() and session.get_close_reason() else 0
+	if _frames_told >= FRAMES_TO_BE_SEEN:
+		session.clear_close_reason()
 
 
 func _unhandled_input(event: InputEvent) -> void:
@@ -143,8 +155,8 @@ func _fit() -> void:
 	_room.vertical = is_narrow
 
 
-func _host(port: int) -> void:
-	if session.host(port) != OK:
+func _host(port: int, max_players: int) -> void:
+	if RoomSize.host(session, port, max_players) != OK:
 		show_error(session.get_last_error())
 
 

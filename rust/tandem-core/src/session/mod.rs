@@ -78,6 +78,8 @@ pub struct Session {
     status: Status,
     local: PeerId,
     name: String,
+    /// Why the last room or attempt to join ended, unless this peer left. Empty during the next.
+    pub close_reason: String,
     roster: Roster,
     host: Host,
     guest: Guest,
@@ -91,6 +93,7 @@ impl Session {
             status: Status::Local,
             local: PeerId::SERVER,
             name: text::name(name),
+            close_reason: String::new(),
             roster: Roster::default(),
             host: Host::default(),
             guest: Guest::default(),
@@ -181,24 +184,33 @@ impl Session {
 
     /// Ends whatever is going on, for good.
     pub fn close(&mut self, ending: Ending) {
-        match self.status {
+        let was_asked_for =
+            matches!(ending, Ending::Closed(Farewell { reason: DisconnectReason::Quit, .. }));
+        let (detail, event) = match self.status {
             Status::Local => return,
             Status::Connecting if !self.is_rejoining() => {
-                self.events.push_back(Event::Rejected(ending.into_rejection()));
+                let rejection = ending.into_rejection();
+                (rejection.detail.clone(), Event::Rejected(rejection))
             }
             _ => {
                 self.events
                     .extend(self.roster.players.iter().map(|player| Event::PlayerLeft(player.id)));
-                self.events.push_back(Event::Left(ending.into_farewell()));
+                let farewell = ending.into_farewell();
+                (farewell.detail.clone(), Event::Left(farewell))
             }
-        }
+        };
+        self.events.push_back(event);
         self.go_local();
+        if !was_asked_for {
+            self.close_reason = detail;
+        }
     }
 
     fn reset(&mut self, status: Status, local: PeerId) {
         (self.status, self.local) = (status, local);
         (self.roster, self.host, self.guest) = Default::default();
         self.commands.clear();
+        self.close_reason.clear();
     }
 
     /// Offline there is one player, who comes and goes without a signal.

@@ -107,7 +107,13 @@ impl Ending {
             Self::NeverConnected(Rejection { reason: RejectReason::Banned, detail }) => {
                 Farewell { reason: DisconnectReason::Kicked, detail }
             }
-            Self::NeverConnected(_) => DisconnectReason::Timeout.into(),
+            Self::NeverConnected(Rejection { reason: RejectReason::Unreachable, .. }) => {
+                DisconnectReason::Timeout.into()
+            }
+            // As when the host has come back with another version.
+            Self::NeverConnected(Rejection { detail, .. }) => {
+                Farewell { reason: DisconnectReason::Timeout, detail }
+            }
             Self::Closed(farewell) => farewell,
         }
     }

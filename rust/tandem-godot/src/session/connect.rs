@@ -115,6 +115,20 @@ impl TandemSession {
         (&self.last_error).into()
     }
 
+    /// The `detail` of the last [signal left] or [signal rejected], for a menu that was not there to
+    /// hear it. Empty if this peer left by itself, once it hosts or joins again, and after
+    /// [method clear_close_reason].
+    #[func(gd_self)]
+    fn get_close_reason(this: Gd<Self>) -> GString {
+        Self::read(&this, |session| (&session.core.close_reason).into())
+    }
+
+    /// Call it once the player has been told, as [TandemLobby] does.
+    #[func]
+    fn clear_close_reason(&mut self) {
+        self.core.close_reason.clear();
+    }
+
     /// One of the `STATUS_` constants. It follows `multiplayer_peer`, however that was set.
     #[func(gd_self)]
     fn get_status(this: Gd<Self>) -> i32 {

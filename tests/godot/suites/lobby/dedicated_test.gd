@@ -7,8 +7,10 @@ const BROADCASTS := true
 func test_it_starts_the_game_when_all_are_ready_and_says_goodbye_on_sigterm():
 	override("tandem/connect_timeout_seconds", 60.0)
 	port = free_port()
-	var server := _start(["--port", str(port), "--name=Night shift", "--password", "sesame"])
+	var options := ["--name=Night shift", "--password", "sesame", "--max-players", "64"]
+	var server := _start(["--port", str(port)] + options)
 	var guest := await enter({}, "sesame")
+	assert_eq(guest.get_max_clients(), 64)
 	assert_eq([guest.get_current_room_name(), column(guest, "id")], ["Night shift", [id(guest)]])
 	guest.set_ready(true)
 	await until(guest.is_game_started)
@@ -46,6 +48,7 @@ func test_a_mistake_ends_it_with_the_reason():
 	var cases := [
 		[_start(["--port", "seven"]), "--port needs a number"],
 		[_start(["--port", str(port)]), "Port %d is already in use." % port],
+		[_start(["--max-players", "5"], "res://suites/lobby/for_four.tscn"), "at most 4"],
 	]
 	for case in cases:
 		var outcome := await _outcome(case[0])

@@ -65,6 +65,65 @@ func test_what_the_scene_around_it_sets_when_it_is_ready_counts():
 	assert_eq([_session.is_server(), _session.max_players, _session.password], [true, 4, "sesame"])
 
 
+func test_a_room_can_be_smaller_than_the_game_is_built_for_but_never_larger():
+	_session.max_players = 4
+	for case in [[50, 4], [2, 2], [50, 4]]:
+		await _replace_lobby()
+		_find("Menu/%MaxPlayers").value = case[0]
+		await _click("Menu/%Create")
+		assert_eq([_session.max_players, _session.get_max_clients()], [case[1], case[1] - 1])
+		_lobby.free()
+		_session.leave()
+		assert_eq(_session.max_players, 4)
+
+	await _replace_lobby()
+	var squatter := PacketPeerUDP.new()
+	squatter.bind(_session.default_port, LOOPBACK)
+	_find("Menu/%MaxPlayers").value = 2
+	expect_error("already in use")
+	await _click("Menu/%Create")
+	assert_eq(_session.max_players, 4)
+	squatter.close()
+	_find("Menu/%MaxPlayers").value = 4
+	_session.max_players = 3
+	await _click("Menu/%Create")
+	assert_eq(_session.get_max_clients(), 2, "the game may choose while the page shows")
+
+
+func test_a_lobby_that_comes_back_says_once_why_the_game_ended():
+	var host := open()
+	host.start_game()
+	var endings := {
+		"Be nice.": func(): host.kick(id(_session), "Be nice."),
+		"": _session.leave,
+		"The host closed the room.": host.leave,
+	}
+	for sentence in endings:
+		_session.join(address())
+		await until(_session.is_client)
+		_lobby.free()
+		endings[sentence].call()
+		await until(_session.is_local)
+		await frames(20)
+		_session.leave()
+		await _replace_lobby()
+		assert_eq(_text("Message"), sentence)
+		await until(func(): return _session.get_close_reason().is_empty())
+		assert_eq(_text("Message"), sentence)
+		await _replace_lobby()
+		assert_eq(_text("Message"), "")
+
+
+func test_a_lobby_that_replaces_another_at_the_end_says_why_too():
+	var host := open({game_version = "other"})
+	_session.rejected.connect(_replace_lobby.unbind(2), CONNECT_DEFERRED | CONNECT_ONE_SHOT)
+	var first := _lobby.get_instance_id()
+	_session.join(address())
+	await until(func(): return _lobby.get_instance_id() != first)
+	await frames(5)
+	assert_has(_text("Message"), "The room runs version " + host.game_version)
+
+
 func test_a_guest_finds_a_locked_room_and_gets_its_password_right():
 	var host := open({room_name = "Friday night", password = "sesame", broadcast_enabled = true})
 	await until(func(): return _find("Menu/%Rooms").get_child_count() == 1)
@@ -190,6 +249,14 @@ func test_the_template_translates_every_text_and_reason():
 	await until(func(): return _text("Message") == "«The host closed the room.»")
 	assert_eq(TandemLobby.translate_reason("No answer from a:1."), "«No answer from a:1.»")
 	assert_eq(TandemLobby.translate_reason("Not today."), "Not today.")
+
+
+func _replace_lobby():
+	if is_instance_valid(_lobby):
+		_lobby.free()
+	_lobby = TandemLobby.new()
+	branch_of(_session).add_child(_lobby)
+	await frames(3)
 
 
 func _find(path: String) -> Control:

@@ -81,6 +81,18 @@ func test_a_slot_is_given_up_in_the_end():
 	await until(func(): return departures.size() == 1)
 
 
+func test_a_client_hears_that_the_room_it_returns_to_has_another_version():
+	var host := open({rejoin_seconds = 600})
+	var guest := await enter()
+	guest.set_simulation(0, 0, 100)
+	await until(func(): return not guest.is_client())
+	host.leave()
+	host.game_version = "2"
+	host.host(port)
+	guest.set_simulation(0, 0, 0)
+	await assert_left(guest, TandemSession.DISCONNECT_TIMEOUT, "runs version 2")
+
+
 func test_leaving_or_being_kicked_holds_nothing():
 	var host := open({rejoin_seconds = 600})
 	var guests := [await enter(), await enter()]
