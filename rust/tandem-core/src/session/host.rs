@@ -1,6 +1,7 @@
 //! The server's side of a session: clients as they come, go, and come back.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::time::Duration;
 
 use super::admission::Ban;
@@ -11,7 +12,7 @@ use super::{
 };
 use crate::{Bucket, PeerId};
 
-/// Each request goes on to every client, so more than this are ignored.
+/// Each request goes on to every client, so lines of chat have this ration, and changes another.
 const REQUESTS_PER_SECOND: f64 = 10.0;
 const REQUEST_BURST: f64 = 60.0;
 
@@ -26,7 +27,8 @@ pub(super) struct Seat {
     /// This side has ended its connection.
     dropped: bool,
     held_until: Option<Duration>,
-    requests: Bucket,
+    lines: Bucket,
+    changes: Bucket,
 }
 
 #[derive(Default)]
@@ -34,6 +36,8 @@ pub(super) struct Host {
     pub seats: BTreeMap<PeerId, Seat>,
     /// Admitted by the room, and not yet by Godot.
     pub arrivals: BTreeMap<PeerId, (Candidate, Player)>,
+    /// The latest name and readiness of clients that have used up their ration.
+    waiting: BTreeMap<PeerId, (Option<String>, Option<bool>)>,
     pub bans: Vec<Ban>,
     pub last_uid: u32,
     /// The server has the new scene, and waits for the players to have it.
@@ -83,14 +87,15 @@ impl Session {
             None => self.publish(Notice::Joined(player)),
         }
         let applied = candidate.as_ref().is_some_and(|candidate| candidate.application.is_some());
-        let requests = Bucket::new(REQUESTS_PER_SECOND, REQUEST_BURST);
+        let ration = || Bucket::new(REQUESTS_PER_SECOND, REQUEST_BURST);
         let seat = Seat {
             candidate,
             leaving: false,
             subscribed: false,
             dropped: false,
             held_until: None,
-            requests,
+            lines: ration(),
+            changes: ration(),
         };
         self.host.seats.insert(peer, seat);
         if applied {
@@ -132,6 +137,7 @@ impl Session {
             && let Some(seat) = self.host.seats.get_mut(&peer)
         {
             seat.subscribed = false;
+            self.host.waiting.remove(&peer);
             seat.held_until = Some(now + Duration::from_millis(self.roster.room.rejoin_ms.into()));
             self.publish(Notice::Changed(peer, Change::Dropped));
             self.check_all_loaded();
@@ -198,17 +204,43 @@ impl Session {
         };
         match request {
             Request::Leave => seat.leaving = true,
-            _ if !seat.requests.take(now) => {}
             Request::Name(name) => {
-                self.publish(Notice::Changed(from, Change::Name(super::text::name(&name))));
-                self.welcome(from, None);
+                self.host.waiting.entry(from).or_default().0 = Some(super::text::name(&name));
             }
-            Request::Ready(ready) => self.publish(Notice::Changed(from, Change::Ready(ready))),
+            Request::Ready(ready) => self.host.waiting.entry(from).or_default().1 = Some(ready),
             Request::Chat(line) => {
-                if let Ok(line) = super::text::chat(&line) {
+                if seat.lines.take(now)
+                    && let Ok(line) = super::text::chat(&line)
+                {
                     self.publish(Notice::Chat(from, line));
                 }
             }
+        }
+        self.grant_change(now, from);
+    }
+
+    /// Applies the names and readiness that were asked for too fast, as the rations allow.
+    pub fn grant_changes(&mut self, now: Duration) {
+        let peers: Vec<_> = self.host.waiting.keys().copied().collect();
+        peers.into_iter().for_each(|peer| self.grant_change(now, peer));
+    }
+
+    fn grant_change(&mut self, now: Duration, peer: PeerId) {
+        let Entry::Occupied(waiting) = self.host.waiting.entry(peer) else { return };
+        let Some(seat) = self.host.seats.get_mut(&peer).filter(|seat| !seat.dropped) else {
+            waiting.remove();
+            return;
+        };
+        if !seat.changes.take(now) {
+            return;
+        }
+        let (name, ready) = waiting.remove();
+        if let Some(name) = name {
+            self.publish(Notice::Changed(peer, Change::Name(name)));
+            self.welcome(peer, None);
+        }
+        if let Some(ready) = ready {
+            self.publish(Notice::Changed(peer, Change::Ready(ready)));
         }
     }
 

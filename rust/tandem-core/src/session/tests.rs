@@ -182,7 +182,28 @@ fn the_server_cleans_and_rations_what_a_client_sends() {
     (0..1000).for_each(|_| {
         room.server.handle_message(room.now, ANN, &encode(&Request::Chat("spam".into())), |_| true)
     });
-    assert_eq!(events(&mut room.server).len(), 56);
+    assert_eq!(events(&mut room.server).len(), 58);
+}
+
+#[test]
+fn the_last_of_too_many_changes_counts_and_costs_no_chat() {
+    let mut room = Room::new(8, 0);
+    room.join(ANN, 1);
+    events(&mut room.server);
+    let client = &mut room.clients[0].1;
+    for count in 1..=500 {
+        client.set_name(&format!("Ann {count}"));
+        client.set_ready(count == 500).unwrap();
+    }
+    client.send_chat(room.now, "hello").unwrap();
+    room.exchange();
+    let heard = events(&mut room.server);
+    assert!(heard.len() <= 61 && heard.contains(&Event::Chat(ANN, "hello".into())));
+
+    room.server.grant_changes(Duration::from_millis(200));
+    room.exchange();
+    let ann = room.clients[0].1.player(ANN).unwrap();
+    assert_eq!((ann.name.as_str(), ann.ready), ("Ann 500", true));
 }
 
 #[test]

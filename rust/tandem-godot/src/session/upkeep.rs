@@ -39,6 +39,7 @@ impl TandemSession {
     fn keep_time(&mut self) -> Option<Chore> {
         let now = self.now();
         self.watch_join(now);
+        self.core.grant_changes(now);
         if self.connection.termination.as_ref().is_some_and(Watch::is_requested) {
             return Some(Chore::Terminate);
         } else if self.core.has_missed_rejoin(now) {
