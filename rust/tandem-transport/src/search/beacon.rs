@@ -1,18 +1,22 @@
 //! A room's answer to searches.
 
 use std::io;
-use std::net::{IpAddr, UdpSocket};
+use std::net::{IpAddr, SocketAddr, UdpSocket};
 use std::time::Duration;
 
+use if_addrs::IfAddr;
 use tandem_core::Bucket;
 
 use super::message::{Advert, GameDigest, QUERY_BYTES, Query, Reply, game_digest};
 use super::{SearchOptions, bind};
+use crate::Remote;
 
 const REPLIES_PER_SECOND: f64 = 200.0;
 const READS_PER_POLL: usize = 64;
 /// A game polls several times a frame, and each look is a system call.
 const LOOK_INTERVAL: Duration = Duration::from_millis(8);
+/// How long the list of this machine's networks is good for.
+const NETWORKS_INTERVAL: Duration = Duration::from_secs(5);
 
 pub struct Beacon {
     sockets: Vec<UdpSocket>,
@@ -20,6 +24,33 @@ pub struct Beacon {
     room: u64,
     replies: Bucket,
     next_look: Duration,
+    neighbours: Neighbours,
+}
+
+/// Those whose search can have come by broadcast. The rest of the internet is told nothing.
+#[derive(Default)]
+struct Neighbours {
+    networks: Vec<IfAddr>,
+    next_listing: Duration,
+}
+
+impl Neighbours {
+    fn include(&mut self, now: Duration, from: SocketAddr) -> bool {
+        if Remote::from_socket(from).is_local() {
+            return true;
+        }
+        // A campus or a VPN has public addresses on its local network.
+        if now >= self.next_listing {
+            self.next_listing = now + NETWORKS_INTERVAL;
+            let interfaces = if_addrs::get_if_addrs().unwrap_or_default();
+            self.networks = interfaces.into_iter().map(|interface| interface.addr).collect();
+        }
+        self.networks.iter().any(|network| match (network, from.ip().to_canonical()) {
+            (IfAddr::V4(own), IpAddr::V4(ip)) => own.ip & own.netmask == ip & own.netmask,
+            (IfAddr::V6(own), IpAddr::V6(ip)) => own.ip & own.netmask == ip & own.netmask,
+            _ => false,
+        })
+    }
 }
 
 impl Beacon {
@@ -42,6 +73,7 @@ impl Beacon {
             room: fastrand::u64(..),
             replies: Bucket::new(REPLIES_PER_SECOND, REPLIES_PER_SECOND),
             next_look: Duration::ZERO,
+            neighbours: Neighbours::default(),
         })
     }
 
@@ -57,6 +89,7 @@ impl Beacon {
                 let Ok((length, from)) = socket.recv_from(&mut buffer) else { break };
                 if let Some(Query { game, token }) = Query::decode(&buffer[..length])
                     && game == self.game
+                    && self.neighbours.include(now, from)
                     && self.replies.take(now)
                 {
                     let reply = Reply { token, room: self.room, advert: advert() };
@@ -64,5 +97,21 @@ impl Beacon {
                 }
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_local_networks_are_answered() {
+        let (ip, netmask) = ([192, 0, 2, 9].into(), [255, 255, 255, 0].into());
+        let own = if_addrs::Ifv4Addr { ip, netmask, prefixlen: 24, broadcast: None };
+        let mut neighbours =
+            Neighbours { networks: vec![IfAddr::V4(own)], next_listing: Duration::MAX };
+        let mut answers = |from: &str| neighbours.include(Duration::ZERO, from.parse().unwrap());
+        assert!(answers("10.1.2.3:1") && answers("[fe80::1]:1") && answers("192.0.2.200:1"));
+        assert!(!answers("198.51.100.1:1") && !answers("[2001:db8::1]:1"));
     }
 }
