@@ -57,6 +57,9 @@ impl TandemSession {
 
     /// Makes every peer load the scene at `path`, even if it is the current one, and sends each
     /// its state afresh. Server only. See [signal all_players_loaded].
+    ///
+    /// Fails with `ERR_CANT_OPEN` if there is no such scene, and while hosting with
+    /// `ERR_INVALID_PARAMETER` for one that clients cannot load, such as a file under `user://`.
     #[func(gd_self)]
     fn change_scene(this: Gd<Self>, path: GString) -> Error {
         let error =

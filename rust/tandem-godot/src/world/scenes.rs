@@ -1,7 +1,7 @@
 //! The current scene, and changing it for everyone.
 
 use ahash::AHashMap;
-use godot::classes::{ProjectSettings, ResourceLoader, ResourceUid, SceneState};
+use godot::classes::{FileAccess, ProjectSettings, ResourceLoader, ResourceUid, SceneState};
 use godot::global::Error;
 use godot::prelude::*;
 use tandem_core::PeerId;
@@ -9,7 +9,7 @@ use tandem_core::client::Client;
 
 use super::World;
 use super::entity::Phase;
-use crate::api::scene_tree;
+use crate::api::{Role, scene_tree};
 use crate::session::TandemSession;
 
 #[derive(Default)]
@@ -44,7 +44,7 @@ impl Drop for Scenes {
 /// The one rule for which scene a server may name: one in the project, or one that the game has
 /// loaded. It loads nothing, because merely loading a script runs it.
 pub fn has_scene(path: &str) -> bool {
-    if path.contains('\0') || path.contains("..") {
+    if path.contains('\0') || path.split(['/', '\\']).any(|part| part == "..") {
         return false;
     }
     let mut loader = ResourceLoader::singleton();
@@ -52,6 +52,12 @@ pub fn has_scene(path: &str) -> bool {
         && [".tscn", ".scn"].iter().any(|extension| path.ends_with(extension));
     in_project && loader.exists(path)
         || loader.get_cached_ref(path).is_some_and(|loaded| loaded.is_class("PackedScene"))
+}
+
+/// Whether the server may count on its clients to take a scene. A file outside the project, such as
+/// a saved game, is on this machine alone, even if it is loaded here.
+fn is_shared(path: &str) -> bool {
+    has_scene(path) && (path.starts_with("res://") || !FileAccess::file_exists(path))
 }
 
 fn load_scene(path: &str) -> Option<Gd<PackedScene>> {
@@ -126,12 +132,15 @@ impl World {
         // Clients take only a plain `res://` path.
         let resolved =
             ProjectSettings::singleton().localize_path(&ResourceUid::ensure_path(path)).to_string();
-        let own = || {
-            ResourceLoader::singleton()
-                .exists(path)
-                .then(|| try_load::<PackedScene>(path).ok())
-                .flatten()
-        };
+        let exists = ResourceLoader::singleton().exists(path);
+        if exists && self.link.role() == Role::Server && !is_shared(&resolved) {
+            godot_error!(
+                "Cannot change to the scene \"{path}\": clients load only a .tscn or .scn under res://. \
+                 Change to a scene of the project, and spawn what was saved into it."
+            );
+            return Error::ERR_INVALID_PARAMETER;
+        }
+        let own = || exists.then(|| try_load::<PackedScene>(path).ok()).flatten();
         let Some(node) = load_scene(&resolved).or_else(own).and_then(|scene| scene.instantiate())
         else {
             godot_error!("Cannot change to the scene \"{path}\": there is no such scene.");

@@ -43,15 +43,29 @@ func test_a_latecomer_takes_the_same_scenes_as_those_who_were_there():
 	await until(branch_of(early).has_node.bind("Level"))
 	await until(branch_of(await enter()).has_node.bind("Level"))
 
-	# A client loads no file from outside the project.
-	var path := make_folder().path_join("level.tscn")
-	assert_eq(ResourceSaver.save(load(LEVEL).duplicate(), path), OK)
-	var loads := record(host.scene_loaded)
-	expect_error("which this game does not have")
-	host.change_scene(path)
-	await assert_left(early, TandemSession.DISCONNECT_PROTOCOL_VIOLATION, "does not have")
-	await until(func(): return loads)
-	await assert_rejected(await knock(), TandemSession.REJECT_SCENE_MISMATCH, "does not have")
+
+func test_a_scene_that_clients_cannot_take_is_refused_and_changes_nothing():
+	var host := open()
+	var guest := await enter()
+	host.change_scene(LEVEL)
+	await until(branch_of(guest).has_node.bind("Level"))
+	var level := branch_of(host).get_node("Level")
+	var paths := [make_folder().path_join("saved.tscn"), "user://saved_%d.scn" % port]
+	paths.append("res://saved_%d.res" % port)
+	for path in paths:
+		assert_eq(ResourceSaver.save(load(LEVEL).duplicate(), path), OK)
+		after(func(): DirAccess.remove_absolute(path))
+		expect_error("clients load only")
+		assert_eq(host.change_scene(path), ERR_INVALID_PARAMETER)
+	var loaded_here: PackedScene = load(paths[1])
+	expect_error("clients load only")
+	assert_eq(host.change_scene(loaded_here.resource_path), ERR_INVALID_PARAMETER)
+	await until(branch_of(await enter()).has_node.bind("Level"))
+	assert_eq([story(guest), branch_of(host).get_node("Level")], [["joined"], level])
+
+	var alone := make()
+	assert_eq(alone.change_scene(paths[0]), OK, "offline there is nobody to follow")
+	await until(branch_of(alone).has_node.bind("Level"))
 
 
 func test_enet_and_websocket_clients_predict_and_see_each_other():
