@@ -4,9 +4,7 @@ use std::net::IpAddr;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use godot::classes::Os;
 use godot::global::Error;
-use godot::obj::Singleton;
 use tandem_core::PeerId;
 use tandem_core::session::{Application, JoinWatch};
 use tandem_transport::steam::{Lobby, SteamSocket};
@@ -16,8 +14,8 @@ use tandem_transport::{
     Transport, UdpSocket, player_key,
 };
 
-use super::TandemSession;
 use super::search::Listing;
+use super::{TandemSession, certificates};
 use crate::peer::{describe_bind_error, parse_bind_ip};
 use crate::settings::{self, Setting};
 
@@ -153,10 +151,8 @@ impl TandemSession {
     fn identity(&self) -> Result<Option<Identity>, Failure> {
         match (self.websocket_certificate.clone(), self.websocket_key.clone()) {
             (None, None) => Ok(None),
-            (Some(mut certificate), Some(mut key)) if !key.is_public_only() => {
-                let (chain, key) =
-                    (certificate.save_to_string().to_string(), key.save_to_string().to_string());
-                Identity::from_pem(&chain, &key).map(Some).map_err(Failure::invalid)
+            (Some(chain), Some(key)) if !key.is_public_only() => {
+                certificates::identity(chain, key).map(Some).map_err(Failure::invalid)
             }
             _ => Err(Failure::invalid(
                 "wss:// needs both websocket_certificate and a private websocket_key.",
@@ -165,11 +161,8 @@ impl TandemSession {
     }
 
     fn trust(&self) -> Result<Trust, Failure> {
-        let pem = match self.websocket_trusted_certificate.clone() {
-            Some(mut certificate) => certificate.save_to_string(),
-            None => Os::singleton().get_system_ca_certificates(),
-        };
-        Trust::from_pem(&pem.to_string()).map_err(Failure::invalid)
+        let own = self.websocket_trusted_certificate.clone();
+        own.map_or_else(certificates::default_trust, certificates::trust).map_err(Failure::invalid)
     }
 
     pub(super) fn dial(

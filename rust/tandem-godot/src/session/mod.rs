@@ -4,8 +4,10 @@
 //! messages and emits the signals with no borrow held.
 
 mod admission;
+pub mod certificates;
 mod connect;
 mod endpoints;
+mod engine_tls;
 mod hooks;
 mod lobby;
 mod players;
@@ -60,14 +62,15 @@ pub struct TandemSession {
     /// [method host].
     #[var]
     websocket_port: i32,
-    /// With [member websocket_key], makes the WebSocket port speak `wss://`.
+    /// With [member websocket_key], makes the WebSocket port speak `wss://`. It may hold a chain,
+    /// with the server's own certificate first.
     #[var]
     websocket_certificate: Option<Gd<X509Certificate>>,
     /// The private key of [member websocket_certificate].
     #[var]
     websocket_key: Option<Gd<CryptoKey>>,
-    /// What a client trusts for `wss://` in place of the system's authorities: the certificate of
-    /// an authority, or the server's own.
+    /// What a client trusts for `wss://` in place of the authorities that Godot trusts: the
+    /// certificates of one or more authorities, or the server's own.
     #[var]
     websocket_trusted_certificate: Option<Gd<X509Certificate>>,
     /// A `TRANSPORT_` constant: what [method host] and [method begin_search] use. [method join]

@@ -1,5 +1,6 @@
 //! How a client gets its WebSocket: tries each address in turn until one gets through.
 
+use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
@@ -121,11 +122,11 @@ impl Dial {
         let Ok((tcp, allowance)) = Metered::new(tcp.into(), totals) else {
             return Ok(Outcome::Broken);
         };
-        let stream: Option<Stream> = match &self.trust {
-            Some(trust) => trust.wrap(&self.host, tcp),
-            None => Some(Box::new(tcp)),
+        let stream: Stream = match &self.trust {
+            Some(trust) => trust.wrap(&self.host, tcp).map_err(|cause| insecure(&cause))?,
+            None => Box::new(tcp),
         };
-        let (Some(stream), Ok(url)) = (stream, self.url.parse()) else {
+        let Ok(url) = self.url.parse() else {
             return Err(Rejection::new(
                 RejectReason::Unreachable,
                 "The address is not a valid WebSocket URL.",
@@ -199,15 +200,16 @@ impl Dial {
     }
 }
 
+fn insecure(cause: &io::Error) -> Rejection {
+    Rejection::new(RejectReason::Refused, format!("The secure connection failed: {cause}."))
+}
+
 /// The answer that makes another try pointless, if the error is one.
 fn refusal(error: &tungstenite::Error) -> Option<Rejection> {
     use tungstenite::Error::{Http, Io, Protocol};
     use tungstenite::error::ProtocolError::HandshakeIncomplete;
     let detail = match error {
-        Io(error) => {
-            let cause = error.get_ref()?.downcast_ref::<rustls::Error>()?;
-            format!("The secure connection failed: {cause}.")
-        }
+        Io(error) => return (error.kind() == io::ErrorKind::InvalidData).then(|| insecure(error)),
         Protocol(HandshakeIncomplete) => return None,
         Http(response) => {
             let status = response.status().as_u16();

@@ -4,6 +4,7 @@
 //! as over UDP. They do so inside TLS too, which may end at a proxy short of the server.
 
 mod dial;
+mod foreign_tls;
 mod listener;
 mod socket;
 mod stream;
@@ -18,6 +19,7 @@ use tandem_core::PeerId;
 use tandem_core::session::{DisconnectReason, Farewell};
 
 pub use dial::Dial;
+pub use foreign_tls::ForeignTls;
 pub use listener::Listener;
 pub use tls::{Identity, TlsError, Trust};
 

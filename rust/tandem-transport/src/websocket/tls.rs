@@ -1,5 +1,6 @@
 //! `wss://`, through `rustls`.
 
+use std::io;
 use std::sync::Arc;
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
@@ -13,6 +14,7 @@ use rustls::{
     ServerConnection, SignatureScheme, StreamOwned,
 };
 
+use super::foreign_tls::{ForeignStream, ForeignTls};
 use super::stream::{Metered, Stream};
 use crate::Host;
 
@@ -44,11 +46,35 @@ pub struct Identity(Arc<ServerConfig>);
 
 impl Identity {
     pub fn from_pem(chain: &str, key: &str) -> Result<Self, TlsError> {
+        Self::new(certificates(chain)?, key)
+    }
+
+    /// For a chain of which another library gives away only the first certificate, but which it
+    /// shows whole to a client. `serve` is its server, and answers a client's first bytes.
+    pub fn shown_by(
+        serve: impl FnOnce(&[u8]) -> Vec<u8>,
+        first: &str,
+        key: &str,
+    ) -> Result<Self, TlsError> {
+        let name = ServerName::from(std::net::Ipv4Addr::LOCALHOST);
+        let mut client = ClientConnection::new(client_config(first)?, name)?;
+        let mut hello = Vec::new();
+        client.write_tls(&mut hello).map_err(|_| TlsError::NoCertificate)?;
+        let answer = serve(&hello);
+        let mut unread = &answer[..];
+        while client.peer_certificates().is_none() && client.read_tls(&mut unread).unwrap_or(0) > 0
+        {
+            client.process_new_packets()?;
+        }
+        Self::new(client.peer_certificates().ok_or(TlsError::NoCertificate)?.to_vec(), key)
+    }
+
+    fn new(chain: Vec<CertificateDer<'static>>, key: &str) -> Result<Self, TlsError> {
         let key = PrivateKeyDer::from_pem_slice(key.as_bytes()).map_err(|_| TlsError::NoKey)?;
         let config = ServerConfig::builder_with_provider(provider().into())
             .with_safe_default_protocol_versions()?
             .with_no_client_auth()
-            .with_single_cert(certificates(chain)?, key)?;
+            .with_single_cert(chain, key)?;
         Ok(Self(config.into()))
     }
 
@@ -57,36 +83,49 @@ impl Identity {
     }
 }
 
-/// The certificates that a client trusts: as authorities, or each as a server's very own.
-#[derive(Clone)]
-pub struct Trust(Arc<ClientConfig>);
+fn client_config(trusted: &str) -> Result<Arc<ClientConfig>, TlsError> {
+    let provider = provider();
+    let pinned = certificates(trusted)?;
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(pinned.iter().cloned());
+    let verifier =
+        Verifier { pinned, roots, algorithms: provider.signature_verification_algorithms };
+    let config = ClientConfig::builder_with_provider(provider.into())
+        .with_safe_default_protocol_versions()?
+        .dangerous()
+        .with_custom_certificate_verifier(Arc::new(verifier))
+        .with_no_client_auth();
+    Ok(config.into())
+}
+
+/// Makes a connection's TLS for the server of this name.
+type Connect = dyn Fn(&str) -> Box<dyn ForeignTls> + Send;
+
+/// Whom a client trusts.
+pub enum Trust {
+    /// These certificates: as authorities, or each as a server's very own.
+    Listed(Arc<ClientConfig>),
+    Foreign(Box<Connect>),
+}
 
 impl Trust {
     pub fn from_pem(pem: &str) -> Result<Self, TlsError> {
-        let provider = provider();
-        let pinned = certificates(pem)?;
-        let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(pinned.iter().cloned());
-        let verifier =
-            Verifier { pinned, roots, algorithms: provider.signature_verification_algorithms };
-        let config = ClientConfig::builder_with_provider(provider.into())
-            .with_safe_default_protocol_versions()?
-            .dangerous()
-            .with_custom_certificate_verifier(Arc::new(verifier))
-            .with_no_client_auth();
-        Ok(Self(config.into()))
+        client_config(pem).map(Self::Listed)
     }
 
-    pub(super) fn wrap(&self, host: &Host, tcp: Metered) -> Option<Stream> {
+    pub(super) fn wrap(&self, host: &Host, tcp: Metered) -> io::Result<Stream> {
         let name = match host {
             Host::Ip(ip) => ServerName::from(*ip),
             Host::Zoned(ip, _) => ServerName::from(*ip),
-            Host::Name(name) => name.clone().try_into().ok()?,
+            Host::Name(name) => name.clone().try_into().map_err(io::Error::other)?,
         };
-        Some(Box::new(StreamOwned::new(
-            ClientConnection::new(Arc::clone(&self.0), name).ok()?,
-            tcp,
-        )))
+        Ok(match self {
+            Self::Listed(config) => {
+                let tls = ClientConnection::new(Arc::clone(config), name);
+                Box::new(StreamOwned::new(tls.map_err(io::Error::other)?, tcp))
+            }
+            Self::Foreign(connect) => Box::new(ForeignStream::start(connect(&name.to_str()), tcp)?),
+        })
     }
 }
 
