@@ -44,7 +44,7 @@ impl Member {
                 &[],
             );
         }
-        let endpoint = net::dial(schema, address, String::new)?;
+        let endpoint = net::dial(schema, address, || Err("none were given".into()))?;
         Ok(Self {
             endpoint,
             client,

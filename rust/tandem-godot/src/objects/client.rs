@@ -2,7 +2,6 @@
 
 use std::rc::Rc;
 
-use godot::classes::Os;
 use godot::global::Error;
 use godot::prelude::*;
 use tandem_objects::client::Event;
@@ -101,11 +100,10 @@ impl TandemClientRepository {
                 ));
             }
             let schema = TandemSchema::required(this.schema.as_ref())?;
-            let trusted = || Os::singleton().get_system_ca_certificates().to_string();
             let side = Side::Client(Box::new(Connection::open(
                 schema.clone(),
                 &address.to_string(),
-                trusted,
+                crate::session::certificates::default_trust,
             )?));
             this.running = Some(Host::start(&node, schema, this.views.clone(), side));
             Ok(())

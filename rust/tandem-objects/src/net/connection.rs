@@ -49,12 +49,12 @@ pub struct Ending {
     pub detail: String,
 }
 
-/// An endpoint that is calling the server at `address`. For `wss://`, `trusted` gives the
-/// certificates to trust, as PEM.
+/// An endpoint that is calling the server at `address`. For `wss://`, `trusted` says whom to
+/// trust.
 pub fn dial(
     schema: &Schema,
     address: &str,
-    trusted: impl FnOnce() -> String,
+    trusted: impl FnOnce() -> Result<Trust, String>,
 ) -> Result<Endpoint, ConnectError> {
     let peer = PeerId(fastrand::i32(2..));
     let transport: Box<dyn Transport> = match Address::parse(address, DEFAULT_PORT)? {
@@ -68,10 +68,7 @@ pub fn dial(
             .holding_acks(),
         ),
         Address::WebSocket { host, port, path, tls } => {
-            let trust = tls
-                .then(|| Trust::from_pem(&trusted()))
-                .transpose()
-                .map_err(|error| ConnectError::Trust(error.to_string()))?;
+            let trust = tls.then(trusted).transpose().map_err(ConnectError::Trust)?;
             Box::new(WebSocket::client(
                 Dial::new(host, port, &path, trust, room_options()),
                 limits::CONNECTION_TIMEOUT,
@@ -104,7 +101,7 @@ impl Connection {
     pub fn open(
         schema: Arc<Schema>,
         address: &str,
-        trusted: impl FnOnce() -> String,
+        trusted: impl FnOnce() -> Result<Trust, String>,
     ) -> Result<Self, ConnectError> {
         let driver = Driver::new(dial(&schema, address, trusted)?, limits::STALL)?;
         Ok(Self { client: Client::new(schema), driver, admitted: false, ending: None })
