@@ -21,9 +21,9 @@ fn is_typography(character: char) -> bool {
         || matches!(character, '\u{fb00}'..='\u{fb06}' | '\u{ff00}'..='\u{ffef}')
 }
 
-/// NFKC. Nothing is left out, as every character adds to a password.
+/// NFKC, without the space or line break that a keyboard or a paste leaves around it.
 pub fn password(text: &str) -> String {
-    Normalizer::new_nfkc().normalize(text).into_owned()
+    Normalizer::new_nfkc().normalize(text).trim().to_owned()
 }
 
 /// NFKC without invisible characters, and with the dots and dashes of ASCII.
@@ -90,9 +90,9 @@ mod tests {
     }
 
     #[test]
-    fn a_password_is_normalised_and_loses_nothing() {
+    fn a_password_is_normalised_and_loses_only_the_space_around_it() {
         assert_eq!(password("cafe\u{301}\u{a0}１２"), "café 12");
-        assert_eq!(password(" A\u{200d} "), " A\u{200d} ");
+        assert_eq!(password(" A\u{200d} b\r\n"), "A\u{200d} b");
     }
 
     proptest! {

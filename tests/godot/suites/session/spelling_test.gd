@@ -22,7 +22,7 @@ func test_a_peer_made_by_hand_reads_it_the_same():
 
 
 func test_a_password_opens_the_room_in_any_spelling():
-	var spellings := ["caf\u00e9 1", "cafe\u0301\u00a01", "ｃａｆ\u00e9\u3000１"]
+	var spellings := ["caf\u00e9 1", "cafe\u0301\u00a01 \n", "ｃａｆ\u00e9\u3000１"]
 	for hosts in spellings:
 		var host := open({password = hosts, websocket_port = free_port()})
 		await enter({}, spellings[0])
