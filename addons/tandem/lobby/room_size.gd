@@ -1,7 +1,6 @@
 ## The session's `max_players` is what the game is built for. A player may host a smaller room, and
 ## that choice lasts only as long as the room.
 
-
 static func host(session: TandemSession, port: int, max_players: int) -> Error:
 	var limit := session.max_players
 	session.max_players = mini(max_players, limit)

@@ -6,9 +6,7 @@ const OVERRIDE := "network/tls/certificate_bundle_override"
 const RSA := ["-newkey", "rsa:2048"]
 const CURVE := ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"]
 const AUTHORITY := ["-addext", "keyUsage=critical,keyCertSign"]
-const SERVER := [
-	"-addext", "basicConstraints=CA:FALSE", "-addext", "subjectAltName=DNS:localhost"
-]
+const SERVER := ["-addext", "basicConstraints=CA:FALSE", "-addext", "subjectAltName=DNS:localhost"]
 
 var _files := ""
 
