@@ -4,10 +4,14 @@
 //! getting through if the transport's handshake ever changes.
 
 use ring::digest::{SHA256, digest};
+use ring::hmac;
+use ring::signature::{Ed25519KeyPair, KeyPair};
 use spake2::{Ed25519Group, Identity, Password, Spake2};
 
 const PREFIX: &[u8] = b"\x7fTandem\x00";
 pub const VERSION: u8 = 2;
+/// That of every client in these games.
+pub const PLAYER_KEY: &str = "key";
 pub const KNOCK: u8 = 0;
 pub const REFUSED: u8 = 1;
 pub const COOKIE: u8 = 2;
@@ -56,6 +60,7 @@ fn noise(key: &[u8; 32]) -> snow::Builder<'_> {
 
 pub struct Keys {
     noise: snow::StatelessTransportState,
+    handshake_hash: Vec<u8>,
     /// The counter of the next datagram.
     pub sent: u32,
 }
@@ -76,7 +81,7 @@ impl Keys {
         noise.write_message(&[], &mut proof).unwrap();
         let answer = exchange(&message(PROOF, cookie, &proof));
         noise.read_message(expect(&answer, WELCOME, &[&[48]]), &mut []).unwrap();
-        Self { noise: noise.into_stateless_transport_mode().unwrap(), sent: 0 }
+        Self::after(noise)
     }
 
     /// Plays the server, to a client that has sent `first`. Also returns the welcome to send.
@@ -97,8 +102,27 @@ impl Keys {
         let mut noise = noise(&key).build_responder().unwrap();
         noise.read_message(expect(&request, PROOF, &[&cookie, &[48]]), &mut []).unwrap();
         noise.write_message(&[], &mut welcome).unwrap();
-        let keys = Self { noise: noise.into_stateless_transport_mode().unwrap(), sent: 0 };
+        let keys = Self::after(noise);
         (keys, message(WELCOME, &[], &welcome))
+    }
+
+    fn after(noise: snow::HandshakeState) -> Self {
+        let handshake_hash = noise.get_handshake_hash().to_vec();
+        Self { noise: noise.into_stateless_transport_mode().unwrap(), handshake_hash, sent: 0 }
+    }
+
+    /// If `plain` holds an application with [`PLAYER_KEY`], signs that for this connection.
+    pub fn sign(&self, plain: &[u8]) -> Vec<u8> {
+        let salt = hmac::Key::new(hmac::HMAC_SHA256, b"tandem player key");
+        let seed = hmac::sign(&salt, PLAYER_KEY.as_bytes());
+        let pair = Ed25519KeyPair::from_seed_unchecked(seed.as_ref()).unwrap();
+        let mut plain = plain.to_vec();
+        let is_proof = |bytes: &[u8]| bytes.starts_with(pair.public_key().as_ref());
+        if let Some(at) = plain.windows(96).position(is_proof) {
+            let signature = pair.sign(&[b"tandem application", &self.handshake_hash[..]].concat());
+            plain[at + 32..at + 96].copy_from_slice(signature.as_ref());
+        }
+        plain
     }
 
     pub fn seal(&mut self, plain: &[u8]) -> Vec<u8> {

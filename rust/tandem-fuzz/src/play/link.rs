@@ -14,7 +14,7 @@ use tandem_transport::{
 
 use super::room::application;
 use super::{GUEST, Moment};
-use crate::handshake::Keys;
+use crate::handshake::{Keys, PLAYER_KEY};
 
 pub const SERVER: SocketAddr = SocketAddr::V4(SocketAddrV4::new(Ipv4Addr::LOCALHOST, 1));
 pub const CLIENT: SocketAddr = SocketAddr::V4(SocketAddrV4::new(Ipv4Addr::LOCALHOST, 2));
@@ -70,7 +70,7 @@ impl Side {
                 true => Endpoint::room_server(vec![Box::new(transport)], Limits::default()),
                 false => Endpoint::room_client(
                     Box::new(transport),
-                    application(GUEST).with_key(player_key("key")),
+                    application(GUEST).with_key(player_key(PLAYER_KEY)),
                 ),
             },
         )

@@ -125,14 +125,21 @@ impl Line {
         self.write(&[&head, &(payload.len() as u16).to_be_bytes(), mask, payload].concat());
     }
 
-    /// The first byte and the payload of the next frame, which must be under 126 bytes long.
+    /// The first byte and the payload of the next frame, which must be under 64 KiB long.
     pub fn read_frame(&mut self) -> (u8, Vec<u8>) {
-        let start = if self.side.is_server { 2 } else { 6 };
+        let header = |bytes: &[u8]| match bytes.get(1)? & 0x7f {
+            126 => Some((4, usize::from(u16::from_be_bytes(*bytes[2..].first_chunk()?)))),
+            length => Some((2, usize::from(length))),
+        };
+        let mask_bytes = if self.side.is_server { 0 } else { 4 };
         let end = self.await_bytes(|bytes| {
-            Some(start + usize::from(bytes.get(1)? & 0x7f)).filter(|&end| end <= bytes.len())
+            let (head, length) = header(bytes)?;
+            Some(head + mask_bytes + length).filter(|&end| end <= bytes.len())
         });
         let frame: Vec<_> = self.unread.drain(..end).collect();
-        let mask = frame[2..start].iter().cycle().chain(std::iter::repeat(&0));
+        let (head, _) = header(&frame).unwrap();
+        let start = head + mask_bytes;
+        let mask = frame[head..start].iter().cycle().chain(std::iter::repeat(&0));
         (frame[0], frame[start..].iter().zip(mask).map(|(byte, mask)| byte ^ mask).collect())
     }
 

@@ -87,7 +87,7 @@ fn run_datagrams(setup: u8, steps: &[Step]) -> usize {
             (HANDSHAKE, _) => answers += shake(&mut lone, bytes, &mut cookie),
             (SEALED, Some(keys)) => {
                 was_sealed = true;
-                lone.send(&keys.seal(bytes));
+                lone.send(&keys.seal(&keys.sign(bytes)));
             }
             (LOSE, Some(keys)) => keys.sent += 100 * bytes.len() as u32,
             _ => _ = lone.send(bytes),

@@ -76,7 +76,7 @@ fn run_websocket(setup: u8, steps: &[Step]) -> usize {
             (STEP, ..) => line.side.step(),
             (WAIT, ..) => line.side.now += Duration::from_secs(4),
             (HANDSHAKE, ..) => line.write_frame(BINARY, &handshake::frame(bytes)),
-            (SEALED, Some(keys), _) => line.write_frame(BINARY, &keys.seal(bytes)),
+            (SEALED, Some(keys), _) => line.write_frame(BINARY, &keys.seal(&keys.sign(bytes))),
             (FRAME, _, [first, payload @ ..]) => line.write_frame(*first, payload),
             _ => line.write(bytes),
         }

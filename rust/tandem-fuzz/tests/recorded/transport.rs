@@ -184,7 +184,8 @@ fn version_1_and_today_agree_over_a_websocket() {
     });
     let application = to_client.open(&client.read_frame().1).unwrap();
     assert_eq!(hex(&application[..4]), "00020602");
-    server.write_frame(BINARY, &to_server.seal(&application));
+    assert_eq!(to_client.sign(&application), application);
+    server.write_frame(BINARY, &to_server.seal(&to_server.sign(&application)));
     assert_eq!(hex(&to_server.open(&server.read_frame().1).unwrap()), "00020603");
     server.side.events.clear();
     for piece in [&b"\x05\x03\x04\x01"[..], b"\x05\x02\x02"] {
