@@ -9,12 +9,12 @@ use tandem_core::session::{DisconnectReason, Farewell, text};
 use tandem_core::wire::{self, Topic};
 use tandem_transport::{
     Endpoint, Enet, Event, Host, Lane, Limits, Lookup, MemoryNetwork, Mode, PlainOptions, Remote,
-    RoomOptions, Transport, TransportEvent,
+    RoomOptions, Transport, TransportEvent, player_key,
 };
 
 use super::room::application;
 use super::{GUEST, Moment};
-use crate::handshake::Keys;
+use crate::handshake::{Keys, PLAYER_KEY};
 
 pub const SERVER: SocketAddr = SocketAddr::V4(SocketAddrV4::new(Ipv4Addr::LOCALHOST, 1));
 pub const CLIENT: SocketAddr = SocketAddr::V4(SocketAddrV4::new(Ipv4Addr::LOCALHOST, 2));
@@ -68,7 +68,10 @@ impl Side {
             is_server,
             match is_server {
                 true => Endpoint::room_server(vec![Box::new(transport)], Limits::default()),
-                false => Endpoint::room_client(Box::new(transport), application(GUEST)),
+                false => Endpoint::room_client(
+                    Box::new(transport),
+                    application(GUEST).with_key(player_key(PLAYER_KEY)),
+                ),
             },
         )
     }

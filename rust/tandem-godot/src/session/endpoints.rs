@@ -4,20 +4,18 @@ use std::net::IpAddr;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use godot::classes::Os;
 use godot::global::Error;
-use godot::obj::Singleton;
 use tandem_core::PeerId;
-use tandem_core::session::Application;
+use tandem_core::session::{Application, JoinWatch};
 use tandem_transport::steam::{Lobby, SteamSocket};
 use tandem_transport::websocket::{Dial, Identity, Listener, Trust, WebSocket};
 use tandem_transport::{
-    Address, AddressError, Advert, Endpoint, Enet, Limits, Lookup, RoomOptions, Transport,
-    UdpSocket, player_key,
+    Address, AddressError, Advert, Credential, Endpoint, Enet, Limits, Lookup, RoomOptions,
+    Transport, UdpSocket, player_key,
 };
 
-use super::TandemSession;
 use super::search::Listing;
+use super::{TandemSession, certificates};
 use crate::peer::{describe_bind_error, parse_bind_ip};
 use crate::settings::{self, Setting};
 
@@ -48,6 +46,8 @@ pub(super) struct Opened {
     /// The local UDP port, or 0.
     pub port: u16,
     pub lobby: Weak<Lobby>,
+    /// For a client.
+    pub join_watch: Option<JoinWatch>,
 }
 
 fn port_number(port: i32) -> Result<u16, Failure> {
@@ -142,6 +142,7 @@ impl TandemSession {
                 id: PeerId::SERVER,
                 port,
                 lobby,
+                join_watch: None,
             },
             Listing::new(advert, ip),
         ))
@@ -150,10 +151,8 @@ impl TandemSession {
     fn identity(&self) -> Result<Option<Identity>, Failure> {
         match (self.websocket_certificate.clone(), self.websocket_key.clone()) {
             (None, None) => Ok(None),
-            (Some(mut certificate), Some(mut key)) if !key.is_public_only() => {
-                let (chain, key) =
-                    (certificate.save_to_string().to_string(), key.save_to_string().to_string());
-                Identity::from_pem(&chain, &key).map(Some).map_err(Failure::invalid)
+            (Some(chain), Some(key)) if !key.is_public_only() => {
+                certificates::identity(chain, key).map(Some).map_err(Failure::invalid)
             }
             _ => Err(Failure::invalid(
                 "wss:// needs both websocket_certificate and a private websocket_key.",
@@ -162,11 +161,8 @@ impl TandemSession {
     }
 
     fn trust(&self) -> Result<Trust, Failure> {
-        let pem = match self.websocket_trusted_certificate.clone() {
-            Some(mut certificate) => certificate.save_to_string(),
-            None => Os::singleton().get_system_ca_certificates(),
-        };
-        Trust::from_pem(&pem.to_string()).map_err(Failure::invalid)
+        let own = self.websocket_trusted_certificate.clone();
+        own.map_or_else(certificates::default_trust, certificates::trust).map_err(Failure::invalid)
     }
 
     pub(super) fn dial(
@@ -174,7 +170,12 @@ impl TandemSession {
         Destination { address, password }: &Destination,
     ) -> Result<Opened, Failure> {
         let id = PeerId(fastrand::i32(2..));
-        let options = options(password.clone(), false);
+        let mut options = options(password.clone(), false);
+        if let Address::SteamLobby(_) = address {
+            // Steam needs several seconds to find a route.
+            options.connect_timeout *= 4;
+        }
+        let join_watch = Some(JoinWatch::new(options.connect_timeout));
         let mut lobby = Weak::new();
         let (transport, port): (Box<dyn Transport>, u16) = match address {
             Address::Enet { host, port } => {
@@ -196,18 +197,21 @@ impl TandemSession {
             Address::SteamLobby(lobby_id) => {
                 let (joined, owner) = Lobby::join(self.connect_steam()?, *lobby_id);
                 lobby = Arc::downgrade(&joined);
-                // Steam needs several seconds to find a route.
-                let options =
-                    RoomOptions { connect_timeout: options.connect_timeout * 4, ..options };
                 let enet = Enet::room_client(SteamSocket(joined), owner, id, &options);
                 (Box::new(enet.map_err(Failure::cannot_create)?), 0)
             }
         };
         let application = self.application(id)?;
-        Ok(Opened { endpoint: Endpoint::room_client(transport, application), id, port, lobby })
+        Ok(Opened {
+            endpoint: Endpoint::room_client(transport, application),
+            id,
+            port,
+            lobby,
+            join_watch,
+        })
     }
 
-    fn application(&self, peer: PeerId) -> Result<Application, Failure> {
+    fn application(&self, peer: PeerId) -> Result<Application<Credential>, Failure> {
         let (game_id, game_version) = (self.game_id.to_string(), self.game_version.to_string());
         if game_id.len().max(game_version.len()) > 256 {
             return Err(Failure::invalid(

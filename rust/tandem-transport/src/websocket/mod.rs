@@ -4,6 +4,7 @@
 //! as over UDP. They do so inside TLS too, which may end at a proxy short of the server.
 
 mod dial;
+mod foreign_tls;
 mod listener;
 mod socket;
 mod stream;
@@ -18,12 +19,14 @@ use tandem_core::PeerId;
 use tandem_core::session::{DisconnectReason, Farewell};
 
 pub use dial::Dial;
+pub use foreign_tls::ForeignTls;
 pub use listener::Listener;
 pub use tls::{Identity, TlsError, Trust};
 
 use crate::simulator::DelayLine;
 use crate::{
-    Connection, Dialect, Lane, Mode, Quality, Simulation, Traffic, Transport, TransportEvent,
+    Binding, Connection, Dialect, Lane, Mode, Quality, Simulation, Traffic, Transport,
+    TransportEvent,
 };
 use socket::Socket;
 use stream::Totals;
@@ -184,6 +187,10 @@ impl Transport for WebSocket {
         self.write(now, Duration::MAX);
         self.sockets.values_mut().for_each(|socket| socket.end(now, farewell));
         self.write(now, Duration::MAX);
+    }
+
+    fn binding(&self, connection: Connection) -> Option<Binding> {
+        self.sockets.get(&connection)?.binding()
     }
 
     fn batch_bytes(&self) -> usize {
