@@ -48,7 +48,7 @@ impl TandemClientRepository {
     /// The server repository was closed.
     #[constant]
     const DISCONNECT_SERVER_SHUTDOWN: i32 = Reason::ServerShutdown as i32;
-    /// The server has another schema hash, or another version of the protocol.
+    /// The server has another schema, or another version of the protocol.
     #[constant]
     const DISCONNECT_SCHEMA_MISMATCH: i32 = Reason::SchemaMismatch as i32;
     /// No server answered at the address.

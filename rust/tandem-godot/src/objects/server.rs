@@ -14,7 +14,7 @@ use super::{Failure, bind_address, emit, poll_each_frame, status, values, warn_a
 #[derive(GodotClass)]
 #[class(init, base = Node)]
 pub struct TandemServerRepository {
-    /// A client whose schema has another hash is refused.
+    /// A client whose schema differs, if only in a name, is refused.
     #[export]
     schema: Option<Gd<TandemSchema>>,
     /// Such as [code]nats://127.0.0.1:4222[/code]. Empty for the bus within this process.

@@ -142,7 +142,7 @@ impl Ai {
             committed: false,
             database_block,
         };
-        let mut member = Member::new(bus, Role::Ai, schema.hash());
+        let mut member = Member::new(bus, Role::Ai, schema.fingerprint());
         member.subscribe(Subject::Ais);
         member.announce(presence);
         let (objects, scopes, clients, given_up, tasks, deferred, rivals) = Default::default();

@@ -191,11 +191,15 @@ impl Member {
         let (ours, header) = (self.outbox.header, wire::read::<Header>(frame)?);
         if (header.version, header.schema) != (ours.version, ours.schema) {
             if self.strangers.len() < MAX_WARNINGS && self.strangers.insert(header.from) {
-                self.warn(format!(
-                    "A repository on the bus is ignored: it has schema {:#010x} and protocol {}, and this one has \
-                     schema {:#010x} and protocol {}.",
-                    header.schema, header.version, ours.schema, ours.version
-                ));
+                let cause = if header.version == ours.version {
+                    "its schema differs from this one's, if only in a name or a default".into()
+                } else {
+                    format!(
+                        "the versions of Tandem differ. It has protocol {}, and this one has protocol {}",
+                        header.version, ours.version
+                    )
+                };
+                self.warn(format!("A repository on the bus is ignored: {cause}."));
             }
             return None;
         }

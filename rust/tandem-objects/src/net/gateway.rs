@@ -142,7 +142,8 @@ impl Gateway {
                 Some(theirs) if *theirs != self.version => (
                     RejectReason::VersionMismatch,
                     format!(
-                        "The schema hash or the protocol differs: the server has {}; you have {theirs}.",
+                        "The schema hash or the protocol differs, so this is another version of the game: \
+                         the server has {}; you have {theirs}.",
                         self.version
                     ),
                 ),

@@ -24,5 +24,6 @@ fn room_options() -> RoomOptions {
 
 /// What a client and a server must agree on.
 fn version(schema: &Schema) -> String {
-    format!("schema {:#010x}, protocol {}", schema.hash(), wire::VERSION)
+    let (hash, names) = (schema.hash(), schema.fingerprint());
+    format!("schema {hash:#010x}, names {names:#010x}, protocol {}", wire::VERSION)
 }

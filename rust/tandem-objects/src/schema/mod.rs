@@ -1,6 +1,7 @@
 //! `.dc` schemas: the language, Panda3D's hash of it, and Panda3D's layout of a field's arguments.
 
 mod class;
+mod fingerprint;
 mod hash;
 mod keywords;
 mod lexer;
@@ -71,6 +72,11 @@ impl Schema {
     /// The number that Panda3D's `DCFile.get_hash()` gives.
     pub fn hash(&self) -> u32 {
         hash::of_classes(&self.classes)
+    }
+
+    /// Covers the hash, and every name and default that the hash leaves out.
+    pub fn fingerprint(&self) -> u32 {
+        fingerprint::of(self)
     }
 
     /// In the order of declaration, without structs.

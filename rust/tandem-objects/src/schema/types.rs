@@ -73,7 +73,7 @@ impl Switch {
         found.map(|(_, members)| members).or(self.default.as_ref()).map(Vec::as_slice)
     }
 
-    fn bodies(&self) -> impl Iterator<Item = &Vec<Parameter>> {
+    pub fn bodies(&self) -> impl Iterator<Item = &Vec<Parameter>> {
         self.cases.iter().map(|(_, members)| members).chain(&self.default)
     }
 

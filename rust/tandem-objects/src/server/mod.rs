@@ -61,7 +61,7 @@ pub struct Server {
 
 impl Server {
     pub fn new(schema: Arc<Schema>, bus: Box<dyn Bus>) -> Self {
-        let mut member = Member::new(bus, Role::Server, schema.hash());
+        let mut member = Member::new(bus, Role::Server, schema.fingerprint());
         member.announce(Presence::default());
         Self {
             require_authentication: true,

@@ -18,6 +18,7 @@ pub struct Header {
     pub from: ProcessId,
     /// Counts the publisher's frames, on all subjects. A heartbeat has 0.
     pub serial: u64,
+    /// Its fingerprint.
     pub schema: u32,
     pub role: Role,
 }

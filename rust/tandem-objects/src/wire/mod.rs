@@ -12,7 +12,7 @@ pub(crate) use update::{LastUpdate, UpdateCoder};
 use crate::schema::FieldId;
 
 /// Changes with any of the messages.
-pub const VERSION: u8 = 2;
+pub const VERSION: u8 = 3;
 
 /// Stored fields with their packed arguments, by number.
 pub type Fields<'a> = Vec<(FieldId, &'a [u8])>;

@@ -189,3 +189,29 @@ fn an_inherited_molecular_field_sets_a_redeclared_atom_only_if_that_is_alike() {
     stored.keep(class, class.field_named("all").unwrap(), &[1, 2, 3]);
     assert_eq!(stored.iter().collect::<Vec<_>>(), [(class.field_named("x").unwrap().id, &[1][..])]);
 }
+
+#[test]
+fn the_fingerprint_covers_what_the_hash_leaves_out() {
+    let shapes = [
+        "dclass Hero { uint16 $a ram; uint16 $b ram; };",
+        "dclass Hero { move(int8 $a, int8 $b); };",
+        "struct Pair { int8 $a; int8 $b; }; dclass Hero { set(Pair[]); };",
+        "struct Pair { Pair(int8 $a, int8 $b); };",
+        "struct Pair { both(int8 $a, int8 $b); };",
+        "struct Pair { switch (uint8 kind) { case 1: int8 $a; int8 $b; break; }; };",
+        "struct Pair { switch (uint8 $a) { default: int8 $b; }; };",
+        "dclass Hero { greet(string text = \"$a\"); };",
+    ];
+    for shape in shapes {
+        let [one, other] = [("gold", "health"), ("health", "gold")]
+            .map(|(a, b)| parse(shape.replace("$a", a).replace("$b", b)).unwrap());
+        assert_eq!(one.hash(), other.hash(), "{shape}");
+        assert_ne!(one.fingerprint(), other.fingerprint(), "{shape}");
+    }
+}
+
+#[test]
+fn the_fingerprint_ignores_how_a_schema_is_written() {
+    let other = SAMPLE.replace("Café", "Tea").replace("Shade", "Tint").replace("; ", ";\n\t");
+    assert_eq!(parse(other).unwrap().fingerprint(), parse(SAMPLE).unwrap().fingerprint());
+}
