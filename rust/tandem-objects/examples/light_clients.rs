@@ -42,7 +42,7 @@ impl Member {
                 ObjectId(1),
                 schema.dclass_named("Usher")?.field_named("requestAvatar")?,
                 &[],
-            );
+            )?;
         }
         let endpoint = net::dial(schema, address, String::new)?;
         Ok(Self {
@@ -97,7 +97,7 @@ impl Member {
             let field = schema.dclass_named("Walker")?.field_named("setPos")?;
             let args = [now().as_micros() as i128, fastrand::i128(0..99), fastrand::i128(0..99), 0]
                 .map(Value::Int);
-            self.client.send_update(id, field, &field.pack(&args)?);
+            self.client.send_update(id, field, &field.pack(&args)?)?;
         }
         if self.admitted {
             self.client.flush(now(), |packet| {

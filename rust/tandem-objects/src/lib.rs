@@ -23,6 +23,7 @@ pub mod wire;
 
 mod ids;
 mod member;
+mod relay;
 mod stored;
 
 use std::sync::LazyLock;

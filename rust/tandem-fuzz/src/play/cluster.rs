@@ -158,10 +158,10 @@ pub fn play() -> (Vec<Moment>, Vec<Vec<u8>>) {
         }
         while guest.next_event().unwrap().is_some() {}
         match step {
-            4 => guest.send_update(GATE, field("knock"), b"\x02\0me"),
-            5 => guest.send_update(own, field("setXY"), &[1, 0, 2, 0]),
-            6 => guest.send_update(other, field("say"), b"\x02\0hi\x01\0\x05"),
-            7 => guest.send_update(own, field("setPose"), &[2; 25]),
+            4 => guest.send_update(GATE, field("knock"), b"\x02\0me").unwrap(),
+            5 => guest.send_update(own, field("setXY"), &[1, 0, 2, 0]).unwrap(),
+            6 => guest.send_update(other, field("say"), b"\x02\0hi\x01\0\x05").unwrap(),
+            7 => guest.send_update(own, field("setPose"), &[2; 25]).unwrap(),
             10 => guest.remove_interest(1).unwrap(),
             _ => {}
         }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use godot::classes::notify::NodeNotification;
 use godot::global::Error;
 use godot::prelude::*;
+use tandem_objects::client::ClientError;
 use tandem_objects::schema::{Class, Field, Keywords};
 use tandem_objects::{Location, ObjectId};
 
@@ -92,7 +93,8 @@ impl TandemObject {
     /// Sends [param field] to whoever its keywords name, but not to this view. Returns
     /// [constant ERR_INVALID_PARAMETER] and sends nothing if [param args] do not fit, and
     /// [constant ERR_DOES_NOT_EXIST], without logging, if the object has left. A client that sends
-    /// a field that it may not send is ejected.
+    /// a field that it may not send is ejected. A client's numbers must be finite, and it gets
+    /// [constant ERR_BUSY] while it has sent other clients more than 2 MiB and 64 KiB a second.
     #[func(gd_self)]
     fn send_update(
         this: Gd<Self>,
@@ -103,7 +105,7 @@ impl TandemObject {
             if host.is_ai() {
                 return Ok(host.ai(|ai| ai.send_update(id, field, args))??);
             }
-            host.client(|connection| connection.client.send_update(id, field, args))
+            send_from_client(host, id, field, args)
         })
     }
 
@@ -133,7 +135,7 @@ impl TandemObject {
             if host.is_ai() {
                 host.ai(|ai| ai.set_field(id, field, args))??;
             } else {
-                host.client(|connection| connection.client.send_update(id, field, args))?;
+                send_from_client(host, id, field, args)?;
             }
             for kind in [Kind::Main, Kind::Owner] {
                 host.deliver(id, kind, field, args, None);
@@ -227,6 +229,13 @@ impl TandemObject {
     #[func]
     fn get_zone(&self) -> i64 {
         self.binding.as_ref().map_or(0, |binding| binding.location.zone.into())
+    }
+}
+
+fn send_from_client(host: &Host, id: ObjectId, field: &Field, args: &[u8]) -> Outcome {
+    match host.client(|connection| connection.client.send_update(id, field, args))? {
+        Err(error @ ClientError::Busy(_)) => Err(Failure(Error::ERR_BUSY, error.to_string())),
+        sent => Ok(sent?),
     }
 }
 

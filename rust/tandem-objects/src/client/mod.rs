@@ -14,7 +14,8 @@ use clock::SharedClock;
 pub use inbox::Malformed;
 
 use crate::limits::{self, TooMuchInterest};
-use crate::schema::{Class, Field, Keywords, Schema};
+use crate::relay::RelayBudget;
+use crate::schema::{Class, Field, Keywords, Schema, ValueError};
 use crate::wire::{self, LastUpdate, ToServer};
 use crate::{Location, ObjectId, Stored};
 
@@ -48,6 +49,13 @@ pub enum ClientError {
     TooManyGlobals,
     #[error("global object {} was already asked for as a {}", .0.0, .1)]
     OtherClass(ObjectId, String),
+    #[error(transparent)]
+    Value(#[from] ValueError),
+    #[error(
+        "{0} was not sent: a client may send the others {rate} bytes a second. Try again later",
+        rate = limits::RELAYED_BYTES_PER_SECOND
+    )]
+    Busy(String),
 }
 
 pub struct Object {
@@ -84,6 +92,9 @@ pub struct Client {
     read: usize,
     last_update: LastUpdate,
     outgoing: Vec<Vec<u8>>,
+    relayed: RelayBudget,
+    /// The time of the last flush.
+    now: Duration,
 }
 
 impl Client {
@@ -106,6 +117,7 @@ impl Client {
 
     /// Hands over the packets for the server. Call it only while connected.
     pub fn flush(&mut self, now: Duration, mut send: impl FnMut(&[u8])) {
+        self.now = now;
         if let Some(ping) = self.clock.poll(now) {
             self.send(&ToServer::Ping(ping));
         }
@@ -166,9 +178,19 @@ impl Client {
     }
 
     /// `field` is of the object's class, and `args` fit it.
-    pub fn send_update(&mut self, id: ObjectId, field: &Field, args: &[u8]) {
+    pub fn send_update(
+        &mut self,
+        id: ObjectId,
+        field: &Field,
+        args: &[u8],
+    ) -> Result<(), ClientError> {
+        field.check_from_client(args)?;
+        if !self.relayed.admit(self.now, field, args) {
+            return Err(ClientError::Busy(field.name.clone()));
+        }
         self.objects.entry(id).and_modify(|object| object.keep(field, args));
         self.send(&ToServer::Update { id, field: field.id, args });
+        Ok(())
     }
 
     fn send(&mut self, message: &ToServer) {

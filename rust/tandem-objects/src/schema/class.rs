@@ -48,6 +48,12 @@ impl Field {
         Reader::<false>::all(&self.parameters, bytes).map(drop).map_err(|error| self.blame(error))
     }
 
+    /// Like [`check`](Self::check), and every number must be finite.
+    pub fn check_from_client(&self, bytes: &[u8]) -> Result<(), ValueError> {
+        let checked = Reader::<false>::all_finite(&self.parameters, bytes);
+        checked.map(drop).map_err(|error| self.blame(error))
+    }
+
     pub fn pack_default(&self) -> Result<Vec<u8>, ValueError> {
         let mut out = Vec::new();
         pack::defaults(&self.parameters, &mut out).map_err(|error| self.blame(error))?;

@@ -70,6 +70,10 @@ pub(super) fn round(value: f64) -> f64 {
     (value + 0.5).floor()
 }
 
+pub(super) fn not_finite(real: f64) -> ValueError {
+    ValueError::new(format!("{real} is not a finite number"))
+}
+
 impl Number {
     pub fn plain(format: Format, bytes: usize) -> Self {
         Self { format, bytes, divisor: 1, modulus: None, ranges: Ranges::default() }
@@ -100,7 +104,7 @@ impl Number {
                     return Ok(());
                 }
                 if !scaled.is_finite() {
-                    return Err(ValueError::new(format!("{real} is not a finite number")));
+                    return Err(not_finite(real));
                 }
                 round(scaled) as i128
             }

@@ -1,6 +1,6 @@
 //! Bytes to values, checking every length and range. The bytes may be anyone's.
 
-use super::number::{Format, Ranges};
+use super::number::{Format, Ranges, not_finite};
 use super::pack::{no_case, within_bounds};
 use super::types::{Kind, Parameter, Simple};
 use super::{MAX_FIELD_BYTES, Value, ValueError};
@@ -10,18 +10,27 @@ pub(super) struct Reader<'a, const KEEP: bool> {
     rest: &'a [u8],
     /// How many more parts may be read. Some take no bytes, so the length does not bound them.
     budget: usize,
+    /// Whether NaN and the infinities are refused.
+    finite_only: bool,
 }
 
 impl<'a, const KEEP: bool> Reader<'a, KEEP> {
     fn new(bytes: &'a [u8]) -> Self {
-        Self { rest: bytes, budget: 2 * MAX_FIELD_BYTES }
+        Self { rest: bytes, budget: 2 * MAX_FIELD_BYTES, finite_only: false }
     }
 
     pub fn all(parameters: &[Parameter], bytes: &'a [u8]) -> Result<Vec<Value>, ValueError> {
-        within_bounds(bytes.len())?;
-        let mut reader = Self::new(bytes);
-        let values = reader.members(parameters, Vec::new())?;
-        match reader.rest.len() {
+        Self::new(bytes).read_to_end(parameters)
+    }
+
+    pub fn all_finite(parameters: &[Parameter], bytes: &'a [u8]) -> Result<Vec<Value>, ValueError> {
+        Self { finite_only: true, ..Self::new(bytes) }.read_to_end(parameters)
+    }
+
+    fn read_to_end(mut self, parameters: &[Parameter]) -> Result<Vec<Value>, ValueError> {
+        within_bounds(self.rest.len())?;
+        let values = self.members(parameters, Vec::new())?;
+        match self.rest.len() {
             0 => Ok(values),
             extra => Err(ValueError::new(format!("{extra} byte(s) are left over"))),
         }
@@ -62,7 +71,12 @@ impl<'a, const KEEP: bool> Reader<'a, KEEP> {
         let size = parameter.shape.size;
         match &parameter.shape.kind {
             Kind::Simple { written, layout: Simple::Number, .. } => {
-                written.unpack(self.take(written.bytes)?)
+                match written.unpack(self.take(written.bytes)?)? {
+                    Value::Float(real) if self.finite_only && !real.is_finite() => {
+                        Err(not_finite(real))
+                    }
+                    value => Ok(value),
+                }
             }
             Kind::Simple { written, layout: Simple::Bytes { is_text, prefix }, .. } => {
                 let content = match size {

@@ -51,7 +51,7 @@ impl Server {
         field: FieldId,
         args: &[u8],
     ) -> Verdict {
-        let Some(session) = self.sessions.by_id.get(&client) else { return Ok(()) };
+        let Some(session) = self.sessions.by_id.get_mut(&client) else { return Ok(()) };
         let declared =
             self.schema.field(field).ok_or_else(|| format!("The schema has no field {field}."))?;
         let (name, as_owner) = (&declared.name, !declared.keywords.any(Keywords::sent_by(false)));
@@ -59,8 +59,12 @@ impl Server {
             return Err(format!("A client may not send {name}: it is neither clsend nor ownsend."));
         }
         declared
-            .check(args)
+            .check_from_client(args)
             .map_err(|error| format!("The client sent a bad value for {error}."))?;
+        if !session.relayed.admit(self.now, declared, args) {
+            return Err(format!("The client sent {name} to other clients too quickly."));
+        }
+        let session = &self.sessions.by_id[&client];
         let subject = if id.is_global() && !as_owner {
             // Its AI checks the class, since the object need not be mirrored here.
             Subject::Object(id)

@@ -6,6 +6,7 @@ use ahash::AHashMap;
 use tandem_core::Bucket;
 
 use super::packets::Packets;
+use crate::relay::RelayBudget;
 use crate::wire::{self, LastUpdate, ToClient, UpdateCoder};
 use crate::{ClientId, ObjectId, ProcessId, Scope, limits};
 
@@ -20,6 +21,7 @@ pub struct Session {
     pub interests: AHashMap<u32, Interest>,
     pub globals: Vec<ObjectId>,
     pub zone_changes: Bucket,
+    pub relayed: RelayBudget,
     /// When it last lost sight or ownership of each object. Its packets may predate that.
     pub losses: AHashMap<ObjectId, Duration>,
     out: Packets,
@@ -61,7 +63,16 @@ impl Sessions {
         let (interests, globals, losses, out, last_update) = Default::default();
         self.by_id.insert(
             client,
-            Session { authenticated, interests, globals, zone_changes, losses, out, last_update },
+            Session {
+                authenticated,
+                interests,
+                globals,
+                zone_changes,
+                relayed: RelayBudget::lenient(),
+                losses,
+                out,
+                last_update,
+            },
         );
         client
     }

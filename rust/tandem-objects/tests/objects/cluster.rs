@@ -21,6 +21,8 @@ const SCHEMA: &str = "
         setColor(uint8(0-9) color) ram broadcast ownsend;
         say(string(0-8) text) clsend broadcast airecv;
         setA(blob32) ram clsend; setB(blob32) ram clsend; setC(blob32) ram clsend;
+        aim(float64 angle, float64/10 path[]) clsend broadcast;
+        shout(blob32) clsend broadcast;
     };
     dclass Gate { knock(uint8) clsend; };";
 pub const STEP: Duration = Duration::from_millis(50);

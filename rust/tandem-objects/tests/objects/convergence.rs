@@ -43,7 +43,7 @@ impl Game {
                 cluster.players[player].client.set_interest(1, 1, zones[player].clone()).unwrap();
             }
             6 if cluster.sees(player, id) => {
-                cluster.players[player].client.send_update(id, &say, &[0, 0])
+                cluster.players[player].client.send_update(id, &say, &[0, 0]).unwrap()
             }
             _ => cluster.ais[ai].set_field(id, &field, &[fastrand::u8(..=100)]).unwrap(),
         }

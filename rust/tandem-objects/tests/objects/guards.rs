@@ -27,6 +27,8 @@ fn each_broken_rule_ejects_with_its_reason_and_changes_nothing() {
             zones: (0..count).collect(),
         })
     };
+    let aim =
+        |angle: f64, step: f64| [&angle.to_le_bytes()[..], &[8, 0], &step.to_le_bytes()].concat();
     let cases = [
         (vec![update(id, "setColor", &[10])], "setColor.color: 10 is out of range (0 to 9)"),
         (vec![update(id, "setColor", &[1])], "Only the object's owner"),
@@ -35,6 +37,8 @@ fn each_broken_rule_ejects_with_its_reason_and_changes_nothing() {
         (vec![update(id, "say", b"\x02\x00a")], "ends too soon"),
         (vec![update(id, "say", b"\x01\x00ab")], "left over"),
         (vec![update(id, "say", b"\x01\x00\xff")], "not UTF-8"),
+        (vec![update(id, "aim", &aim(f64::NAN, 0.0))], "aim.angle: NaN is not a finite number"),
+        (vec![update(id, "aim", &aim(0.0, f64::INFINITY))], "aim.path[0]: inf is not a finite"),
         (vec![update(id, "knock", &[1])], "A Thing has no field knock"),
         (vec![update(hidden, "say", &[0, 0])], "cannot see"),
         (vec![update(ObjectId(7), "say", &[0, 0])], "A Gate has no field say"),

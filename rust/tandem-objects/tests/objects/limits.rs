@@ -66,3 +66,38 @@ fn an_ai_runs_out_of_ids() {
     let class = cluster.schema.dclass_named("Thing").unwrap();
     assert!(matches!(cluster.ais[0].create(class, at(5), &[], false), Err(AiError::NoIds)));
 }
+
+fn shout() -> Vec<u8> {
+    [&65_520u32.to_le_bytes()[..], &[0; 65_520]].concat()
+}
+
+#[test]
+fn a_client_is_refused_what_would_swamp_the_others() {
+    let mut cluster = Cluster::new(1);
+    let (id, field) = (cluster.create(0, 5), cluster.field("shout"));
+    let [loud, listener] = [0, 1].map(|server| cluster.join(server, &[5]));
+    cluster.run(0.3);
+    cluster.players[listener].events.clear();
+    let sent = [(); 3].map(|()| {
+        let client = &mut cluster.players[loud].client;
+        let sent = (0..100).filter(|_| client.send_update(id, &field, &shout()).is_ok()).count();
+        cluster.run(2.0);
+        sent
+    });
+    assert_eq!(sent, [32, 2, 2]);
+    assert_eq!(cluster.players[listener].events.len(), 36);
+    assert!(cluster.players.iter().all(|player| player.ejection.is_none()));
+}
+
+#[test]
+fn a_client_that_floods_the_others_anyway_is_the_one_to_go() {
+    let mut cluster = Cluster::new(1);
+    let (id, field) = (cluster.create(0, 5), cluster.field("shout").id);
+    let [loud, listener] = [0, 1].map(|server| cluster.join(server, &[5]));
+    cluster.run(0.3);
+    let packet = to_bytes(&ToServer::Update { id, field, args: &shout() });
+    (0..300).for_each(|_| cluster.send_raw(loud, &packet));
+    cluster.run(0.3);
+    assert!(cluster.players[loud].ejection.as_ref().unwrap().detail.contains("too quickly"));
+    assert_eq!(cluster.players[listener].ejection, None);
+}
