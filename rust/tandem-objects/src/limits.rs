@@ -4,6 +4,8 @@ use std::time::Duration;
 
 /// Clients of one server. ENet has no more slots.
 pub const CLIENTS: usize = 4000;
+/// After this long, a client that has not signed in gives way to another if the server is full.
+pub const SIGN_IN: Duration = Duration::from_secs(15);
 /// Interests that one client may have open.
 pub const INTERESTS: usize = 64;
 /// Zones in one interest.

@@ -36,7 +36,7 @@ impl TandemClientRepository {
     /// [method disconnect_from_server] was called.
     #[constant]
     const DISCONNECT_QUIT: i32 = Reason::Quit as i32;
-    /// The server fell silent, or this client could not keep up.
+    /// The server fell silent, this client could not keep up, or it had not signed in to a full server.
     #[constant]
     const DISCONNECT_TIMEOUT: i32 = Reason::Timeout as i32;
     /// An AI repository ejected this client.

@@ -33,7 +33,8 @@ pub struct TandemServerRepository {
     #[export]
     #[init(val = "*".into())]
     bind_address: GString,
-    /// Further clients are refused. At most 4000.
+    /// Further clients are refused, unless they can take the place of one that has not been
+    /// authenticated in 15 seconds. At most 4000.
     #[export(range = (1.0, 4000.0))]
     #[init(val = 2000)]
     max_clients: i32,
@@ -43,7 +44,7 @@ pub struct TandemServerRepository {
 
 #[godot_api]
 impl TandemServerRepository {
-    /// A client was disconnected for breaking a rule, or by an AI repository.
+    /// A client was disconnected for breaking a rule, by an AI repository, or to make room.
     #[signal]
     fn client_ejected(client: i64, detail: GString);
 

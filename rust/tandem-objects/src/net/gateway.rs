@@ -11,16 +11,17 @@ use tandem_core::PeerId;
 use tandem_core::session::{DisconnectReason, Farewell, RejectReason, Rejection};
 use tandem_transport::websocket::{Listener, WebSocket};
 use tandem_transport::{
-    Applicant, Driver, Endpoint, Enet, Event, Lane, Limits, Transport, UdpSocket,
+    Applicant, Driver, Endpoint, Enet, Event, Lane, Limits, Remote, Transport, UdpSocket,
 };
 
+use super::newcomers::Newcomers;
 use super::{GAME_ID, room_options, version};
 use crate::bus::Bus;
 use crate::schema::Schema;
 use crate::server::Server;
 use crate::{ClientId, limits};
 
-/// How long a client waits for a server that has not reached the bus yet.
+/// How long a client waits for a server that has not reached the bus yet, or for a newcomer's place.
 const PATIENCE: Duration = Duration::from_secs(4);
 
 /// Where to listen. For ENet, port 0 is any free one.
@@ -40,6 +41,7 @@ pub struct Gateway {
     version: String,
     max_clients: usize,
     applicants: Vec<(Duration, Box<Applicant>)>,
+    newcomers: Newcomers,
     clients: AHashMap<PeerId, ClientId>,
     peers: AHashMap<ClientId, PeerId>,
     events: VecDeque<Event>,
@@ -73,6 +75,7 @@ impl Gateway {
             version,
             max_clients,
             applicants,
+            newcomers: Newcomers::default(),
             clients,
             peers,
             events,
@@ -108,6 +111,8 @@ impl Gateway {
             Event::Applied(applicant) => self.applicants.push((now, applicant)),
             Event::Connected(peer) => {
                 let client = self.server.add_client();
+                let remote = self.driver.endpoint().remote(peer);
+                self.newcomers.add(client, remote.map_or(0, Remote::party), now);
                 self.clients.insert(peer, client);
                 self.peers.insert(client, peer);
             }
@@ -127,40 +132,67 @@ impl Gateway {
     }
 
     fn admit(&mut self, now: Duration) {
-        let mut room = self.max_clients.saturating_sub(self.clients.len());
-        let is_ready = self.server.is_ready();
-        for (_, applicant) in
-            self.applicants.extract_if(.., |(since, _)| is_ready || now > *since + PATIENCE)
-        {
-            let theirs =
-                applicant.application.as_ref().filter(|application| application.game_id == GAME_ID);
-            let (reason, detail) = match theirs.map(|application| &application.game_version) {
-                None => (
-                    RejectReason::Refused,
-                    "This server is for distributed objects, not for a room.".into(),
-                ),
-                Some(theirs) if *theirs != self.version => (
-                    RejectReason::VersionMismatch,
-                    format!(
-                        "The schema hash or the protocol differs, so this is another version of the game: \
-                         the server has {}; you have {theirs}.",
-                        self.version
-                    ),
-                ),
-                _ if !is_ready => {
-                    (RejectReason::Refused, "The server cannot reach its bus.".into())
+        self.newcomers.retain(|client| self.server.awaits_sign_in(client));
+        let mut room = self.max_clients.saturating_sub(self.server.client_count());
+        let mut applicants = std::mem::take(&mut self.applicants);
+        applicants.sort_by_key(|(_, applicant)| self.newcomers.places_of(applicant.remote.party()));
+        for (since, applicant) in applicants {
+            let may_wait = now <= since + PATIENCE;
+            let rejection = if let Some(rejection) = self.check_version(&applicant) {
+                rejection
+            } else if !self.server.is_ready() {
+                if may_wait {
+                    self.applicants.push((since, applicant));
+                    continue;
                 }
-                _ if room == 0 => (RejectReason::ServerFull, "The server is full.".into()),
-                _ if self.driver.endpoint().admit(&applicant) => {
+                Rejection::new(RejectReason::Refused, "The server cannot reach its bus.")
+            } else if room > 0 {
+                if self.driver.endpoint().admit(&applicant) {
                     room -= 1;
                     continue;
                 }
-                _ => (RejectReason::Refused, "Please try again.".into()),
+                Rejection::new(RejectReason::Refused, "Please try again.")
+            } else if self.displace(now, &applicant) {
+                continue;
+            } else if may_wait && !self.newcomers.is_empty() {
+                self.applicants.push((since, applicant));
+                continue;
+            } else {
+                Rejection::new(RejectReason::ServerFull, "The server is full.")
             };
-            self.driver.with(|endpoint, time| {
-                endpoint.reject(time, &applicant, Rejection::new(reason, detail))
-            });
+            self.driver.with(|endpoint, time| endpoint.reject(time, &applicant, rejection));
         }
+    }
+
+    fn check_version(&self, applicant: &Applicant) -> Option<Rejection> {
+        let application = applicant.application.as_ref();
+        let Some(application) = application.filter(|theirs| theirs.game_id == GAME_ID) else {
+            let detail = "This server is for distributed objects, not for a room.";
+            return Some(Rejection::new(RejectReason::Refused, detail));
+        };
+        if application.game_version == self.version {
+            return None;
+        }
+        let detail = format!(
+            "The schema hash or the protocol differs, so this is another version of the game: \
+             the server has {}; you have {}.",
+            self.version, application.game_version
+        );
+        Some(Rejection::new(RejectReason::VersionMismatch, detail))
+    }
+
+    /// Gives the applicant the place of a client that has not signed in, if one must give way.
+    fn displace(&mut self, now: Duration, applicant: &Applicant) -> bool {
+        let Some(idler) = self.newcomers.displaced_by(applicant.remote.party(), now) else {
+            return false;
+        };
+        if !self.driver.endpoint().admit(applicant) {
+            return false;
+        }
+        let detail = "The server is full, and you had not signed in. Please join again.";
+        self.server.eject(idler, DisconnectReason::Timeout, detail);
+        self.newcomers.retain(|client| client != idler);
+        true
     }
 }
 

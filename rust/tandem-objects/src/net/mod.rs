@@ -2,6 +2,7 @@
 
 mod connection;
 mod gateway;
+mod newcomers;
 
 pub use connection::{ConnectError, Connection, Ending, Reason, dial};
 pub use gateway::{Gateway, Ports};

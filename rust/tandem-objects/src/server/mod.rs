@@ -89,6 +89,11 @@ impl Server {
         self.sessions.by_id.len()
     }
 
+    /// Whether the client is here, and no AI has let it in yet.
+    pub fn awaits_sign_in(&self, client: ClientId) -> bool {
+        self.sessions.by_id.get(&client).is_some_and(|session| !session.authenticated)
+    }
+
     pub fn mirrored_count(&self) -> usize {
         self.objects.len()
     }
@@ -138,7 +143,7 @@ impl Server {
         std::mem::take(&mut self.member.warnings)
     }
 
-    fn eject(&mut self, client: ClientId, reason: DisconnectReason, detail: &str) {
+    pub(crate) fn eject(&mut self, client: ClientId, reason: DisconnectReason, detail: &str) {
         if self.sessions.keep_last_words(client) {
             self.ejections.push((client, Farewell::new(reason, detail)));
             self.remove_client(client);
