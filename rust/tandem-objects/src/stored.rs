@@ -23,6 +23,10 @@ impl Stored {
         }
     }
 
+    pub fn remove(&mut self, field: FieldId) {
+        self.0.retain(|entry| entry.0 != field);
+    }
+
     /// Sets `field` of an object of `class`, or each of its atoms.
     pub fn keep(&mut self, class: &Class, field: &Field, args: &[u8]) {
         class.split(field, args).for_each(|(atom, args)| self.set(atom.id, args));

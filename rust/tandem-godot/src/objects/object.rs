@@ -90,7 +90,8 @@ impl TandemObject {
     #[func(virtual, gd_self)]
     pub(super) fn disabled(_this: Gd<Self>) {}
 
-    /// Sends [param field] to whoever its keywords name, but not to this view. Returns
+    /// Sends [param field] to whoever its keywords name, but not to this view: a client's view is
+    /// called only if another's write crossed this one, or the AI dropped it. Returns
     /// [constant ERR_INVALID_PARAMETER] and sends nothing if [param args] do not fit, and
     /// [constant ERR_DOES_NOT_EXIST], without logging, if the object has left. A client that sends
     /// a field that it may not send is ejected. A client's numbers must be finite, and it gets

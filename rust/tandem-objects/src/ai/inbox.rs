@@ -7,7 +7,7 @@ use super::{Ai, AiError, Event};
 use crate::bus::Subject;
 use crate::member::{Listener, Member, News};
 use crate::schema::{FieldId, Keywords};
-use crate::wire::{Cause, Note, Role, digest};
+use crate::wire::{Cause, Note, Role, Settlement, digest};
 use crate::{ClientId, ObjectId, ProcessId, Scope};
 
 pub struct Request {
@@ -21,6 +21,8 @@ pub struct Request {
 pub enum Task {
     Start,
     Request(Request),
+    /// Waits its turn behind the requests.
+    Settle(Settlement),
     Left(ClientId),
     /// Like `Left`, but perhaps not for the first time.
     Absent(ClientId),
@@ -35,6 +37,9 @@ impl Ai {
                     if let Some(event) = self.grant(request) {
                         return Some(event);
                     }
+                }
+                Task::Settle(question) => {
+                    self.tell_server(question.client, &Note::Settled(question))
                 }
                 Task::Absent(client) if !self.clients.contains_key(&client) => {}
                 Task::Left(client) | Task::Absent(client) => {
@@ -125,6 +130,7 @@ impl Listener for Ai {
                     args: args.to_vec(),
                 }));
             }
+            News::Note(_, Note::Settle(question)) => self.tasks.push_back(Task::Settle(question)),
             News::Note(server, Note::Query { query, scopes }) => {
                 scopes.into_iter().for_each(|scope| self.answer(server, query, scope));
             }

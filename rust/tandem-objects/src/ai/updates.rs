@@ -50,6 +50,7 @@ impl Ai {
         }
         if keywords.any(Keywords::BROADCAST)
             || keywords.any(Keywords::KEPT) && keywords.any(Keywords::VISIBLE)
+            || keywords.is_echoed(true)
         {
             object.version += 1;
             let note = Note::Update { id, version: object.version, field: field.id, sender, args };

@@ -4,6 +4,7 @@
 
 mod clock;
 mod inbox;
+mod writes;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -12,6 +13,7 @@ use std::time::Duration;
 use ahash::AHashMap;
 use clock::SharedClock;
 pub use inbox::Malformed;
+use writes::Writes;
 
 use crate::limits::{self, TooMuchInterest};
 use crate::relay::RelayBudget;
@@ -93,6 +95,9 @@ pub struct Client {
     last_update: LastUpdate,
     outgoing: Vec<Vec<u8>>,
     relayed: RelayBudget,
+    writes: Writes,
+    /// A `Settled` that may have more fields to put back.
+    settling: Option<(ObjectId, u64)>,
     /// The time of the last flush.
     now: Duration,
 }
@@ -120,6 +125,9 @@ impl Client {
         self.now = now;
         if let Some(ping) = self.clock.poll(now) {
             self.send(&ToServer::Ping(ping));
+        }
+        for (id, through) in self.writes.overdue(now) {
+            self.send(&ToServer::Settle { id, through });
         }
         self.outgoing.drain(..).for_each(|packet| send(&packet));
     }
@@ -188,7 +196,14 @@ impl Client {
         if !self.relayed.admit(self.now, field, args) {
             return Err(ClientError::Busy(field.name.clone()));
         }
-        self.objects.entry(id).and_modify(|object| object.keep(field, args));
+        if let Some(object) = self.objects.get_mut(&id) {
+            if field.keywords.is_echoed(object.owned) {
+                for (atom, _) in object.class.split(field, args) {
+                    self.writes.add(self.now, id, atom.id, object.fields.get(atom.id));
+                }
+            }
+            object.keep(field, args);
+        }
         self.send(&ToServer::Update { id, field: field.id, args });
         Ok(())
     }

@@ -37,6 +37,11 @@ impl Keywords {
         if is_owner { Self::BROADCAST.or(Self::OWNRECV) } else { Self::BROADCAST }
     }
 
+    /// Whether a client that writes such a field is sent it back, in its place among the others' writes.
+    pub fn is_echoed(self, is_owner: bool) -> bool {
+        self.any(Self::STORED) && self.any(Self::pushed_to(is_owner))
+    }
+
     /// Those that let a client send a field.
     pub fn sent_by(is_owner: bool) -> Self {
         if is_owner { Self::CLSEND.or(Self::OWNSEND) } else { Self::CLSEND }

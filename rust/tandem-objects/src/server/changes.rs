@@ -93,7 +93,7 @@ impl Server {
         }
     }
 
-    /// A client does not get back what it sent.
+    /// The sender of a stored field gets an echo in place of the update.
     pub(super) fn update(
         &mut self,
         ai: ProcessId,
@@ -125,6 +125,15 @@ impl Server {
             && keywords.any(Keywords::pushed_to(true))
         {
             self.sessions.send_update(owner, &mut update);
+        }
+        if let Some(sender) = sender {
+            let owns = object.owner == Some(sender);
+            let watch = self.watches.get(&object.home);
+            if keywords.is_echoed(owns)
+                && (owns || watch.is_some_and(|watch| watch.viewers.contains_key(&sender)))
+            {
+                self.sessions.send(sender, &ToClient::Echo { id, field, args });
+            }
         }
         if skipped {
             object.scopes().for_each(|scope| self.ask_again(ai, scope));

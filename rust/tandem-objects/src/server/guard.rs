@@ -6,7 +6,7 @@ use super::Server;
 use super::sessions::Interest;
 use crate::bus::Subject;
 use crate::schema::{FieldId, Keywords};
-use crate::wire::{self, Note, ToClient, ToServer};
+use crate::wire::{self, Note, Settlement, ToClient, ToServer};
 use crate::{ClientId, Location, ObjectId, Scope, limits};
 
 /// A sentence that tells the client what it did.
@@ -33,6 +33,10 @@ impl Server {
             }
             Some(ToServer::RemoveInterest { handle }) => self.take_interest(client, handle, None),
             Some(ToServer::FollowGlobal(id)) => self.follow(client, id),
+            Some(ToServer::Settle { id, through }) => {
+                self.settle(Settlement { client, id, through });
+                Ok(())
+            }
             Some(ToServer::Ping(ping)) => {
                 self.sessions
                     .send(client, &ToClient::Pong { ping, time: self.now.as_micros() as u64 });
@@ -92,6 +96,18 @@ impl Server {
         self.member
             .send(subject, &Note::Request { id, field, sender: Some(client), as_owner, args });
         Ok(())
+    }
+
+    /// The question takes the way that the writes took. An object that the client does not see is
+    /// leaving it, and needs no answer.
+    fn settle(&mut self, question: Settlement) {
+        let Settlement { client, id, .. } = question;
+        if id.is_global() {
+            self.member.send(Subject::Object(id), &Note::Settle(question));
+        } else if let Some(object) = self.objects.get(id).filter(|object| self.sees(client, object))
+        {
+            self.member.send(Subject::Process(object.ai), &Note::Settle(question));
+        }
     }
 
     fn take_interest(

@@ -23,7 +23,7 @@ use tandem_core::session::{DisconnectReason, Farewell};
 use crate::bus::{Bus, Subject};
 use crate::member::{Listener, Member, News, Round};
 use crate::schema::Schema;
-use crate::wire::{Cause, Note, Presence, Role};
+use crate::wire::{Cause, Note, Presence, Role, Settlement, ToClient};
 use crate::{ClientId, ProcessId, Scope};
 
 /// A scope that is mirrored.
@@ -166,6 +166,9 @@ impl Server {
             Note::Answered { query, scope, count } => self.answered(from, query, scope, count),
             Note::Digests(digests) => self.compare(from, &digests),
             Note::Direct { client, id, field, args } => self.direct(client, id, field, args),
+            Note::Settled(Settlement { client, id, through }) => {
+                self.sessions.send(client, &ToClient::Settled { id, through });
+            }
             Note::Authenticate(client) => {
                 self.sessions
                     .by_id

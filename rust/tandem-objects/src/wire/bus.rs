@@ -42,6 +42,14 @@ pub enum Cause {
     LostTouch,
 }
 
+/// Follows a client's writes to an object, and comes back behind their echoes.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Settlement {
+    pub client: ClientId,
+    pub id: ObjectId,
+    pub through: u64,
+}
+
 /// All that a server needs to know of an object.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct State<'a> {
@@ -120,6 +128,10 @@ pub enum Note<'a> {
     Audit(Vec<Scope>),
     Left(ClientId),
     Absent(Vec<ClientId>),
+
+    // A client's question, to the object's AI, and the answer, to its server.
+    Settle(Settlement),
+    Settled(Settlement),
 }
 
 /// Sums up the ids, births and versions of objects, in any order.

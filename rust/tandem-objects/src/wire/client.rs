@@ -27,6 +27,11 @@ pub enum ToServer<'a> {
     FollowGlobal(ObjectId),
     /// The client's own time, in microseconds.
     Ping(u64),
+    /// Asks for `Settled`, which goes by way of the object's AI. `through` is the client's own.
+    Settle {
+        id: ObjectId,
+        through: u64,
+    },
 }
 
 /// Many to a packet.
@@ -64,5 +69,16 @@ pub enum ToClient<'a> {
     NextUpdate {
         step: i32,
         args: &'a [u8],
+    },
+    /// The client's own write to a stored field, in its place among the object's updates.
+    Echo {
+        id: ObjectId,
+        field: FieldId,
+        args: &'a [u8],
+    },
+    /// A write from before the `Settle` that has not been echoed by now never will be.
+    Settled {
+        id: ObjectId,
+        through: u64,
     },
 }

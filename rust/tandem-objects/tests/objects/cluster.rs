@@ -23,8 +23,12 @@ const SCHEMA: &str = "
         setA(blob32) ram clsend; setB(blob32) ram clsend; setC(blob32) ram clsend;
         aim(float64 angle, float64/10 path[]) clsend broadcast;
         shout(blob32) clsend broadcast;
+        setX(uint8) required broadcast clsend; setY(uint8) required broadcast clsend;
+        setXY : setX, setY;
+        setMark(uint8) db broadcast clsend;
+        setDiary(uint8) db ownrecv ownsend;
     };
-    dclass Gate { knock(uint8) clsend; };";
+    dclass Gate { knock(uint8) clsend; setSign(uint8) ram broadcast clsend; };";
 pub const STEP: Duration = Duration::from_millis(50);
 
 /// The share of a repository's frames that are lost.

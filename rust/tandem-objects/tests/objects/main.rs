@@ -8,3 +8,4 @@ mod guards;
 mod limits;
 mod motion;
 mod schemas;
+mod writes;
