@@ -42,7 +42,8 @@ pub struct TandemAiRepository {
 
 #[godot_api]
 impl TandemAiRepository {
-    /// The repository is on the bus and knows who else is. Create objects from here on.
+    /// The repository is on the bus and knows who else is. Create objects from here on. It is not
+    /// emitted while NATS refuses the repository's subscriptions or heartbeats; a warning says why.
     #[signal]
     fn started();
 

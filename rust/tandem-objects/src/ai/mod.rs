@@ -197,7 +197,7 @@ impl Ai {
     }
 
     pub fn take_warnings(&mut self) -> Vec<String> {
-        std::mem::take(&mut self.member.warnings)
+        self.member.warnings.take()
     }
 
     /// A zone that no other call gives, in any AI of the cluster, until 2^18 more were asked for.

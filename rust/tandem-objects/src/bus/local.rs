@@ -4,7 +4,7 @@ use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
 use ahash::AHashMap;
 
-use super::{Bus, Bytes, Status, Subject};
+use super::{Bus, Bytes, Complaint, Status, Subject, overflow};
 use crate::limits;
 
 /// All who join one hub hear each other.
@@ -22,6 +22,7 @@ struct State {
 struct Seat {
     inbox: Vec<Bytes>,
     inbox_bytes: usize,
+    overflowed: bool,
     heartbeat: Option<Bytes>,
 }
 
@@ -73,13 +74,13 @@ impl Bus for Local {
         for other in
             subscribers.get(&subject).into_iter().flatten().filter(|&&seat| seat != self.seat)
         {
+            let Some(seat) = seats.get_mut(other) else { continue };
             // Nobody times out here, so word of who has gone must get through.
-            let has_room = |seat: &&mut Seat| {
-                seat.inbox_bytes < limits::BUS_QUEUE || subject == Subject::Everyone
-            };
-            if let Some(seat) = seats.get_mut(other).filter(has_room) {
+            if seat.inbox_bytes < limits::BUS_QUEUE || subject == Subject::Everyone {
                 seat.inbox_bytes += frame.len();
                 seat.inbox.push(frame.clone());
+            } else {
+                seat.overflowed = true;
             }
         }
     }
@@ -96,6 +97,16 @@ impl Bus for Local {
             seat.inbox_bytes = 0;
         }
         Status::Up(1)
+    }
+
+    fn take_complaints(&mut self) -> Vec<Complaint> {
+        match self.hub.lock().seats.get_mut(&self.seat) {
+            Some(seat) if seat.overflowed => {
+                seat.overflowed = false;
+                vec![overflow("for this repository")]
+            }
+            _ => Vec::new(),
+        }
     }
 
     fn is_remote(&self) -> bool {

@@ -12,7 +12,7 @@ pub use bytes::Bytes;
 pub use local::Hub;
 pub use nats::{OpenError, Target};
 
-use crate::{Location, ObjectId, ProcessId, Scope};
+use crate::{Location, ObjectId, ProcessId, Scope, limits};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Subject {
@@ -59,6 +59,15 @@ pub enum Status {
     Down(String),
 }
 
+/// A sentence for the operator.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Complaint {
+    /// The bus will not take a connection, a subscription or a frame.
+    Refused(String),
+    /// It could not keep up, or this process could not.
+    Overloaded(String),
+}
+
 /// No method blocks.
 pub trait Bus {
     fn subscribe(&mut self, subject: Subject);
@@ -71,8 +80,25 @@ pub trait Bus {
     /// Moves what has arrived to the end of `frames`.
     fn poll(&mut self, frames: &mut Vec<Bytes>) -> Status;
 
+    /// What has gone wrong since the last call, other than the status.
+    fn take_complaints(&mut self) -> Vec<Complaint> {
+        Vec::new()
+    }
+
+    /// The largest frame that it takes.
+    fn frame_limit(&self) -> usize {
+        usize::MAX
+    }
+
     /// Whether others can vanish without a word, and take time to be heard.
     fn is_remote(&self) -> bool;
+}
+
+fn overflow(direction: &str) -> Complaint {
+    let mebibytes = limits::BUS_QUEUE >> 20;
+    Complaint::Overloaded(format!(
+        "Over {mebibytes} MiB waited {direction}, so messages were dropped."
+    ))
 }
 
 /// The bus of this process for an empty `url`, else NATS.

@@ -1,19 +1,20 @@
 //! What servers and AIs share: a place on the bus, and knowing who else is there.
 
 mod outbox;
+mod warnings;
 
 use std::time::Duration;
 
 use ahash::{AHashMap, AHashSet};
 use outbox::Outbox;
+use warnings::{MAX_WARNINGS, Warnings};
 
-use crate::bus::{Bus, Bytes, Status, Subject};
+use crate::bus::{Bus, Bytes, Complaint, Status, Subject};
 use crate::wire::{self, Header, Note, Presence, Role};
 use crate::{ProcessId, limits};
 
 /// Long enough to hear two heartbeats of everyone.
 const SETTLING: Duration = limits::HEARTBEAT.saturating_mul(2);
-const MAX_WARNINGS: usize = 256;
 
 pub struct Peer {
     pub role: Role,
@@ -66,42 +67,51 @@ pub trait Listener {
 pub struct Member {
     pub id: ProcessId,
     pub peers: AHashMap<ProcessId, Peer>,
-    /// For the operator.
-    pub warnings: Vec<String>,
+    pub warnings: Warnings,
     bus: Box<dyn Bus>,
+    /// That of the last frame.
+    header: Header,
+    /// With the time when each was subscribed to.
+    subjects: AHashMap<Subject, Duration>,
     outbox: Outbox,
     status: Status,
     /// When the present connection came up.
     since: Duration,
     polled: Duration,
     settled: bool,
+    /// The bus has refused it something before it settled. It subscribes again at this time.
+    retry_at: Option<Duration>,
     /// Those that were reported for having another schema or protocol.
     strangers: AHashSet<ProcessId>,
 }
 
 impl Member {
-    pub fn new(mut bus: Box<dyn Bus>, role: Role, schema: u32) -> Self {
+    pub fn new(bus: Box<dyn Bus>, role: Role, schema: u32) -> Self {
         let id = ProcessId(fastrand::u32(1..1 << 31));
-        bus.subscribe(Subject::Everyone);
-        bus.subscribe(Subject::Process(id));
-        let outbox =
-            Outbox::new(Header { version: wire::VERSION, from: id, serial: 0, schema, role });
+        let outbox = Outbox::new(bus.frame_limit());
         let (peers, warnings, since, settled, strangers) = Default::default();
-        Self {
+        let mut member = Self {
             id,
             peers,
             warnings,
             bus,
+            header: Header { version: wire::VERSION, from: id, serial: 0, schema, role },
+            subjects: AHashMap::new(),
             outbox,
             status: Status::Connecting,
             since,
             polled: Duration::ZERO,
             settled,
+            retry_at: None,
             strangers,
-        }
+        };
+        member.subscribe(Subject::Everyone);
+        member.subscribe(Subject::Process(id));
+        member
     }
 
-    /// Whether it has been on the bus for long enough to know who else is. It then stays so.
+    /// Whether it has been on the bus for long enough to know who else is, and was refused nothing
+    /// in that time. It then stays so.
     pub fn is_settled(&self) -> bool {
         self.settled
     }
@@ -118,15 +128,17 @@ impl Member {
     }
 
     pub fn announce(&mut self, presence: Presence) {
-        let frame = (Header { serial: 0, ..self.outbox.header }, Note::Alive(presence));
+        let frame = (Header { serial: 0, ..self.header }, Note::Alive(presence));
         self.bus.set_heartbeat(Some(wire::to_bytes(&frame)));
     }
 
     pub fn subscribe(&mut self, subject: Subject) {
+        self.subjects.entry(subject).or_insert(self.polled);
         self.bus.subscribe(subject);
     }
 
     pub fn unsubscribe(&mut self, subject: Subject) {
+        self.subjects.remove(&subject);
         self.bus.unsubscribe(subject);
     }
 
@@ -149,13 +161,14 @@ impl Member {
     }
 
     pub fn flush(&mut self) {
-        self.outbox.flush(self.bus.as_mut());
+        for (subject, body) in self.outbox.drain() {
+            self.header.serial += 1;
+            self.bus.publish(subject, self.header.frame(&body));
+        }
     }
 
     pub fn warn(&mut self, text: String) {
-        if self.warnings.len() < MAX_WARNINGS {
-            self.warnings.push(text);
-        }
+        self.warnings.push(text);
     }
 
     fn take_frames(&mut self, now: Duration) -> Vec<Bytes> {
@@ -166,13 +179,36 @@ impl Member {
             (Status::Connecting | Status::Up(_), Status::Down(cause)) => {
                 self.warn(format!("The bus cannot be reached ({cause}). Tandem keeps trying."));
             }
-            (before, Status::Up(_)) if *before != status => self.since = now,
+            (before, Status::Up(_)) if *before != status => {
+                self.since = now;
+                self.outbox.set_frame_limit(self.bus.frame_limit());
+            }
             _ => {}
         }
         self.status = status;
-        self.settled |=
-            self.is_connected() && (!self.bus.is_remote() || now >= self.since + SETTLING);
+        self.take_complaints(now);
+        self.settled |= self.is_connected()
+            && self.retry_at.is_none()
+            && (!self.bus.is_remote() || now >= self.since + SETTLING);
         frames
+    }
+
+    /// A bus only ever says no, so it has agreed once it says nothing for as long as settling takes.
+    fn take_complaints(&mut self, now: Duration) {
+        for complaint in self.bus.take_complaints() {
+            if matches!(complaint, Complaint::Refused(_)) && !self.settled {
+                self.retry_at.get_or_insert(now + SETTLING);
+            }
+            let (Complaint::Refused(text) | Complaint::Overloaded(text)) = complaint;
+            self.warnings.push_unless_recent(now, text);
+        }
+        if self.retry_at.take_if(|due| now >= *due).is_some() {
+            self.since = now;
+            for &subject in self.subjects.keys() {
+                self.bus.unsubscribe(subject);
+                self.bus.subscribe(subject);
+            }
+        }
     }
 
     /// If the whole process stood still, so did the thread of the bus, which has yet to read what
@@ -188,7 +224,7 @@ impl Member {
 
     /// Reads a frame's header, and tells whether its publisher is new. Nothing for a stranger's.
     fn admit(&mut self, now: Duration, frame: &mut &[u8]) -> Option<(Header, bool)> {
-        let (ours, header) = (self.outbox.header, wire::read::<Header>(frame)?);
+        let (ours, header) = (self.header, wire::read::<Header>(frame)?);
         if (header.version, header.schema) != (ours.version, ours.schema) {
             if self.strangers.len() < MAX_WARNINGS && self.strangers.insert(header.from) {
                 let cause = if header.version == ours.version {

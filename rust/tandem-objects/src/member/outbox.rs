@@ -1,29 +1,36 @@
-//! Joins notes into frames.
+//! Joins notes into the bodies of frames.
 
 use ahash::AHashMap;
 
-use crate::bus::{Bus, Subject};
-use crate::wire::{self, Header};
+use crate::bus::Subject;
 
-const FRAME_BYTES: usize = 64 << 10;
+const BODY_BYTES: usize = 64 << 10;
+/// More than a frame has beside its body.
+const ENVELOPE_BYTES: usize = 96;
 
 pub struct Outbox {
-    /// That of the last frame.
-    pub header: Header,
-    frames: Vec<(Subject, Vec<u8>)>,
-    /// The frame of each subject that may still grow.
+    /// Only a single note makes a body longer than this.
+    body_limit: usize,
+    bodies: Vec<(Subject, Vec<u8>)>,
+    /// The body of each subject that may still grow.
     open: AHashMap<Subject, usize>,
 }
 
 impl Outbox {
-    pub fn new(header: Header) -> Self {
-        Self { header, frames: Vec::new(), open: AHashMap::new() }
+    pub fn new(frame_limit: usize) -> Self {
+        let mut outbox = Self { body_limit: 0, bodies: Vec::new(), open: AHashMap::new() };
+        outbox.set_frame_limit(frame_limit);
+        outbox
+    }
+
+    pub fn set_frame_limit(&mut self, bytes: usize) {
+        self.body_limit = bytes.saturating_sub(ENVELOPE_BYTES).min(BODY_BYTES);
     }
 
     /// For a note that keeps its place among all others.
     pub fn push_in_order(&mut self, subject: Subject, note: &[u8]) {
-        let last = self.frames.len().checked_sub(1).filter(|&last| self.frames[last].0 == subject);
-        // Unless that frame is the only one open. Clearing would take as long as the map once was.
+        let last = self.bodies.len().checked_sub(1).filter(|&last| self.bodies[last].0 == subject);
+        // Unless that body is the only one open. Clearing would take as long as the map once was.
         if self.open.len() > usize::from(last.is_some()) {
             self.open = last.map(|last| (subject, last)).into_iter().collect();
         }
@@ -32,18 +39,19 @@ impl Outbox {
 
     /// For an update, which may overtake the updates on other subjects, and so share a frame.
     pub fn push(&mut self, subject: Subject, note: &[u8]) {
-        let open = self.open.get(&subject).filter(|&&at| self.frames[at].1.len() < FRAME_BYTES);
-        let at = open.copied().unwrap_or_else(|| {
-            self.header.serial += 1;
-            self.open.insert(subject, self.frames.len());
-            self.frames.push((subject, wire::to_bytes(&self.header)));
-            self.frames.len() - 1
-        });
-        self.frames[at].1.extend_from_slice(note);
+        match self.open.get(&subject) {
+            Some(&at) if self.bodies[at].1.len() + note.len() <= self.body_limit => {
+                self.bodies[at].1.extend_from_slice(note);
+            }
+            _ => {
+                self.open.insert(subject, self.bodies.len());
+                self.bodies.push((subject, note.to_vec()));
+            }
+        }
     }
 
-    pub fn flush(&mut self, bus: &mut dyn Bus) {
+    pub fn drain(&mut self) -> impl Iterator<Item = (Subject, Vec<u8>)> {
         self.open.clear();
-        self.frames.drain(..).for_each(|(subject, frame)| bus.publish(subject, frame));
+        self.bodies.drain(..)
     }
 }

@@ -140,7 +140,7 @@ impl Server {
     }
 
     pub fn take_warnings(&mut self) -> Vec<String> {
-        std::mem::take(&mut self.member.warnings)
+        self.member.warnings.take()
     }
 
     pub(crate) fn eject(&mut self, client: ClientId, reason: DisconnectReason, detail: &str) {

@@ -23,6 +23,15 @@ pub struct Header {
     pub role: Role,
 }
 
+impl Header {
+    pub fn frame(&self, body: &[u8]) -> Vec<u8> {
+        let mut frame = Vec::with_capacity(32 + body.len());
+        super::write(self, &mut frame);
+        frame.extend_from_slice(body);
+        frame
+    }
+}
+
 /// The blocks of ids that an AI has claimed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Presence {

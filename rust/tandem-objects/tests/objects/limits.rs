@@ -1,7 +1,7 @@
 //! The limits of docs/limits.md that a script cannot reach, or not in good time.
 
 use tandem_objects::ai::AiError;
-use tandem_objects::bus::{Hub, Subject};
+use tandem_objects::bus::{Complaint, Hub, Subject};
 use tandem_objects::limits;
 use tandem_objects::wire::{ToClient, ToServer, to_bytes};
 
@@ -57,6 +57,7 @@ fn the_bus_keeps_only_so_much_for_a_member_that_does_not_read() {
     let mut frames = Vec::new();
     reader.poll(&mut frames);
     assert_eq!(frames.len(), limits::BUS_QUEUE >> 20);
+    assert!(matches!(reader.take_complaints()[..], [Complaint::Overloaded(_)]));
 }
 
 #[test]

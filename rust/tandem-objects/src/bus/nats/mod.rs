@@ -11,8 +11,11 @@ use ahash::AHashSet;
 pub use target::Target;
 use tokio::sync::Notify;
 
-use super::{Bus, Bytes, Status, Subject};
+use super::{Bus, Bytes, Complaint, Status, Subject, overflow};
 use crate::limits;
+
+/// Different complaints that wait for a poll.
+const COMPLAINTS: usize = 64;
 
 #[derive(Debug, thiserror::Error)]
 pub enum OpenError {
@@ -42,6 +45,16 @@ struct State {
     heartbeat: Option<Bytes>,
     polled: Instant,
     stopping: bool,
+    complaints: Vec<Complaint>,
+    frame_limit: usize,
+}
+
+impl State {
+    fn complain(&mut self, complaint: Complaint) {
+        if self.complaints.len() < COMPLAINTS && !self.complaints.contains(&complaint) {
+            self.complaints.push(complaint);
+        }
+    }
 }
 
 struct Shared {
@@ -74,6 +87,8 @@ impl Nats {
             heartbeat: None,
             polled: Instant::now(),
             stopping: false,
+            complaints: Vec::new(),
+            frame_limit: usize::MAX,
         });
         let shared = Arc::new(Shared { state, work: Notify::new(), stop: Notify::new() });
         let theirs = shared.clone();
@@ -111,9 +126,14 @@ impl Bus for Nats {
 
     fn publish(&mut self, subject: Subject, frame: Vec<u8>) {
         let mut state = self.shared.lock();
+        if !matches!(state.status, Status::Up(_)) {
+            return;
+        }
         if state.command_bytes < limits::BUS_QUEUE {
             state.command_bytes += frame.len();
             self.command(state, Command::Publish(subject, frame.into()));
+        } else {
+            state.complain(overflow("for NATS to take them"));
         }
     }
 
@@ -127,6 +147,14 @@ impl Bus for Nats {
         frames.append(&mut state.inbox);
         (state.inbox_bytes, state.polled) = (0, Instant::now());
         state.status.clone()
+    }
+
+    fn take_complaints(&mut self) -> Vec<Complaint> {
+        std::mem::take(&mut self.shared.lock().complaints)
+    }
+
+    fn frame_limit(&self) -> usize {
+        self.shared.lock().frame_limit
     }
 
     fn is_remote(&self) -> bool {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ahash::AHashMap;
-use async_nats::{Client, Event, Subscriber};
+use async_nats::{Client, ConnectError, Event, ServerError, Subscriber};
 use futures_util::stream::{AbortHandle, Abortable, SelectAll, abortable};
 use futures_util::{FutureExt, StreamExt};
 use tokio::sync::Notify;
@@ -15,7 +15,7 @@ use tokio::time::{MissedTickBehavior, interval, sleep};
 
 use super::target::Target;
 use super::{Command, Shared};
-use crate::bus::{Bytes, Status, Subject};
+use crate::bus::{Bytes, Complaint, Status, Subject, overflow};
 use crate::limits;
 use crate::wire::{self, Header};
 
@@ -24,7 +24,8 @@ const FAREWELL: Duration = Duration::from_secs(1);
 
 type Outcome = Result<(), Box<dyn Error + Send + Sync>>;
 
-pub(super) fn run(target: &Target, shared: &Shared) {
+pub(super) fn run(target: &Target, shared: &Arc<Shared>) {
+    let mut last_server = None;
     for attempt in 1.. {
         let outcome =
             tokio::runtime::Builder::new_current_thread().enable_all().build().map(|runtime| {
@@ -36,7 +37,7 @@ pub(super) fn run(target: &Target, shared: &Shared) {
                         }
                     };
                     tokio::select! {
-                        outcome = connect_and_serve(target, shared, attempt) => outcome,
+                        outcome = connect_and_serve(target, shared, attempt, &mut last_server) => outcome,
                         () = stopped => Ok(()),
                     }
                 });
@@ -53,19 +54,47 @@ pub(super) fn run(target: &Target, shared: &Shared) {
     }
 }
 
-async fn connect_and_serve(target: &Target, shared: &Shared, attempt: u32) -> Outcome {
+/// `last_server` is the id of the NATS process that the last connection went to.
+async fn connect_and_serve(
+    target: &Target,
+    shared: &Arc<Shared>,
+    attempt: u32,
+    last_server: &mut Option<String>,
+) -> Outcome {
     let lost = Arc::new(Notify::new());
-    let alarm = lost.clone();
+    let (alarm, listener) = (lost.clone(), shared.clone());
     let options = target.options().name("tandem").no_echo().ignore_discovered_servers();
     let options = options.ping_interval(Duration::from_secs(2)).event_callback(move |event| {
-        if matches!(event, Event::Disconnected | Event::Closed) {
-            alarm.notify_one();
+        match event {
+            Event::Disconnected | Event::Closed => alarm.notify_one(),
+            Event::ServerError(error) => {
+                listener.lock().complain(refusal("this repository", &error))
+            }
+            Event::SlowConsumer(_) => listener.lock().complain(Complaint::Overloaded(
+                "This repository is a slow consumer of NATS, so messages were dropped.".into(),
+            )),
+            _ => {}
         }
         async {}
     });
-    let client = options.connect(&target.servers[..]).await?;
+    let client = match options.connect(&target.servers[..]).await {
+        Ok(client) => client,
+        Err(error) => {
+            report_late_refusal(shared, &error);
+            return Err(error.into());
+        }
+    };
     {
-        let mut state = shared.lock();
+        let (mut state, server) = (shared.lock(), client.server_info().server_id);
+        // NATS does not tell a slow consumer why it hangs up.
+        if last_server.replace(server.clone()) == Some(server) {
+            state.complain(Complaint::Overloaded(
+                "NATS kept running when its connection was lost. Either the network failed, or it \
+                 dropped this repository, as it does a slow consumer: its log says which."
+                    .into(),
+            ));
+        }
+        state.frame_limit = client.max_payload();
         state.commands = state.subjects.iter().copied().map(Command::Subscribe).collect();
         (state.status, state.command_bytes) = (Status::Up(attempt), 0);
     }
@@ -74,6 +103,21 @@ async fn connect_and_serve(target: &Target, shared: &Shared, attempt: u32) -> Ou
     tokio::select! {
         outcome = connection.serve() => outcome,
         () = lost.notified() => Err("the connection was lost".into()),
+    }
+}
+
+fn refusal(what: &str, error: &ServerError) -> Complaint {
+    let cause = error.to_string();
+    Complaint::Refused(format!("NATS refused {what}: {}.", cause.trim_start_matches("nats: ")))
+}
+
+/// Only an outage's first cause is logged, and NATS may come back with other rules.
+fn report_late_refusal(shared: &Shared, error: &ConnectError) {
+    let mut state = shared.lock();
+    if let Some(cause) = error.source().and_then(|source| source.downcast_ref::<ServerError>())
+        && matches!(&state.status, Status::Down(known) if *known != error.to_string())
+    {
+        state.complain(refusal("the connection", cause));
     }
 }
 
@@ -108,9 +152,7 @@ impl Connection<'_> {
         };
         for command in commands {
             match command {
-                Command::Publish(subject, frame) => {
-                    self.client.publish(self.target.subject(subject), frame).await?
-                }
+                Command::Publish(subject, frame) => self.publish(subject, frame).await?,
                 Command::Subscribe(subject) => {
                     let (stream, handle) =
                         abortable(self.client.subscribe(self.target.subject(subject)).await?);
@@ -125,13 +167,24 @@ impl Connection<'_> {
         Ok(!stopping)
     }
 
+    async fn publish(&self, subject: Subject, frame: Bytes) -> Outcome {
+        let (subject, limit) = (self.target.subject(subject), self.client.max_payload());
+        if frame.len() > limit {
+            self.shared.lock().complain(Complaint::Refused(format!(
+                "NATS refused a message to \"{subject}\": it is over the max_payload of {limit} bytes."
+            )));
+            return Ok(());
+        }
+        Ok(self.client.publish(subject, frame).await?)
+    }
+
     async fn beat(&mut self) -> Outcome {
         let frame = {
             let state = self.shared.lock();
             state.heartbeat.clone().filter(|_| state.polled.elapsed() < limits::STALL)
         };
         if let Some(frame) = frame {
-            self.client.publish(self.target.subject(Subject::Everyone), frame).await?;
+            self.publish(Subject::Everyone, frame).await?;
         }
         Ok(())
     }
@@ -156,6 +209,8 @@ impl Connection<'_> {
                 // A copy, because a slice would keep the whole read buffer alive.
                 state.inbox_bytes += frame.len();
                 state.inbox.push(Bytes::copy_from_slice(&frame));
+            } else {
+                state.complain(overflow("for this repository, which is a slow consumer"));
             }
         }
     }
