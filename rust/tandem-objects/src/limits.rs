@@ -33,6 +33,9 @@ pub const OBJECT_BYTES: usize = 512 << 10;
 /// Bytes that may wait in each direction between a repository and the bus.
 pub const BUS_QUEUE: usize = 64 << 20;
 
+/// Bytes that a repository keeps of what it has published, to send again after an outage.
+pub const REPLAY_BYTES: usize = 16 << 20;
+
 pub const HEARTBEAT: Duration = Duration::from_millis(500);
 /// A process that has been silent for this long is taken for dead.
 pub const SILENCE: Duration = Duration::from_secs(3);

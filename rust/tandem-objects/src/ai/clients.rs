@@ -84,6 +84,11 @@ impl Ai {
         }
     }
 
+    /// Whether the game has said goodbye to a client that its server still has.
+    pub(super) fn has_lost_touch(&self, client: ClientId) -> bool {
+        matches!(self.orders.get(&client), Some(Order::Eject(Cause::LostTouch, _)))
+    }
+
     pub(super) fn part_with(&mut self, client: ClientId) {
         for id in self.clients.remove(&client).unwrap_or_default() {
             // It exists and is not global, or it would not be in this set.

@@ -121,6 +121,8 @@ impl Listener for Ai {
         match news {
             News::Joined(server, Role::Server) => self.welcome_back(server),
             News::Left(server, Role::Server) => self.give_up(server),
+            News::Note(_, Note::Request { sender: Some(client), .. })
+                if self.has_lost_touch(client) => {}
             News::Note(_, Note::Request { id, field, sender, as_owner, args }) => {
                 self.tasks.push_back(Task::Request(Request {
                     id,

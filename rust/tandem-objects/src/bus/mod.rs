@@ -2,6 +2,9 @@
 //!
 //! A bus may lose any frame. Those that it delivers keep their publisher's order, on all subjects
 //! together, and a subscription is in force before anything that is published after it.
+//!
+//! A remote bus that knows of a loss starts a new link, and carries nothing on that until a poll has
+//! reported it. So a repository can tell just where its frames, and the others', were cut off.
 
 mod local;
 mod nats;
@@ -11,10 +14,11 @@ use std::fmt::{self, Display};
 pub use bytes::Bytes;
 pub use local::Hub;
 pub use nats::{OpenError, Target};
+use serde::{Deserialize, Serialize};
 
 use crate::{Location, ObjectId, ProcessId, Scope, limits};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Subject {
     /// Heartbeats.
     Everyone,
@@ -53,7 +57,7 @@ impl Display for Subject {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Status {
     Connecting,
-    /// The number grows with each new connection.
+    /// The number grows with each new link: a connection, or what follows an overflow.
     Up(u32),
     /// With the cause. The bus keeps trying.
     Down(String),
@@ -77,7 +81,7 @@ pub trait Bus {
     /// Has everyone hear `frame` from now on, newcomers too, until it is replaced or withdrawn.
     fn set_heartbeat(&mut self, frame: Option<Vec<u8>>);
 
-    /// Moves what has arrived to the end of `frames`.
+    /// Moves what has arrived to the end of `frames`. It came before any change of status.
     fn poll(&mut self, frames: &mut Vec<Bytes>) -> Status;
 
     /// What has gone wrong since the last call, other than the status.

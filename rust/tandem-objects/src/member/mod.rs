@@ -1,16 +1,22 @@
 //! What servers and AIs share: a place on the bus, and knowing who else is there.
 
+mod history;
+mod listener;
 mod outbox;
+mod recovery;
+mod stream;
 mod warnings;
 
 use std::time::Duration;
 
 use ahash::{AHashMap, AHashSet};
+pub use listener::{Listener, News};
 use outbox::Outbox;
+use recovery::{Recovered, Recovery};
 use warnings::{MAX_WARNINGS, Warnings};
 
 use crate::bus::{Bus, Bytes, Complaint, Status, Subject};
-use crate::wire::{self, Header, Note, Presence, Role};
+use crate::wire::{self, CatchUp, Header, Note, Presence, Role};
 use crate::{ProcessId, limits};
 
 /// Long enough to hear two heartbeats of everyone.
@@ -22,48 +28,6 @@ pub struct Peer {
     heard: Duration,
 }
 
-/// Something that a repository must act on.
-pub enum News<'a> {
-    Joined(ProcessId, Role),
-    Left(ProcessId, Role),
-    Note(ProcessId, Note<'a>),
-}
-
-/// A repository that is on the bus.
-pub trait Listener {
-    fn member(&mut self) -> &mut Member;
-    fn hear(&mut self, news: News);
-
-    /// Hears all that has come, and then who has fallen silent.
-    fn listen(&mut self, now: Duration) {
-        for frame in self.member().take_frames(now) {
-            let mut rest = &frame[..];
-            let Some((Header { from, role, .. }, is_new)) = self.member().admit(now, &mut rest)
-            else {
-                continue;
-            };
-            if is_new {
-                self.hear(News::Joined(from, role));
-            }
-            while let Some(note) = wire::read(&mut rest) {
-                match note {
-                    Note::Alive(presence) => {
-                        self.member().peers.entry(from).and_modify(|peer| peer.presence = presence);
-                    }
-                    Note::Gone => {
-                        self.member().peers.remove(&from);
-                        self.hear(News::Left(from, role));
-                    }
-                    note => self.hear(News::Note(from, note)),
-                }
-            }
-        }
-        for (process, role) in self.member().take_silent(now) {
-            self.hear(News::Left(process, role));
-        }
-    }
-}
-
 pub struct Member {
     pub id: ProcessId,
     pub peers: AHashMap<ProcessId, Peer>,
@@ -73,7 +37,9 @@ pub struct Member {
     header: Header,
     /// With the time when each was subscribed to.
     subjects: AHashMap<Subject, Duration>,
+    presence: Presence,
     outbox: Outbox,
+    recovery: Recovery,
     status: Status,
     /// When the present connection came up.
     since: Duration,
@@ -95,9 +61,11 @@ impl Member {
             peers,
             warnings,
             bus,
-            header: Header { version: wire::VERSION, from: id, serial: 0, schema, role },
+            header: Header { version: wire::VERSION, from: id, serial: 0, schema, role, link: 0 },
             subjects: AHashMap::new(),
+            presence: Presence::default(),
             outbox,
+            recovery: Recovery::default(),
             status: Status::Connecting,
             since,
             polled: Duration::ZERO,
@@ -128,6 +96,7 @@ impl Member {
     }
 
     pub fn announce(&mut self, presence: Presence) {
+        self.presence = presence;
         let frame = (Header { serial: 0, ..self.header }, Note::Alive(presence));
         self.bus.set_heartbeat(Some(wire::to_bytes(&frame)));
     }
@@ -164,6 +133,9 @@ impl Member {
         for (subject, body) in self.outbox.drain() {
             self.header.serial += 1;
             self.bus.publish(subject, self.header.frame(&body));
+            if self.bus.is_remote() {
+                self.recovery.history.push(self.polled, subject, body);
+            }
         }
     }
 
@@ -171,26 +143,71 @@ impl Member {
         self.warnings.push(text);
     }
 
-    fn take_frames(&mut self, now: Duration) -> Vec<Bytes> {
+    fn take_frames(&mut self, now: Duration) -> (Vec<Bytes>, Status) {
         self.skip_pause(now);
         let mut frames = Vec::new();
         let status = self.bus.poll(&mut frames);
-        match (&self.status, &status) {
+        (frames, status)
+    }
+
+    /// For after the frames that came with the status.
+    fn take_status(&mut self, now: Duration, status: Status) {
+        match (std::mem::replace(&mut self.status, status.clone()), &status) {
             (Status::Connecting | Status::Up(_), Status::Down(cause)) => {
                 self.warn(format!("The bus cannot be reached ({cause}). Tandem keeps trying."));
             }
-            (before, Status::Up(_)) if *before != status => {
+            (before, Status::Up(_)) if before != status => {
                 self.since = now;
                 self.outbox.set_frame_limit(self.bus.frame_limit());
+                if before != Status::Connecting {
+                    self.header.link = self.header.link.wrapping_add(1);
+                    self.announce(self.presence);
+                    self.recovery.fall_behind();
+                }
             }
             _ => {}
         }
-        self.status = status;
         self.take_complaints(now);
-        self.settled |= self.is_connected()
-            && self.retry_at.is_none()
-            && (!self.bus.is_remote() || now >= self.since + SETTLING);
-        frames
+        if self.is_connected() {
+            let has_listened = !self.bus.is_remote() || now >= self.since + SETTLING;
+            self.settled |= has_listened && self.retry_at.is_none();
+            self.recover(now);
+        }
+    }
+
+    fn recover(&mut self, now: Duration) {
+        if now > self.since + limits::STALL {
+            self.recovery.forget_before(now - limits::STALL);
+        }
+        // These go out at once, ahead of the numbered frames that a page does not have.
+        let mut notes = Outbox::new(self.bus.frame_limit());
+        self.recovery.poll(now, |to, note| notes.push(Subject::Process(to), note));
+        for (subject, body) in notes.drain() {
+            self.bus.publish(subject, Header { serial: 0, ..self.header }.frame(&body));
+        }
+        if self.bus.is_remote() && self.recovery.take_mark(now) {
+            self.outbox.push_in_order(Subject::Everyone, &[]);
+        }
+    }
+
+    /// The notes that this repository missed, if `note` has any.
+    fn catch_up<'a>(&mut self, from: ProcessId, note: CatchUp<'a>) -> &'a [u8] {
+        match self.recovery.take(self.polled, from, note) {
+            // A request from before the subscription was for whoever had the object then.
+            Recovered::Frame { subject, published, body }
+                if self.subjects.get(&subject).is_some_and(|&since| published >= since) =>
+            {
+                return body;
+            }
+            Recovered::Lost => self.warnings.push_unless_recent(
+                self.polled,
+                "The bus was away for longer than another repository keeps its messages. Stored \
+                 fields are repaired, and the other updates from that time are lost."
+                    .into(),
+            ),
+            _ => {}
+        }
+        &[]
     }
 
     /// A bus only ever says no, so it has agreed once it says nothing for as long as settling takes.

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Fields;
+use crate::bus::Subject;
 use crate::schema::{ClassId, FieldId};
 use crate::{ClientId, ObjectId, ProcessId, Scope};
 
@@ -16,11 +17,14 @@ pub enum Role {
 pub struct Header {
     pub version: u8,
     pub from: ProcessId,
-    /// Counts the publisher's frames, on all subjects. A heartbeat has 0.
+    /// Counts the publisher's frames, on all subjects. Heartbeats and catching up have 0.
     pub serial: u64,
     /// Its fingerprint.
     pub schema: u32,
     pub role: Role,
+    /// Changes when the publisher's frames may have been lost. What comes before it keeps its layout
+    /// in every version, so that each can tell another's.
+    pub link: u32,
 }
 
 impl Header {
@@ -141,6 +145,41 @@ pub enum Note<'a> {
     // A client's question, to the object's AI, and the answer, to its server.
     Settle(Settlement),
     Settled(Settlement),
+
+    /// Between any two, outside the numbered frames.
+    CatchUp(CatchUp<'a>),
+}
+
+/// How a repository gets the frames that it missed of another's.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum CatchUp<'a> {
+    /// Asks for a page of the frames that followed `after`. The answers repeat `ask`.
+    Ask {
+        ask: u32,
+        after: u64,
+    },
+    Frame {
+        ask: u32,
+        serial: u64,
+        subject: Subject,
+        age_msec: u64,
+        body: &'a [u8],
+    },
+    /// Ends a page, which went up to the frame `through`.
+    End {
+        ask: u32,
+        through: u64,
+        rest: Rest,
+    },
+}
+
+/// What follows a page.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Rest {
+    Nothing,
+    More,
+    /// Nothing, and the page is empty, because its first frame is no longer kept.
+    Lost,
 }
 
 /// Sums up the ids, births and versions of objects, in any order.

@@ -25,6 +25,7 @@ const SCHEMA: &str = "
         shout(blob32) clsend broadcast;
         setX(uint8) required broadcast clsend; setY(uint8) required broadcast clsend;
         setXY : setX, setY;
+        count(uint16) clsend broadcast airecv;
         setMark(uint8) db broadcast clsend;
         setDiary(uint8) db ownrecv ownsend;
     };
@@ -34,10 +35,22 @@ pub const STEP: Duration = Duration::from_millis(50);
 /// The share of a repository's frames that are lost.
 pub type Loss = Rc<Cell<f64>>;
 
+/// A repository's connection, which the test can cut.
+pub type Plug = Rc<Cell<bool>>;
+
 struct Lossy {
+    plug: Plug,
+    status: Status,
+    links: u32,
     bus: Box<dyn Bus>,
     loss: Loss,
     heartbeat: Option<Vec<u8>>,
+}
+
+impl Lossy {
+    fn carries(&self) -> bool {
+        self.plug.get() && matches!(self.status, Status::Up(_))
+    }
 }
 
 impl Bus for Lossy {
@@ -50,7 +63,7 @@ impl Bus for Lossy {
     }
 
     fn publish(&mut self, subject: Subject, frame: Vec<u8>) {
-        if fastrand::f64() >= self.loss.get() {
+        if self.carries() && fastrand::f64() >= self.loss.get() {
             self.bus.publish(subject, frame);
         }
     }
@@ -61,7 +74,14 @@ impl Bus for Lossy {
 
     fn poll(&mut self, frames: &mut Vec<Bytes>) -> Status {
         self.heartbeat.clone().into_iter().for_each(|frame| self.publish(Subject::Everyone, frame));
-        self.bus.poll(frames)
+        self.bus.poll(frames);
+        if !self.carries() {
+            frames.clear();
+            self.links += 1;
+            self.status =
+                if self.plug.get() { Status::Up(self.links) } else { Status::Down("cut".into()) };
+        }
+        self.status.clone()
     }
 
     fn is_remote(&self) -> bool {
@@ -83,6 +103,7 @@ pub struct Cluster {
     pub now: Duration,
     /// The servers', then the AIs'.
     pub losses: Vec<Loss>,
+    pub plugs: Vec<Plug>,
     pub servers: Vec<Server>,
     pub ais: Vec<Ai>,
     pub ai_events: Vec<ai::Event>,
@@ -101,8 +122,17 @@ impl Cluster {
         schema.parse("test.dc", SCHEMA.as_bytes()).unwrap();
         let (schema, hub, now) = (Arc::new(schema), Hub::default(), Duration::from_secs(1000));
         let losses: Vec<Loss> = (0..4).map(|_| Loss::default()).collect();
+        let plugs: Vec<Plug> = (0..4).map(|_| Rc::new(Cell::new(true))).collect();
         let bus = |at: usize| {
-            Box::new(Lossy { bus: hub.join(), loss: losses[at].clone(), heartbeat: None })
+            let (loss, plug) = (losses[at].clone(), plugs[at].clone());
+            Box::new(Lossy {
+                bus: hub.join(),
+                loss,
+                plug,
+                status: Status::Up(1),
+                links: 1,
+                heartbeat: None,
+            })
         };
         let mut servers: Vec<Server> =
             (0..2).map(|at| Server::new(schema.clone(), bus(at))).collect();
@@ -113,6 +143,7 @@ impl Cluster {
             hub,
             now,
             losses,
+            plugs,
             servers,
             ais,
             ai_events: Vec::new(),

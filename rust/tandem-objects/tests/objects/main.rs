@@ -7,5 +7,6 @@ mod database;
 mod guards;
 mod limits;
 mod motion;
+mod outages;
 mod schemas;
 mod writes;

@@ -36,6 +36,9 @@ enum Command {
 
 struct State {
     status: Status,
+    /// As the last poll gave it.
+    reported: Status,
+    links: u32,
     /// What each new connection subscribes to.
     subjects: AHashSet<Subject>,
     commands: Vec<Command>,
@@ -50,6 +53,23 @@ struct State {
 }
 
 impl State {
+    fn start_link(&mut self) {
+        self.links += 1;
+        self.status = Status::Up(self.links);
+    }
+
+    /// Whether frames pass. They do not on a link that the repository has yet to learn of.
+    fn carries(&self) -> bool {
+        matches!(self.status, Status::Up(_)) && self.status == self.reported
+    }
+
+    fn drop_frames(&mut self, complaint: Complaint) {
+        self.complain(complaint);
+        if self.carries() {
+            self.start_link();
+        }
+    }
+
     fn complain(&mut self, complaint: Complaint) {
         if self.complaints.len() < COMPLAINTS && !self.complaints.contains(&complaint) {
             self.complaints.push(complaint);
@@ -79,6 +99,8 @@ impl Nats {
         let target = Target::parse(url).map_err(OpenError::Address)?;
         let state = Mutex::new(State {
             status: Status::Connecting,
+            reported: Status::Connecting,
+            links: 0,
             subjects: AHashSet::new(),
             commands: Vec::new(),
             command_bytes: 0,
@@ -126,14 +148,14 @@ impl Bus for Nats {
 
     fn publish(&mut self, subject: Subject, frame: Vec<u8>) {
         let mut state = self.shared.lock();
-        if !matches!(state.status, Status::Up(_)) {
+        if !state.carries() {
             return;
         }
         if state.command_bytes < limits::BUS_QUEUE {
             state.command_bytes += frame.len();
             self.command(state, Command::Publish(subject, frame.into()));
         } else {
-            state.complain(overflow("for NATS to take them"));
+            state.drop_frames(overflow("for NATS to take them"));
         }
     }
 
@@ -146,6 +168,7 @@ impl Bus for Nats {
         let mut state = self.shared.lock();
         frames.append(&mut state.inbox);
         (state.inbox_bytes, state.polled) = (0, Instant::now());
+        state.reported = state.status.clone();
         state.status.clone()
     }
 

@@ -26,7 +26,7 @@ type Outcome = Result<(), Box<dyn Error + Send + Sync>>;
 
 pub(super) fn run(target: &Target, shared: &Arc<Shared>) {
     let mut last_server = None;
-    for attempt in 1.. {
+    loop {
         let outcome =
             tokio::runtime::Builder::new_current_thread().enable_all().build().map(|runtime| {
                 let outcome = runtime.block_on(async {
@@ -37,7 +37,7 @@ pub(super) fn run(target: &Target, shared: &Arc<Shared>) {
                         }
                     };
                     tokio::select! {
-                        outcome = connect_and_serve(target, shared, attempt, &mut last_server) => outcome,
+                        outcome = connect_and_serve(target, shared, &mut last_server) => outcome,
                         () = stopped => Ok(()),
                     }
                 });
@@ -58,7 +58,6 @@ pub(super) fn run(target: &Target, shared: &Arc<Shared>) {
 async fn connect_and_serve(
     target: &Target,
     shared: &Arc<Shared>,
-    attempt: u32,
     last_server: &mut Option<String>,
 ) -> Outcome {
     let lost = Arc::new(Notify::new());
@@ -70,7 +69,7 @@ async fn connect_and_serve(
             Event::ServerError(error) => {
                 listener.lock().complain(refusal("this repository", &error))
             }
-            Event::SlowConsumer(_) => listener.lock().complain(Complaint::Overloaded(
+            Event::SlowConsumer(_) => listener.lock().drop_frames(Complaint::Overloaded(
                 "This repository is a slow consumer of NATS, so messages were dropped.".into(),
             )),
             _ => {}
@@ -96,7 +95,8 @@ async fn connect_and_serve(
         }
         state.frame_limit = client.max_payload();
         state.commands = state.subjects.iter().copied().map(Command::Subscribe).collect();
-        (state.status, state.command_bytes) = (Status::Up(attempt), 0);
+        state.command_bytes = 0;
+        state.start_link();
     }
     let mut connection =
         Connection { target, shared, client, streams: SelectAll::new(), handles: AHashMap::new() };
@@ -205,12 +205,15 @@ impl Connection<'_> {
         });
         let mut state = self.shared.lock();
         for frame in frames {
+            if !state.carries() {
+                return;
+            }
             if state.inbox_bytes < limits::BUS_QUEUE {
                 // A copy, because a slice would keep the whole read buffer alive.
                 state.inbox_bytes += frame.len();
                 state.inbox.push(Bytes::copy_from_slice(&frame));
             } else {
-                state.complain(overflow("for this repository, which is a slow consumer"));
+                state.drop_frames(overflow("for this repository, which is a slow consumer"));
             }
         }
     }

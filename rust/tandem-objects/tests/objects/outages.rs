@@ -1,0 +1,150 @@
+//! What is sent while the bus is away arrives when it is back: once, and in order.
+
+use tandem_objects::{ObjectId, ai, client, limits};
+
+use crate::cluster::Cluster;
+
+const GATE: ObjectId = ObjectId(7);
+
+/// A thing of the first AI, and a player who sees it on each server.
+fn world(seed: u64) -> (Cluster, ObjectId) {
+    let mut cluster = Cluster::new(seed);
+    let id = cluster.create(0, 5);
+    cluster.join(0, &[5]);
+    cluster.join(1, &[5]);
+    cluster.run(0.3);
+    (cluster, id)
+}
+
+fn plug_all(cluster: &Cluster, is_in: bool) {
+    cluster.plugs.iter().for_each(|plug| plug.set(is_in));
+}
+
+fn heard_by_player(cluster: &Cluster, player: usize) -> Vec<&[u8]> {
+    let events = cluster.players[player].events.iter();
+    events
+        .filter_map(|event| match event {
+            client::Event::Field { args, .. } => Some(&args[..]),
+            _ => None,
+        })
+        .collect()
+}
+
+fn heard_by_ais(cluster: &Cluster) -> Vec<&[u8]> {
+    let events = cluster.ai_events.iter();
+    events
+        .filter_map(|event| match event {
+            ai::Event::Field { args, .. } => Some(&args[..]),
+            _ => None,
+        })
+        .collect()
+}
+
+fn send_count(cluster: &mut Cluster, id: ObjectId, number: u16) {
+    let field = cluster.field("count");
+    cluster.players[0].client.send_update(id, &field, &number.to_le_bytes()).unwrap();
+}
+
+#[test]
+fn a_clients_updates_outlast_a_long_outage() {
+    let (mut cluster, id) = world(1);
+    for number in 0..200 {
+        plug_all(&cluster, !(20..180).contains(&number));
+        send_count(&mut cluster, id, number);
+        cluster.run(1.0);
+    }
+    let sent: Vec<_> = (0..200).map(u16::to_le_bytes).collect();
+    assert_eq!(heard_by_ais(&cluster), sent);
+    assert_eq!(heard_by_player(&cluster, 1), sent);
+    assert!(cluster.players.iter().all(|player| player.ejection.is_none()));
+}
+
+#[test]
+fn nothing_is_lost_or_repeated_while_connections_come_and_go() {
+    for seed in 0..150 {
+        let (mut cluster, id) = world(seed);
+        for number in 0..300 {
+            // Often enough in for nobody to be taken for dead.
+            if number % 30 < 4 {
+                plug_all(&cluster, true);
+            } else if fastrand::u8(..3) == 0 {
+                cluster.plugs[fastrand::usize(..4)].set(fastrand::u8(..3) > 0);
+            }
+            send_count(&mut cluster, id, number);
+            cluster.step();
+        }
+        plug_all(&cluster, true);
+        cluster.run(3.0);
+        let sent: Vec<_> = (0..300).map(u16::to_le_bytes).collect();
+        assert_eq!(heard_by_ais(&cluster), sent, "seed {seed}");
+        assert_eq!(heard_by_player(&cluster, 1), sent, "seed {seed}");
+    }
+}
+
+#[test]
+fn one_ais_requests_reach_another_that_was_cut_off() {
+    let (mut cluster, _) = world(1);
+    let (gate, knock) =
+        (cluster.schema.dclass_named("Gate").unwrap().clone(), cluster.field("knock"));
+    cluster.ais[1].create_global(&gate, GATE).unwrap();
+    cluster.run(2.0 * limits::STALL.as_secs_f64());
+    cluster.plugs[3].set(false);
+    cluster.ais[0].send_to_object(GATE, &knock, &[1]);
+    cluster.run(10.0);
+    cluster.plugs[3].set(true);
+    cluster.run(0.5);
+    assert_eq!(heard_by_ais(&cluster), [[1]]);
+}
+
+#[test]
+fn a_request_is_not_repeated_to_an_objects_next_holder() {
+    let (mut cluster, _) = world(1);
+    let (gate, knock) =
+        (cluster.schema.dclass_named("Gate").unwrap().clone(), cluster.field("knock"));
+    cluster.ais[0].create_global(&gate, GATE).unwrap();
+    cluster.plugs[3].set(false);
+    cluster.players[0].client.send_update(GATE, &knock, &[1]).unwrap();
+    cluster.run(0.5);
+    cluster.ais[0].delete(GATE, false).unwrap();
+    cluster.ais[1].create_global(&gate, GATE).unwrap();
+    cluster.run(0.2);
+    cluster.players[0].client.send_update(GATE, &knock, &[2]).unwrap();
+    cluster.run(0.5);
+    cluster.plugs[3].set(true);
+    cluster.run(0.5);
+    assert_eq!(heard_by_ais(&cluster), [[1], [2]]);
+}
+
+#[test]
+fn a_client_that_was_given_up_is_not_heard_afterwards() {
+    let (mut cluster, id) = world(1);
+    send_count(&mut cluster, id, 1);
+    cluster.run(0.2);
+    cluster.plugs[0].set(false);
+    send_count(&mut cluster, id, 2);
+    cluster.run(5.0);
+    cluster.plugs[0].set(true);
+    cluster.run(1.5);
+    assert_eq!(heard_by_ais(&cluster), [[1, 0]]);
+    assert!(cluster.players[0].ejection.is_some());
+}
+
+#[test]
+fn an_outage_that_outgrows_what_is_kept_is_reported_and_repaired() {
+    let shout = [&65_532u32.to_le_bytes()[..], &[0; 65_532]].concat();
+    let fits = limits::REPLAY_BYTES / shout.len();
+    for (count, is_lost) in [(fits - 2, false), (fits + 1, true)] {
+        let (mut cluster, id) = world(1);
+        let (field, hp) = (cluster.field("shout"), cluster.field("setHp"));
+        plug_all(&cluster, false);
+        cluster.ais[0].set_field(id, &hp, &[7]).unwrap();
+        (0..count).for_each(|_| cluster.ais[0].set_field(id, &field, &shout).unwrap());
+        cluster.run(1.0);
+        plug_all(&cluster, true);
+        cluster.run(4.0);
+        let warnings = cluster.servers[0].take_warnings();
+        assert_eq!(warnings.iter().any(|warning| warning.contains("are lost")), is_lost);
+        let heard = heard_by_player(&cluster, 0);
+        assert_eq!((heard[0], heard.len()), (&[7][..], if is_lost { 1 } else { 1 + count }));
+    }
+}
