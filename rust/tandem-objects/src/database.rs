@@ -1,8 +1,9 @@
 //! The `db` fields of persistent objects, in SQLite.
 //!
 //! Classes and fields are stored by name, so a schema may grow and be reordered. Each call is one
-//! transaction, which has reached the operating system when the call returns. AIs on one machine
-//! may share a file: an object names the AI that holds it, and only that one can write to it.
+//! transaction, which has reached the operating system when the call returns, and the disk after
+//! [`Database::sync`]. AIs on one machine may share a file: an object names the AI that holds it,
+//! and only that one can write to it.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -54,12 +55,14 @@ type Outcome<T> = Result<T, DatabaseError>;
 
 pub struct Database {
     connection: Connection,
+    /// Whether something was saved or erased since the last sync.
+    unsynced: bool,
 }
 
 impl Database {
     /// Makes the file if there is none. A file that it cannot use is left untouched.
     pub fn open(path: &Path) -> Outcome<Self> {
-        let mut database = Self { connection: Connection::open(path)? };
+        let mut database = Self { connection: Connection::open(path)?, unsynced: false };
         database.connection.busy_timeout(Duration::from_secs(5))?;
         let change = database.begin()?;
         let number = |query| change.query_row(query, [], |row| row.get::<_, i32>(0));
@@ -85,6 +88,18 @@ impl Database {
         Ok(database)
     }
 
+    /// Returns once the disk has all that was saved. One wait serves any number of writes.
+    pub fn sync(&mut self) -> Outcome<()> {
+        if !std::mem::take(&mut self.unsynced) {
+            return Ok(());
+        }
+        // SQLite syncs its whole log with any commit in this mode, and this write changes nothing.
+        self.connection.pragma_update(None, "synchronous", "FULL")?;
+        let committed = self.connection.pragma_update(None, "user_version", FORMAT_VERSION);
+        self.connection.pragma_update(None, "synchronous", "NORMAL")?;
+        Ok(committed?)
+    }
+
     fn begin(&mut self) -> rusqlite::Result<Transaction<'_>> {
         self.connection.transaction_with_behavior(TransactionBehavior::Immediate)
     }
@@ -104,6 +119,7 @@ impl Database {
         taken: &[u32],
     ) -> Outcome<ObjectId> {
         const BITS: u32 = ObjectId::PERSISTENT_BITS;
+        self.unsynced = true;
         let change = self.begin()?;
         let mut id: u32 = change.query_row("SELECT next FROM ids", [], |row| row.get(0))?;
         if id.trailing_zeros() >= BITS {
@@ -210,6 +226,7 @@ impl Database {
     }
 
     fn begin_as_holder(&mut self, holder: ProcessId, id: ObjectId) -> Outcome<Transaction<'_>> {
+        self.unsynced = true;
         let change = self.begin()?;
         if record(&change, id)?.1 == Some(holder) {
             Ok(change)

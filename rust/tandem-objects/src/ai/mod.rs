@@ -192,7 +192,11 @@ impl Ai {
         }
     }
 
+    /// What was saved is on the disk before anyone hears of it.
     pub fn flush(&mut self) {
+        if let Some(Err(error)) = self.database.as_mut().map(Database::sync) {
+            self.member.warn(format!("The last writes may not survive a power cut: {error}."));
+        }
         self.member.flush();
     }
 
