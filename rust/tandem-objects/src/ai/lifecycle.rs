@@ -7,7 +7,7 @@ use crate::bus::Subject;
 use crate::database::{Database, DatabaseError};
 use crate::schema::{Class, Field, Keywords};
 use crate::wire::Note;
-use crate::{ClientId, Location, ObjectId, Scope, Stored, limits};
+use crate::{ClientId, Location, ObjectId, ProcessId, Scope, Stored, limits};
 
 /// Fields of the object's class, with their packed arguments.
 pub type Initial = [(Arc<Field>, Vec<u8>)];
@@ -49,7 +49,29 @@ impl Ai {
             complete(class, Stored::default())?,
             false,
         );
+        self.claims.add(id);
+        self.claim(id);
         Ok(())
+    }
+
+    pub(super) fn claim(&mut self, id: ObjectId) {
+        if let Some(&Object { born, .. }) = self.objects.get(&id) {
+            self.member.send(Subject::Object(id), &Note::Claim { id, born });
+        }
+    }
+
+    /// The order is the one that servers go by.
+    pub(super) fn take_claim(&mut self, ai: ProcessId, id: ObjectId, born: u64) {
+        let Some(ours) = self.objects.get(&id) else { return };
+        if (born, ai) < (ours.born, self.member.id) {
+            self.claim(id);
+        } else if self.claims.give_way(id, ai) {
+            self.member.warn(format!(
+                "Another AI repository has made global object {} too. This one's gets no requests \
+                 while that one lasts.",
+                id.0
+            ));
+        }
     }
 
     pub fn load(&mut self, id: ObjectId, location: Location) -> Outcome {
@@ -80,7 +102,12 @@ impl Ai {
             _ => {}
         }
         let object = self.take(id)?;
-        self.member.send_to_all(object.scopes(), &Note::Deleted { id, born: object.born });
+        let deleted = Note::Deleted { id, born: object.born };
+        self.member.send_to_all(object.scopes(), &deleted);
+        if id.is_global() {
+            self.claims.remove(id);
+            self.member.send(Subject::Object(id), &deleted);
+        }
         self.member.unsubscribe(Subject::Object(id));
         Ok(())
     }

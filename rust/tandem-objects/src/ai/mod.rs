@@ -3,6 +3,7 @@
 //! That gives each object one order of changes, and lets a `db` field be saved before anyone
 //! hears of it.
 
+mod claims;
 mod clients;
 mod inbox;
 mod lifecycle;
@@ -112,6 +113,7 @@ pub struct Ai {
     last_born: u64,
     objects: AHashMap<ObjectId, Object>,
     scopes: AHashMap<Scope, AHashSet<ObjectId>>,
+    claims: claims::Claims,
     /// How many ids and zones it has handed out from its block.
     ids_used: u32,
     zones_used: u32,
@@ -156,6 +158,7 @@ impl Ai {
             last_born: 0,
             objects,
             scopes,
+            claims: claims::Claims::default(),
             ids_used: 0,
             zones_used: 0,
             clients,

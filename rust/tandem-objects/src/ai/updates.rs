@@ -80,7 +80,7 @@ impl Ai {
 
     /// Sends a field to an object of any AI, this one too. If nobody has the object, it is lost.
     pub fn send_to_object(&mut self, id: ObjectId, field: &Arc<Field>, args: &[u8]) {
-        if self.objects.contains_key(&id) {
+        if self.objects.contains_key(&id) && !self.claims.stands_by(id) {
             let request =
                 Request { id, field: field.id, sender: None, as_owner: false, args: args.to_vec() };
             return self.deferred.push(Task::Request(request));

@@ -148,6 +148,12 @@ pub enum Note<'a> {
 
     /// Between any two, outside the numbered frames.
     CatchUp(CatchUp<'a>),
+
+    /// To the AIs that have a global id: so has the sender. They hear of its `Deleted` too.
+    Claim {
+        id: ObjectId,
+        born: u64,
+    },
 }
 
 /// How a repository gets the frames that it missed of another's.

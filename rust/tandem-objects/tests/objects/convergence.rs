@@ -298,3 +298,34 @@ fn a_burst_goes_in_whole_messages_in_packets_that_fit_a_datagram() {
     assert_eq!(sizes, [1173, 1176, 56]);
     assert_eq!(std::iter::from_fn(|| client.next_event().unwrap()).count(), 600);
 }
+
+#[test]
+fn of_two_global_objects_with_one_id_only_the_one_in_sight_gets_requests() {
+    for is_deleted in [true, false] {
+        let (mut cluster, id) = (Cluster::new(1), ObjectId(7));
+        let gate = cluster.schema.dclass_named("Gate").unwrap().clone();
+        let (player, sign) = (cluster.join(0, &[]), cluster.field("setSign"));
+        cluster.players[player].client.follow_global(&gate, id).unwrap();
+        for ai in 0..2 {
+            cluster.ais[ai].create_global(&gate, id).unwrap();
+            cluster.run(0.2);
+        }
+        assert!(cluster.ais[0].take_warnings()[0].contains("global object 7 too"));
+        let mut holders = Vec::new();
+        for value in [1, 2] {
+            cluster.players[player].client.send_update(id, &sign, &[value]).unwrap();
+            cluster.run(0.2);
+            let has_it = |ai: &ai::Ai| {
+                ai.object(id).is_some_and(|object| object.fields.get(sign.id) == Some(&[value]))
+            };
+            holders.push(cluster.ais.iter().position(has_it));
+            if is_deleted {
+                let _ = cluster.ais[1].delete(id, false);
+            } else {
+                cluster.plugs[3].set(false);
+            }
+            cluster.run(5.0);
+        }
+        assert_eq!((holders, cluster.ai_events.len()), (vec![Some(1), Some(0)], 2));
+    }
+}
