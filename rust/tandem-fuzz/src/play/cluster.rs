@@ -11,6 +11,7 @@ use tandem_objects::client::Client;
 use tandem_objects::schema::{Field, Schema};
 use tandem_objects::server::Server;
 use tandem_objects::smooth::DECLARATION;
+use tandem_objects::wire::{self, CatchUp, Header, Note, Rest, ToServer};
 use tandem_objects::{ClientId, Location, ObjectId};
 
 use super::Moment;
@@ -146,6 +147,18 @@ impl Cluster {
     }
 }
 
+/// The first publisher, on a new link, asks for what it missed and repeats a frame of its own.
+fn catching_up(frames: &[Vec<u8>]) -> Vec<u8> {
+    let header: Header = wire::read(&mut &frames[0][..]).unwrap();
+    let body = &wire::to_bytes(&Note::Left(ClientId(1 << 40)));
+    let notes = [
+        CatchUp::Ask { ask: 1, after: 0 },
+        CatchUp::Frame { ask: 1, serial: 900, subject: Subject::Ais, age_msec: 20, body },
+        CatchUp::End { ask: 1, through: 900, rest: Rest::More },
+    ];
+    Header { link: 1, ..header }.frame(&wire::to_bytes(&notes.map(Note::CatchUp)))
+}
+
 /// The guest's traffic, and the frames on the bus.
 pub fn play() -> (Vec<Moment>, Vec<Vec<u8>>) {
     let (mut cluster, mut guest, mut moments) = (Cluster::default(), client(), Vec::new());
@@ -162,6 +175,11 @@ pub fn play() -> (Vec<Moment>, Vec<Vec<u8>>) {
             5 => guest.send_update(own, field("setXY"), &[1, 0, 2, 0]).unwrap(),
             6 => guest.send_update(other, field("say"), b"\x02\0hi\x01\0\x05").unwrap(),
             7 => guest.send_update(own, field("setPose"), &[2; 25]).unwrap(),
+            8 => {
+                let question = wire::to_bytes(&ToServer::Settle { id: own, through: 0 });
+                cluster.server.handle_packet(cluster.guest, &question);
+                moments.push(Moment::Up(question));
+            }
             10 => guest.remove_interest(1).unwrap(),
             _ => {}
         }
@@ -175,5 +193,7 @@ pub fn play() -> (Vec<Moment>, Vec<Vec<u8>>) {
     cluster.step();
     let frames = cluster.frames.clone();
     drop(cluster);
+    let outage = catching_up(&frames.borrow());
+    frames.borrow_mut().insert(3, outage);
     (moments, frames.take())
 }

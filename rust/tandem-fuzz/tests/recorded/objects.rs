@@ -66,7 +66,7 @@ fn the_bus_is_read_and_written_as_recorded() {
         let Moment::Up(frame) = moment else { unreachable!() };
         let mut rest = &frame[..];
         let header = take::<Header>(&mut rest);
-        assert_eq!((header.version, header.schema), (wire::VERSION, SCHEMA.hash()));
+        assert_eq!((header.version, header.schema), (wire::VERSION, SCHEMA.fingerprint()));
         let mut lines = vec![format!("{header:?}")];
         while let Some(&variant) = rest.first() {
             variants.push(variant);
@@ -104,10 +104,11 @@ fn the_subjects_keep_their_names() {
 }
 
 #[test]
-fn a_server_admits_a_client_that_applies_as_version_2_does() {
+fn a_server_admits_a_client_that_applies_as_version_3_does() {
     let ports = Ports { address: Some(LOOPBACK.into()), enet: 0, websocket: None };
     let mut gateway = Gateway::listen(SCHEMA.clone(), Hub::default().join(), ports, 1).unwrap();
-    let game_version = format!("schema {:#010x}, protocol 2", SCHEMA.hash());
+    let game_version =
+        format!("schema {:#010x}, names {:#010x}, protocol 3", SCHEMA.hash(), SCHEMA.fingerprint());
     let application =
         Application { game_id: "tandem-objects".into(), game_version, ..room::application(GUEST) };
     let socket = UdpSocket::bind(Some(LOOPBACK.into()), 0).unwrap();

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use tandem_core::session::DisconnectReason;
-use tandem_objects::{ObjectId, ai, client};
+use tandem_objects::bus::Subject;
+use tandem_objects::wire::{self, Note, Presence, Role};
+use tandem_objects::{ObjectId, ProcessId, ai, client};
 
 use crate::cluster::{Cluster, at};
 
@@ -328,4 +330,19 @@ fn of_two_global_objects_with_one_id_only_the_one_in_sight_gets_requests() {
         }
         assert_eq!((holders, cluster.ai_events.len()), (vec![Some(1), Some(0)], 2));
     }
+}
+
+#[test]
+fn this_version_and_the_last_can_each_name_the_other_on_the_bus() {
+    type Released = (u8, ProcessId, u64, u32, Role);
+    let mut cluster = Cluster::new(1);
+    let (mut old, mut frames) = (cluster.hub.join(), Vec::new());
+    let header: Released = (2, ProcessId(9), 0, cluster.schema.hash(), Role::Ai);
+    old.subscribe(Subject::Everyone);
+    old.publish(Subject::Everyone, wire::to_bytes(&(header, Note::Alive(Presence::default()))));
+    cluster.step();
+    let warnings = cluster.servers[0].take_warnings();
+    assert!(warnings[0].contains("versions of Tandem differ. It has protocol 2,"), "{warnings:?}");
+    old.poll(&mut frames);
+    assert_eq!(wire::read::<Released>(&mut &frames[0][..]).unwrap().0, wire::VERSION);
 }

@@ -94,6 +94,27 @@ func test_everyone_converges_after_nats_restarts():
 	assert_eq(untouched.heard("hp"), [100])
 
 
+func test_what_is_sent_while_nats_is_down_arrives_once_and_in_order():
+	var thing := ai.create_object("Thing", 1, 5)
+	var clients := [await join(port), await join(start_server().get_port())]
+	for client in clients:
+		await look(client, 1, [5])
+	var views := clients.map(func(client): return client.get_object(thing.object_id))
+	expect_error("The bus cannot be reached")
+	for number in 200:
+		views[0].send_update("poke", [number])
+		views[0].send_update("wave", [str(number)])
+		thing.send_update("count", [number])
+		if number == 50:
+			nats.kill()
+		elif number == 100:
+			await nats.start()
+		await frames(1)
+	await until(func(): return "199" in views[1].heard("wave"))
+	assert_eq([thing.heard("poke"), views[1].heard("count")], [range(200), range(200)])
+	assert_eq(views[1].heard("wave"), range(200).map(str))
+
+
 func test_a_broadcast_db_write_survives_a_kill_and_a_larger_schema():
 	var database := make_folder().path_join("world.db")
 	var client := await join(port)

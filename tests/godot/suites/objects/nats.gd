@@ -7,6 +7,7 @@ var url: String
 var _test: TestCase
 var _options: Array
 var _server: Program
+var _folder: String
 
 
 func _init(test: TestCase, options := []):
@@ -23,10 +24,21 @@ static func free_port() -> int:
 
 
 func start():
-	var log_file := _test.make_folder().path_join("log")
-	var arguments := ["--addr", "127.0.0.1", "--port", str(port), "--log", log_file] + _options
+	_folder = _test.make_folder()
+	var arguments := ["--addr", "127.0.0.1", "--port", str(port)] + _options
+	arguments += ["--log", _folder.path_join("log"), "--pid", _folder.path_join("pid")]
 	_server = _test.start_program(OS.get_environment("NATS_SERVER"), arguments)
-	await _test.until(func(): return "Server is ready" in FileAccess.get_file_as_string(log_file))
+	await _test.until(has_logged.bind("Server is ready"))
+
+
+func has_logged(text: String) -> bool:
+	return text in FileAccess.get_file_as_string(_folder.path_join("log"))
+
+
+## Has it read its configuration file again.
+func reload():
+	var pid := FileAccess.get_file_as_string(_folder.path_join("pid")).strip_edges()
+	OS.execute(OS.get_environment("NATS_SERVER"), ["--signal", "reload=" + pid])
 
 
 func kill():

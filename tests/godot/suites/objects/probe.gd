@@ -90,6 +90,10 @@ func set_color(value):
 	_note("color", value)
 
 
+func set_volume(value):
+	_note("volume", value)
+
+
 func notice(value):
 	_note("notice", value)
 

@@ -112,6 +112,25 @@ func test_updates_go_where_their_keywords_say():
 	assert_eq(thing.send_update_to(bob.get_meta("id"), "setGold", [1]), ERR_INVALID_PARAMETER)
 
 
+func test_writes_that_cross_end_in_one_value():
+	var thing := ai.create_object("Thing", 1, 5)
+	var id := thing.object_id
+	ai.set_owner_client(thing, ann.get_meta("id"))
+	await look(ann, 1, [5])
+	await look(bob, 1, [5])
+	var views := [thing, ann.get_object(id), ann.get_owner_view(id), bob.get_object(id)]
+	views[1].set_field("setVolume", [0.25])
+	views[3].set_field("setVolume", [0.5])
+	views[2].set_field("setColor", [1])
+	thing.set_field("setColor", [2])
+	await until(func(): return thing.heard("volume").size() == 2 and 1 in thing.heard("color"))
+	await settle()
+	for view in views:
+		assert_eq(view.get_field("setVolume"), thing.get_field("setVolume"))
+		assert_eq(view.heard("volume").back(), thing.heard("volume").back())
+		assert_eq([view.get_field("setColor"), view.heard("color").back()], [[1], 1])
+
+
 func test_a_moving_object_keeps_its_view_and_the_order_of_its_updates():
 	var thing := ai.create_object("Thing", 1, 0)
 	await look(ann, 1, range(8))
@@ -148,6 +167,7 @@ func test_ownership_passes_and_ends_with_the_client():
 	assert_eq(ann.get_owner_view(id), null)
 	assert_true(bob.get_owner_view(id).is_owned())
 	assert_eq(thing.get_field("setColor"), [0])
+	await until(func(): return view.get_field("setColor") == [0])
 	var left := record(ai.client_left)
 	var endings := record(bob.disconnected)
 	ai.eject(bob.get_meta("id"), "[b]Bye[/b] %s")
