@@ -121,9 +121,7 @@ impl Listener for Ai {
         match news {
             News::Joined(server, Role::Server) => self.welcome_back(server),
             News::Left(server, Role::Server) => self.give_up(server),
-            News::Joined(_, Role::Ai) => {
-                self.claims.ids().into_iter().for_each(|id| self.claim(id))
-            }
+            News::Joined(_, Role::Ai) => self.claim_all(),
             News::Left(ai, Role::Ai) => self.claims.release_all(ai),
             News::Note(ai, Note::Claim { id, born }) => self.take_claim(ai, id, born),
             News::Note(ai, Note::Deleted { id, .. }) => self.claims.release(id, ai),

@@ -49,12 +49,17 @@ impl Ai {
             complete(class, Stored::default())?,
             false,
         );
-        self.claims.add(id);
-        self.claim(id);
         Ok(())
     }
 
-    pub(super) fn claim(&mut self, id: ObjectId) {
+    pub(super) fn claim_all(&mut self) {
+        let shared = self.objects.keys().filter(|id| id.transient_block().is_none());
+        for id in shared.copied().collect::<Vec<_>>() {
+            self.claim(id);
+        }
+    }
+
+    fn claim(&mut self, id: ObjectId) {
         if let Some(&Object { born, .. }) = self.objects.get(&id) {
             self.member.send(Subject::Object(id), &Note::Claim { id, born });
         }
@@ -65,12 +70,8 @@ impl Ai {
         let Some(ours) = self.objects.get(&id) else { return };
         if (born, ai) < (ours.born, self.member.id) {
             self.claim(id);
-        } else if self.claims.give_way(id, ai) {
-            self.member.warn(format!(
-                "Another AI repository has made global object {} too. This one's gets no requests \
-                 while that one lasts.",
-                id.0
-            ));
+        } else {
+            self.claims.give_way(id, ai);
         }
     }
 
@@ -104,7 +105,7 @@ impl Ai {
         let object = self.take(id)?;
         let deleted = Note::Deleted { id, born: object.born };
         self.member.send_to_all(object.scopes(), &deleted);
-        if id.is_global() {
+        if id.transient_block().is_none() {
             self.claims.remove(id);
             self.member.send(Subject::Object(id), &deleted);
         }
@@ -143,9 +144,6 @@ impl Ai {
         fields: Stored,
         persistent: bool,
     ) {
-        if id.transient_block().is_none() {
-            self.member.subscribe(Subject::Object(id));
-        }
         self.last_born = (self.now.as_micros() as u64).max(self.last_born + 1);
         let object = Object {
             class,
@@ -157,6 +155,10 @@ impl Ai {
             version: 1,
         };
         self.put(id, object, std::iter::empty());
+        if id.transient_block().is_none() {
+            self.member.subscribe(Subject::Object(id));
+            self.claim(id);
+        }
     }
 
     /// Files an object, and announces it in its scopes and in its `former` ones.

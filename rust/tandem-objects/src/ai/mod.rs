@@ -182,6 +182,12 @@ impl Ai {
         self.now = now;
         self.tasks.extend(self.deferred.drain(..));
         self.listen(now);
+        for ObjectId(id) in self.claims.take_conflicts() {
+            self.member.warn(format!(
+                "Another AI repository has object {id} too. Clients see that one, and this one gets \
+                 no requests while it lasts."
+            ));
+        }
         self.defend_block();
         if !self.started && self.member.is_settled() {
             self.started = true;

@@ -149,7 +149,7 @@ pub enum Note<'a> {
     /// Between any two, outside the numbered frames.
     CatchUp(CatchUp<'a>),
 
-    /// To the AIs that have a global id: so has the sender. They hear of its `Deleted` too.
+    /// To the AIs that have a global or persistent id: so has the sender. They hear of its `Deleted` too.
     Claim {
         id: ObjectId,
         born: u64,

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,6 +11,7 @@ use tandem_core::session::Farewell;
 use tandem_objects::ai::{self, Ai};
 use tandem_objects::bus::{Bus, Bytes, Hub, Status, Subject};
 use tandem_objects::client::{self, Client};
+use tandem_objects::database::Database;
 use tandem_objects::schema::{Field, Schema};
 use tandem_objects::server::Server;
 use tandem_objects::{ClientId, Location, ObjectId};
@@ -117,6 +119,10 @@ pub fn at(zone: u32) -> Location {
 impl Cluster {
     /// Two servers and two AIs, which have met.
     pub fn new(seed: u64) -> Self {
+        Self::with_database(seed, None)
+    }
+
+    pub fn with_database(seed: u64, file: Option<&Path>) -> Self {
         fastrand::seed(seed);
         let mut schema = Schema::default();
         schema.parse("test.dc", SCHEMA.as_bytes()).unwrap();
@@ -137,7 +143,9 @@ impl Cluster {
         let mut servers: Vec<Server> =
             (0..2).map(|at| Server::new(schema.clone(), bus(at))).collect();
         servers.iter_mut().for_each(|server| server.require_authentication = false);
-        let ais = (2..4).map(|at| Ai::new(schema.clone(), bus(at), None, now).unwrap()).collect();
+        let database = || file.map(|file| Database::open(file).unwrap());
+        let ais =
+            (2..4).map(|at| Ai::new(schema.clone(), bus(at), database(), now).unwrap()).collect();
         let mut cluster = Self {
             schema,
             hub,

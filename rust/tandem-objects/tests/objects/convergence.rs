@@ -312,7 +312,7 @@ fn of_two_global_objects_with_one_id_only_the_one_in_sight_gets_requests() {
             cluster.ais[ai].create_global(&gate, id).unwrap();
             cluster.run(0.2);
         }
-        assert!(cluster.ais[0].take_warnings()[0].contains("global object 7 too"));
+        assert!(cluster.ais[0].take_warnings()[0].contains("has object 7 too"));
         let mut holders = Vec::new();
         for value in [1, 2] {
             cluster.players[player].client.send_update(id, &sign, &[value]).unwrap();

@@ -9,10 +9,10 @@ use tandem_objects::{ObjectId, ProcessId, Stored};
 const FIRST: ProcessId = ProcessId(1);
 const SECOND: ProcessId = ProcessId(2);
 
-struct Scratch(PathBuf);
+pub struct Scratch(pub PathBuf);
 
 impl Scratch {
-    fn new() -> Self {
+    pub fn new() -> Self {
         let folder = std::env::temp_dir().join(format!("tandem-database-{}", fastrand::u64(..)));
         std::fs::create_dir(&folder).unwrap();
         Self(folder.join("world.db"))

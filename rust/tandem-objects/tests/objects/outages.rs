@@ -2,7 +2,8 @@
 
 use tandem_objects::{ObjectId, ai, client, limits};
 
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, at};
+use crate::database::Scratch;
 
 const GATE: ObjectId = ObjectId(7);
 
@@ -113,6 +114,30 @@ fn a_request_is_not_repeated_to_an_objects_next_holder() {
     cluster.plugs[3].set(true);
     cluster.run(0.5);
     assert_eq!(heard_by_ais(&cluster), [[1], [2]]);
+}
+
+#[test]
+fn an_ai_whose_object_was_loaded_elsewhere_meanwhile_leaves_its_requests_alone() {
+    let scratch = Scratch::new();
+    let mut cluster = Cluster::with_database(1, Some(&scratch.0));
+    let (thing, count) =
+        (cluster.schema.dclass_named("Thing").unwrap().clone(), cluster.field("count"));
+    let id = cluster.ais[0].create(&thing, at(5), &[], true).unwrap();
+    cluster.step();
+    cluster.plugs[2].set(false);
+    cluster.run(4.0);
+    cluster.ais[1].load(id, at(5)).unwrap();
+    cluster.plugs[2].set(true);
+    cluster.run(0.5);
+    cluster.ais.iter_mut().for_each(|ai| ai.send_to_object(id, &count, &[1, 0]));
+    cluster.run(0.2);
+    assert!(cluster.ais[0].take_warnings().iter().any(|text| text.contains("gets no requests")));
+    assert_eq!(heard_by_ais(&cluster).len(), 2);
+    let mark = cluster.field("setMark");
+    cluster.ais[0].send_to_object(id, &mark, &[3]);
+    cluster.run(0.2);
+    let marks = cluster.ais.iter().map(|ai| ai.object(id).unwrap().fields.get(mark.id));
+    assert!(marks.eq([None, Some(&[3][..])]));
 }
 
 #[test]
