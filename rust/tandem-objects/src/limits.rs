@@ -23,8 +23,8 @@ pub const IDLE_WATCH: Duration = Duration::from_secs(1);
 /// Bytes that may wait for a client to take them.
 pub const CLIENT_BACKLOG: usize = 16 << 20;
 /// Bytes that a client may send in fields that reach other clients, and how many it may save up.
-pub const RELAYED_BYTES_PER_SECOND: f64 = 65536.0;
-pub const RELAYED_BURST: f64 = 32.0 * RELAYED_BYTES_PER_SECOND;
+pub const RELAYED_BYTES_PER_SECOND: f64 = 131072.0;
+pub const RELAYED_BURST: f64 = 16.0 * RELAYED_BYTES_PER_SECOND;
 /// For this long after a client lost an object, what it sends to it is dropped and not punished.
 pub const GRACE: Duration = Duration::from_secs(30);
 

@@ -7,8 +7,8 @@ use tandem_core::Bucket;
 use crate::limits;
 use crate::schema::{Field, Keywords};
 
-/// The most that an update takes on a client's connection beside its arguments.
-const ENVELOPE_BYTES: usize = 12;
+/// What an update in a crowd takes on a client's connection beside its arguments.
+const ENVELOPE_BYTES: usize = 4;
 
 pub struct RelayBudget(Bucket);
 

@@ -95,7 +95,7 @@ impl TandemObject {
     /// [constant ERR_INVALID_PARAMETER] and sends nothing if [param args] do not fit, and
     /// [constant ERR_DOES_NOT_EXIST], without logging, if the object has left. A client that sends
     /// a field that it may not send is ejected. A client's numbers must be finite, and it gets
-    /// [constant ERR_BUSY] while it has sent other clients more than 2 MiB and 64 KiB a second.
+    /// [constant ERR_BUSY] while it has sent other clients more than 2 MiB and 128 KiB a second.
     #[func(gd_self)]
     fn send_update(
         this: Gd<Self>,

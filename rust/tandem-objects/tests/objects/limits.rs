@@ -69,7 +69,7 @@ fn an_ai_runs_out_of_ids() {
 }
 
 fn shout() -> Vec<u8> {
-    [&65_520u32.to_le_bytes()[..], &[0; 65_520]].concat()
+    [&65_528u32.to_le_bytes()[..], &[0; 65_528]].concat()
 }
 
 #[test]
@@ -85,8 +85,8 @@ fn a_client_is_refused_what_would_swamp_the_others() {
         cluster.run(2.0);
         sent
     });
-    assert_eq!(sent, [32, 2, 2]);
-    assert_eq!(cluster.players[listener].events.len(), 36);
+    assert_eq!(sent, [32, 4, 4]);
+    assert_eq!(cluster.players[listener].events.len(), 40);
     assert!(cluster.players.iter().all(|player| player.ejection.is_none()));
 }
 
