@@ -222,3 +222,14 @@ impl Cluster {
         self.players[player].client.object(id).is_some()
     }
 }
+
+/// A thing of the first AI, and a player who sees it on each server.
+pub fn world(seed: u64) -> (Cluster, ObjectId) {
+    let mut cluster = Cluster::new(seed);
+    let id = cluster.create(0, 5);
+    cluster.join(0, &[5]);
+    cluster.join(1, &[5]);
+    cluster.run(0.3);
+    cluster.players.iter_mut().for_each(|player| player.events.clear());
+    (cluster, id)
+}

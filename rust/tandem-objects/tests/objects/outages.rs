@@ -2,20 +2,10 @@
 
 use tandem_objects::{ObjectId, ai, client, limits};
 
-use crate::cluster::{Cluster, at};
+use crate::cluster::{Cluster, at, world};
 use crate::database::Scratch;
 
 const GATE: ObjectId = ObjectId(7);
-
-/// A thing of the first AI, and a player who sees it on each server.
-fn world(seed: u64) -> (Cluster, ObjectId) {
-    let mut cluster = Cluster::new(seed);
-    let id = cluster.create(0, 5);
-    cluster.join(0, &[5]);
-    cluster.join(1, &[5]);
-    cluster.run(0.3);
-    (cluster, id)
-}
 
 fn plug_all(cluster: &Cluster, is_in: bool) {
     cluster.plugs.iter().for_each(|plug| plug.set(is_in));

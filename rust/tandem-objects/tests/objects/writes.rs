@@ -3,20 +3,9 @@
 use tandem_objects::ObjectId;
 use tandem_objects::client::Event;
 
-use crate::cluster::{Cluster, at};
+use crate::cluster::{Cluster, at, world};
 
 const GATE: ObjectId = ObjectId(7);
-
-/// A thing of the first AI, and a player who sees it on each server.
-fn world(seed: u64) -> (Cluster, ObjectId) {
-    let mut cluster = Cluster::new(seed);
-    let id = cluster.create(0, 5);
-    cluster.join(0, &[5]);
-    cluster.join(1, &[5]);
-    cluster.run(0.3);
-    cluster.players.iter_mut().for_each(|player| player.events.clear());
-    (cluster, id)
-}
 
 fn write(cluster: &mut Cluster, player: usize, id: ObjectId, name: &str, args: &[u8]) {
     let field = cluster.field(name);
