@@ -4,6 +4,8 @@ use std::time::Duration;
 
 /// Clients of one server. ENet has no more slots.
 pub const CLIENTS: usize = 4000;
+/// After this long, a client that has not signed in gives way to another if the server is full.
+pub const SIGN_IN: Duration = Duration::from_secs(15);
 /// Interests that one client may have open.
 pub const INTERESTS: usize = 64;
 /// Zones in one interest.
@@ -20,6 +22,9 @@ pub const ZONE_CHANGE_BYTES: f64 = 1024.0;
 pub const IDLE_WATCH: Duration = Duration::from_secs(1);
 /// Bytes that may wait for a client to take them.
 pub const CLIENT_BACKLOG: usize = 16 << 20;
+/// Bytes that a client may send in fields that reach other clients, and how many it may save up.
+pub const RELAYED_BYTES_PER_SECOND: f64 = 131072.0;
+pub const RELAYED_BURST: f64 = 16.0 * RELAYED_BYTES_PER_SECOND;
 /// For this long after a client lost an object, what it sends to it is dropped and not punished.
 pub const GRACE: Duration = Duration::from_secs(30);
 
@@ -27,6 +32,9 @@ pub const GRACE: Duration = Duration::from_secs(30);
 pub const OBJECT_BYTES: usize = 512 << 10;
 /// Bytes that may wait in each direction between a repository and the bus.
 pub const BUS_QUEUE: usize = 64 << 20;
+
+/// Bytes that a repository keeps of what it has published, to send again after an outage.
+pub const REPLAY_BYTES: usize = 16 << 20;
 
 pub const HEARTBEAT: Duration = Duration::from_millis(500);
 /// A process that has been silent for this long is taken for dead.

@@ -35,7 +35,7 @@ impl TandemClientRepository {
     /// [method disconnect_from_server] was called.
     #[constant]
     const DISCONNECT_QUIT: i32 = Reason::Quit as i32;
-    /// The server fell silent, or this client could not keep up.
+    /// The server fell silent, this client could not keep up, or it had not signed in to a full server.
     #[constant]
     const DISCONNECT_TIMEOUT: i32 = Reason::Timeout as i32;
     /// An AI repository ejected this client.
@@ -47,7 +47,7 @@ impl TandemClientRepository {
     /// The server repository was closed.
     #[constant]
     const DISCONNECT_SERVER_SHUTDOWN: i32 = Reason::ServerShutdown as i32;
-    /// The server has another schema hash, or another version of the protocol.
+    /// The server has another schema, or another version of the protocol.
     #[constant]
     const DISCONNECT_SCHEMA_MISMATCH: i32 = Reason::SchemaMismatch as i32;
     /// No server answered at the address.

@@ -7,7 +7,7 @@ use crate::bus::Subject;
 use crate::database::{Database, DatabaseError};
 use crate::schema::{Class, Field, Keywords};
 use crate::wire::Note;
-use crate::{ClientId, Location, ObjectId, Scope, Stored, limits};
+use crate::{ClientId, Location, ObjectId, ProcessId, Scope, Stored, limits};
 
 /// Fields of the object's class, with their packed arguments.
 pub type Initial = [(Arc<Field>, Vec<u8>)];
@@ -52,6 +52,29 @@ impl Ai {
         Ok(())
     }
 
+    pub(super) fn claim_all(&mut self) {
+        let shared = self.objects.keys().filter(|id| id.transient_block().is_none());
+        for id in shared.copied().collect::<Vec<_>>() {
+            self.claim(id);
+        }
+    }
+
+    fn claim(&mut self, id: ObjectId) {
+        if let Some(&Object { born, .. }) = self.objects.get(&id) {
+            self.member.send(Subject::Object(id), &Note::Claim { id, born });
+        }
+    }
+
+    /// The order is the one that servers go by.
+    pub(super) fn take_claim(&mut self, ai: ProcessId, id: ObjectId, born: u64) {
+        let Some(ours) = self.objects.get(&id) else { return };
+        if (born, ai) < (ours.born, self.member.id) {
+            self.claim(id);
+        } else {
+            self.claims.give_way(id, ai);
+        }
+    }
+
     pub fn load(&mut self, id: ObjectId, location: Location) -> Outcome {
         self.require_absent(id)?;
         let database = self.database.as_mut().ok_or(AiError::NoDatabase)?;
@@ -80,7 +103,12 @@ impl Ai {
             _ => {}
         }
         let object = self.take(id)?;
-        self.member.send_to_all(object.scopes(), &Note::Deleted { id, born: object.born });
+        let deleted = Note::Deleted { id, born: object.born };
+        self.member.send_to_all(object.scopes(), &deleted);
+        if id.transient_block().is_none() {
+            self.claims.remove(id);
+            self.member.send(Subject::Object(id), &deleted);
+        }
         self.member.unsubscribe(Subject::Object(id));
         Ok(())
     }
@@ -116,9 +144,6 @@ impl Ai {
         fields: Stored,
         persistent: bool,
     ) {
-        if id.transient_block().is_none() {
-            self.member.subscribe(Subject::Object(id));
-        }
         self.last_born = (self.now.as_micros() as u64).max(self.last_born + 1);
         let object = Object {
             class,
@@ -130,6 +155,10 @@ impl Ai {
             version: 1,
         };
         self.put(id, object, std::iter::empty());
+        if id.transient_block().is_none() {
+            self.member.subscribe(Subject::Object(id));
+            self.claim(id);
+        }
     }
 
     /// Files an object, and announces it in its scopes and in its `former` ones.

@@ -3,6 +3,7 @@
 //! That gives each object one order of changes, and lets a `db` field be saved before anyone
 //! hears of it.
 
+mod claims;
 mod clients;
 mod inbox;
 mod lifecycle;
@@ -112,6 +113,7 @@ pub struct Ai {
     last_born: u64,
     objects: AHashMap<ObjectId, Object>,
     scopes: AHashMap<Scope, AHashSet<ObjectId>>,
+    claims: claims::Claims,
     /// How many ids and zones it has handed out from its block.
     ids_used: u32,
     zones_used: u32,
@@ -142,7 +144,7 @@ impl Ai {
             committed: false,
             database_block,
         };
-        let mut member = Member::new(bus, Role::Ai, schema.hash());
+        let mut member = Member::new(bus, Role::Ai, schema.fingerprint());
         member.subscribe(Subject::Ais);
         member.announce(presence);
         let (objects, scopes, clients, given_up, tasks, deferred, rivals) = Default::default();
@@ -156,6 +158,7 @@ impl Ai {
             last_born: 0,
             objects,
             scopes,
+            claims: claims::Claims::default(),
             ids_used: 0,
             zones_used: 0,
             clients,
@@ -179,6 +182,12 @@ impl Ai {
         self.now = now;
         self.tasks.extend(self.deferred.drain(..));
         self.listen(now);
+        for ObjectId(id) in self.claims.take_conflicts() {
+            self.member.warn(format!(
+                "Another AI repository has object {id} too. Clients see that one, and this one gets \
+                 no requests while it lasts."
+            ));
+        }
         self.defend_block();
         if !self.started && self.member.is_settled() {
             self.started = true;
@@ -192,12 +201,16 @@ impl Ai {
         }
     }
 
+    /// What was saved is on the disk before anyone hears of it.
     pub fn flush(&mut self) {
+        if let Some(Err(error)) = self.database.as_mut().map(Database::sync) {
+            self.member.warn(format!("The last writes may not survive a power cut: {error}."));
+        }
         self.member.flush();
     }
 
     pub fn take_warnings(&mut self) -> Vec<String> {
-        std::mem::take(&mut self.member.warnings)
+        self.member.warnings.take()
     }
 
     /// A zone that no other call gives, in any AI of the cluster, until 2^18 more were asked for.

@@ -2,6 +2,9 @@
 //!
 //! A bus may lose any frame. Those that it delivers keep their publisher's order, on all subjects
 //! together, and a subscription is in force before anything that is published after it.
+//!
+//! A remote bus that knows of a loss starts a new link, and carries nothing on that until a poll has
+//! reported it. So a repository can tell just where its frames, and the others', were cut off.
 
 mod local;
 mod nats;
@@ -11,10 +14,11 @@ use std::fmt::{self, Display};
 pub use bytes::Bytes;
 pub use local::Hub;
 pub use nats::{OpenError, Target};
+use serde::{Deserialize, Serialize};
 
-use crate::{Location, ObjectId, ProcessId, Scope};
+use crate::{Location, ObjectId, ProcessId, Scope, limits};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Subject {
     /// Heartbeats.
     Everyone,
@@ -53,10 +57,19 @@ impl Display for Subject {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Status {
     Connecting,
-    /// The number grows with each new connection.
+    /// The number grows with each new link: a connection, or what follows an overflow.
     Up(u32),
     /// With the cause. The bus keeps trying.
     Down(String),
+}
+
+/// A sentence for the operator.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Complaint {
+    /// The bus will not take a connection, a subscription or a frame.
+    Refused(String),
+    /// It could not keep up, or this process could not.
+    Overloaded(String),
 }
 
 /// No method blocks.
@@ -68,11 +81,28 @@ pub trait Bus {
     /// Has everyone hear `frame` from now on, newcomers too, until it is replaced or withdrawn.
     fn set_heartbeat(&mut self, frame: Option<Vec<u8>>);
 
-    /// Moves what has arrived to the end of `frames`.
+    /// Moves what has arrived to the end of `frames`. It came before any change of status.
     fn poll(&mut self, frames: &mut Vec<Bytes>) -> Status;
+
+    /// What has gone wrong since the last call, other than the status.
+    fn take_complaints(&mut self) -> Vec<Complaint> {
+        Vec::new()
+    }
+
+    /// The largest frame that it takes.
+    fn frame_limit(&self) -> usize {
+        usize::MAX
+    }
 
     /// Whether others can vanish without a word, and take time to be heard.
     fn is_remote(&self) -> bool;
+}
+
+fn overflow(direction: &str) -> Complaint {
+    let mebibytes = limits::BUS_QUEUE >> 20;
+    Complaint::Overloaded(format!(
+        "Over {mebibytes} MiB waited {direction}, so messages were dropped."
+    ))
 }
 
 /// The bus of this process for an empty `url`, else NATS.

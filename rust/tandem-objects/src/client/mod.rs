@@ -4,6 +4,7 @@
 
 mod clock;
 mod inbox;
+mod writes;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -12,9 +13,11 @@ use std::time::Duration;
 use ahash::AHashMap;
 use clock::SharedClock;
 pub use inbox::Malformed;
+use writes::Writes;
 
 use crate::limits::{self, TooMuchInterest};
-use crate::schema::{Class, Field, Keywords, Schema};
+use crate::relay::RelayBudget;
+use crate::schema::{Class, Field, Keywords, Schema, ValueError};
 use crate::wire::{self, LastUpdate, ToServer};
 use crate::{Location, ObjectId, Stored};
 
@@ -48,6 +51,13 @@ pub enum ClientError {
     TooManyGlobals,
     #[error("global object {} was already asked for as a {}", .0.0, .1)]
     OtherClass(ObjectId, String),
+    #[error(transparent)]
+    Value(#[from] ValueError),
+    #[error(
+        "{0} was not sent: a client may send the others {rate} bytes a second. Try again later",
+        rate = limits::RELAYED_BYTES_PER_SECOND
+    )]
+    Busy(String),
 }
 
 pub struct Object {
@@ -84,6 +94,12 @@ pub struct Client {
     read: usize,
     last_update: LastUpdate,
     outgoing: Vec<Vec<u8>>,
+    relayed: RelayBudget,
+    writes: Writes,
+    /// A `Settled` that may have more fields to put back.
+    settling: Option<(ObjectId, u64)>,
+    /// The time of the last flush.
+    now: Duration,
 }
 
 impl Client {
@@ -106,8 +122,12 @@ impl Client {
 
     /// Hands over the packets for the server. Call it only while connected.
     pub fn flush(&mut self, now: Duration, mut send: impl FnMut(&[u8])) {
+        self.now = now;
         if let Some(ping) = self.clock.poll(now) {
             self.send(&ToServer::Ping(ping));
+        }
+        for (id, through) in self.writes.overdue(now) {
+            self.send(&ToServer::Settle { id, through });
         }
         self.outgoing.drain(..).for_each(|packet| send(&packet));
     }
@@ -166,9 +186,26 @@ impl Client {
     }
 
     /// `field` is of the object's class, and `args` fit it.
-    pub fn send_update(&mut self, id: ObjectId, field: &Field, args: &[u8]) {
-        self.objects.entry(id).and_modify(|object| object.keep(field, args));
+    pub fn send_update(
+        &mut self,
+        id: ObjectId,
+        field: &Field,
+        args: &[u8],
+    ) -> Result<(), ClientError> {
+        field.check_from_client(args)?;
+        if !self.relayed.admit(self.now, field, args) {
+            return Err(ClientError::Busy(field.name.clone()));
+        }
+        if let Some(object) = self.objects.get_mut(&id) {
+            if field.keywords.is_echoed(object.owned) {
+                for (atom, _) in object.class.split(field, args) {
+                    self.writes.add(self.now, id, atom.id, object.fields.get(atom.id));
+                }
+            }
+            object.keep(field, args);
+        }
         self.send(&ToServer::Update { id, field: field.id, args });
+        Ok(())
     }
 
     fn send(&mut self, message: &ToServer) {

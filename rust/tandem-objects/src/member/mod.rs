@@ -1,19 +1,26 @@
 //! What servers and AIs share: a place on the bus, and knowing who else is there.
 
+mod history;
+mod listener;
 mod outbox;
+mod recovery;
+mod stream;
+mod warnings;
 
 use std::time::Duration;
 
 use ahash::{AHashMap, AHashSet};
+pub use listener::{Listener, News};
 use outbox::Outbox;
+use recovery::{Recovered, Recovery};
+use warnings::{MAX_WARNINGS, Warnings};
 
-use crate::bus::{Bus, Bytes, Status, Subject};
-use crate::wire::{self, Header, Note, Presence, Role};
+use crate::bus::{Bus, Bytes, Complaint, Status, Subject};
+use crate::wire::{self, CatchUp, Header, Note, Presence, Role};
 use crate::{ProcessId, limits};
 
 /// Long enough to hear two heartbeats of everyone.
 const SETTLING: Duration = limits::HEARTBEAT.saturating_mul(2);
-const MAX_WARNINGS: usize = 256;
 
 pub struct Peer {
     pub role: Role,
@@ -21,87 +28,58 @@ pub struct Peer {
     heard: Duration,
 }
 
-/// Something that a repository must act on.
-pub enum News<'a> {
-    Joined(ProcessId, Role),
-    Left(ProcessId, Role),
-    Note(ProcessId, Note<'a>),
-}
-
-/// A repository that is on the bus.
-pub trait Listener {
-    fn member(&mut self) -> &mut Member;
-    fn hear(&mut self, news: News);
-
-    /// Hears all that has come, and then who has fallen silent.
-    fn listen(&mut self, now: Duration) {
-        for frame in self.member().take_frames(now) {
-            let mut rest = &frame[..];
-            let Some((Header { from, role, .. }, is_new)) = self.member().admit(now, &mut rest)
-            else {
-                continue;
-            };
-            if is_new {
-                self.hear(News::Joined(from, role));
-            }
-            while let Some(note) = wire::read(&mut rest) {
-                match note {
-                    Note::Alive(presence) => {
-                        self.member().peers.entry(from).and_modify(|peer| peer.presence = presence);
-                    }
-                    Note::Gone => {
-                        self.member().peers.remove(&from);
-                        self.hear(News::Left(from, role));
-                    }
-                    note => self.hear(News::Note(from, note)),
-                }
-            }
-        }
-        for (process, role) in self.member().take_silent(now) {
-            self.hear(News::Left(process, role));
-        }
-    }
-}
-
 pub struct Member {
     pub id: ProcessId,
     pub peers: AHashMap<ProcessId, Peer>,
-    /// For the operator.
-    pub warnings: Vec<String>,
+    pub warnings: Warnings,
     bus: Box<dyn Bus>,
+    /// That of the last frame.
+    header: Header,
+    /// With the time when each was subscribed to.
+    subjects: AHashMap<Subject, Duration>,
+    presence: Presence,
     outbox: Outbox,
+    recovery: Recovery,
     status: Status,
     /// When the present connection came up.
     since: Duration,
     polled: Duration,
     settled: bool,
+    /// The bus has refused it something before it settled. It subscribes again at this time.
+    retry_at: Option<Duration>,
     /// Those that were reported for having another schema or protocol.
     strangers: AHashSet<ProcessId>,
 }
 
 impl Member {
-    pub fn new(mut bus: Box<dyn Bus>, role: Role, schema: u32) -> Self {
+    pub fn new(bus: Box<dyn Bus>, role: Role, schema: u32) -> Self {
         let id = ProcessId(fastrand::u32(1..1 << 31));
-        bus.subscribe(Subject::Everyone);
-        bus.subscribe(Subject::Process(id));
-        let outbox =
-            Outbox::new(Header { version: wire::VERSION, from: id, serial: 0, schema, role });
+        let outbox = Outbox::new(bus.frame_limit());
         let (peers, warnings, since, settled, strangers) = Default::default();
-        Self {
+        let mut member = Self {
             id,
             peers,
             warnings,
             bus,
+            header: Header { version: wire::VERSION, from: id, serial: 0, schema, role, link: 0 },
+            subjects: AHashMap::new(),
+            presence: Presence::default(),
             outbox,
+            recovery: Recovery::default(),
             status: Status::Connecting,
             since,
             polled: Duration::ZERO,
             settled,
+            retry_at: None,
             strangers,
-        }
+        };
+        member.subscribe(Subject::Everyone);
+        member.subscribe(Subject::Process(id));
+        member
     }
 
-    /// Whether it has been on the bus for long enough to know who else is. It then stays so.
+    /// Whether it has been on the bus for long enough to know who else is, and was refused nothing
+    /// in that time. It then stays so.
     pub fn is_settled(&self) -> bool {
         self.settled
     }
@@ -118,15 +96,18 @@ impl Member {
     }
 
     pub fn announce(&mut self, presence: Presence) {
-        let frame = (Header { serial: 0, ..self.outbox.header }, Note::Alive(presence));
+        self.presence = presence;
+        let frame = (Header { serial: 0, ..self.header }, Note::Alive(presence));
         self.bus.set_heartbeat(Some(wire::to_bytes(&frame)));
     }
 
     pub fn subscribe(&mut self, subject: Subject) {
+        self.subjects.entry(subject).or_insert(self.polled);
         self.bus.subscribe(subject);
     }
 
     pub fn unsubscribe(&mut self, subject: Subject) {
+        self.subjects.remove(&subject);
         self.bus.unsubscribe(subject);
     }
 
@@ -149,30 +130,102 @@ impl Member {
     }
 
     pub fn flush(&mut self) {
-        self.outbox.flush(self.bus.as_mut());
+        for (subject, body) in self.outbox.drain() {
+            self.header.serial += 1;
+            self.bus.publish(subject, self.header.frame(&body));
+            if self.bus.is_remote() {
+                self.recovery.history.push(self.polled, subject, body);
+            }
+        }
     }
 
     pub fn warn(&mut self, text: String) {
-        if self.warnings.len() < MAX_WARNINGS {
-            self.warnings.push(text);
-        }
+        self.warnings.push(text);
     }
 
-    fn take_frames(&mut self, now: Duration) -> Vec<Bytes> {
+    fn take_frames(&mut self, now: Duration) -> (Vec<Bytes>, Status) {
         self.skip_pause(now);
         let mut frames = Vec::new();
         let status = self.bus.poll(&mut frames);
-        match (&self.status, &status) {
+        (frames, status)
+    }
+
+    /// For after the frames that came with the status.
+    fn take_status(&mut self, now: Duration, status: Status) {
+        match (std::mem::replace(&mut self.status, status.clone()), &status) {
             (Status::Connecting | Status::Up(_), Status::Down(cause)) => {
                 self.warn(format!("The bus cannot be reached ({cause}). Tandem keeps trying."));
             }
-            (before, Status::Up(_)) if *before != status => self.since = now,
+            (before, Status::Up(_)) if before != status => {
+                self.since = now;
+                self.outbox.set_frame_limit(self.bus.frame_limit());
+                if before != Status::Connecting {
+                    self.header.link = self.header.link.wrapping_add(1);
+                    self.announce(self.presence);
+                    self.recovery.fall_behind();
+                }
+            }
             _ => {}
         }
-        self.status = status;
-        self.settled |=
-            self.is_connected() && (!self.bus.is_remote() || now >= self.since + SETTLING);
-        frames
+        self.take_complaints(now);
+        if self.is_connected() {
+            let has_listened = !self.bus.is_remote() || now >= self.since + SETTLING;
+            self.settled |= has_listened && self.retry_at.is_none();
+            self.recover(now);
+        }
+    }
+
+    fn recover(&mut self, now: Duration) {
+        if now > self.since + limits::STALL {
+            self.recovery.forget_before(now - limits::STALL);
+        }
+        // These go out at once, ahead of the numbered frames that a page does not have.
+        let mut notes = Outbox::new(self.bus.frame_limit());
+        self.recovery.poll(now, |to, note| notes.push(Subject::Process(to), note));
+        for (subject, body) in notes.drain() {
+            self.bus.publish(subject, Header { serial: 0, ..self.header }.frame(&body));
+        }
+        if self.bus.is_remote() && self.recovery.take_mark(now) {
+            self.outbox.push_in_order(Subject::Everyone, &[]);
+        }
+    }
+
+    /// The notes that this repository missed, if `note` has any.
+    fn catch_up<'a>(&mut self, from: ProcessId, note: CatchUp<'a>) -> &'a [u8] {
+        match self.recovery.take(self.polled, from, note) {
+            // A request from before the subscription was for whoever had the object then.
+            Recovered::Frame { subject, published, body }
+                if self.subjects.get(&subject).is_some_and(|&since| published >= since) =>
+            {
+                return body;
+            }
+            Recovered::Lost => self.warnings.push_unless_recent(
+                self.polled,
+                "The bus was away for longer than another repository keeps its messages. Stored \
+                 fields are repaired, and the other updates from that time are lost."
+                    .into(),
+            ),
+            _ => {}
+        }
+        &[]
+    }
+
+    /// A bus only ever says no, so it has agreed once it says nothing for as long as settling takes.
+    fn take_complaints(&mut self, now: Duration) {
+        for complaint in self.bus.take_complaints() {
+            if matches!(complaint, Complaint::Refused(_)) && !self.settled {
+                self.retry_at.get_or_insert(now + SETTLING);
+            }
+            let (Complaint::Refused(text) | Complaint::Overloaded(text)) = complaint;
+            self.warnings.push_unless_recent(now, text);
+        }
+        if self.retry_at.take_if(|due| now >= *due).is_some() {
+            self.since = now;
+            for &subject in self.subjects.keys() {
+                self.bus.unsubscribe(subject);
+                self.bus.subscribe(subject);
+            }
+        }
     }
 
     /// If the whole process stood still, so did the thread of the bus, which has yet to read what
@@ -188,14 +241,18 @@ impl Member {
 
     /// Reads a frame's header, and tells whether its publisher is new. Nothing for a stranger's.
     fn admit(&mut self, now: Duration, frame: &mut &[u8]) -> Option<(Header, bool)> {
-        let (ours, header) = (self.outbox.header, wire::read::<Header>(frame)?);
+        let (ours, header) = (self.header, wire::read::<Header>(frame)?);
         if (header.version, header.schema) != (ours.version, ours.schema) {
             if self.strangers.len() < MAX_WARNINGS && self.strangers.insert(header.from) {
-                self.warn(format!(
-                    "A repository on the bus is ignored: it has schema {:#010x} and protocol {}, and this one has \
-                     schema {:#010x} and protocol {}.",
-                    header.schema, header.version, ours.schema, ours.version
-                ));
+                let cause = if header.version == ours.version {
+                    "its schema differs from this one's, if only in a name or a default".into()
+                } else {
+                    format!(
+                        "the versions of Tandem differ. It has protocol {}, and this one has protocol {}",
+                        header.version, ours.version
+                    )
+                };
+                self.warn(format!("A repository on the bus is ignored: {cause}."));
             }
             return None;
         }

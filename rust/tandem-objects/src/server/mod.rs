@@ -23,7 +23,7 @@ use tandem_core::session::{DisconnectReason, Farewell};
 use crate::bus::{Bus, Subject};
 use crate::member::{Listener, Member, News, Round};
 use crate::schema::Schema;
-use crate::wire::{Cause, Note, Presence, Role};
+use crate::wire::{Cause, Note, Presence, Role, Settlement, ToClient};
 use crate::{ClientId, ProcessId, Scope};
 
 /// A scope that is mirrored.
@@ -61,7 +61,7 @@ pub struct Server {
 
 impl Server {
     pub fn new(schema: Arc<Schema>, bus: Box<dyn Bus>) -> Self {
-        let mut member = Member::new(bus, Role::Server, schema.hash());
+        let mut member = Member::new(bus, Role::Server, schema.fingerprint());
         member.announce(Presence::default());
         Self {
             require_authentication: true,
@@ -87,6 +87,11 @@ impl Server {
 
     pub fn client_count(&self) -> usize {
         self.sessions.by_id.len()
+    }
+
+    /// Whether the client is here, and no AI has let it in yet.
+    pub fn awaits_sign_in(&self, client: ClientId) -> bool {
+        self.sessions.by_id.get(&client).is_some_and(|session| !session.authenticated)
     }
 
     pub fn mirrored_count(&self) -> usize {
@@ -135,10 +140,10 @@ impl Server {
     }
 
     pub fn take_warnings(&mut self) -> Vec<String> {
-        std::mem::take(&mut self.member.warnings)
+        self.member.warnings.take()
     }
 
-    fn eject(&mut self, client: ClientId, reason: DisconnectReason, detail: &str) {
+    pub(crate) fn eject(&mut self, client: ClientId, reason: DisconnectReason, detail: &str) {
         if self.sessions.keep_last_words(client) {
             self.ejections.push((client, Farewell::new(reason, detail)));
             self.remove_client(client);
@@ -161,6 +166,9 @@ impl Server {
             Note::Answered { query, scope, count } => self.answered(from, query, scope, count),
             Note::Digests(digests) => self.compare(from, &digests),
             Note::Direct { client, id, field, args } => self.direct(client, id, field, args),
+            Note::Settled(Settlement { client, id, through }) => {
+                self.sessions.send(client, &ToClient::Settled { id, through });
+            }
             Note::Authenticate(client) => {
                 self.sessions
                     .by_id

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Fields;
+use crate::bus::Subject;
 use crate::schema::{ClassId, FieldId};
 use crate::{ClientId, ObjectId, ProcessId, Scope};
 
@@ -16,10 +17,23 @@ pub enum Role {
 pub struct Header {
     pub version: u8,
     pub from: ProcessId,
-    /// Counts the publisher's frames, on all subjects. A heartbeat has 0.
+    /// Counts the publisher's frames, on all subjects. Heartbeats and catching up have 0.
     pub serial: u64,
+    /// Its fingerprint.
     pub schema: u32,
     pub role: Role,
+    /// Changes when the publisher's frames may have been lost. What comes before it keeps its layout
+    /// in every version, so that each can tell another's.
+    pub link: u32,
+}
+
+impl Header {
+    pub fn frame(&self, body: &[u8]) -> Vec<u8> {
+        let mut frame = Vec::with_capacity(32 + body.len());
+        super::write(self, &mut frame);
+        frame.extend_from_slice(body);
+        frame
+    }
 }
 
 /// The blocks of ids that an AI has claimed.
@@ -39,6 +53,14 @@ pub enum Cause {
     Violation,
     /// Its server was taken for dead. That is no fault of the client's, which may join again.
     LostTouch,
+}
+
+/// Follows a client's writes to an object, and comes back behind their echoes.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Settlement {
+    pub client: ClientId,
+    pub id: ObjectId,
+    pub through: u64,
 }
 
 /// All that a server needs to know of an object.
@@ -119,6 +141,51 @@ pub enum Note<'a> {
     Audit(Vec<Scope>),
     Left(ClientId),
     Absent(Vec<ClientId>),
+
+    // A client's question, to the object's AI, and the answer, to its server.
+    Settle(Settlement),
+    Settled(Settlement),
+
+    /// Between any two, outside the numbered frames.
+    CatchUp(CatchUp<'a>),
+
+    /// To the AIs that have a global or persistent id: so has the sender. They hear of its `Deleted` too.
+    Claim {
+        id: ObjectId,
+        born: u64,
+    },
+}
+
+/// How a repository gets the frames that it missed of another's.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum CatchUp<'a> {
+    /// Asks for a page of the frames that followed `after`. The answers repeat `ask`.
+    Ask {
+        ask: u32,
+        after: u64,
+    },
+    Frame {
+        ask: u32,
+        serial: u64,
+        subject: Subject,
+        age_msec: u64,
+        body: &'a [u8],
+    },
+    /// Ends a page, which went up to the frame `through`.
+    End {
+        ask: u32,
+        through: u64,
+        rest: Rest,
+    },
+}
+
+/// What follows a page.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Rest {
+    Nothing,
+    More,
+    /// Nothing, and the page is empty, because its first frame is no longer kept.
+    Lost,
 }
 
 /// Sums up the ids, births and versions of objects, in any order.

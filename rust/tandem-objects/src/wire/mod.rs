@@ -4,7 +4,7 @@ mod bus;
 mod client;
 mod update;
 
-pub use bus::{Cause, Header, Note, Presence, Role, State, digest};
+pub use bus::{CatchUp, Cause, Header, Note, Presence, Rest, Role, Settlement, State, digest};
 pub use client::{ToClient, ToServer};
 use serde::{Deserialize, Serialize};
 pub(crate) use update::{LastUpdate, UpdateCoder};
@@ -12,7 +12,7 @@ pub(crate) use update::{LastUpdate, UpdateCoder};
 use crate::schema::FieldId;
 
 /// Changes with any of the messages.
-pub const VERSION: u8 = 2;
+pub const VERSION: u8 = 3;
 
 /// Stored fields with their packed arguments, by number.
 pub type Fields<'a> = Vec<(FieldId, &'a [u8])>;

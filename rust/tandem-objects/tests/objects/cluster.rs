@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,6 +11,7 @@ use tandem_core::session::Farewell;
 use tandem_objects::ai::{self, Ai};
 use tandem_objects::bus::{Bus, Bytes, Hub, Status, Subject};
 use tandem_objects::client::{self, Client};
+use tandem_objects::database::Database;
 use tandem_objects::schema::{Field, Schema};
 use tandem_objects::server::Server;
 use tandem_objects::{ClientId, Location, ObjectId};
@@ -21,17 +23,36 @@ const SCHEMA: &str = "
         setColor(uint8(0-9) color) ram broadcast ownsend;
         say(string(0-8) text) clsend broadcast airecv;
         setA(blob32) ram clsend; setB(blob32) ram clsend; setC(blob32) ram clsend;
+        aim(float64 angle, float64/10 path[]) clsend broadcast;
+        shout(blob32) clsend broadcast;
+        setX(uint8) required broadcast clsend; setY(uint8) required broadcast clsend;
+        setXY : setX, setY;
+        count(uint16) clsend broadcast airecv;
+        setMark(uint8) db broadcast clsend;
+        setDiary(uint8) db ownrecv ownsend;
     };
-    dclass Gate { knock(uint8) clsend; };";
+    dclass Gate { knock(uint8) clsend; setSign(uint8) ram broadcast clsend; };";
 pub const STEP: Duration = Duration::from_millis(50);
 
 /// The share of a repository's frames that are lost.
 pub type Loss = Rc<Cell<f64>>;
 
+/// A repository's connection, which the test can cut.
+pub type Plug = Rc<Cell<bool>>;
+
 struct Lossy {
+    plug: Plug,
+    status: Status,
+    links: u32,
     bus: Box<dyn Bus>,
     loss: Loss,
     heartbeat: Option<Vec<u8>>,
+}
+
+impl Lossy {
+    fn carries(&self) -> bool {
+        self.plug.get() && matches!(self.status, Status::Up(_))
+    }
 }
 
 impl Bus for Lossy {
@@ -44,7 +65,7 @@ impl Bus for Lossy {
     }
 
     fn publish(&mut self, subject: Subject, frame: Vec<u8>) {
-        if fastrand::f64() >= self.loss.get() {
+        if self.carries() && fastrand::f64() >= self.loss.get() {
             self.bus.publish(subject, frame);
         }
     }
@@ -55,7 +76,14 @@ impl Bus for Lossy {
 
     fn poll(&mut self, frames: &mut Vec<Bytes>) -> Status {
         self.heartbeat.clone().into_iter().for_each(|frame| self.publish(Subject::Everyone, frame));
-        self.bus.poll(frames)
+        self.bus.poll(frames);
+        if !self.carries() {
+            frames.clear();
+            self.links += 1;
+            self.status =
+                if self.plug.get() { Status::Up(self.links) } else { Status::Down("cut".into()) };
+        }
+        self.status.clone()
     }
 
     fn is_remote(&self) -> bool {
@@ -77,6 +105,7 @@ pub struct Cluster {
     pub now: Duration,
     /// The servers', then the AIs'.
     pub losses: Vec<Loss>,
+    pub plugs: Vec<Plug>,
     pub servers: Vec<Server>,
     pub ais: Vec<Ai>,
     pub ai_events: Vec<ai::Event>,
@@ -90,23 +119,39 @@ pub fn at(zone: u32) -> Location {
 impl Cluster {
     /// Two servers and two AIs, which have met.
     pub fn new(seed: u64) -> Self {
+        Self::with_database(seed, None)
+    }
+
+    pub fn with_database(seed: u64, file: Option<&Path>) -> Self {
         fastrand::seed(seed);
         let mut schema = Schema::default();
         schema.parse("test.dc", SCHEMA.as_bytes()).unwrap();
         let (schema, hub, now) = (Arc::new(schema), Hub::default(), Duration::from_secs(1000));
         let losses: Vec<Loss> = (0..4).map(|_| Loss::default()).collect();
+        let plugs: Vec<Plug> = (0..4).map(|_| Rc::new(Cell::new(true))).collect();
         let bus = |at: usize| {
-            Box::new(Lossy { bus: hub.join(), loss: losses[at].clone(), heartbeat: None })
+            let (loss, plug) = (losses[at].clone(), plugs[at].clone());
+            Box::new(Lossy {
+                bus: hub.join(),
+                loss,
+                plug,
+                status: Status::Up(1),
+                links: 1,
+                heartbeat: None,
+            })
         };
         let mut servers: Vec<Server> =
             (0..2).map(|at| Server::new(schema.clone(), bus(at))).collect();
         servers.iter_mut().for_each(|server| server.require_authentication = false);
-        let ais = (2..4).map(|at| Ai::new(schema.clone(), bus(at), None, now).unwrap()).collect();
+        let database = || file.map(|file| Database::open(file).unwrap());
+        let ais =
+            (2..4).map(|at| Ai::new(schema.clone(), bus(at), database(), now).unwrap()).collect();
         let mut cluster = Self {
             schema,
             hub,
             now,
             losses,
+            plugs,
             servers,
             ais,
             ai_events: Vec::new(),
@@ -176,4 +221,15 @@ impl Cluster {
     pub fn sees(&self, player: usize, id: ObjectId) -> bool {
         self.players[player].client.object(id).is_some()
     }
+}
+
+/// A thing of the first AI, and a player who sees it on each server.
+pub fn world(seed: u64) -> (Cluster, ObjectId) {
+    let mut cluster = Cluster::new(seed);
+    let id = cluster.create(0, 5);
+    cluster.join(0, &[5]);
+    cluster.join(1, &[5]);
+    cluster.run(0.3);
+    cluster.players.iter_mut().for_each(|player| player.events.clear());
+    (cluster, id)
 }

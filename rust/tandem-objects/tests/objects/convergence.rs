@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use tandem_core::session::DisconnectReason;
-use tandem_objects::{ObjectId, ai, client};
+use tandem_objects::bus::Subject;
+use tandem_objects::wire::{self, Note, Presence, Role};
+use tandem_objects::{ObjectId, ProcessId, ai, client};
 
 use crate::cluster::{Cluster, at};
 
@@ -43,7 +45,7 @@ impl Game {
                 cluster.players[player].client.set_interest(1, 1, zones[player].clone()).unwrap();
             }
             6 if cluster.sees(player, id) => {
-                cluster.players[player].client.send_update(id, &say, &[0, 0])
+                cluster.players[player].client.send_update(id, &say, &[0, 0]).unwrap()
             }
             _ => cluster.ais[ai].set_field(id, &field, &[fastrand::u8(..=100)]).unwrap(),
         }
@@ -297,4 +299,50 @@ fn a_burst_goes_in_whole_messages_in_packets_that_fit_a_datagram() {
     });
     assert_eq!(sizes, [1173, 1176, 56]);
     assert_eq!(std::iter::from_fn(|| client.next_event().unwrap()).count(), 600);
+}
+
+#[test]
+fn of_two_global_objects_with_one_id_only_the_one_in_sight_gets_requests() {
+    for is_deleted in [true, false] {
+        let (mut cluster, id) = (Cluster::new(1), ObjectId(7));
+        let gate = cluster.schema.dclass_named("Gate").unwrap().clone();
+        let (player, sign) = (cluster.join(0, &[]), cluster.field("setSign"));
+        cluster.players[player].client.follow_global(&gate, id).unwrap();
+        for ai in 0..2 {
+            cluster.ais[ai].create_global(&gate, id).unwrap();
+            cluster.run(0.2);
+        }
+        assert!(cluster.ais[0].take_warnings()[0].contains("has object 7 too"));
+        let mut holders = Vec::new();
+        for value in [1, 2] {
+            cluster.players[player].client.send_update(id, &sign, &[value]).unwrap();
+            cluster.run(0.2);
+            let has_it = |ai: &ai::Ai| {
+                ai.object(id).is_some_and(|object| object.fields.get(sign.id) == Some(&[value]))
+            };
+            holders.push(cluster.ais.iter().position(has_it));
+            if is_deleted {
+                let _ = cluster.ais[1].delete(id, false);
+            } else {
+                cluster.plugs[3].set(false);
+            }
+            cluster.run(5.0);
+        }
+        assert_eq!((holders, cluster.ai_events.len()), (vec![Some(1), Some(0)], 2));
+    }
+}
+
+#[test]
+fn this_version_and_the_last_can_each_name_the_other_on_the_bus() {
+    type Released = (u8, ProcessId, u64, u32, Role);
+    let mut cluster = Cluster::new(1);
+    let (mut old, mut frames) = (cluster.hub.join(), Vec::new());
+    let header: Released = (2, ProcessId(9), 0, cluster.schema.hash(), Role::Ai);
+    old.subscribe(Subject::Everyone);
+    old.publish(Subject::Everyone, wire::to_bytes(&(header, Note::Alive(Presence::default()))));
+    cluster.step();
+    let warnings = cluster.servers[0].take_warnings();
+    assert!(warnings[0].contains("versions of Tandem differ. It has protocol 2,"), "{warnings:?}");
+    old.poll(&mut frames);
+    assert_eq!(wire::read::<Released>(&mut &frames[0][..]).unwrap().0, wire::VERSION);
 }

@@ -11,8 +11,11 @@ use ahash::AHashSet;
 pub use target::Target;
 use tokio::sync::Notify;
 
-use super::{Bus, Bytes, Status, Subject};
+use super::{Bus, Bytes, Complaint, Status, Subject, overflow};
 use crate::limits;
+
+/// Different complaints that wait for a poll.
+const COMPLAINTS: usize = 64;
 
 #[derive(Debug, thiserror::Error)]
 pub enum OpenError {
@@ -33,6 +36,9 @@ enum Command {
 
 struct State {
     status: Status,
+    /// As the last poll gave it.
+    reported: Status,
+    links: u32,
     /// What each new connection subscribes to.
     subjects: AHashSet<Subject>,
     commands: Vec<Command>,
@@ -42,6 +48,33 @@ struct State {
     heartbeat: Option<Bytes>,
     polled: Instant,
     stopping: bool,
+    complaints: Vec<Complaint>,
+    frame_limit: usize,
+}
+
+impl State {
+    fn start_link(&mut self) {
+        self.links += 1;
+        self.status = Status::Up(self.links);
+    }
+
+    /// Whether frames pass. They do not on a link that the repository has yet to learn of.
+    fn carries(&self) -> bool {
+        matches!(self.status, Status::Up(_)) && self.status == self.reported
+    }
+
+    fn drop_frames(&mut self, complaint: Complaint) {
+        self.complain(complaint);
+        if self.carries() {
+            self.start_link();
+        }
+    }
+
+    fn complain(&mut self, complaint: Complaint) {
+        if self.complaints.len() < COMPLAINTS && !self.complaints.contains(&complaint) {
+            self.complaints.push(complaint);
+        }
+    }
 }
 
 struct Shared {
@@ -66,6 +99,8 @@ impl Nats {
         let target = Target::parse(url).map_err(OpenError::Address)?;
         let state = Mutex::new(State {
             status: Status::Connecting,
+            reported: Status::Connecting,
+            links: 0,
             subjects: AHashSet::new(),
             commands: Vec::new(),
             command_bytes: 0,
@@ -74,6 +109,8 @@ impl Nats {
             heartbeat: None,
             polled: Instant::now(),
             stopping: false,
+            complaints: Vec::new(),
+            frame_limit: usize::MAX,
         });
         let shared = Arc::new(Shared { state, work: Notify::new(), stop: Notify::new() });
         let theirs = shared.clone();
@@ -111,9 +148,14 @@ impl Bus for Nats {
 
     fn publish(&mut self, subject: Subject, frame: Vec<u8>) {
         let mut state = self.shared.lock();
+        if !state.carries() {
+            return;
+        }
         if state.command_bytes < limits::BUS_QUEUE {
             state.command_bytes += frame.len();
             self.command(state, Command::Publish(subject, frame.into()));
+        } else {
+            state.drop_frames(overflow("for NATS to take them"));
         }
     }
 
@@ -126,7 +168,16 @@ impl Bus for Nats {
         let mut state = self.shared.lock();
         frames.append(&mut state.inbox);
         (state.inbox_bytes, state.polled) = (0, Instant::now());
+        state.reported = state.status.clone();
         state.status.clone()
+    }
+
+    fn take_complaints(&mut self) -> Vec<Complaint> {
+        std::mem::take(&mut self.shared.lock().complaints)
+    }
+
+    fn frame_limit(&self) -> usize {
+        self.shared.lock().frame_limit
     }
 
     fn is_remote(&self) -> bool {
