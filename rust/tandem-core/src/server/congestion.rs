@@ -14,11 +14,11 @@ const WATCH_SECONDS: f32 = 0.15;
 const QUEUE_SECONDS: f32 = 0.025;
 /// Bytes a second, below which a queue is not taken for ours.
 const FLOOR: f32 = 4096.0;
-/// After a queue, the limit starts at this share of what got through. It rises slowly until it is
-/// well past that, and quickly from there.
+/// After a queue, the limit starts at this share of what got through. One queue may have been a
+/// hiccup. If the last came at about the same rate, the limit rises slowly until it is well past that.
 const RESTART: f32 = 0.9;
 const WELL_PAST: f32 = 1.15;
-const GROWTH_PER_SECOND: [f32; 2] = [0.04, 0.5];
+const GROWTH_PER_SECOND: [f32; 2] = [0.04, 0.8];
 
 #[derive(Clone, Copy)]
 struct Sample {
@@ -55,6 +55,8 @@ pub(super) struct Congestion {
     base: Option<u32>,
     /// By how much a round trip exceeds the shortest recent one, on average.
     jitter: f32,
+    /// What got through during the last queue but one.
+    former_capacity: f32,
     /// For how many ticks the limit has held nothing back.
     slack: u32,
 }
@@ -129,6 +131,10 @@ impl Congestion {
         if capacity < FLOOR {
             return;
         }
+        self.former_capacity = match self.phase {
+            Phase::Free => 0.0,
+            Phase::Draining { capacity, .. } | Phase::Probing { capacity, .. } => capacity,
+        };
         // The queue has grown since these packets went through it.
         let wait = 1.5 * queue as f32 / timing.rate as f32;
         let cut = (wait / 0.3).clamp(0.15, 0.5);
@@ -149,12 +155,14 @@ impl Congestion {
             Phase::Free => None,
             Phase::Draining { rate, until, .. } if now < *until => Some(*rate),
             Phase::Draining { capacity, .. } => Some(RESTART * *capacity),
-            Phase::Probing { .. } if self.slack > timing.ticks(3.0) => {
+            Phase::Probing { .. } if self.slack > timing.ticks(2.0) => {
                 self.phase = Phase::Free;
                 None
             }
             Phase::Probing { capacity, rate } => {
-                let growth = GROWTH_PER_SECOND[usize::from(*rate > WELL_PAST * *capacity)];
+                let is_confirmed = (0.7..1.4).contains(&(self.former_capacity / *capacity));
+                let is_near = is_confirmed && *rate < WELL_PAST * *capacity;
+                let growth = GROWTH_PER_SECOND[usize::from(!is_near)];
                 *rate *= 1.0 + growth / timing.rate as f32;
                 Some(*rate)
             }

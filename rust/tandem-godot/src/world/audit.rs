@@ -92,10 +92,11 @@ impl World {
         };
         entity.takeover.renew(&entity.node);
         let local = entity.spatial().map(Spatial::local);
-        let is_as_before = local.is_some() && binding.verified.get() == local;
+        let is_as_before = binding.is_verified.get() && Some(binding.verified.get()) == local;
         let is_wrong = |pose: &Pose| self.pose_mismatch(entity, &binding, pose).is_some();
         let pose = binding.pose.get().filter(|pose| !is_as_before && is_wrong(pose));
-        binding.verified.set(local.filter(|_| pose.is_none()));
+        binding.is_verified.set(pose.is_none());
+        binding.verified.set(local.unwrap_or_default());
         let mut is_suspect = pose.is_some();
         for slot in binding.slots.iter().filter(|slot| self.is_changed(entity, &binding, slot)) {
             slot.is_suspect.set(true);

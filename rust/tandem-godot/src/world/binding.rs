@@ -26,6 +26,8 @@ pub struct Binding {
     pub is_stale: Cell<bool>,
     /// The same for the extras.
     pub has_new_extras: Cell<bool>,
+    /// No pose has been set since `verified`.
+    pub is_verified: Cell<bool>,
     pub has_lane_slots: bool,
     pub has_blended_values: bool,
     /// The node's own scale, where that is not replicated.
@@ -33,9 +35,9 @@ pub struct Binding {
     /// As last drawn, zoomed as in the lanes.
     pub pose: Cell<Option<Pose>>,
     pub extras: Cell<PoseExtras>,
-    /// The node's transform when it was last found to be that pose.
-    pub verified: Cell<Option<glam::Affine3A>>,
     pub slots: Vec<Rc<Slot>>,
+    /// The node's transform when it was last found to be as drawn.
+    pub verified: Cell<glam::Affine3A>,
     /// As last read, or last set.
     pub lanes: RefCell<Lanes>,
     /// The place of the extras among the layout's values.
@@ -125,7 +127,8 @@ impl Binding {
             size: Cell::new(Vec3::ONE),
             pose: Cell::new(None),
             extras: Cell::default(),
-            verified: Cell::new(None),
+            is_verified: Cell::new(false),
+            verified: Cell::default(),
             slots,
             inputs: RefCell::default(),
             undoes_client_writes: settings.undoes_client_writes,
@@ -345,7 +348,7 @@ impl Binding {
         else {
             return;
         };
-        self.verified.set(None);
+        self.is_verified.set(false);
         let (extras, is_new) = (self.extras.get(), self.has_new_extras.take());
         let (mut pose, mut rescales) = (extras.zoom_out(pose), self.parts.scale);
         if is_new && placement.is_top_level() != extras.top_level {
