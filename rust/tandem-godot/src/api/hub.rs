@@ -12,7 +12,7 @@ use tandem_core::PeerId;
 use tandem_core::wire::{self, MARK, Topic};
 
 use super::screening::Screening;
-use super::{Link, LinkEvent};
+use super::{Link, LinkEvent, Role};
 use crate::session::TandemSession;
 use crate::world::{TandemWorld, World};
 
@@ -107,6 +107,7 @@ impl Hub {
 
     /// Called on the first use of a feature: greets the peers and starts following the ticks.
     pub fn activate(self: &Rc<Self>) {
+        self.notice_scene_change();
         if self.link.activate() {
             self.follow_tree();
         }
@@ -179,14 +180,19 @@ impl Hub {
     }
 
     pub(super) fn refresh_role(&self) {
+        let (id, had_server) = (self.link.local_id(), self.link.has_server());
         if let Some(role) = self.link.read_role() {
+            self.review_stranding(id, had_server, role);
             self.announce(LinkEvent::Reset(role));
         }
+        self.notice_scene_change();
     }
 
     fn announce(&self, event: LinkEvent) {
         self.screening.on_link_event(event);
-        self.world.on_link_event(event);
+        // To the world, a stranded client is one that no server has answered.
+        let is_stranded = event == LinkEvent::Reset(Role::Offline) && self.link.is_stranded();
+        self.world.on_link_event(if is_stranded { LinkEvent::Reset(Role::Client) } else { event });
         TandemSession::on_link_event(&self.session, event);
     }
 

@@ -22,9 +22,9 @@ impl TandemMultiplayer {
     }
 
     /// Godot 3's name for [method MultiplayerAPI.get_unique_id].
-    #[func]
-    fn get_network_unique_id(&self) -> i32 {
-        self.hub.link.inner().get_unique_id()
+    #[func(gd_self)]
+    fn get_network_unique_id(this: Gd<Self>) -> i32 {
+        Self::hub(&this).unique_id()
     }
 
     /// Godot 3's name for [method MultiplayerAPI.get_peers].

@@ -12,12 +12,13 @@ use tandem_core::greetings::{Greetings, HELLO, OtherVersion};
 use tandem_core::wire::{self, Delivery, PROTOCOL_VERSION, Topic};
 
 use super::attachment::Attachment;
+use super::stranding::Stranding;
 use super::{Hub, TandemMultiplayer, nesting};
 use crate::direct::Direct;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
-    /// No peer, or a closed one: a server with no clients.
+    /// No peer, or a closed one: a server with no clients, unless it [is stranded](Link::is_stranded).
     Offline,
     Server,
     /// From the start of connecting.
@@ -44,6 +45,7 @@ pub struct Link {
     pub(super) role: Cell<Role>,
     pub(super) local_id: Cell<PeerId>,
     pub(super) greetings: RefCell<Greetings>,
+    pub(super) stranding: Cell<Option<Stranding>>,
     active: Cell<bool>,
     packet: Cell<Vec<u8>>,
     /// Set during work that ends in a [`Link::flush`], which spares the peer a deferred one.
@@ -63,6 +65,7 @@ impl Link {
             local_id: Cell::new(PeerId::SERVER),
             active: Cell::new(false),
             greetings: RefCell::default(),
+            stranding: Cell::new(None),
             packet: Cell::default(),
             flush_follows: Cell::new(false),
             sender: Cell::new(None),
@@ -117,9 +120,9 @@ impl Link {
         }
     }
 
-    /// 1 on the server and offline.
+    /// 1 on the server and offline, but a stranded client keeps its id.
     pub fn local_id(&self) -> PeerId {
-        self.local_id.get()
+        self.stranding().map_or(self.local_id.get(), |stranding| stranding.id)
     }
 
     /// Whether the game, or a peer, has used a feature that needs Tandem's own messages.

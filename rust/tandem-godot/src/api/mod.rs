@@ -7,6 +7,7 @@ mod link;
 mod nesting;
 mod scene;
 mod screening;
+mod stranding;
 
 use std::rc::Rc;
 
@@ -23,7 +24,8 @@ use crate::world::TandemWorld;
 ///
 /// It has every method, property and signal of [SceneMultiplayer], with the same behaviour, and
 /// adds [member session] and [member world]. It is not a subclass: type variables as
-/// [TandemMultiplayer], and get it with [method of].
+/// [TandemMultiplayer], and get it with [method of]. A project that names [SceneMultiplayer] and
+/// uses nothing of Tandem's keeps Godot's own API.
 #[derive(GodotClass)]
 #[class(tool, base = MultiplayerApiExtension)]
 pub struct TandemMultiplayer {
@@ -82,8 +84,12 @@ impl TandemMultiplayer {
 
     fn set_peer(this: &Gd<Self>, peer: Option<Gd<MultiplayerPeer>>) {
         let hub = Self::hub(this);
-        hub.link.set_peer(peer);
+        hub.link.set_peer(peer.clone());
         hub.refresh_role();
+        // The inner API refuses a peer that is closed.
+        if hub.link.peer() == peer {
+            hub.link.end_stranding();
+        }
     }
 }
 

@@ -52,8 +52,9 @@ impl IMultiplayerApiExtension for TandemMultiplayer {
         this.bind().hub.link.peer()
     }
 
-    fn get_unique_id(&self) -> i32 {
-        self.hub.link.inner().get_unique_id()
+    #[func(gd_self)]
+    fn get_unique_id(this: Gd<Self>) -> i32 {
+        Self::hub(&this).unique_id()
     }
 
     fn get_peer_ids(&self) -> PackedInt32Array {
@@ -77,6 +78,14 @@ impl IMultiplayerApiExtension for TandemMultiplayer {
             godot_error!("Cannot call the RPC {method} on null.");
             return Error::ERR_INVALID_PARAMETER;
         };
+        hub.notice_scene_change();
+        if hub.link.is_stranded() {
+            return match hub.link.network_peer() {
+                // The engine refuses a call over a closed peer, in its own words.
+                Some(_) => hub.link.stock_rpc(peer, &object, &method, &args),
+                None => hub.link.refuse_stranded_call(&method),
+            };
+        }
         hub.world
             .intercept_rpc(peer, &object, &method, &args)
             .unwrap_or_else(|| hub.link.stock_rpc(peer, &object, &method, &args))

@@ -97,13 +97,16 @@ impl TandemSession {
     }
 
     /// Closes the room, leaves it or stops joining, and goes offline. Emits [signal left] or
-    /// [signal rejected] before it returns. Does nothing offline.
+    /// [signal rejected] before it returns. Offline, it only makes a client that has lost its
+    /// server its own server again.
     #[func(gd_self)]
     fn leave(this: Gd<Self>) {
         Self::refresh(&this);
         Self::change(&this, |session| session.core.give_up_slot());
-        if this.bind().core.status() != Status::Local {
+        let link = this.bind().link.clone();
+        if this.bind().core.status() != Status::Local || link.is_stranded() {
             Self::hang_up(&this, DisconnectReason::Quit.into());
+            link.end_stranding();
             Self::settle(&this);
         }
     }
@@ -153,10 +156,11 @@ impl TandemSession {
         Self::get_status(this) == Self::STATUS_SERVER
     }
 
-    /// Whether this peer runs the game: it is hosting, or offline.
+    /// Whether this peer runs the game: it is hosting, or offline. A client that has lost its
+    /// server does not, until the scene changes or it calls [method leave].
     #[func(gd_self)]
     fn is_authority(this: Gd<Self>) -> bool {
-        Self::read(&this, |session| session.core.is_authority())
+        Self::read(&this, |session| session.core.is_authority() && !session.link.is_stranded())
     }
 }
 

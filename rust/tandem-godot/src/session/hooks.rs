@@ -86,6 +86,12 @@ impl TandemSession {
         });
     }
 
+    /// Whether this peer is in someone else's room, or is trying to get back into it.
+    pub fn has_joined(this: &Gd<Self>) -> bool {
+        let session = this.bind();
+        session.core.status() == Status::Client || session.core.is_rejoining()
+    }
+
     /// Whether the objects of `peer`, who has just disconnected, should wait for its return.
     pub fn holds_slot(this: &Gd<Self>, peer: PeerId) -> bool {
         let session = this.bind();

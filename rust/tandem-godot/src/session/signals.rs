@@ -64,7 +64,10 @@ impl TandemSession {
                 _ = world().inspect(|world| world.welcome_back(old, new))
             }
             Command::Release(peer) => _ = world().inspect(|world| world.release_absent(peer)),
-            Command::Close(ending) => Self::hang_up(this, ending),
+            Command::Close(ending) => {
+                link.strand();
+                Self::hang_up(this, ending);
+            }
         }
     }
 

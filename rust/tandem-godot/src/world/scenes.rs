@@ -96,6 +96,24 @@ impl World {
         current.filter(|node| node.is_inside_tree() && Some(node) != self.root().as_ref())
     }
 
+    /// The scene that is being loaded, or else the current one.
+    pub fn level_in_play(&self) -> Option<InstanceId> {
+        let loading =
+            self.scenes.borrow().loading.as_ref().map(|(node, ..)| node.instance_id_unchecked());
+        loading.or_else(|| Some(self.current_scene()?.instance_id()))
+    }
+
+    /// A stranded client is no server until its level is out of the tree.
+    fn abandon_level(&self) {
+        if let Some(mut level) = self.current_scene()
+            && let Some(mut parent) = level.get_parent()
+        {
+            level.queue_free();
+            parent.remove_child(&level);
+        }
+        self.link.end_stranding();
+    }
+
     pub fn is_loading_scene(&self) -> bool {
         self.scenes.borrow().loading.is_some()
     }
@@ -125,7 +143,7 @@ impl World {
 
     /// Makes everyone load a scene. Server only.
     pub fn change_scene(&self, path: &GString) -> Error {
-        if !self.is_authority() {
+        if !self.is_authority() && !self.link.is_stranded() {
             godot_error!("Only the server can call change_scene(); every client then follows.");
             return Error::ERR_UNAUTHORIZED;
         }
@@ -146,6 +164,9 @@ impl World {
             godot_error!("Cannot change to the scene \"{path}\": there is no such scene.");
             return Error::ERR_CANT_OPEN;
         };
+        if self.link.is_stranded() {
+            self.abandon_level();
+        }
         if let Some(old) = self.current_scene() {
             let entities = self.registry.borrow().all();
             for entity in entities.iter().rev().filter(|entity| {

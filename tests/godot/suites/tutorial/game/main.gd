@@ -13,6 +13,7 @@ func _ready() -> void:
 
 func _on_ended(_reason: int, detail: String) -> void:
 	print(detail)
+	session.leave()  # A guest whose host has gone plays on alone.
 	$Menu.show()
 	Input.mouse_mode = Input.MOUSE_MODE_VISIBLE
 
