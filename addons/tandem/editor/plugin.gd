@@ -5,6 +5,7 @@ extends EditorPlugin
 ## It loads before the editor has scanned a new project. So no script in this folder names a global
 ## script class or preloads an imported file. None has a class name, so a game loads none of them.
 
+const CastsPanel := preload("casts/panel.gd")
 const Debugger := preload("debugger/debugger.gd")
 const ExportFilter := preload("export_filter.gd")
 const FirstImport := preload("first_import.gd")
@@ -38,6 +39,11 @@ func start(descriptions: Dictionary) -> void:
 	set_force_draw_over_forwarding_enabled()
 	add_child(Refresher.new(self))
 	add_child(Schemas.new())
+
+	var casts := CastsPanel.new(self)
+	_install(casts, add_dock, remove_dock)
+	_removals.append(casts.queue_free)
+	casts.review()
 
 	var playtest := Playtest.new(debugger)
 	add_child(playtest)
@@ -77,6 +83,6 @@ func _forward_canvas_gui_input(event: InputEvent) -> bool:
 	return is_used
 
 
-func _install(tool: RefCounted, add: Callable, remove: Callable) -> void:
+func _install(tool: Object, add: Callable, remove: Callable) -> void:
 	add.call(tool)
 	_removals.append(remove.bind(tool))

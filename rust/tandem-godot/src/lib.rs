@@ -5,6 +5,7 @@
 //! across a call into the engine that can run a script.
 
 mod api;
+mod casts;
 mod direct;
 mod editor;
 mod guard;
@@ -18,7 +19,6 @@ mod settings;
 mod value;
 mod world;
 
-use godot::classes::MultiplayerApi;
 use godot::init::InitStage;
 use godot::prelude::*;
 use godot::sys;
@@ -54,11 +54,7 @@ unsafe impl ExtensionLibrary for Tandem {
         }
         if stage == InitStage::Scene {
             settings::register();
-            if settings::REPLACE_DEFAULT_API.get() {
-                // The engine reports an unreferenced static string on exit unless this stays alive.
-                std::mem::forget(MultiplayerApi::get_default_interface());
-                MultiplayerApi::set_default_interface("TandemMultiplayer");
-            }
+            casts::choose_default_api();
         }
     }
 

@@ -3,7 +3,7 @@
 //! A setting's doc comment is what the Project Settings dialog shows under it. A test holds
 //! `docs/settings.md` to the same words, and prints the row that is missing.
 
-use godot::classes::ProjectSettings;
+use godot::classes::{EditorExportPreset, ProjectSettings};
 use godot::prelude::*;
 use godot::register::info::PropertyHint;
 
@@ -33,9 +33,13 @@ macro_rules! settings {
 }
 
 settings! {
-    /// Makes every node's `multiplayer` a `TandemMultiplayer`. If off, only a branch that is given
-    /// one with `SceneTree.set_multiplayer()` uses Tandem.
+    /// Makes every node's `multiplayer` a `TandemMultiplayer`, unless the project names
+    /// `SceneMultiplayer` and uses nothing of Tandem's. If off, only a branch that is given one
+    /// with `SceneTree.set_multiplayer()` uses Tandem.
     REPLACE_DEFAULT_API: bool = "replace_default_api", true;
+    /// Files and folders whose casts to `SceneMultiplayer` are accepted as they are: they are not
+    /// reported, and do not fail an export.
+    ACCEPTED_CAST_FILES: PackedStringArray = "accepted_cast_files", PackedStringArray::new();
 
     /// Must be equal on both sides, and a search lists only rooms that share it. If empty, the
     /// project's name.
@@ -123,7 +127,15 @@ settings! {
 impl<T: ToGodot + FromGodot> Setting<T> {
     /// The project's value, with feature overrides; the default if it has the wrong type.
     pub fn get(&self) -> T {
-        let value = ProjectSettings::singleton().get_setting_with_override(self.name);
+        self.convert(ProjectSettings::singleton().get_setting_with_override(self.name))
+    }
+
+    /// The same, in a game that is exported with `preset`.
+    pub fn get_for(&self, preset: &Gd<EditorExportPreset>) -> T {
+        self.convert(preset.clone().get_project_setting(self.name))
+    }
+
+    fn convert(&self, value: Variant) -> T {
         value.try_to_relaxed().unwrap_or_else(|_| {
             let default = (self.default)();
             let (name, instead) = (self.name, default.to_variant());

@@ -6,26 +6,23 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
 import zipfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from tools import isolation, stage
 from tools.package import PackageError, archive
+from tools.package.casts import CastsTrial
+from tools.package.run import COMPLAINT, Command, Run
 from tools.processes import Processes, free_port
 
 SUITES = stage.ROOT / "tests/godot/suites"
-PATIENCE = 600.0
-COMPLAINT = re.compile(r"ERROR|WARNING|leaked|\[panic|panicked at")
 PANIC = re.compile(r"\[panic")
 #: All that Godot says of an extension that is exported to a platform which has no library.
 NO_LIBRARY = re.compile(r"library found for GDExtension|completed with warnings")
 NOT_LOADED = re.compile(r"Error loading extension|dynamic library not found|FileAccess::exists")
 #: Debian's release template says this of any Button in a container, also without Tandem.
 TEMPLATE_FAULT = re.compile(r"disconnect a nonexistent connection .* callable: ''")
-
-Command = Sequence[str | Path]
 
 
 class Trial:
@@ -123,57 +120,8 @@ class Trial:
             hosting.end([TEMPLATE_FAULT])
 
 
-class Run:
-    """A headless Godot, and what it prints."""
-
-    def __init__(
-        self, processes: Processes, log: Path, command: Command, variables: Mapping[str, str] = {}
-    ) -> None:
-        self._log = log
-        with log.open("w") as output:
-            self._process = subprocess.Popen(
-                [command[0], "--headless", *command[1:]],
-                cwd=log.parent,
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=subprocess.STDOUT,
-                env={**stage.private_environment(log.parent), **variables},
-            )
-        processes.callback(self._process.wait)
-        processes.callback(self._process.kill)
-
-    def wait_for(self, line: str) -> None:
-        deadline = time.monotonic() + PATIENCE
-        while self._process.poll() is None and time.monotonic() < deadline:
-            if line in self._lines():
-                return
-            time.sleep(0.05)
-        if line not in self._lines():
-            raise self._failure(f"never said '{line}'")
-
-    def end(self, excused: Sequence[re.Pattern[str]] = ()) -> None:
-        try:
-            if status := self._process.wait(PATIENCE):
-                raise self._failure(f"ended with status {status}")
-        except subprocess.TimeoutExpired:
-            raise self._failure("hung") from None
-        for line in self._lines():
-            if COMPLAINT.search(line) and not any(excuse.search(line) for excuse in excused):
-                raise self._failure(f"complained: {line}")
-
-    def require(self, pattern: re.Pattern[str]) -> None:
-        if not any(map(pattern.search, self._lines())):
-            raise self._failure(f"never said '{pattern.pattern}'")
-
-    def _lines(self) -> list[str]:
-        return self._log.read_text(errors="replace").splitlines()
-
-    def _failure(self, what: str) -> PackageError:
-        return PackageError("\n    | ".join([f"the {self._log.stem} {what}", *self._lines()[-60:]]))
-
-
 def run(scratch: Path, package: Path) -> bool:
-    steps = Trial(scratch, package).steps()
+    steps = Trial(scratch, package).steps() + CastsTrial(scratch, package).steps()
     for passed, step in enumerate(steps):
         try:
             step()

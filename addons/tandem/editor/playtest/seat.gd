@@ -3,6 +3,11 @@ extends RefCounted
 
 ## Room for a window's title bar.
 const TITLE_HEIGHT := 32
+const NOT_TANDEMS := (
+	"Tandem cannot connect this game, which has Godot's own multiplayer API: it names"
+	+ " SceneMultiplayer and uses nothing of Tandem's, or tandem/replace_default_api is off."
+	+ ' Turn off "Host and join", and connect through its own menu.'
+)
 
 var _api: TandemMultiplayer
 ## 0 for the host.
@@ -19,7 +24,8 @@ func _init(tree: SceneTree, number: int, options: Dictionary) -> void:
 	if options.tile and not Engine.is_embedded_in_editor():
 		_tile(tree.root)
 	if _api == null:
-		push_error("Tandem cannot connect this game, because tandem/replace_default_api is off.")
+		if options.connect:
+			push_error(NOT_TANDEMS)
 		return
 	if _api.session.player_name == ProjectSettings.get_setting("tandem/player_name"):
 		_api.session.player_name = role
