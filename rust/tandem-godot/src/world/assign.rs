@@ -121,7 +121,8 @@ impl World {
                     continue;
                 };
                 let held = slot.bytes_of(&now, &codec);
-                let is_same = if bytes.is_empty() { now == *value } else { held == *bytes };
+                let is_opaque = bytes.is_empty() || slot.has_named_nodes.get();
+                let is_same = if is_opaque { now == *value } else { held == *bytes };
                 // Only what a setter has made of the value may differ by rounding.
                 let is_right = is_same || (old.is_some() && value::is_close(&now, value));
                 let is_owed = pass == 0 && stage == Stage::Ready && slot.was_set_early.take();

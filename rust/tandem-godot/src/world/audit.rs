@@ -155,7 +155,8 @@ impl World {
         for slot in &binding.slots {
             let is_written = slot.is_suspect.take() && self.is_changed(entity, &binding, slot);
             // The engine moves what a global property is measured from, and a tick may guess wrong.
-            if is_written && slot.foreseen.borrow().is_none() && !slot.name.contains("global_") {
+            let is_ours = slot.is_between.get() || slot.foreseen.borrow().is_some();
+            if is_written && !is_ours && !slot.name.contains("global_") {
                 self.warn_of_write(entity, &slot.name);
             }
             if slot.failures.get() >= MOST_FAILURES && entity.is_alive() {

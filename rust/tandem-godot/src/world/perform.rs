@@ -127,6 +127,7 @@ impl World {
         };
         let old = self.want(entity, &slot, bytes.clone());
         slot.is_suspect.set(false);
+        slot.is_between.set(false);
         batch.assignments.retain(|other| !Rc::ptr_eq(&other.slot, &slot));
         if stage != Stage::Running || !self.was_foreseen(&slot, tick, &old) {
             batch.assignments.extend(assignment.or_else(|| self.wanted_assignment(entity, &slot)));
@@ -212,6 +213,7 @@ impl World {
             Data::Lanes(lanes) => slot.restore(&lanes, &now),
         });
         slot.is_suspect.set(false);
+        slot.is_between.set(true);
         if let (Some(from), Some(to), Some(blend)) =
             (from, to, entity.is_alive().then(|| slot.blend(entity)).flatten())
         {

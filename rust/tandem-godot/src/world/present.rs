@@ -195,11 +195,15 @@ impl World {
                     if slot.is_blended || slot.is_velocity { span.current() } else { sample };
                 let (own, next) = (&sample.lanes[lanes.clone()], &span.to.lanes[lanes.clone()]);
                 let last = &mut binding.lanes.borrow_mut()[lanes.clone()];
-                if last != own || is_stale || forced || slot.is_velocity {
+                let blends =
+                    slot.is_blended && span.weight > 0.0 && span.weight < 1.0 && own != next;
+                // A packet that came late may have taken away the state that it was blending to.
+                let is_stranded = slot.is_between.get() && !blends;
+                if last != own || is_stale || forced || slot.is_velocity || is_stranded {
                     act(Action::Step(slot.clone(), sample.tick, Data::lanes(own)));
                 }
                 last.copy_from_slice(own);
-                if slot.is_blended && span.weight > 0.0 && span.weight < 1.0 && own != next {
+                if blends {
                     act(Action::between(slot, [own, next].map(Data::lanes), span.weight.into()));
                 }
             }

@@ -48,6 +48,7 @@ impl World {
     pub(super) fn want(&self, entity: &Entity, slot: &Slot, bytes: Value) -> Value {
         let old = slot.nodes.replace(named_nodes(&bytes));
         if !old.is_empty() || !slot.nodes.borrow().is_empty() {
+            slot.has_named_nodes.set(true);
             self.forget_references(entity, &old);
             self.note_references(entity);
         }

@@ -49,6 +49,10 @@ pub struct Slot {
     pub was_set_early: Cell<bool>,
     /// The last audit found it changed, and the server has said nothing of it since.
     pub is_suspect: Cell<bool>,
+    /// It was last set to a blend of two states.
+    pub is_between: Cell<bool>,
+    /// A node without an id is coded as null, so its bytes may hide one that it holds.
+    pub has_named_nodes: Cell<bool>,
     /// Once this client's own tick has changed it: the values that it has had ahead of the server.
     pub foreseen: RefCell<Option<VecDeque<(Tick, Value)>>>,
     /// As the last tick left it.
@@ -72,6 +76,8 @@ impl Slot {
             runs_setter: Cell::new(None),
             was_set_early: Cell::new(false),
             is_suspect: Cell::new(false),
+            is_between: Cell::new(false),
+            has_named_nodes: Cell::new(false),
             foreseen: RefCell::default(),
             last_foreseen: RefCell::default(),
         }

@@ -62,6 +62,17 @@ func test_a_property_is_set_again_as_its_node_comes_and_goes():
 	await until(func(): return copy.members[0] == null and copy.leader == null)
 
 
+func test_a_level_node_that_this_peer_is_not_sent_is_null():
+	for branch in [server, client]:
+		branch.add_child(build(Node.new(), {name = "Gate"}, [replica()]))
+	var thing := world.spawn(scene, 1, null, null, {anything = [server.get_node("Gate")]})
+	var copy := await arrival(client, thing)
+	for is_visible in [true, false, true]:
+		server.get_node("Gate/TandemReplica").set_visible_to(0, is_visible)
+		await seconds(1)
+		assert_eq(copy.anything, [client.get_node("Gate") if is_visible else null])
+
+
 func test_two_nodes_that_name_each_other_arrive_together():
 	var pair := [world.spawn(scene), world.spawn(scene)]
 	pair[0].anything = pair[1]
