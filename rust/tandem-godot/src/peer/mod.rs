@@ -81,6 +81,9 @@ pub fn simulation(
     latency_ms: f64,
     jitter_ms: f64,
     loss_percent: f64,
+    bytes_per_second: i32,
+    queue_bytes: i32,
+    loss_burst: f64,
 ) -> Result<Simulation, String> {
     let is_delay = |milliseconds: f64| (0.0..=60_000.0).contains(&milliseconds);
     if !(is_delay(latency_ms) && is_delay(jitter_ms) && (0.0..=100.0).contains(&loss_percent)) {
@@ -89,10 +92,19 @@ pub fn simulation(
              from 0 to 60000 ms, and loss from 0 to 100 percent"
         ));
     }
+    if bytes_per_second < 0 || queue_bytes < 0 || !(1.0..=10_000.0).contains(&loss_burst) {
+        return Err(format!(
+            "set_simulation(): bytes_per_second ({bytes_per_second}) and queue_bytes \
+             ({queue_bytes}) must be 0 or more, and loss_burst ({loss_burst}) from 1 to 10000"
+        ));
+    }
     Ok(Simulation {
         latency: Duration::from_secs_f64(latency_ms / 1000.0),
         jitter: Duration::from_secs_f64(jitter_ms / 1000.0),
         loss: loss_percent / 100.0,
+        loss_burst,
+        rate: bytes_per_second as u32,
+        queue_bytes: queue_bytes as u32,
         // From Godot's generator, so that `seed()` makes the losses repeat.
         seed: godot::global::randi() as u64,
     })
@@ -129,8 +141,23 @@ impl TandemPeer {
 
     /// Makes this peer's connections worse, for testing. See [method TandemSession.set_simulation].
     #[func]
-    fn set_simulation(&mut self, latency_ms: f64, jitter_ms: f64, loss_percent: f64) {
-        match simulation(latency_ms, jitter_ms, loss_percent) {
+    fn set_simulation(
+        &mut self,
+        latency_ms: f64,
+        jitter_ms: f64,
+        loss_percent: f64,
+        #[opt(default = 0)] bytes_per_second: i32,
+        #[opt(default = 65536)] queue_bytes: i32,
+        #[opt(default = 1.0)] loss_burst: f64,
+    ) {
+        match simulation(
+            latency_ms,
+            jitter_ms,
+            loss_percent,
+            bytes_per_second,
+            queue_bytes,
+            loss_burst,
+        ) {
             Ok(simulation) => self.simulate(simulation),
             Err(problem) => self.log_error(&format!("{problem}.")),
         }

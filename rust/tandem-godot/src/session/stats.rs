@@ -55,11 +55,28 @@ impl TandemSession {
     /// Makes this peer's connections worse, for testing, now and in later rooms.
     ///
     /// Adds `latency_ms` to the round trip, half each way; varies it by up to `jitter_ms`; and
-    /// drops `loss_percent` of the datagrams each way. All zeros turn it off. Needs a
-    /// [TandemPeer], and logs an error for a value out of range.
+    /// drops `loss_percent` of the datagrams each way, on average `loss_burst` in a row. Each way
+    /// carries `bytes_per_second` (0: any number), and loses what does not fit a queue of
+    /// `queue_bytes` for that. Three zeros turn it off. Needs a [TandemPeer], and logs an error for
+    /// a value out of range.
     #[func]
-    fn set_simulation(&mut self, latency_ms: f64, jitter_ms: f64, loss_percent: f64) {
-        let simulation = match peer::simulation(latency_ms, jitter_ms, loss_percent) {
+    fn set_simulation(
+        &mut self,
+        latency_ms: f64,
+        jitter_ms: f64,
+        loss_percent: f64,
+        #[opt(default = 0)] bytes_per_second: i32,
+        #[opt(default = 65536)] queue_bytes: i32,
+        #[opt(default = 1.0)] loss_burst: f64,
+    ) {
+        let simulation = match peer::simulation(
+            latency_ms,
+            jitter_ms,
+            loss_percent,
+            bytes_per_second,
+            queue_bytes,
+            loss_burst,
+        ) {
             Ok(simulation) => simulation,
             Err(problem) => return self.unbound(|| godot_error!("{problem}.")),
         };

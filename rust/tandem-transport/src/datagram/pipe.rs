@@ -32,8 +32,8 @@ impl Pipe {
         self.traffic.sent += datagram.len() as u64;
         if self.outward.is_idle() {
             self.datagrams.send(to, datagram);
-        } else if !self.outward.loses() {
-            self.outward.push(now, (to, datagram.to_vec()));
+        } else if !self.outward.loses(now, datagram.len()) {
+            self.outward.push(now, datagram.len(), (to, datagram.to_vec()));
         }
     }
 
@@ -54,8 +54,8 @@ impl Pipe {
             return datagrams.receive(&mut take);
         }
         datagrams.receive(&mut |from, datagram| {
-            if !inward.loses() {
-                inward.push(now, (from, datagram.to_vec()));
+            if !inward.loses(now, datagram.len()) {
+                inward.push(now, datagram.len(), (from, datagram.to_vec()));
             }
         });
         while let Some((from, datagram)) = inward.pop(now) {

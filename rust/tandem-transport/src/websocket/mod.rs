@@ -114,9 +114,10 @@ impl WebSocket {
         sockets.retain(|&connection, socket| {
             let was_ending = socket.is_ending();
             let result = socket.read(now, |lane, message| {
-                if !was_ending && (lane.mode == Mode::Reliable || !inward.loses()) {
-                    inward
-                        .push_in_order(now, TransportEvent::Received { connection, lane, message });
+                let bytes = message.len();
+                if !was_ending && (lane.mode == Mode::Reliable || !inward.loses(now, bytes)) {
+                    let event = TransportEvent::Received { connection, lane, message };
+                    inward.push_in_order(now, bytes, event);
                 }
             });
             let is_gone = result.is_err() || socket.has_lingered(now);
@@ -127,7 +128,7 @@ impl WebSocket {
             if let Some(farewell) = farewell.filter(|_| !was_ending) {
                 socket.end(now, &farewell);
                 socket.write(now);
-                inward.push_in_order(now, TransportEvent::Closed { connection, farewell });
+                inward.push_in_order(now, 0, TransportEvent::Closed { connection, farewell });
             }
             !is_gone
         });
@@ -156,9 +157,9 @@ impl Transport for WebSocket {
     }
 
     fn send(&mut self, connection: Connection, lane: Lane, message: &[u8]) {
-        if lane.mode == Mode::Reliable || !self.outward.loses() {
-            self.outward
-                .push_in_order(self.now, (connection, Outgoing::Message(lane, message.to_vec())));
+        if lane.mode == Mode::Reliable || !self.outward.loses(self.now, message.len()) {
+            let outgoing = Outgoing::Message(lane, message.to_vec());
+            self.outward.push_in_order(self.now, message.len(), (connection, outgoing));
         }
     }
 
@@ -176,7 +177,7 @@ impl Transport for WebSocket {
     }
 
     fn disconnect(&mut self, now: Duration, connection: Connection, farewell: &Farewell) {
-        self.outward.push_in_order(now, (connection, Outgoing::End(farewell.clone())));
+        self.outward.push_in_order(now, 0, (connection, Outgoing::End(farewell.clone())));
     }
 
     fn abandon(&mut self, _now: Duration, connection: Connection) {

@@ -21,7 +21,7 @@ pub fn address(text: &str) -> SocketAddr {
 
 pub fn lossy(latency_ms: u64, loss: f64) -> Simulation {
     let latency = Duration::from_millis(latency_ms);
-    Simulation { latency, jitter: latency / 5, loss, seed: 7 }
+    Simulation { latency, jitter: latency / 5, loss, seed: 7, ..Simulation::default() }
 }
 
 pub fn room_options(password: &str) -> RoomOptions {

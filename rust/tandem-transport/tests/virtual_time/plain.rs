@@ -97,6 +97,36 @@ fn the_simulator_drops_its_share_and_repeats_with_its_seed() {
 }
 
 #[test]
+fn the_simulator_loses_in_bursts_of_the_given_length() {
+    let mut game = Scenario::plain();
+    let client = game.connect_plain();
+    game.server.endpoint.simulate(Simulation { loss_burst: 8.0, ..lossy(0, 0.1) });
+    for index in 0..20_000_u16 {
+        game.send_down(client, Lane::UNRELIABLE, &index.to_le_bytes());
+        game.flush_server();
+    }
+    game.run(0.1);
+    let data = game.clients[client].data();
+    let numbers: Vec<_> = data.iter().map(|data| u16::from_le_bytes([data[0], data[1]])).collect();
+    let gaps = numbers.windows(2).filter(|pair| pair[1] != pair[0] + 1).count();
+    let lost = 20_000 - numbers.len();
+    assert!((1600..2400).contains(&lost) && (7..=9).contains(&(lost / gaps)), "{lost} in {gaps}");
+}
+
+#[test]
+fn the_simulator_keeps_its_rate_and_loses_what_its_queue_cannot_hold() {
+    let mut game = Scenario::plain();
+    let client = game.connect_plain();
+    let link = Simulation { rate: 100_000, queue_bytes: 50_000, ..Simulation::default() };
+    game.server.endpoint.simulate(link);
+    (0..100).for_each(|_| game.send_down(client, Lane::UNRELIABLE, &[0; 989]));
+    game.run(0.26);
+    assert!((24..=26).contains(&game.clients[client].packets().len()));
+    game.run(1.0);
+    assert!((49..=50).contains(&game.clients[client].packets().len()));
+}
+
+#[test]
 fn last_words_and_the_reason_arrive_before_a_close() {
     let mut game = Scenario::plain();
     let client = game.connect_plain();
