@@ -11,6 +11,13 @@ use crate::{Lane, Mode};
 
 const CONTROL: u32 = 3;
 const MAX_HEADER_BYTES: usize = 5;
+/// No batch starts with this, a marked control frame, so a transport's own messages can.
+pub(crate) const NOT_A_BATCH: u8 = (CONTROL << 1 | 1) as u8;
+
+/// Whether a batch holds packets that may overtake any other.
+pub(crate) fn is_unordered(batch: &[u8]) -> bool {
+    batch.first().is_some_and(|header| header >> 1 & 3 == Mode::Unreliable as u8)
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Frame<'a> {

@@ -27,7 +27,7 @@ pub use address::{Address, AddressError, Host, Remote};
 pub use datagram::{Datagrams, MemoryNetwork, MemorySocket, UdpSocket};
 pub use driver::Driver;
 pub use endpoint::{Applicant, Endpoint, Event, Limits, MAX_PACKET_BYTES, Packet, SendError};
-pub use enet::{Enet, PlainOptions, RoomOptions};
+pub use enet::{Codec, Enet, PlainOptions, RangeCoder, RoomOptions, Statistics, Zlib};
 pub use resolve::Lookup;
 pub use search::{Advert, Beacon, FoundRoom, Query, Reply, Search, SearchOptions};
 pub use secure::credential::{Binding, Credential, player_key};

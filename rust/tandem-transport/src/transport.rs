@@ -6,7 +6,7 @@ use tandem_core::PeerId;
 use tandem_core::session::{Farewell, Rejection};
 use tandem_core::wire::Delivery;
 
-use crate::{Binding, Remote, Simulation};
+use crate::{Binding, Enet, Remote, Simulation};
 
 /// Names a connection within its transport, which never uses the same value twice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -124,6 +124,16 @@ pub trait Transport: Send {
 
     /// The bytes of reliable messages that the other side has yet to take.
     fn backlog(&self, connection: Connection) -> usize;
+
+    /// Lets another transport have the port. The connections that there are go on.
+    fn retire(&mut self);
+
+    /// Whether a [`close`](Self::close) would now lose nothing reliable.
+    fn is_flushed(&self) -> bool;
+
+    fn as_enet(&mut self) -> Option<&mut Enet> {
+        None
+    }
 
     fn traffic(&self) -> Traffic;
 

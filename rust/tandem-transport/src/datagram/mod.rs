@@ -5,6 +5,7 @@ mod memory;
 #[allow(unsafe_code)]
 mod mmsg;
 mod pipe;
+mod port;
 mod queue;
 mod udp;
 
@@ -30,4 +31,7 @@ pub trait Datagrams: Send {
 
     /// Gives `take` what has arrived.
     fn receive(&mut self, take: &mut dyn FnMut(Remote, &[u8]));
+
+    /// From now on only these are heard, and another socket may be bound to the same port.
+    fn retire(&mut self, _remotes: &[Remote]) {}
 }

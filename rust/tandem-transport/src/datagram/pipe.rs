@@ -28,6 +28,10 @@ impl Pipe {
         self.inward.configure(simulation, 2);
     }
 
+    pub fn retire(&mut self, remotes: &[Remote]) {
+        self.datagrams.retire(remotes);
+    }
+
     pub fn send(&mut self, now: Duration, to: Remote, datagram: &[u8]) {
         self.traffic.sent += datagram.len() as u64;
         if self.outward.is_idle() {

@@ -2,14 +2,16 @@
 
 use std::io;
 use std::net::{IpAddr, SocketAddr};
+use std::sync::{Arc, Mutex};
 
 use socket2::Type;
 
 #[cfg(target_os = "linux")]
 use super::mmsg::{receive_group, send_all};
+use super::port::{Lodger, Port};
 use super::{Datagrams, MAX_DATAGRAM_BYTES, Queue, RECEIVE_BUDGET};
-use crate::Remote;
 use crate::sockets::bind_socket;
+use crate::{Remote, lock};
 
 /// How many datagrams one system call moves, where the system has such a call.
 pub(super) const GROUP: usize = 32;
@@ -18,7 +20,9 @@ pub(super) const GROUP: usize = 32;
 const BUFFER_BYTES: usize = 4 << 20;
 
 pub struct UdpSocket {
-    socket: std::net::UdpSocket,
+    port: Arc<Mutex<Port>>,
+    /// Set once it has retired.
+    lodger: Option<Arc<Lodger>>,
     is_ipv6: bool,
     outgoing: Queue<SocketAddr>,
     incoming: Vec<u8>,
@@ -27,23 +31,40 @@ pub struct UdpSocket {
 impl UdpSocket {
     /// With no `ip`, takes every address of both families, or of IPv4 on a system without IPv6.
     pub fn bind(ip: Option<IpAddr>, port: u16) -> io::Result<Self> {
-        let socket = bind_socket(Type::DGRAM, ip, port, |socket| {
-            // A smaller buffer still works.
-            let _ = socket.set_recv_buffer_size(BUFFER_BYTES);
-            let _ = socket.set_send_buffer_size(BUFFER_BYTES);
-            Ok(())
-        })?;
-        let socket = std::net::UdpSocket::from(socket);
+        let port = match Port::inherit(ip, port) {
+            Some(port) => port,
+            None => {
+                let socket =
+                    std::net::UdpSocket::from(bind_socket(Type::DGRAM, ip, port, |socket| {
+                        // A smaller buffer still works.
+                        let _ = socket.set_recv_buffer_size(BUFFER_BYTES);
+                        let _ = socket.set_send_buffer_size(BUFFER_BYTES);
+                        Ok(())
+                    })?);
+                let number = socket.local_addr()?.port();
+                Port::new(socket, ip, number)
+            }
+        };
+        let address = lock(&port).socket.as_ref().map(|socket| socket.local_addr()).transpose()?;
         Ok(Self {
-            is_ipv6: socket.local_addr()?.is_ipv6(),
-            socket,
+            is_ipv6: address.is_some_and(|address| address.is_ipv6()),
+            port,
+            lodger: None,
             outgoing: Queue::new(),
             incoming: vec![0; GROUP * MAX_DATAGRAM_BYTES],
         })
     }
 
     pub fn port(&self) -> u16 {
-        self.socket.local_addr().map_or(0, |address| address.port())
+        lock(&self.port).number
+    }
+}
+
+impl Drop for UdpSocket {
+    fn drop(&mut self) {
+        if self.lodger.is_none() {
+            lock(&self.port).has_owner = false;
+        }
     }
 }
 
@@ -64,19 +85,39 @@ impl Datagrams for UdpSocket {
 
     fn flush(&mut self) {
         if !self.outgoing.is_empty() {
-            send_all(&self.socket, &self.outgoing);
+            if let Some(socket) = &lock(&self.port).socket {
+                send_all(socket, &self.outgoing);
+            }
             self.outgoing.clear();
         }
     }
 
     fn receive(&mut self, take: &mut dyn FnMut(Remote, &[u8])) {
-        let mut take =
-            |from: SocketAddr, datagram: &[u8]| take(Remote::from_socket(from), datagram);
-        for _ in 0..RECEIVE_BUDGET / GROUP {
-            if receive_group(&self.socket, &mut self.incoming, &mut take) < GROUP {
-                break;
+        let port = lock(&self.port);
+        let is_owner = self.lodger.is_none();
+        if let Some(socket) = port.socket.as_ref().filter(|_| is_owner || !port.has_owner) {
+            let mut sort = |from: SocketAddr, datagram: &[u8]| {
+                let from = Remote::from_socket(from);
+                if !port.forward(from, datagram) && is_owner {
+                    take(from, datagram);
+                }
+            };
+            for _ in 0..RECEIVE_BUDGET / GROUP {
+                if receive_group(socket, &mut self.incoming, &mut sort) < GROUP {
+                    break;
+                }
             }
         }
+        if let Some(lodger) = &self.lodger {
+            let mut inbox = lock(&lodger.inbox);
+            while let Some((from, datagram)) = inbox.pop() {
+                take(from, datagram);
+            }
+        }
+    }
+
+    fn retire(&mut self, remotes: &[Remote]) {
+        self.lodger.get_or_insert_with(|| Port::vacate(&self.port, remotes));
     }
 }
 

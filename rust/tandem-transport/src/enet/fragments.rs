@@ -5,6 +5,8 @@
 //! a relay would then send on to the sender's other client. An honest sender cuts a packet into
 //! equal pieces, of a size that follows from the connection's MTU, so nothing else is let through.
 
+use super::header;
+
 /// What ENet takes from its MTU before it decides whether to split a packet.
 pub(super) const HEADER_BYTES: usize = 28;
 
@@ -28,37 +30,22 @@ impl Fragments {
         let &[high, low, ..] = datagram else { return datagram };
         let index = usize::from(u16::from_be_bytes([high & 0x0f, low]));
         let size = self.0.get(index).copied().flatten();
-        let mut at = if high & 0x80 == 0 { 2 } else { 4 };
-        while let Some(length) = datagram.get(at..).and_then(|rest| command_length(rest, size)) {
-            at += length;
-        }
+        let passed = header::commands(datagram).take_while(|command| is_in_place(command, size));
+        let at = header::length(datagram) + passed.map(<[u8]>::len).sum::<usize>();
         let is_fragment = datagram.get(at).is_some_and(|command| matches!(command & 0x0f, 8 | 12));
         if is_fragment { &datagram[..at] } else { datagram }
     }
 }
 
-/// With its payload. `None` where ENet stops reading, and for a fragment that it must not read.
-fn command_length(command: &[u8], size: Option<u32>) -> Option<usize> {
-    let short = |at: usize| Some(u16::from_be_bytes(*command.get(at..)?.first_chunk()?));
-    let long = |at: usize| Some(u32::from_be_bytes(*command.get(at..)?.first_chunk()?));
-    let (fixed, payload) = match command.first()? & 0x0f {
-        1 | 4 => (8, 0),
-        2 => (48, 0),
-        3 => (44, 0),
-        5 => (4, 0),
-        6 => (6, short(4)?),
-        7 | 9 => (8, short(6)?),
-        8 | 12 => {
-            let (size, length) = (size?, short(6)?);
-            let (count, number, total, offset) = (long(8)?, long(12)?, long(16)?, long(20)?);
-            let is_in_place = count == total.div_ceil(size)
-                && number.checked_mul(size) == Some(offset)
-                && u32::from(length) == total.checked_sub(offset)?.min(size);
-            is_in_place.then_some((24, length))?
-        }
-        10 => (12, 0),
-        11 => (16, 0),
-        _ => return None,
-    };
-    Some(fixed + usize::from(payload))
+/// False for a fragment that ENet must not read.
+fn is_in_place(command: &[u8], size: Option<u32>) -> bool {
+    if !matches!(command[0] & 0x0f, 8 | 12) {
+        return true;
+    }
+    let Some(size) = size else { return false };
+    let long = |at: usize| u32::from_be_bytes(std::array::from_fn(|index| command[at + index]));
+    let (count, number, total, offset) = (long(8), long(12), long(16), long(20));
+    count == total.div_ceil(size)
+        && number.checked_mul(size) == Some(offset)
+        && total.checked_sub(offset).map(|rest| rest.min(size) as usize) == Some(command.len() - 24)
 }

@@ -14,9 +14,39 @@ const DISCONNECT: u8 = 4;
 const CONNECT_BYTES: usize = 52;
 const VERIFY_BYTES: usize = 48;
 
+/// The flags in a datagram's first byte.
+pub(super) const HAS_TIME: u8 = 0x80;
+pub(super) const COMPRESSED: u8 = 0x40;
+
+/// Where a datagram's commands start.
+pub(super) fn length(datagram: &[u8]) -> usize {
+    if datagram.first().is_some_and(|flags| flags & HAS_TIME != 0) { 4 } else { 2 }
+}
+
 fn first_command(datagram: &[u8]) -> Option<u8> {
-    let has_time = datagram.first()? & 0x80 != 0;
-    Some(datagram.get(if has_time { 4 } else { 2 })? & 0x0f)
+    let is_plain = datagram.first()? & COMPRESSED == 0;
+    datagram.get(length(datagram)).filter(|_| is_plain).map(|command| command & 0x0f)
+}
+
+/// Each whole command with its payload, up to where ENet stops reading.
+pub(super) fn commands(datagram: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let mut rest = datagram.get(length(datagram)..).unwrap_or_default();
+    std::iter::from_fn(move || {
+        let short = |at: usize| Some(u16::from_be_bytes(*rest.get(at..)?.first_chunk()?));
+        let (fixed, payload) = match rest.first()? & 0x0f {
+            1 | 4 => (8, 0),
+            2 => (48, 0),
+            3 => (44, 0),
+            5 => (4, 0),
+            6 => (6, short(4)?),
+            7 | 9 => (8, short(6)?),
+            8 | 12 => (24, short(6)?),
+            10 => (12, 0),
+            11 => (16, 0),
+            _ => return None,
+        };
+        rest.split_off(..fixed + usize::from(payload))
+    })
 }
 
 /// Whether it is addressed to no peer, which only a request to connect may be.
@@ -26,7 +56,7 @@ pub(super) fn is_unaddressed(datagram: &[u8]) -> bool {
 
 /// The random number that names an attempt, if the datagram is a well-formed request to connect.
 pub(super) fn connect_id(datagram: &[u8]) -> Option<[u8; 4]> {
-    let is_request = first_command(datagram) == Some(CONNECT) && datagram[0] & 0x80 != 0;
+    let is_request = first_command(datagram) == Some(CONNECT) && datagram[0] & HAS_TIME != 0;
     let request = datagram.get(..CONNECT_BYTES).filter(|_| is_request)?;
     request[44..48].try_into().ok()
 }

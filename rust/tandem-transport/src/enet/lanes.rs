@@ -3,8 +3,9 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use rusty_enet::{Packet, PacketKind};
+use rusty_enet::{Packet, PacketKind, Peer};
 
+use super::wire::Wire;
 use crate::{Lane, Mode};
 
 /// ENet's channels 0 and 1 are transfer channel 0, reliable and not.
@@ -26,12 +27,12 @@ pub(super) fn lane_of(channel: u8) -> Lane {
     }
 }
 
-/// The bytes of reliable messages that ENet still holds for one connection.
-#[derive(Clone, Default)]
-pub(super) struct Backlog(Arc<AtomicUsize>);
+/// The bytes of reliable messages that ENet still holds for one connection, by ENet's channel.
+#[derive(Default)]
+pub(super) struct Backlog(Vec<(u8, Arc<AtomicUsize>)>);
 
 /// A message that counts in a backlog until ENet drops it.
-struct Counted(Vec<u8>, Backlog);
+struct Counted(Vec<u8>, Arc<AtomicUsize>);
 
 impl AsRef<[u8]> for Counted {
     fn as_ref(&self) -> &[u8] {
@@ -41,21 +42,46 @@ impl AsRef<[u8]> for Counted {
 
 impl Drop for Counted {
     fn drop(&mut self) {
-        self.1.0.fetch_sub(self.0.len(), Relaxed);
+        self.1.fetch_sub(self.0.len(), Relaxed);
     }
 }
 
 impl Backlog {
     pub fn bytes(&self) -> usize {
-        self.0.load(Relaxed)
+        self.0.iter().map(|(_, bytes)| bytes.load(Relaxed)).sum()
     }
 
-    pub fn packet(&self, mode: Mode, message: &[u8]) -> Packet {
-        if mode != Mode::Reliable {
-            let sequenced = mode == Mode::UnreliableOrdered;
-            return Packet::new(message, PacketKind::AlwaysUnreliable { sequenced });
-        }
-        self.0.fetch_add(message.len(), Relaxed);
-        Packet::new(Box::new(Counted(message.to_vec(), self.clone())), PacketKind::Reliable)
+    pub fn bytes_on(&self, channel: u8) -> usize {
+        self.counter(channel).map_or(0, |bytes| bytes.load(Relaxed))
     }
+
+    fn counter(&self, channel: u8) -> Option<&Arc<AtomicUsize>> {
+        self.0.iter().find(|(other, _)| *other == channel).map(|(_, bytes)| bytes)
+    }
+
+    fn count(&mut self, channel: u8, message: &[u8]) -> Counted {
+        let counter = self.counter(channel).cloned().unwrap_or_else(|| {
+            let counter = Arc::default();
+            self.0.push((channel, Arc::clone(&counter)));
+            counter
+        });
+        counter.fetch_add(message.len(), Relaxed);
+        Counted(message.to_vec(), counter)
+    }
+}
+
+/// Queues a message in ENet.
+pub(super) fn send(peer: &mut Peer<Wire>, backlog: &mut Backlog, lane: Lane, message: &[u8]) {
+    let channel = channel_of(lane);
+    let packet = match lane.mode {
+        Mode::Reliable => {
+            Packet::new(Box::new(backlog.count(channel, message)), PacketKind::Reliable)
+        }
+        mode => {
+            let sequenced = mode == Mode::UnreliableOrdered;
+            Packet::new(message, PacketKind::AlwaysUnreliable { sequenced })
+        }
+    };
+    // It fails only when the connection is ending, which the next poll reports.
+    let _ = peer.send(channel, &packet);
 }

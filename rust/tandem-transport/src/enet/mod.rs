@@ -1,11 +1,15 @@
 //! ENet, wire-compatible with Godot's own peer, over any [`Datagrams`](crate::Datagrams).
 
+mod bulk;
+mod compression;
 mod dial;
 mod fragments;
 mod guard;
 mod header;
 mod lanes;
+mod resends;
 mod setup;
+mod tuning;
 mod wire;
 
 use std::sync::Arc;
@@ -16,9 +20,14 @@ use rusty_enet::{EventNoRef, Host, Peer, PeerID, PeerState};
 use tandem_core::PeerId;
 use tandem_core::session::{DisconnectReason, Farewell, Rejection};
 
+pub use compression::{Codec, RangeCoder, Zlib};
 pub use setup::{PlainOptions, RoomOptions};
+pub use tuning::Statistics;
 
-use crate::{Connection, Lane, Quality, Remote, Simulation, Traffic, Transport, TransportEvent};
+use crate::{
+    Connection, Dialect, Lane, Quality, Remote, Simulation, Traffic, Transport, TransportEvent,
+};
+use bulk::Bulk;
 use dial::Dial;
 use lanes::Backlog;
 use wire::{Drained, Wire};
@@ -33,10 +42,20 @@ struct Slot {
     connection: Connection,
     remote: Remote,
     backlog: Backlog,
+    /// `None` for a stock peer.
+    bulk: Option<Bulk>,
+    /// The silence that ends an encrypted connection; the others have ENet's own rule.
+    timeout: Option<Duration>,
     /// The count of datagrams received, and when it was last seen to change.
     heard: (u64, Duration),
     /// Set once this side has ended the connection.
     linger_until: Option<Duration>,
+}
+
+impl Slot {
+    fn backlog(&self) -> usize {
+        self.backlog.bytes() + self.bulk.as_ref().map_or(0, Bulk::backlog)
+    }
 }
 
 pub struct Enet {
@@ -48,7 +67,7 @@ pub struct Enet {
     opened: u64,
     /// A client's attempt, until it ends either way.
     dial: Option<Dial>,
-    /// For encrypted connections; the others have ENet's own rule.
+    /// What each encrypted connection starts with.
     timeout: Option<Duration>,
     next_sweep: Duration,
 }
@@ -74,6 +93,12 @@ impl Enet {
         self.slots.get(index_of(connection))?.as_ref().filter(|slot| slot.connection == connection)
     }
 
+    fn slot_mut(&mut self, connection: Connection) -> Option<(&mut Slot, &mut Peer<Wire>)> {
+        let index = index_of(connection);
+        let slot = self.slots.get_mut(index)?.as_mut().filter(|it| it.connection == connection)?;
+        Some((slot, self.host.peer_mut(PeerID(index))))
+    }
+
     fn open(&mut self, now: Duration, peer: PeerID, data: u32, events: &mut Vec<TransportEvent>) {
         let Some(remote) = self.host.peer(peer).address() else { return };
         if self.dial.take().is_some() {
@@ -93,16 +118,22 @@ impl Enet {
         // seconds whenever the ping jitters.
         self.host.peer_mut(peer).set_throttle(5000, 32, 0);
         if let Some(timeout) = own_timeout {
-            let backstop = u32::try_from(timeout.as_millis() * 3).unwrap_or(u32::MAX);
-            self.host.peer_mut(peer).set_timeout(0, backstop, backstop);
+            tuning::outlast(self.host.peer_mut(peer), timeout);
         }
+        self.host.socket_mut().resends.open(remote);
         let mtu = self.host.peer(peer).mtu();
         self.host.socket_mut().fragments.open(peer.0, mtu);
         self.opened += 1;
         let connection = Connection(self.opened << 16 | peer.0 as u64);
-        let backlog = Backlog::default();
-        self.slots[peer.0] =
-            Some(Slot { connection, remote, backlog, heard: (0, now), linger_until: None });
+        self.slots[peer.0] = Some(Slot {
+            connection,
+            remote,
+            backlog: Backlog::default(),
+            bulk: (dialect == Dialect::Tandem).then(Bulk::default),
+            timeout: own_timeout,
+            heard: (0, now),
+            linger_until: None,
+        });
         let claimed = Some(PeerId((data & !header::TANDEM_BIT) as i32));
         events.push(TransportEvent::Opened { connection, remote, dialect, claimed });
     }
@@ -116,6 +147,7 @@ impl Enet {
     ) -> Option<TransportEvent> {
         let slot = self.slots[index].take()?;
         self.host.socket_mut().fragments.close(index);
+        self.host.socket_mut().resends.close(slot.remote);
         if let Some(gate) = self.host.socket_mut().guard.gate() {
             gate.release(now, slot.remote);
         }
@@ -127,9 +159,19 @@ impl Enet {
         match event {
             EventNoRef::Connect { peer, data } => self.open(now, peer, data, events),
             EventNoRef::Receive { peer, channel_id, packet } => {
-                if let Some(Slot { connection, linger_until: None, .. }) = self.slots[peer.0] {
-                    let (lane, message) = (lanes::lane_of(channel_id), packet.data().to_vec());
-                    events.push(TransportEvent::Received { connection, lane, message });
+                let Some(slot @ Slot { linger_until: None, .. }) = &mut self.slots[peer.0] else {
+                    return;
+                };
+                let (from, message) = (self.host.peer_mut(peer), packet.data());
+                if !slot.bulk.as_mut().is_some_and(|it| {
+                    it.intercept(now, from, &mut slot.backlog, channel_id, message)
+                }) {
+                    let (connection, lane) = (slot.connection, lanes::lane_of(channel_id));
+                    events.push(TransportEvent::Received {
+                        connection,
+                        lane,
+                        message: message.to_vec(),
+                    });
                 }
             }
             EventNoRef::Disconnect { peer, data } => {
@@ -155,12 +197,47 @@ impl Enet {
         events.push(TransportEvent::Failed(rejection));
     }
 
+    /// Hands over what has come by a detour, and ends the connections whose detours are broken.
+    fn drain_detours(&mut self, now: Duration, events: &mut Vec<TransportEvent>) {
+        for index in 0..self.slots.len() {
+            let Some(Slot { connection, bulk: Some(bulk), linger_until: None, .. }) =
+                &mut self.slots[index]
+            else {
+                continue;
+            };
+            let connection = *connection;
+            bulk.drain(|channel, message| {
+                let lane = lanes::lane_of(channel);
+                events.push(TransportEvent::Received { connection, lane, message });
+            });
+            if bulk.is_broken() {
+                let reason = DisconnectReason::ProtocolViolation;
+                self.host.peer_mut(PeerID(index)).disconnect_now(reason as u32);
+                events.extend(self.vacate(now, index, reason));
+            }
+        }
+    }
+
+    /// Returns whether any connection has taken a detour.
+    fn feed_detours(&mut self, now: Duration) -> bool {
+        let mut any = false;
+        for (index, slot) in self.slots.iter_mut().enumerate() {
+            if let Some(Slot { bulk: Some(bulk), backlog, linger_until: None, .. }) = slot
+                && bulk.is_in_use()
+            {
+                bulk.transmit(now, self.host.peer_mut(PeerID(index)), backlog);
+                any = true;
+            }
+        }
+        any
+    }
+
     fn sweep(&mut self, now: Duration, events: &mut Vec<TransportEvent>) {
         for index in 0..self.slots.len() {
             let Some(slot) = &mut self.slots[index] else { continue };
             let mut is_over = slot.linger_until.is_some_and(|until| now >= until);
             if let (Some(timeout), Some(cipher)) =
-                (self.timeout, self.host.socket().guard.cipher(slot.remote))
+                (slot.timeout, self.host.socket().guard.cipher(slot.remote))
             {
                 if slot.heard.0 != cipher.received() {
                     slot.heard = (cipher.received(), now);
@@ -208,6 +285,11 @@ impl Transport for Enet {
                 break;
             }
         }
+        self.drain_detours(now, events);
+        if !self.host.socket().holds_acks && self.feed_detours(now) {
+            self.host.flush();
+        }
+        self.host.socket_mut().resend();
         if now >= self.next_sweep {
             self.next_sweep = now + SWEEP_INTERVAL;
             self.sweep(now, events);
@@ -216,18 +298,20 @@ impl Transport for Enet {
     }
 
     fn send(&mut self, connection: Connection, lane: Lane, message: &[u8]) {
-        if let Some(slot) = self.slot(connection) {
-            let packet = slot.backlog.packet(lane.mode, message);
-            // It fails only when the connection is ending, which the next poll reports.
-            let _ = self
-                .host
-                .peer_mut(PeerID(index_of(connection)))
-                .send(lanes::channel_of(lane), &packet);
+        let (now, has_limit) = (self.host.socket().now, self.host.bandwidth_limit().1.is_some());
+        let Some((Slot { bulk, backlog, .. }, peer)) = self.slot_mut(connection) else { return };
+        // A bandwidth limit works through ENet's window, so nothing may go round that.
+        let is_limited = has_limit || peer.incoming_bandwidth() != 0;
+        if !bulk.as_mut().is_some_and(|bulk| {
+            (!is_limited || bulk.is_open(lane)) && bulk.divert(now, peer, backlog, lane, message)
+        }) {
+            lanes::send(peer, backlog, lane, message);
         }
     }
 
     fn flush(&mut self, now: Duration) {
         self.set_time(now);
+        self.feed_detours(now);
         self.host.flush();
         self.host.socket_mut().pipe.flush(now);
     }
@@ -240,12 +324,9 @@ impl Transport for Enet {
     }
 
     fn disconnect(&mut self, now: Duration, connection: Connection, farewell: &Farewell) {
-        let index = index_of(connection);
-        if self.slot(connection).is_some()
-            && let Some(slot) = &mut self.slots[index]
-        {
+        if let Some((slot, peer)) = self.slot_mut(connection) {
             slot.linger_until = Some(now + LINGER);
-            self.host.peer_mut(PeerID(index)).disconnect_later(farewell.reason as u32);
+            peer.disconnect_later(farewell.reason as u32);
         }
     }
 
@@ -291,7 +372,20 @@ impl Transport for Enet {
     }
 
     fn backlog(&self, connection: Connection) -> usize {
-        self.slot(connection).map_or(0, |slot| slot.backlog.bytes())
+        self.slot(connection).map_or(0, Slot::backlog)
+    }
+
+    fn retire(&mut self) {
+        let remotes: Vec<_> = self.slots.iter().flatten().map(|slot| slot.remote).collect();
+        self.host.socket_mut().pipe.retire(&remotes);
+    }
+
+    fn is_flushed(&self) -> bool {
+        self.slots.iter().flatten().all(|slot| slot.backlog() == 0)
+    }
+
+    fn as_enet(&mut self) -> Option<&mut Enet> {
+        Some(self)
     }
 
     fn traffic(&self) -> Traffic {

@@ -4,9 +4,11 @@ use std::time::Duration;
 
 use rusty_enet::{MTU_MAX, PacketReceived};
 
+use super::compression::{self, Codec};
 use super::fragments::Fragments;
 use super::guard::{Buffers, Guard};
 use super::header;
+use super::resends::Resends;
 use crate::datagram::{Pipe, Queue};
 use crate::{Datagrams, Remote};
 
@@ -19,6 +21,8 @@ pub(super) struct Wire {
     pub pipe: Pipe,
     pub guard: Guard,
     pub fragments: Fragments,
+    pub resends: Resends,
+    pub codec: Option<Box<dyn Codec>>,
     pub now: Duration,
     /// How many times each datagram is sent.
     pub copies: usize,
@@ -39,6 +43,8 @@ impl Wire {
             pipe,
             guard,
             fragments: Fragments::default(),
+            resends: Resends::default(),
+            codec: None,
             now: Duration::ZERO,
             copies: 1,
             holds_acks: false,
@@ -55,8 +61,32 @@ impl Wire {
         for (to, answer) in buffers.answers.drain(..) {
             pipe.send(*now, to, &answer);
         }
+        if let Some(codec) = &mut self.codec {
+            let arrived = std::mem::replace(&mut buffers.inbound, Queue::new());
+            for (&from, datagram) in arrived.iter() {
+                let plain = compression::unpack(codec.as_mut(), datagram);
+                buffers.inbound.push(from, plain.as_deref().unwrap_or(datagram));
+            }
+        }
         self.hangups.clear();
         self.fed = false;
+    }
+
+    /// Sends what ENet is waiting too long to send again.
+    pub fn resend(&mut self) {
+        for (to, datagram) in self.resends.poll(self.now) {
+            self.transmit(to, &datagram);
+        }
+    }
+
+    fn transmit(&mut self, to: Remote, datagram: &[u8]) {
+        let packed = self.codec.as_mut().and_then(|it| compression::pack(it.as_mut(), datagram));
+        let datagram = packed.as_deref().unwrap_or(datagram);
+        for _ in 0..self.copies {
+            if let Some(wrapped) = self.guard.wrap(to, datagram, &mut self.buffers.scratch) {
+                self.pipe.send(self.now, to, wrapped);
+            }
+        }
     }
 
     pub fn is_drained(&self) -> bool {
@@ -69,11 +99,8 @@ impl rusty_enet::Socket for Wire {
     type Error = Drained;
 
     fn send(&mut self, to: Remote, datagram: &[u8]) -> Result<usize, Drained> {
-        for _ in 0..self.copies {
-            if let Some(wrapped) = self.guard.wrap(to, datagram, &mut self.buffers.scratch) {
-                self.pipe.send(self.now, to, wrapped);
-            }
-        }
+        self.resends.on_sent(self.now, to, datagram);
+        self.transmit(to, datagram);
         Ok(datagram.len())
     }
 
@@ -95,6 +122,7 @@ impl rusty_enet::Socket for Wire {
         } else {
             self.fed = true;
         }
+        self.resends.on_received(self.now, from, datagram);
         let datagram = self.fragments.screen(datagram);
         let Some(target) = buffer.get_mut(..datagram.len()) else {
             return Ok(Some((from, PacketReceived::Partial)));

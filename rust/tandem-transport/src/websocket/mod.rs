@@ -212,6 +212,15 @@ impl Transport for WebSocket {
         self.sockets.get(&connection).map_or(0, |socket| socket.backlog)
     }
 
+    fn retire(&mut self) {
+        self.source = Source::Spent;
+    }
+
+    /// Closing a TCP socket can discard what it has yet to send, so only the other side's answer tells.
+    fn is_flushed(&self) -> bool {
+        self.sockets.values().all(|socket| !socket.admitted)
+    }
+
     fn traffic(&self) -> Traffic {
         Traffic {
             sent: self.totals.sent.load(Relaxed),

@@ -4,6 +4,7 @@ mod fake_steam;
 mod harness;
 mod hostile;
 mod limits;
+mod links;
 mod plain;
 mod player_key;
 mod room;
