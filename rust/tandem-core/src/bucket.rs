@@ -55,7 +55,7 @@ impl Bucket {
 }
 
 /// The calls and the bytes that one peer may still send. Each refills in a second.
-pub(crate) struct Allowance {
+pub struct Allowance {
     calls: Bucket,
     bytes: Bucket,
 }
@@ -69,6 +69,15 @@ impl Default for Allowance {
 }
 
 impl Allowance {
+    /// What a client may send before the server's queue of its calls is full. The second's worth that
+    /// the server runs at once is left as slack.
+    pub fn of_queue() -> Self {
+        Self {
+            calls: Bucket::new(limits::CALLS_PER_SECOND.into(), limits::QUEUED_MESSAGES as f64),
+            bytes: Bucket::new(limits::CALL_BYTES_PER_SECOND.into(), limits::QUEUED_BYTES as f64),
+        }
+    }
+
     /// Pays for a message if it may pass.
     pub fn pay(&mut self, now: Duration, is_call: bool, bytes: usize) -> bool {
         let allowed = self.bytes.has_token(now) && (!is_call || self.calls.take(now));

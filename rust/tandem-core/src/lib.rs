@@ -21,5 +21,5 @@ pub mod wire;
 mod bucket;
 mod ids;
 
-pub use bucket::Bucket;
+pub use bucket::{Allowance, Bucket};
 pub use ids::{NetId, PeerId, Tick};

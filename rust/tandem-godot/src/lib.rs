@@ -71,6 +71,7 @@ unsafe impl ExtensionLibrary for Tandem {
             guard::run_postponed();
         }
         if stage == InitStage::Scene {
+            tandem_transport::wait_until_closed();
             names::release();
         }
     }

@@ -67,6 +67,10 @@ impl Batch {
         Self { bytes: Vec::new(), lane: Lane::RELIABLE, last_header: (0, 0) }
     }
 
+    pub fn len(&self) -> usize {
+        self.bytes.len()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.bytes.is_empty()
     }

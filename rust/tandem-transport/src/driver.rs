@@ -1,7 +1,8 @@
 //! Gives an endpoint a clock, and keeps its connections alive while its owner is busy.
 //!
 //! The owner's thread does all the I/O. A second thread only looks in a few times a second, and
-//! polls in the owner's place once that has not polled for half a second.
+//! polls in the owner's place once that has not polled for half a second. It also delivers
+//! what is still queued when the owner lets go.
 
 use std::collections::VecDeque;
 use std::io;
@@ -16,6 +17,17 @@ use crate::{Endpoint, Event};
 
 const STALL: Duration = Duration::from_millis(500);
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
+const CLOSING_INTERVAL: Duration = Duration::from_millis(4);
+
+/// The threads of dropped drivers that were not done at once.
+static CLOSING: Mutex<Vec<JoinHandle<()>>> = Mutex::new(Vec::new());
+
+/// Blocks until every dropped driver has delivered its last messages, or has given up on that. Call
+/// it before the process ends or this code is unloaded.
+pub fn wait_until_closed() {
+    let threads = std::mem::take(&mut *crate::lock(&CLOSING));
+    threads.into_iter().for_each(|thread| _ = thread.join());
+}
 
 struct Shared {
     endpoint: Mutex<Endpoint>,
@@ -48,10 +60,20 @@ impl Shared {
                 STALL
             });
         }
+        loop {
+            let (mut endpoint, now) = self.lock();
+            endpoint.poll(now);
+            endpoint.flush(now);
+            if endpoint.is_closed() {
+                return;
+            }
+            drop(endpoint);
+            thread::sleep(CLOSING_INTERVAL);
+        }
     }
 }
 
-/// Dropping it closes the endpoint and ends the thread.
+/// Dropping it [finishes](Endpoint::finish) the endpoint, and never waits for the network.
 pub struct Driver {
     shared: Arc<Shared>,
     thread: Option<JoinHandle<()>>,
@@ -97,11 +119,19 @@ impl Driver {
 
 impl Drop for Driver {
     fn drop(&mut self) {
-        self.with(|endpoint, now| endpoint.close(now, &DisconnectReason::Quit.into()));
+        let is_closed = self.with(|endpoint, now| {
+            endpoint.finish(now, &DisconnectReason::Quit.into());
+            endpoint.is_closed()
+        });
         self.shared.stop.store(true, Relaxed);
-        if let Some(thread) = self.thread.take() {
-            thread.thread().unpark();
+        let Some(thread) = self.thread.take() else { return };
+        thread.thread().unpark();
+        if is_closed {
             let _ = thread.join();
+        } else {
+            let mut closing = crate::lock(&CLOSING);
+            closing.extract_if(.., |thread| thread.is_finished()).for_each(|done| _ = done.join());
+            closing.push(thread);
         }
     }
 }

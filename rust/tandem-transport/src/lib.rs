@@ -25,8 +25,8 @@ pub mod websocket;
 
 pub use address::{Address, AddressError, Host, Remote};
 pub use datagram::{Datagrams, MemoryNetwork, MemorySocket, UdpSocket};
-pub use driver::Driver;
-pub use endpoint::{Applicant, Endpoint, Event, Limits, MAX_PACKET_BYTES, Packet, SendError};
+pub use driver::{Driver, wait_until_closed};
+pub use endpoint::{Applicant, Endpoint, Event, Limits, Load, MAX_PACKET_BYTES, Packet, SendError};
 pub use enet::{Codec, Enet, PlainOptions, RangeCoder, RoomOptions, Statistics, Zlib};
 pub use resolve::Lookup;
 pub use search::{Advert, Beacon, FoundRoom, Query, Reply, Search, SearchOptions};

@@ -75,11 +75,13 @@ pub enum TransportEvent {
     Failed(Rejection),
 }
 
-/// Bytes since the start, as the socket saw them.
+/// Bytes and datagrams since the start, as the sockets saw them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Traffic {
     pub sent: u64,
     pub received: u64,
+    pub sent_datagrams: u64,
+    pub received_datagrams: u64,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

@@ -235,6 +235,11 @@ impl<L: Copy> Screen<L> {
         Some(Verdict::Withhold)
     }
 
+    /// The number and the bytes of a peer's calls that wait.
+    pub fn waiting(&self, peer: PeerId) -> (usize, usize) {
+        self.senders.get(&peer).map_or((0, 0), |it| (it.waiting.len(), it.waiting_bytes))
+    }
+
     /// The waiting calls whose turn has come. They must be the next packets to be judged.
     pub fn release(&mut self) -> Vec<Arrival<L, Vec<u8>>> {
         let mut due = Vec::new();

@@ -16,7 +16,7 @@ const LINE_BURST: f64 = 30.0;
 pub(super) struct Guest {
     /// It came through admission, so the server is sure to send a welcome.
     applied: bool,
-    welcomed: bool,
+    pub welcomed: bool,
     /// The server can be sent requests.
     pub greeted: bool,
     pub unsent: Vec<Request>,
@@ -133,6 +133,10 @@ impl Session {
                 }
             }
             Notice::Welcome { .. } => {}
+            Notice::Rejoined { old_peer, .. } if self.guest.welcomed && old_peer == self.local => {
+                (self.status, self.guest.rejoin_until) = (Status::Client, None);
+                self.roster.apply(notice, &mut self.events);
+            }
             _ if self.guest.welcomed => _ = self.roster.apply(notice, &mut self.events),
             _ => {}
         }
@@ -146,8 +150,9 @@ impl Session {
             Ending::Closed(Farewell { reason: DisconnectReason::Timeout, .. })
                 | Ending::NeverConnected(Rejection { reason: RejectReason::Unreachable, .. })
         );
-        if is_outage && self.status == Status::Client && self.guest.applied {
-            let rejoin_until = Some(now + Duration::from_millis(self.roster.room.rejoin_ms.into()));
+        if is_outage && self.guest.welcomed && self.guest.applied {
+            let hold = Duration::from_millis(self.roster.room.rejoin_ms.into());
+            let rejoin_until = self.guest.rejoin_until.or(Some(now + hold));
             self.guest = Guest { applied: true, rejoin_until, ..Guest::default() };
             self.status = Status::Connecting;
         }

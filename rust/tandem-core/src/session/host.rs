@@ -26,7 +26,9 @@ pub(super) struct Seat {
     subscribed: bool,
     /// This side has ended its connection.
     dropped: bool,
-    held_until: Option<Duration>,
+    pub held_until: Option<Duration>,
+    /// Its slot is held, and the transport still has it as a peer.
+    pub suspended: bool,
     lines: Bucket,
     changes: Bucket,
 }
@@ -94,6 +96,7 @@ impl Session {
             subscribed: false,
             dropped: false,
             held_until: None,
+            suspended: false,
             lines: ration(),
             changes: ration(),
         };
@@ -136,9 +139,10 @@ impl Session {
         if self.would_hold(peer, reason)
             && let Some(seat) = self.host.seats.get_mut(&peer)
         {
-            seat.subscribed = false;
+            (seat.subscribed, seat.suspended) = (false, false);
             self.host.waiting.remove(&peer);
-            seat.held_until = Some(now + Duration::from_millis(self.roster.room.rejoin_ms.into()));
+            seat.held_until
+                .get_or_insert(now + Duration::from_millis(self.roster.room.rejoin_ms.into()));
             self.publish(Notice::Changed(peer, Change::Dropped));
             self.check_all_loaded();
         } else {
@@ -147,7 +151,10 @@ impl Session {
     }
 
     fn vacate(&mut self, peer: PeerId) {
-        if self.host.seats.remove(&peer).is_some() {
+        if let Some(seat) = self.host.seats.remove(&peer) {
+            if seat.suspended {
+                self.commands.push_back(Command::Drop(peer, DisconnectReason::Timeout.into()));
+            }
             self.publish(Notice::Left(peer));
             self.commands.push_back(Command::Release(peer));
             self.check_all_loaded();
@@ -176,7 +183,8 @@ impl Session {
     }
 
     fn drop_client(&mut self, peer: PeerId, detail: &str) {
-        let is_connected = |seat: &&mut Seat| !seat.dropped && seat.held_until.is_none();
+        let is_connected =
+            |seat: &&mut Seat| !seat.dropped && (seat.suspended || seat.held_until.is_none());
         if let Some(seat) = self.host.seats.get_mut(&peer).filter(is_connected) {
             let farewell = Farewell::new(DisconnectReason::Kicked, detail);
             if std::mem::take(&mut seat.subscribed) && seat.candidate.is_none() {

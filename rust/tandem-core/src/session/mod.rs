@@ -10,6 +10,7 @@ mod host;
 mod join_watch;
 mod lobby;
 mod message;
+mod outage;
 mod reasons;
 mod roster;
 pub mod spelling;
@@ -66,6 +67,8 @@ pub enum Command {
     Send(PeerId, Rc<[u8]>),
     /// End a client's connection.
     Drop(PeerId, Farewell),
+    /// Keep what this peer has while its link is suspended. A `Transfer` to itself ends that.
+    Hold(PeerId),
     /// Give what the first peer had to the second, which is the same player.
     Transfer(PeerId, PeerId),
     /// Stop keeping what this peer had.

@@ -127,7 +127,7 @@ impl Roster {
                 }
             }
             Notice::Rejoined { player, old_peer } => {
-                if self.get(player.id).is_none()
+                if (player.id == old_peer || self.get(player.id).is_none())
                     && let Some(slot) = self.get_mut(old_peer)
                 {
                     events.push_back(Event::PlayerRejoined { peer: player.id, old_peer });

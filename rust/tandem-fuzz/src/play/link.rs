@@ -95,6 +95,8 @@ impl Side {
                     self.peers.contains(&packet.from) && !crate::heap::holds_unwritten(&packet.data)
                 }
                 Event::Disconnected(peer, why) => self.peers.remove(peer) && is_clean(&why.detail),
+                Event::Suspended(_) => !self.is_server,
+                Event::Resumed(_) => false,
                 Event::Failed(why) => !self.is_server && is_clean(&why.detail),
             };
             assert!(is_right, "{event:?} came after {:?}", self.events);

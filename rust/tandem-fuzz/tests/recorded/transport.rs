@@ -98,7 +98,7 @@ fn a_recorded_enet_client_is_known_for_tandem_and_heard() {
     for (is_server, length) in [(true, 56), (false, 52)] {
         let today = link::play(None);
         let first = heard_by(is_server, &today).flatten().next().unwrap();
-        assert_eq!((first.len(), &first[length - 4..]), (length, &b"\0Td\x01"[..]));
+        assert_eq!((first.len(), &first[length - 4..]), (length, &b"\0Td\x02"[..]));
     }
 }
 

@@ -12,6 +12,7 @@ use tandem_core::greetings::{Greetings, HELLO, OtherVersion};
 use tandem_core::wire::{self, Delivery, PROTOCOL_VERSION, Topic};
 
 use super::attachment::Attachment;
+use super::pacing::Pacer;
 use super::{Hub, TandemMultiplayer, nesting};
 use crate::direct::Direct;
 
@@ -44,6 +45,7 @@ pub struct Link {
     pub(super) role: Cell<Role>,
     pub(super) local_id: Cell<PeerId>,
     pub(super) greetings: RefCell<Greetings>,
+    pub(super) pacer: RefCell<Pacer>,
     active: Cell<bool>,
     packet: Cell<Vec<u8>>,
     /// Set during work that ends in a [`Link::flush`], which spares the peer a deferred one.
@@ -61,6 +63,7 @@ impl Link {
             hub,
             attachment: RefCell::default(),
             local_id: Cell::new(PeerId::SERVER),
+            pacer: RefCell::default(),
             active: Cell::new(false),
             greetings: RefCell::default(),
             packet: Cell::default(),

@@ -5,6 +5,7 @@ mod hub;
 mod legacy;
 mod link;
 mod nesting;
+mod pacing;
 mod scene;
 mod screening;
 

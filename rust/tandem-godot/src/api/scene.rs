@@ -57,6 +57,9 @@ impl TandemMultiplayer {
         #[opt(default = Optional(TransferMode::RELIABLE))] mode: Optional<TransferMode>,
         #[opt(default = 0)] channel: i32,
     ) -> Error {
+        if let Some(error) = self.hub.link.refuse_if_busy() {
+            return error;
+        }
         self.hub.world.publish();
         self.hub.link.inner().send_bytes_ex(&bytes).id(id).mode(mode.0).channel(channel).done()
     }

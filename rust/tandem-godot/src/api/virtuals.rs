@@ -77,6 +77,9 @@ impl IMultiplayerApiExtension for TandemMultiplayer {
             godot_error!("Cannot call the RPC {method} on null.");
             return Error::ERR_INVALID_PARAMETER;
         };
+        if let Some(error) = hub.link.refuse_if_busy() {
+            return error;
+        }
         hub.world
             .intercept_rpc(peer, &object, &method, &args)
             .unwrap_or_else(|| hub.link.stock_rpc(peer, &object, &method, &args))

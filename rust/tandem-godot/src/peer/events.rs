@@ -22,11 +22,16 @@ impl Active {
 
 impl TandemPeer {
     pub(super) fn poll_events(&mut self) {
-        if self.hub.upgrade().is_some_and(|hub| hub.is_replaying()) {
+        let hub = self.hub.upgrade();
+        if hub.as_ref().is_some_and(|hub| hub.is_replaying()) {
             return;
         }
         let Some(active) = &mut self.active else { return };
         active.unflushed = false;
+        if active.id == PeerId::SERVER {
+            let hub = hub.filter(|hub| hub.rations_calls());
+            active.driver.endpoint().set_loads(|peer| Some(hub.as_ref()?.load_of(peer)));
+        }
         active.driver.poll(&mut active.events);
         if active.events.is_empty() && active.departures.is_empty() {
             return;
@@ -52,13 +57,21 @@ impl TandemPeer {
                     active.packets.push_back(packet);
                 }
             }
+            Event::Suspended(_) | Event::Resumed(_) => active.outages.push_back(event),
             Event::Applied(applicant) => active.applicants.push_back(*applicant),
             Event::Connected(peer) if active.departures.iter().any(|(gone, _)| *gone == peer) => {
                 active.events.push_front(event);
                 self.announce_departures();
             }
             Event::Connected(peer) => {
-                active.peers.insert(peer);
+                let mut endpoint = active.driver.endpoint();
+                active.peers.insert(peer, endpoint.remote(peer));
+                if let (Some(timeouts), Some((enet, connection))) =
+                    (active.timeouts, endpoint.enet_of(peer))
+                {
+                    enet.set_timeout(connection, timeouts);
+                }
+                drop(endpoint);
                 self.base_mut().emit_signal("peer_connected", &[peer.0.to_variant()]);
             }
             // Godot discards the packets of a peer that it knows to be gone.
@@ -93,7 +106,7 @@ impl TandemPeer {
             return active.departures.push_back((peer, farewell));
         }
         active.dropped.remove(&peer);
-        if !active.peers.contains(&peer) {
+        if !active.peers.contains_key(&peer) {
             return;
         }
         let id = active.id;

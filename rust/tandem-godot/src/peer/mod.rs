@@ -1,12 +1,15 @@
 //! `TandemPeer`: an endpoint of the transport crate as a `MultiplayerPeer`.
 
+mod codecs;
+mod connection;
 mod create;
 mod events;
+mod host;
 mod raw;
 mod room;
 mod screened;
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::io;
 use std::net::IpAddr;
 use std::rc::Weak;
@@ -18,20 +21,22 @@ use godot::prelude::*;
 use tandem_core::PeerId;
 use tandem_core::session::{DisconnectReason, Ending, Farewell, Rejection};
 use tandem_core::wire::Delivery;
-use tandem_transport::{Applicant, Driver, Endpoint, Event, Packet, Simulation};
+use tandem_transport::{Applicant, Driver, Endpoint, Event, Packet, Remote, Simulation, Traffic};
 
 pub use create::{describe_bind_error, parse_bind_ip};
 pub use screened::TandemScreenedPeer;
 
 use crate::api::Hub;
 use crate::settings;
+use connection::TandemPacketPeer;
+use host::TandemHost;
 
 /// What a peer has only while it is connecting or connected.
 struct Active {
     driver: Driver,
     id: PeerId,
-    /// Those that Godot has heard of, and has not yet heard leave.
-    peers: BTreeSet<PeerId>,
+    /// Those that Godot has heard of, and has not yet heard leave, with where they came from.
+    peers: BTreeMap<PeerId, Option<Remote>>,
     events: VecDeque<Event>,
     packets: VecDeque<Packet>,
     /// Peers that have gone, to be announced once Godot has had their last packets.
@@ -39,6 +44,13 @@ struct Active {
     /// Peers that this side has dropped, whose packets are ignored.
     dropped: BTreeSet<PeerId>,
     applicants: VecDeque<Applicant>,
+    /// The `Suspended` and `Resumed` events, which are for the session.
+    outages: VecDeque<Event>,
+    compression: i32,
+    /// What a client has given to `set_timeout`, which it may do before it is connected.
+    timeouts: Option<[u32; 3]>,
+    /// What `pop_statistic` has already given.
+    popped: Traffic,
     unflushed: bool,
     earliest_failure: Instant,
 }
@@ -52,6 +64,9 @@ struct Active {
 #[derive(GodotClass)]
 #[class(tool, base = MultiplayerPeerExtension)]
 pub struct TandemPeer {
+    /// As [member ENetMultiplayerPeer.host]; `null` while this peer is closed.
+    #[var(get, no_set)]
+    host: PhantomVar<Option<Gd<TandemHost>>>,
     active: Option<Active>,
     /// Whose screen sees each packet, while this is the peer of a `TandemMultiplayer`.
     pub hub: Weak<Hub>,
@@ -118,6 +133,22 @@ impl TandemPeer {
     fn flush(&mut self) {
         self.flush_queued = false;
         self.flush_now();
+    }
+
+    #[func]
+    fn get_host(&self) -> Option<Gd<TandemHost>> {
+        self.active.as_ref().map(|_| TandemHost::of(self.opening()))
+    }
+
+    /// The connection to the peer `id`, as [method ENetMultiplayerPeer.get_peer]. A client has one
+    /// only to the server, whose id is 1. Logs an error and returns `null` if there is none.
+    #[func]
+    fn get_peer(&mut self, id: i32) -> Option<Gd<TandemPacketPeer>> {
+        let connection = TandemPacketPeer::of(self, PeerId(id));
+        if connection.is_none() {
+            self.log_error(&format!("TandemPeer.get_peer(): there is no connection to peer {id}."));
+        }
+        connection
     }
 
     /// The UDP port in use, which is of interest after `create_server(0)`; 0 when closed.
@@ -188,6 +219,11 @@ impl TandemPeer {
         }
     }
 
+    /// Whether this is a client that has too much waiting for the server to be given more.
+    pub fn is_busy(&self) -> bool {
+        self.active.as_ref().is_some_and(|active| active.driver.endpoint().is_busy())
+    }
+
     pub fn flush_now(&mut self) {
         if let Some(active) = &mut self.active
             && std::mem::take(&mut active.unflushed)
@@ -198,7 +234,12 @@ impl TandemPeer {
 
     /// Drops a peer that broke the protocol. `detail` is a sentence fit to show its player.
     pub fn expel(&mut self, peer: PeerId, detail: &str) {
-        self.drop_peer(peer, Farewell::new(DisconnectReason::ProtocolViolation, detail));
+        // One that is cut off has only fallen behind, and keeps its slot.
+        let is_away =
+            self.active.as_ref().is_some_and(|it| it.driver.endpoint().is_suspended(peer));
+        let reason =
+            if is_away { DisconnectReason::Timeout } else { DisconnectReason::ProtocolViolation };
+        self.drop_peer(peer, Farewell::new(reason, detail));
     }
 
     /// Takes over an endpoint, as the peer `id`.
@@ -209,15 +250,22 @@ impl TandemPeer {
             Duration::try_from_secs_f64(settings::MAX_STALL_SECONDS.get()).unwrap_or_default()
         };
         endpoint.simulate(self.simulation);
+        let timeout =
+            Duration::try_from_secs_f64(settings::TIMEOUT_SECONDS.get().clamp(1.0, 86_400.0));
+        endpoint.flush_timeout = timeout.unwrap_or(endpoint.flush_timeout);
         self.active = Some(Active {
             driver: Driver::new(endpoint, max_stall)?,
             id,
-            peers: BTreeSet::new(),
+            peers: BTreeMap::new(),
             events: VecDeque::new(),
             packets: VecDeque::new(),
             departures: VecDeque::new(),
             dropped: BTreeSet::new(),
             applicants: VecDeque::new(),
+            outages: VecDeque::new(),
+            compression: 0,
+            timeouts: None,
+            popped: Traffic::default(),
             unflushed: false,
             earliest_failure: Instant::now(),
         });
@@ -235,7 +283,8 @@ impl TandemPeer {
 
     /// Ends a connection and tells the other side why. The next poll emits `peer_disconnected`.
     pub fn drop_peer(&mut self, peer: PeerId, farewell: Farewell) {
-        if let Some(active) = self.active.as_mut().filter(|active| active.peers.contains(&peer)) {
+        if let Some(active) = self.active.as_mut().filter(|active| active.peers.contains_key(&peer))
+        {
             active.driver.with(|endpoint, now| {
                 endpoint.disconnect(now, peer, farewell);
                 endpoint.flush(now);
@@ -245,10 +294,10 @@ impl TandemPeer {
         }
     }
 
-    /// Closes this peer, and tells the others why.
+    /// Closes this peer at once. What it has sent still arrives, and then the others are told why.
     pub fn close_with(&mut self, farewell: Farewell) {
         if let Some(active) = self.active.take() {
-            active.driver.with(|endpoint, now| endpoint.close(now, &farewell));
+            active.driver.with(|endpoint, now| endpoint.finish(now, &farewell));
             self.ending = Some(Ending::Closed(farewell));
             self.refusing = false;
         }

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use tandem_core::PeerId;
 use tandem_core::session::{DisconnectReason, Ending, Rejection};
-use tandem_transport::{Applicant, Quality, Remote, Traffic};
+use tandem_transport::{Applicant, Endpoint, Event, Quality, Remote, Traffic};
 
 use super::TandemPeer;
 
@@ -26,6 +26,33 @@ impl TandemPeer {
         if let Some(active) = &self.active {
             active.driver.with(|endpoint, now| endpoint.reject(now, applicant, rejection));
         }
+    }
+
+    /// Whether the clients that are admitted from now on can resume after a time-out.
+    pub fn set_resumable(&self, resumable: bool) {
+        if let Some(active) = &self.active {
+            active.driver.endpoint().resumable = resumable;
+        }
+    }
+
+    /// The next `Suspended` or `Resumed`.
+    pub fn next_outage(&mut self) -> Option<Event> {
+        self.active.as_mut()?.outages.pop_front()
+    }
+
+    pub fn wants_transport(&self) -> bool {
+        self.active.as_ref().is_some_and(|active| active.driver.endpoint().wants_transport())
+    }
+
+    /// Tries to resume a suspended client's link over the transport of `fresh`.
+    pub fn redial(&mut self, mut fresh: Endpoint, local_port: u16) {
+        let Some(active) = &self.active else { return };
+        fresh.simulate(self.simulation);
+        if let (Some(enet), Ok(codec)) = (fresh.enet(), super::codecs::codec(active.compression)) {
+            enet.compress(codec);
+        }
+        active.driver.endpoint().redial(fresh);
+        self.local_port = local_port;
     }
 
     /// It goes on looking as if it were connecting for this long, even if the attempt has failed.
@@ -61,7 +88,7 @@ impl TandemPeer {
     }
 
     pub fn qualities(&self) -> Vec<Quality> {
-        let peers = self.active.iter().flat_map(|active| &active.peers);
+        let peers = self.active.iter().flat_map(|active| active.peers.keys());
         peers.filter_map(|&peer| self.quality(peer)).collect()
     }
 

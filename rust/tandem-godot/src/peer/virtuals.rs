@@ -31,7 +31,7 @@ impl TandemPeer {
             return Err((Error::ERR_UNCONFIGURED, "the peer isn't currently connected".to_owned()));
         };
         let named = PeerId(self.target.saturating_abs());
-        if self.target != 0 && !active.peers.contains(&named) {
+        if self.target != 0 && !active.peers.contains_key(&named) {
             return Err((
                 Error::ERR_INVALID_PARAMETER,
                 format!("Invalid target peer: {}", self.target),
@@ -48,7 +48,7 @@ impl TandemPeer {
         match self.target {
             _ if active.id != PeerId::SERVER => send(PeerId::SERVER),
             1.. => send(named),
-            _ => active.peers.iter().copied().filter(|&peer| peer != named).for_each(send),
+            _ => active.peers.keys().copied().filter(|&peer| peer != named).for_each(send),
         }
         drop(endpoint);
         active.unflushed = true;
@@ -61,6 +61,7 @@ impl TandemPeer {
 impl IMultiplayerPeerExtension for TandemPeer {
     fn init(base: Base<MultiplayerPeerExtension>) -> Self {
         Self {
+            host: PhantomVar::default(),
             active: None,
             hub: Default::default(),
             ending: None,
@@ -159,7 +160,7 @@ impl IMultiplayerPeerExtension for TandemPeer {
 
     fn disconnect_peer(&mut self, peer: i32, force: bool) {
         let peer = PeerId(peer);
-        if !self.active.as_ref().is_some_and(|active| active.peers.contains(&peer)) {
+        if !self.active.as_ref().is_some_and(|active| active.peers.contains_key(&peer)) {
             self.log_error(&format!(
                 "TandemPeer.disconnect_peer(): peer {} is not connected.",
                 peer.0

@@ -19,7 +19,7 @@ use super::termination::Watch;
 use crate::peer::TandemPeer;
 
 /// An attempt to rejoin can fail at once, as when the network is down.
-const REDIAL_INTERVAL: Duration = Duration::from_secs(1);
+pub(super) const REDIAL_INTERVAL: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub(super) struct Connection {
@@ -31,6 +31,8 @@ pub(super) struct Connection {
     pub swapping: bool,
     /// Where a client goes to get its slot back.
     pub destination: Option<Destination>,
+    /// When a suspended link may next try a new connection.
+    pub next_redial: Duration,
     /// Set during an attempt of the session's own to join.
     pub join_watch: Option<JoinWatch>,
     /// The session's own peer has closed, and is to be replaced at the next poll.

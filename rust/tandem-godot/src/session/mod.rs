@@ -292,7 +292,8 @@ impl TandemSession {
     #[signal]
     fn player_changed(peer: i64);
 
-    /// The player who was `old_peer` is back as `peer`. See [member rejoin_seconds].
+    /// The player who was `old_peer` is back as `peer`, which is the same id if its game only lost
+    /// the link. See [member rejoin_seconds].
     #[signal]
     fn player_rejoined(peer: i64, old_peer: i64);
 

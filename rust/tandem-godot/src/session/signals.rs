@@ -60,6 +60,7 @@ impl TandemSession {
         match command {
             Command::Send(peer, message) => link.send_after_hello(peer, Topic::Session, &message),
             Command::Drop(peer, farewell) => this.clone().bind_mut().drop_client(peer, farewell),
+            Command::Hold(peer) => _ = world().inspect(|world| world.hold_absent(peer)),
             Command::Transfer(old, new) => {
                 _ = world().inspect(|world| world.welcome_back(old, new))
             }

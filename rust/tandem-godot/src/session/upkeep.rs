@@ -6,8 +6,10 @@ use std::time::Duration;
 use godot::prelude::*;
 use tandem_core::PeerId;
 use tandem_core::session::{DisconnectReason, Status};
+use tandem_transport::Event;
 
 use super::TandemSession;
+use super::connect::REDIAL_INTERVAL;
 use super::termination::Watch;
 use crate::api::scene_tree;
 use crate::peer::TandemPeer;
@@ -38,6 +40,7 @@ impl TandemSession {
 
     fn keep_time(&mut self) -> Option<Chore> {
         let now = self.now();
+        self.follow_outages(now);
         self.watch_join(now);
         self.core.grant_changes(now);
         if self.connection.termination.as_ref().is_some_and(Watch::is_requested) {
@@ -65,7 +68,34 @@ impl TandemSession {
             self.core.expire_slots(now);
             self.core.retain_reservations(|id| peer.remote(id).is_some());
         }
-        peer.has_applicants().then(|| Chore::Judge(own.clone()))
+        if !peer.has_applicants() {
+            return None;
+        }
+        peer.set_resumable(self.core.room().rejoin_ms > 0);
+        Some(Chore::Judge(own.clone()))
+    }
+
+    /// Tells the room of suspended links, and gives this client's a new connection to try.
+    fn follow_outages(&mut self, now: Duration) {
+        let Some(mut peer) = self.peer() else { return };
+        while let Some(event) = peer.bind_mut().next_outage() {
+            match event {
+                Event::Suspended(id) => self.core.link_suspended(now, id),
+                Event::Resumed(id) => self.core.link_resumed(id),
+                _ => {}
+            }
+        }
+        if self.core.is_rejoining()
+            && now >= self.connection.next_redial
+            && peer.bind().wants_transport()
+            && let Some(destination) = self.connection.destination.clone()
+        {
+            self.connection.next_redial = now + REDIAL_INTERVAL;
+            if let Ok(opened) = self.dial(&destination) {
+                self.connection.lobby = opened.lobby;
+                peer.bind_mut().redial(opened.endpoint, opened.port);
+            }
+        }
     }
 
     fn carry_out_chore(this: &Gd<Self>, chore: Chore) {

@@ -46,6 +46,7 @@ mod synchronizers;
 mod takeover;
 mod timeline;
 mod variables;
+mod waiting;
 mod watch;
 mod watched_input;
 mod writes;

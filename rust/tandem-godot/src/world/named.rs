@@ -80,9 +80,15 @@ impl World {
         if let Err(refusal) = registration.rule.check(self.local_id(), self.owner_of(&call)) {
             return fail(Error::ERR_UNAUTHORIZED, &refusal.to_string());
         }
+        if let Some(error) = self.link.refuse_if_busy() {
+            return error;
+        }
         if self.is_authority() {
             self.receive_named(PeerId::SERVER, call);
         } else if self.link.has_server() {
+            if let Some(error) = self.link.refuse_burst(&call, registration.mode) {
+                return error;
+            }
             if !self.mirror.borrow_mut().early_calls.push(call, registration.mode) {
                 let why =
                     "the server has not answered, and too many calls wait. Does it use Tandem?";

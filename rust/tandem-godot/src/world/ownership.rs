@@ -14,7 +14,8 @@ use super::{Entity, World};
 impl World {
     /// Whether `peer` is the server or one of its clients.
     pub fn is_present(&self, peer: PeerId) -> bool {
-        peer == PeerId::SERVER || self.server(|server| server.has_client(peer)) == Some(true)
+        let is_client = self.server(|server| server.has_client(peer)) == Some(true);
+        peer == PeerId::SERVER || (is_client && !self.absent.borrow().contains(&peer))
     }
 
     /// A client's predicted spawn has an owner before it has an id.

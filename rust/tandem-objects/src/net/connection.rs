@@ -108,7 +108,9 @@ impl Connection {
     }
 
     pub fn poll(&mut self, now: Duration) {
-        use tandem_transport::Event::{Applied, Connected, Disconnected, Failed, Packet};
+        use tandem_transport::Event::{
+            Applied, Connected, Disconnected, Failed, Packet, Resumed, Suspended,
+        };
         let mut events = VecDeque::new();
         self.driver.poll(&mut events);
         for event in events {
@@ -136,7 +138,7 @@ impl Connection {
                     };
                     self.ending = Some(Ending { reason, detail: rejection.detail });
                 }
-                Applied(_) => {}
+                Applied(_) | Suspended(_) | Resumed(_) => {}
             }
         }
     }

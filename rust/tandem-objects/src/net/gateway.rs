@@ -127,7 +127,7 @@ impl Gateway {
                     self.server.remove_client(client);
                 }
             }
-            Event::Failed(_) => {}
+            Event::Failed(_) | Event::Suspended(_) | Event::Resumed(_) => {}
         }
     }
 
@@ -199,7 +199,7 @@ impl Gateway {
 impl Drop for Gateway {
     fn drop(&mut self) {
         let farewell = Farewell::new(DisconnectReason::ServerShutdown, "The server has shut down.");
-        self.driver.with(|endpoint, time| endpoint.close(time, &farewell));
+        self.driver.with(|endpoint, time| endpoint.finish(time, &farewell));
     }
 }
 

@@ -1,4 +1,4 @@
-//! Limits what a room's server takes from one client.
+//! Limits what a server takes from one client.
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -6,17 +6,31 @@ use std::time::Duration;
 use tandem_core::Bucket;
 
 use super::Packet;
+use super::outbox::Credit;
 use crate::Mode;
 
 /// What a waiting packet costs beside its bytes, so that empty ones are bounded too.
 pub(super) const PACKET_COST: usize = 64;
 
-/// For each client of a room. A client may send two seconds' worth at once.
+/// What may wait from one client of a hand-made server, which has no rates.
+pub(super) const PLAIN_QUEUED_BYTES: usize = 64 << 20;
+/// The most of one client's reliable packets that the owner is left holding, when it says its load.
+const HELD: Load = Load { packets: 2048, bytes: 3 << 20 };
+
+/// What an endpoint's owner has taken from one client and not yet dealt with.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Load {
+    pub packets: usize,
+    pub bytes: usize,
+}
+
+/// For each client of a room. The rates hold for its reliable packets and for the others apart, and
+/// it may send two seconds' worth at once.
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
     pub packets_per_second: u32,
     pub bytes_per_second: u32,
-    /// Reliable packets over the rates wait, up to this many bytes.
+    /// Reliable packets over the rates wait, up to this many bytes. Tandem's clients keep within that.
     pub queued_bytes: usize,
     /// The most reliable data that may wait for a client to take it.
     pub backlog_bytes: usize,
@@ -33,25 +47,15 @@ impl Default for Limits {
     }
 }
 
-pub(super) struct Intake {
+struct Rates {
     packets: Bucket,
     bytes: Bucket,
-    waiting: VecDeque<Packet>,
-    /// How many more bytes may wait.
-    room: usize,
 }
 
-pub(super) struct Overflow;
-
-impl Intake {
-    pub fn new(limits: &Limits) -> Self {
+impl Rates {
+    fn new(limits: &Limits) -> Self {
         let bucket = |rate: u32| Bucket::new(rate.into(), 2.0 * f64::from(rate));
-        Self {
-            packets: bucket(limits.packets_per_second),
-            bytes: bucket(limits.bytes_per_second),
-            waiting: VecDeque::new(),
-            room: limits.queued_bytes,
-        }
+        Self { packets: bucket(limits.packets_per_second), bytes: bucket(limits.bytes_per_second) }
     }
 
     fn pay(&mut self, now: Duration, bytes: usize) -> bool {
@@ -61,6 +65,54 @@ impl Intake {
         }
         allowed
     }
+}
+
+pub(super) struct Intake {
+    /// Without them, everything passes.
+    reliable: Option<Rates>,
+    unreliable: Option<Rates>,
+    waiting: VecDeque<Packet>,
+    window: usize,
+    /// Of the reliable packets: those that came, those that have passed, and what the client knows.
+    arrived: Credit,
+    taken: Credit,
+    reported: Credit,
+    /// What the owner last said that it holds, plus what it has been given since.
+    pub load: Option<Load>,
+}
+
+pub(super) struct Overflow;
+
+impl Intake {
+    pub fn new(limits: Option<&Limits>) -> Self {
+        let (waiting, arrived, taken, reported) = Default::default();
+        Self {
+            reliable: limits.map(Rates::new),
+            unreliable: limits.map(Rates::new),
+            waiting,
+            window: limits.map_or(PLAIN_QUEUED_BYTES, |limits| limits.queued_bytes),
+            arrived,
+            taken,
+            reported,
+            load: None,
+        }
+    }
+
+    /// Counts a reliable packet as taken, if it may pass.
+    fn take(&mut self, now: Duration, bytes: usize) -> bool {
+        let is_full = |load: Load| load.packets >= HELD.packets || load.bytes >= HELD.bytes;
+        if self.load.is_some_and(is_full)
+            || self.reliable.as_mut().is_some_and(|rates| !rates.pay(now, bytes))
+        {
+            return false;
+        }
+        if let Some(load) = &mut self.load {
+            load.packets += 1;
+            load.bytes += bytes;
+        }
+        self.taken.add(self.window, bytes);
+        true
+    }
 
     /// Gives the packet back if it may pass now. Nothing passes before the client is `admitted`.
     pub fn offer(
@@ -69,21 +121,45 @@ impl Intake {
         packet: Packet,
         admitted: bool,
     ) -> Result<Option<Packet>, Overflow> {
-        if admitted && self.waiting.is_empty() && self.pay(now, packet.data.len()) {
+        let bytes = packet.data.len();
+        if packet.lane.mode != Mode::Reliable {
+            let passes = admitted && self.unreliable.as_mut().is_none_or(|it| it.pay(now, bytes));
+            return Ok(passes.then_some(packet));
+        }
+        let is_too_early = !admitted && bytes > self.window;
+        if is_too_early || !self.arrived.try_add(self.taken, self.window, bytes) {
+            return Err(Overflow);
+        }
+        if admitted && self.waiting.is_empty() && self.take(now, bytes) {
             return Ok(Some(packet));
         }
-        if packet.lane.mode == Mode::Reliable {
-            self.room = self.room.checked_sub(packet.data.len() + PACKET_COST).ok_or(Overflow)?;
-            self.waiting.push_back(packet);
-        }
+        self.waiting.push_back(packet);
         Ok(None)
     }
 
     /// The next waiting packet, if its turn has come.
     pub fn release(&mut self, now: Duration) -> Option<Packet> {
         let bytes = self.waiting.front()?.data.len();
-        self.pay(now, bytes).then_some(())?;
-        self.room += bytes + PACKET_COST;
-        self.waiting.pop_front()
+        if self.take(now, bytes) { self.waiting.pop_front() } else { None }
+    }
+
+    /// Whether the owner has dealt with all that came.
+    pub fn is_settled(&self) -> bool {
+        self.waiting.is_empty() && self.load.is_none_or(|load| load.packets == 0)
+    }
+
+    /// What to tell the client, once that is worth a message.
+    pub fn report(&mut self) -> Option<Credit> {
+        let is_due = self.taken.large != self.reported.large
+            || self.taken.bytes - self.reported.bytes > self.window as u64 / 8;
+        if is_due {
+            self.reported = self.taken;
+        }
+        is_due.then_some(self.taken)
+    }
+
+    /// The last report may have been lost with its connection.
+    pub fn report_again(&mut self) {
+        self.reported = Credit::default();
     }
 }

@@ -3,12 +3,15 @@
 use std::time::Duration;
 
 use tandem_core::PeerId;
+use tandem_core::session::Farewell;
 
 use super::control::Control;
 use super::intake::Intake;
+use super::ledger::{Ledger, Ticket};
+use super::outbox::Outbox;
 use super::probe::Probe;
 use crate::batch::{Batch, Frame};
-use crate::{Connection, Dialect, Lane, Remote, Transport};
+use crate::{Connection, Dialect, Lane, Mode, Remote, Transport};
 
 /// Names a connection among all of an endpoint's transports.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -26,6 +29,8 @@ pub(super) enum Stage {
     /// A client waits for that until this time.
     Applying(Duration),
     Member(PeerId),
+    /// This side has ended it, and delivers what is queued until this time.
+    Parting(Duration),
 }
 
 pub(super) struct Link {
@@ -36,6 +41,18 @@ pub(super) struct Link {
     pub last_channel: u8,
     pub probe: Option<Probe>,
     pub intake: Option<Intake>,
+    /// On a client of a Tandem server.
+    pub outbox: Option<Outbox>,
+    /// Set if the link can be resumed. Only then are sent packets kept.
+    pub ticket: Option<Ticket>,
+    /// In a room, between Tandem peers.
+    pub ledger: Option<Ledger>,
+    /// Its connection is lost, and it waits for another.
+    pub is_suspended: bool,
+    /// The last word of a link that is parting.
+    pub farewell: Option<Farewell>,
+    /// The client has gone. That is reported once its packets have been dealt with, or at this time.
+    pub departure: Option<(Farewell, Duration)>,
     pub batch: Batch,
     /// The time of the last poll that brought frames, and how many.
     pub frames: (Duration, usize),
@@ -43,10 +60,45 @@ pub(super) struct Link {
 
 impl Link {
     pub fn send(&mut self, transport: &mut dyn Transport, lane: Lane, packet: &[u8]) {
+        let is_held = lane.mode == Mode::Reliable
+            && self.outbox.as_mut().is_some_and(|outbox| outbox.hold(lane.channel, packet));
+        if !is_held {
+            self.transmit(transport, lane, packet);
+        }
+    }
+
+    fn transmit(&mut self, transport: &mut dyn Transport, lane: Lane, packet: &[u8]) {
+        if let (Mode::Reliable, Some(_), Some(ledger)) = (lane.mode, &self.ticket, &mut self.ledger)
+        {
+            ledger.keep(lane.channel, packet);
+        }
         match self.dialect {
+            _ if self.is_suspended => {}
             Dialect::Stock => transport.send(self.handle.connection, lane, packet),
             Dialect::Tandem => self.push(transport, lane, Frame::packet(lane.mode, packet)),
         }
+    }
+
+    /// Sends again what the other side has not had.
+    pub fn replay(&mut self, transport: &mut dyn Transport) {
+        let Some(ledger) = self.ledger.take() else { return };
+        for (channel, packet) in ledger.unconfirmed() {
+            let mode = Mode::Reliable;
+            self.push(transport, Lane { channel, mode }, Frame::packet(mode, packet));
+        }
+        self.ledger = Some(ledger);
+    }
+
+    /// The bytes of reliable packets that wait for the other side.
+    pub fn backlog(&self, transport: &dyn Transport) -> usize {
+        let kept = self.ledger.as_ref().map_or(0, Ledger::bytes);
+        // A ledger hears of arrivals late, so on a live link it counts only if it is far behind.
+        let sent = if self.is_suspended {
+            kept
+        } else {
+            transport.backlog(self.handle.connection).max(kept / 4)
+        };
+        sent + self.batch.len() + self.outbox.as_ref().map_or(0, Outbox::bytes)
     }
 
     /// Does nothing for a stock peer.
@@ -67,8 +119,19 @@ impl Link {
         self.batch.push(lane, frame, limit, |lane, batch| transport.send(connection, lane, batch));
     }
 
-    /// Hands the open batch to the transport, with any probes that are due.
+    /// Hands the open batch to the transport, with whatever else is due.
     pub fn finish_batch(&mut self, now: Duration, transport: &mut dyn Transport) {
+        for (channel, packet) in self.outbox.as_mut().map(Outbox::release).unwrap_or_default() {
+            self.transmit(transport, Lane { channel, mode: Mode::Reliable }, &packet);
+        }
+        if let Some(taken) = self.intake.as_mut().and_then(Intake::report) {
+            self.send_control(transport, &Control::Credit(taken));
+        }
+        if let (Some(_), Some(ledger)) = (&self.ticket, &mut self.ledger)
+            && let Some(counts) = ledger.report(now)
+        {
+            self.send_control(transport, &Control::Received(counts));
+        }
         while let Some(probe) =
             self.probe.as_mut().and_then(|probe| probe.poll(now, !self.batch.is_empty()))
         {

@@ -4,9 +4,13 @@
 
 mod control;
 mod intake;
+mod ledger;
 mod link;
+mod outbox;
+mod parting;
 mod probe;
 mod receive;
+mod resume;
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -15,14 +19,19 @@ use ahash::AHashMap;
 use tandem_core::PeerId;
 use tandem_core::session::{Application, DisconnectReason, Farewell, Rejection};
 
-pub use intake::Limits;
+pub use intake::{Limits, Load};
 
-use crate::{Lane, Mode, Quality, Remote, Simulation, Traffic, Transport, TransportEvent};
+use crate::{
+    Connection, Dialect, Enet, Lane, Mode, Quality, Remote, Simulation, Traffic, Transport,
+    TransportEvent,
+};
 use control::Control;
 use link::{Handle, Link, Stage};
 
 /// The same as Godot's own ENet peer claims.
 pub const MAX_PACKET_BYTES: usize = 1 << 24;
+/// Past this much reliable data on its way, a client [is busy](Endpoint::is_busy).
+const MAX_UNSENT_BYTES: usize = 32 << 20;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Packet {
@@ -48,6 +57,10 @@ pub enum Event {
     Applied(Box<Applicant>),
     Connected(PeerId),
     Packet(Packet),
+    /// Its connection has timed out, and it stays a peer until it resumes or is disconnected.
+    Suspended(PeerId),
+    /// Only on a server, where it need not have been suspended first.
+    Resumed(PeerId),
     Disconnected(PeerId, Farewell),
     /// Only on a client, in place of `Connected`.
     Failed(Rejection),
@@ -81,6 +94,15 @@ pub struct Endpoint {
     arrivals: Vec<TransportEvent>,
     /// Whether a plain server turns new clients away.
     pub refusing: bool,
+    /// Whether the clients that a room admits are suspended when they time out.
+    pub resumable: bool,
+    /// For how long a connection that this side has ended goes on delivering.
+    pub flush_timeout: Duration,
+    /// Set by [`finish`](Self::finish), with its deadline.
+    closing: Option<(Farewell, Duration)>,
+    wants_transport: bool,
+    /// Of the transports that have been replaced.
+    past_traffic: Traffic,
 }
 
 impl Endpoint {
@@ -106,7 +128,21 @@ impl Endpoint {
 
     fn new(role: Role, transports: Vec<Box<dyn Transport>>) -> Self {
         let (links, peers, events, arrivals) = Default::default();
-        Self { role, transports, links, peers, events, event_bytes: 0, arrivals, refusing: false }
+        Self {
+            role,
+            transports,
+            links,
+            peers,
+            events,
+            event_bytes: 0,
+            arrivals,
+            refusing: false,
+            resumable: false,
+            flush_timeout: Duration::from_secs(10),
+            closing: None,
+            wants_transport: false,
+            past_traffic: Traffic::default(),
+        }
     }
 
     /// Moves all that has happened to the end of `events`.
@@ -134,6 +170,22 @@ impl Endpoint {
         Ok(())
     }
 
+    /// Whether a client has so much waiting for the server that it should be given no more.
+    pub fn is_busy(&self) -> bool {
+        let backlog = |link: &Link| link.backlog(self.transports[link.handle.transport].as_ref());
+        !self.is_server() && self.links.values().any(|link| backlog(link) > MAX_UNSENT_BYTES)
+    }
+
+    /// For a server's owner that queues its clients' packets itself: says before each poll how much
+    /// it holds, or `None` if it takes any amount. A client's reliable packets wait while that is a lot.
+    pub fn set_loads(&mut self, mut load: impl FnMut(PeerId) -> Option<Load>) {
+        for link in self.links.values_mut() {
+            if let (Stage::Member(peer), Some(intake)) = (link.stage, &mut link.intake) {
+                intake.load = load(peer);
+            }
+        }
+    }
+
     fn finish_batches(&mut self, now: Duration) {
         for link in self.links.values_mut() {
             link.finish_batch(now, self.transports[link.handle.transport].as_mut());
@@ -151,12 +203,31 @@ impl Endpoint {
         if !self.is_waiting(applicant) || self.peers.contains_key(&peer) {
             return false;
         }
+        let (window, resumable) = (self.window(), self.resumable);
         if let Some((link, transport)) = self.link(handle) {
             transport.admit(handle.connection, peer);
+            if resumable && link.dialect == Dialect::Tandem {
+                link.ticket = ring::rand::generate(&ring::rand::SystemRandom::new())
+                    .ok()
+                    .map(|it| it.expose());
+            }
+            if link.ticket.is_some() || window != Limits::default().queued_bytes {
+                let terms = Control::Terms { window: window as u64, ticket: link.ticket };
+                link.send_control(transport, &terms);
+            }
             link.send_control(transport, &Control::Admitted);
         }
         self.enrol(handle, peer);
         true
+    }
+
+    /// How much a client may have waiting on the server, as far as this side knows without being told.
+    fn window(&self) -> usize {
+        match &self.role {
+            Role::Server(Some(limits)) => limits.queued_bytes,
+            Role::Client(Some(_)) => Limits::default().queued_bytes,
+            Role::Server(None) | Role::Client(None) => intake::PLAIN_QUEUED_BYTES,
+        }
     }
 
     fn is_waiting(&self, applicant: &Applicant) -> bool {
@@ -179,13 +250,7 @@ impl Endpoint {
         }
     }
 
-    /// Ends a connection after what is queued on it, and reports that like any other end.
-    pub fn disconnect(&mut self, now: Duration, peer: PeerId, farewell: Farewell) {
-        if let Some(&handle) = self.peers.get(&peer) {
-            self.end(now, handle, farewell);
-        }
-    }
-
+    /// Ends a connection at once, and reports that like any other end.
     fn end(&mut self, now: Duration, handle: Handle, farewell: Farewell) {
         self.hang_up(now, handle, &Control::Goodbye(farewell.clone()), &farewell);
         self.forget(handle, farewell);
@@ -197,20 +262,6 @@ impl Endpoint {
             link.finish_batch(now, transport);
             transport.disconnect(now, handle.connection, farewell);
         }
-    }
-
-    /// Ends every connection at once and frees the ports. Nothing is reported after this.
-    pub fn close(&mut self, now: Duration, farewell: &Farewell) {
-        for (handle, mut link) in self.links.drain() {
-            let transport = self.transports[handle.transport].as_mut();
-            link.send_control(transport, &Control::Goodbye(farewell.clone()));
-            link.finish_batch(now, transport);
-        }
-        for mut transport in self.transports.drain(..) {
-            transport.close(now, farewell);
-        }
-        self.peers.clear();
-        self.events.clear();
     }
 
     pub fn is_room(&self) -> bool {
@@ -225,6 +276,21 @@ impl Endpoint {
         Some(self.links.get(self.peers.get(&peer)?)?.remote)
     }
 
+    /// The highest transfer channel of a peer's connection.
+    pub fn last_channel(&self, peer: PeerId) -> Option<u8> {
+        Some(self.links.get(self.peers.get(&peer)?)?.last_channel)
+    }
+
+    pub fn enet(&mut self) -> Option<&mut Enet> {
+        self.transports.iter_mut().find_map(|transport| transport.as_enet())
+    }
+
+    /// `None` if the peer came another way.
+    pub fn enet_of(&mut self, peer: PeerId) -> Option<(&mut Enet, Connection)> {
+        let handle = self.peers.get(&peer)?;
+        Some((self.transports[handle.transport].as_enet()?, handle.connection))
+    }
+
     pub fn quality(&self, peer: PeerId) -> Option<Quality> {
         let link = self.links.get(self.peers.get(&peer)?)?;
         let quality = self.transports[link.handle.transport].quality(link.handle.connection);
@@ -234,10 +300,12 @@ impl Endpoint {
 
     pub fn traffic(&self) -> Traffic {
         self.transports.iter().map(|transport| transport.traffic()).fold(
-            Traffic::default(),
+            self.past_traffic,
             |sum, part| Traffic {
                 sent: sum.sent + part.sent,
                 received: sum.received + part.received,
+                sent_datagrams: sum.sent_datagrams + part.sent_datagrams,
+                received_datagrams: sum.received_datagrams + part.received_datagrams,
             },
         )
     }

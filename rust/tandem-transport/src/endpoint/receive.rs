@@ -8,7 +8,9 @@ use tandem_core::wire::MARKED_PREFIX;
 
 use super::control::Control;
 use super::intake::{Intake, Overflow};
+use super::ledger::Ledger;
 use super::link::{Handle, Link, Stage};
+use super::outbox::Outbox;
 use super::probe::Probe;
 use super::{Applicant, Endpoint, Event, Packet, Role};
 use crate::batch::{Batch, Frame};
@@ -29,14 +31,13 @@ const MAX_FRAMES_AT_ONCE: usize = 1 << 20;
 impl Endpoint {
     /// Sends what is queued, and reads what has arrived.
     pub fn poll(&mut self, now: Duration) {
-        if self.event_bytes >= RELIABLE_BOUND {
+        if self.event_bytes >= RELIABLE_BOUND && self.closing.is_none() {
             return;
         }
         self.finish_batches(now);
         match self.role {
             Role::Server(Some(limits)) => self.enforce(now, limits.backlog_bytes),
-            Role::Client(Some(_)) if self.peers.is_empty() => self.enforce(now, usize::MAX),
-            _ => {}
+            _ => self.enforce(now, usize::MAX),
         }
         let mut arrivals = std::mem::take(&mut self.arrivals);
         for transport in 0..self.transports.len() {
@@ -52,32 +53,43 @@ impl Endpoint {
                     }
                     TransportEvent::Closed { connection, farewell } => {
                         let farewell = self.as_heard(farewell);
-                        self.forget(handle(connection), farewell);
+                        if !self.suspend(handle(connection), &farewell) {
+                            self.see_off(now, handle(connection), farewell);
+                        }
                     }
-                    TransportEvent::Failed(rejection) => {
-                        self.events.push_back(Event::Failed(rejection))
-                    }
+                    TransportEvent::Failed(rejection) => match self.suspended_client() {
+                        Some(handle) => self.on_redial_failed(handle, &rejection),
+                        None => self.events.push_back(Event::Failed(rejection)),
+                    },
                 }
             }
         }
         self.arrivals = arrivals;
+        self.go_on_closing(now);
     }
 
     /// Lets waiting packets through, and ends connections that are silent or cannot keep up.
     fn enforce(&mut self, now: Duration, max_backlog: usize) {
         let (mut released, mut dropped) = (Vec::new(), Vec::new());
+        let (mut parting, mut departed) = (Vec::new(), Vec::new());
         for (&handle, link) in &mut self.links {
             match (link.stage, &mut link.intake) {
                 (Stage::Silent(deadline), _) if now > deadline => dropped.push((handle, "")),
                 (Stage::Applying(deadline), _) if now > deadline => {
                     dropped.push((handle, "The host did not answer the request to join."));
                 }
+                (Stage::Parting(_), _) => parting.push(handle),
                 (Stage::Member(from), Some(intake)) => {
                     released.extend(
                         std::iter::from_fn(|| intake.release(now))
                             .map(|packet| Packet { from, ..packet }),
                     );
-                    if self.transports[handle.transport].backlog(handle.connection) > max_backlog {
+                    if let Some((farewell, deadline)) = &link.departure {
+                        if intake.is_settled() || now > *deadline {
+                            departed.push((handle, farewell.clone()));
+                        }
+                    } else if link.backlog(self.transports[handle.transport].as_ref()) > max_backlog
+                    {
                         dropped.push((handle, "Your connection could not keep up with the game."));
                     }
                 }
@@ -85,6 +97,8 @@ impl Endpoint {
             }
         }
         released.into_iter().for_each(|packet| self.deliver(packet));
+        parting.into_iter().for_each(|handle| self.part(now, handle));
+        departed.into_iter().for_each(|(handle, farewell)| self.forget(handle, farewell));
         for (handle, detail) in dropped {
             self.end(now, handle, Farewell::new(DisconnectReason::Timeout, detail));
         }
@@ -98,16 +112,29 @@ impl Endpoint {
         dialect: Dialect,
         claimed: Option<PeerId>,
     ) {
-        let is_room = self.is_room();
+        if let Some(old) = self.suspended_client() {
+            return self.ask_to_resume(old, handle, remote);
+        }
+        let (is_room, is_server, window) = (self.is_room(), self.is_server(), self.window());
+        let is_tandem = dialect == Dialect::Tandem;
         let transport = self.transports[handle.transport].as_mut();
+        if self.closing.is_some() {
+            return transport.abandon(now, handle.connection);
+        }
         let mut link = Link {
             handle,
             remote,
             dialect,
             stage: Stage::Applied,
             last_channel: transport.last_channel(handle.connection),
-            probe: (is_room && dialect == Dialect::Tandem).then(Probe::default),
+            probe: (is_room && is_tandem).then(Probe::default),
             intake: None,
+            outbox: (is_tandem && !is_server).then(|| Outbox::new(window, !is_room)),
+            ticket: None,
+            ledger: (is_room && is_tandem).then(Ledger::default),
+            is_suspended: false,
+            farewell: None,
+            departure: None,
             batch: Batch::new(),
             frames: (now, 0),
         };
@@ -127,9 +154,9 @@ impl Endpoint {
             Role::Server(None) if self.refusing || self.peers.contains_key(&peer) => {
                 return transport.abandon(now, handle.connection);
             }
-            Role::Server(None) => member = Some(peer),
+            Role::Server(None) => (member, link.intake) = (Some(peer), Some(Intake::new(None))),
             Role::Server(Some(limits)) => {
-                link.intake = Some(Intake::new(limits));
+                link.intake = Some(Intake::new(Some(limits)));
                 if dialect == Dialect::Stock {
                     let applicant = Applicant { handle, remote, peer, application: None };
                     self.events.push_back(Event::Applied(Box::new(applicant)));
@@ -192,10 +219,14 @@ impl Endpoint {
                 self.enrol(handle, PeerId::SERVER);
                 return self.take_packet(now, handle, lane, data);
             }
+            Stage::Parting(_) => return,
             // A stock client starts sending at once. The sender is filled in on release.
             _ if link.dialect == Dialect::Stock => (PeerId(0), false),
             _ => return,
         };
+        if let (Mode::Reliable, Some(ledger)) = (lane.mode, &mut link.ledger) {
+            ledger.count(lane.channel);
+        }
         let packet = Packet { from, lane, data };
         let verdict = match &mut link.intake {
             Some(intake) => intake.offer(now, packet, admitted),
@@ -233,7 +264,29 @@ impl Endpoint {
                 };
                 self.events.push_back(Event::Applied(Box::new(applicant)));
             }
-            (Control::Admitted, Stage::Applying(_), _) => self.enrol(handle, PeerId::SERVER),
+            (Control::Terms { window, ticket }, _, _) => {
+                if let Some(outbox) = link.outbox.as_mut().filter(|outbox| !outbox.is_open) {
+                    (outbox.window, link.ticket) = (window as usize, ticket);
+                }
+            }
+            (Control::Admitted, stage, _) if is_client => {
+                link.outbox.iter_mut().for_each(|outbox| outbox.is_open = true);
+                if let Stage::Applying(_) = stage {
+                    self.enrol(handle, PeerId::SERVER);
+                }
+            }
+            (Control::Credit(taken), _, _) => {
+                link.outbox.iter_mut().for_each(|outbox| outbox.on_credit(taken));
+            }
+            (Control::Received(counts), _, _) => {
+                link.ledger.iter_mut().for_each(|ledger| ledger.confirm(&counts));
+            }
+            (Control::Resume { peer, ticket, received }, Stage::Silent(_), _) => {
+                self.answer_resume(now, handle, peer, ticket, &received);
+            }
+            (Control::Resumed(received), _, _) if is_client && link.is_suspended => {
+                link.resume(self.transports[handle.transport].as_mut(), &received);
+            }
             (Control::Rejected(Rejection { reason, detail }), Stage::Applying(_), _) => {
                 self.links.remove(&handle);
                 let detail = text::clean_and_cut(&detail, text::MAX_DETAIL_BYTES);
@@ -243,7 +296,7 @@ impl Endpoint {
                 let farewell =
                     if is_client { self.as_heard(farewell) } else { DisconnectReason::Quit.into() };
                 self.transports[handle.transport].disconnect(now, handle.connection, &farewell);
-                self.forget(handle, farewell);
+                self.see_off(now, handle, farewell);
             }
             _ => {}
         }
@@ -267,6 +320,7 @@ impl Endpoint {
                 self.peers.remove(&peer);
                 self.events.push_back(Event::Disconnected(peer, farewell));
             }
+            Some(Stage::Parting(_)) => {}
             Some(_) if !self.is_server() => {
                 self.events.push_back(Event::Failed(Ending::Closed(farewell).into_rejection()));
             }

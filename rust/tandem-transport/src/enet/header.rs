@@ -1,9 +1,10 @@
 //! The little that is read or changed in ENet's datagrams from outside ENet.
 //!
 //! Two plain Tandem peers recognise each other by a trailer on the first datagram each way. It
-//! starts with command 0, at which ENet stops reading, so a stock peer never notices it.
+//! starts with command 0, at which ENet stops reading, so a stock peer never notices it. Its last
+//! byte is a version, so two peers that differ in that take each other for stock ones.
 
-pub(super) const TRAILER: [u8; 4] = [0, b'T', b'd', 1];
+pub(super) const TRAILER: [u8; 4] = [0, b'T', b'd', 2];
 
 /// Set in the connect data of a client that sent the trailer. No valid peer id has this bit.
 pub(super) const TANDEM_BIT: u32 = 1 << 31;

@@ -40,9 +40,7 @@ impl Enet {
     pub fn set_timeout(
         &mut self,
         connection: Connection,
-        limit: u32,
-        minimum_ms: u32,
-        maximum_ms: u32,
+        [limit, minimum_ms, maximum_ms]: [u32; 3],
     ) {
         let default = self.timeout;
         let Some((slot, peer)) = self.slot_mut(connection) else { return };

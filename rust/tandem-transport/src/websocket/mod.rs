@@ -225,6 +225,7 @@ impl Transport for WebSocket {
         Traffic {
             sent: self.totals.sent.load(Relaxed),
             received: self.totals.received.load(Relaxed),
+            ..Traffic::default()
         }
     }
 

@@ -133,20 +133,18 @@ fn a_kick_and_its_reason_survive_loss() {
 }
 
 #[test]
-fn past_the_rate_unreliable_drops_and_reliable_waits_then_ends() {
+fn past_the_rate_unreliable_drops_and_reliable_waits() {
     let limits = Limits { packets_per_second: 100, queued_bytes: 65 * 300, ..Limits::default() };
     let mut game = room_with(&room_options(""), limits);
     let client = game.join("");
     (0..400).for_each(|_| game.send_up(client, Lane::RELIABLE, &[1]));
     (0..400).for_each(|_| game.send_up(client, Lane::UNRELIABLE, &[2]));
+    let count =
+        |game: &Scenario, byte| game.server.data().iter().filter(|it| it[0] == byte).count();
     game.run(1.0);
-    assert!((290..=300).contains(&game.server.packets().len()));
+    assert!((290..=300).contains(&count(&game, 1)));
     game.run(1.1);
-    assert_eq!(game.server.data(), vec![[1]; 400]);
-
-    (0..400).for_each(|_| game.send_up(client, Lane::RELIABLE, &[1]));
-    game.run(1.0);
-    assert_eq!(game.clients[client].farewells()[0].reason, DisconnectReason::ProtocolViolation);
+    assert_eq!([count(&game, 1), count(&game, 2)], [400, 200]);
 }
 
 #[test]

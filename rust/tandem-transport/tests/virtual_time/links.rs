@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use tandem_core::PeerId;
 use tandem_transport::*;
 
 use crate::harness::*;
@@ -147,4 +148,63 @@ fn a_transfer_goes_on_after_a_blackout_at_any_point() {
         let seconds = game.run_until(|game| !game.clients[0].packets().is_empty());
         assert!(seconds < 3.0, "{seconds} s after {steps} steps");
     }
+}
+
+/// Hand-made peers have no checksum, so all of this reaches QUIC.
+#[test]
+fn damaged_datagrams_of_a_transfer_cause_no_panic() {
+    let mut ended = 0;
+    for seed in 0..500 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut game = Scenario::plain();
+        game.connect_plain();
+        game.send_up(0, SIDE, &[1; 60_000]);
+        game.send_down(0, SIDE, &[2; 60_000]);
+        for turn in 0..40 {
+            game.now += STEP;
+            let side = if turn % 2 == 0 { &mut game.server } else { &mut game.clients[0] };
+            game.network.take_recording();
+            side.endpoint.poll(game.now);
+            side.endpoint.take_events(&mut side.events);
+            let datagrams = game.network.take_recording();
+            if let Some(&(_, Remote::Ip(to), _)) = datagrams.first() {
+                // Empties the receiver's inbox, which stays when the new socket is forgotten.
+                std::mem::forget(game.network.bind(to));
+            }
+            for (from, to, mut datagram) in datagrams {
+                if datagram.len() > 13 && random.u8(..6) == 0 {
+                    let at = random.usize(11..datagram.len().min(90));
+                    datagram[at] = random.u8(..);
+                }
+                game.network.deliver(from, to, &datagram);
+            }
+        }
+        ended += game.server.farewells().len();
+    }
+    assert!(ended > 0, "no damage was noticed");
+}
+
+#[test]
+fn a_peer_that_never_sends_the_detour_that_it_announced_is_dropped_at_64_mib() {
+    let mut game = Scenario::plain();
+    let socket = game.network.bind(address("10.0.0.2:9"));
+    let mut peer = Enet::client(socket, lookup(), PeerId(9), PlainOptions::default()).unwrap();
+    let mut events = Vec::new();
+    while events.is_empty() {
+        game.step();
+        peer.poll(game.now, &mut events);
+    }
+    let TransportEvent::Opened { connection, .. } = events[0] else { panic!("{events:?}") };
+    peer.send(connection, SIDE, &[7, 0, 99, 0, 0, 0]);
+    let mut sent = 0;
+    while game.server.farewells().is_empty() {
+        assert!(sent < 65 << 20);
+        if peer.backlog(connection) == 0 {
+            peer.send(connection, SIDE, &[4; 20_000]);
+            sent += 20_000;
+        }
+        game.step();
+        peer.poll(game.now, &mut events);
+    }
+    assert!(sent > 63 << 20 && game.server.packets().is_empty(), "{sent}");
 }

@@ -1,5 +1,6 @@
 //! Real endpoints over a seeded, simulated link in memory.
 
+mod delivery;
 mod fake_steam;
 mod harness;
 mod hostile;

@@ -1,6 +1,6 @@
 //! Rooms on UDP.
 
-use tandem_core::session::DisconnectReason;
+use tandem_core::session::{DisconnectReason, Farewell};
 use tandem_transport::*;
 
 use crate::harness::*;
@@ -57,6 +57,19 @@ fn a_stock_client_gets_in_only_where_allowed_and_loses_no_early_packet() {
         game.server.packets(),
         [&Packet { from: game.clients[client].id, lane: Lane::RELIABLE, data: b"early".into() }]
     );
+}
+
+#[test]
+fn a_client_that_ignores_the_pacing_is_dropped() {
+    let limits = Limits { packets_per_second: 100, queued_bytes: 65 * 300, ..Limits::default() };
+    for (count, farewells) in [(500, 0), (501, 1)] {
+        let mut game = room_with(&RoomOptions { allow_stock: true, ..room_options("") }, limits);
+        let stock = game.connect_plain();
+        (0..count).for_each(|_| game.send_up(stock, Lane::RELIABLE, &[1]));
+        game.run(1.0);
+        let is_violation = |it: &&&Farewell| it.reason == DisconnectReason::ProtocolViolation;
+        assert_eq!(game.server.farewells().iter().filter(is_violation).count(), farewells);
+    }
 }
 
 #[test]

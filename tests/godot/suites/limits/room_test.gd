@@ -86,9 +86,10 @@ func test_the_bytes_that_a_client_may_send():
 		api(guest).send_bytes(bytes, 1)
 	await until(func(): return packets.size() == 29)
 	assert_true(Time.get_ticks_msec() - start >= 750, "the last nine waited")
-	for i in 1000:
+	for i in 20:
 		api(guest).send_bytes(bytes, 1)
-	await assert_left(guest, TandemSession.DISCONNECT_PROTOCOL_VIOLATION, "more data")
+	await until(func(): return packets.size() == 49)
+	assert_true(guest.is_client(), "what the server has no room for waits on the client")
 
 
 func test_the_size_of_a_stock_clients_websocket_message():

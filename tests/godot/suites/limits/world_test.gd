@@ -120,26 +120,21 @@ func test_the_size_of_an_input_and_of_all_a_players():
 
 
 func test_calls_wait_their_turn_up_to_a_number():
-	for i in 1000 + 8192:
-		world_of(client).call_rpc("take", [i])
+	assert_eq(_call_until_refused(0), 8192)
 	await seconds(0.1)
 	assert_between(heard.size(), 1000, 1120)
-	await until(func(): return heard.size() == 1000 + 8192)
-	assert_true(heard == range(1000 + 8192))
-	await seconds(1.1)
-	await _assert_expelled_by(1000 + 8192 + 1, 0)
+	await until(func(): return heard.size() == 8192)
+	await _assert_expelled_by_two_bursts(0)
 
 
 func test_calls_wait_their_turn_up_to_a_size():
-	var half := "x".repeat((MIB >> 1) - 20)
-	# Five pass at once, since the last may overdraw the 2 MiB; sixteen can wait.
-	for i in 5 + 16:
-		world_of(client).call_rpc("take", [half])
+	var half := "x".repeat((MIB >> 1) - 40)
+	# The last may overdraw the 8 MiB. Five pass at once, since the last may overdraw the 2 MiB.
+	assert_eq(_call_until_refused(half), 17)
 	await seconds(0.1)
 	assert_eq(heard.size(), 5)
-	await until(func(): return heard.size() == 5 + 16)
-	await seconds(1.5)
-	await _assert_expelled_by(5 + 17, half)
+	await until(func(): return heard.size() == 17)
+	await _assert_expelled_by_two_bursts(half)
 
 
 func test_what_a_client_may_leave_unconfirmed():
@@ -193,8 +188,22 @@ func _assert_edge(largest: Variant, too_large: Variant, refusal: String):
 	assert_eq(world_of(client).call_rpc("take", [too_large]), ERR_INVALID_PARAMETER)
 
 
-func _assert_expelled_by(count: int, value: Variant):
+## Returns how many calls were accepted.
+func _call_until_refused(value: Variant) -> int:
+	expect_error("too many calls wait on the server")
+	var count := 0
+	while count < 20_000 and world_of(client).call_rpc("take", [value]) == OK:
+		count += 1
+	return count
+
+
+## Makes a client's calls arrive as if it had ignored its pacing.
+func _assert_expelled_by_two_bursts(value: Variant):
+	var uplink := link_of(server)
+	uplink.stalled = true
+	for burst in 2:
+		await seconds(6.0)
+		_call_until_refused(value)
 	expect_error("more calls than the server allows")
-	for i in count:
-		world_of(client).call_rpc("take", [value])
+	uplink.stalled = false
 	await until(func(): return server.multiplayer.get_peers().is_empty(), 1.0)

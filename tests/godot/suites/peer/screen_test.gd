@@ -89,7 +89,7 @@ func test_past_the_rate_calls_wait_and_then_their_sender_is_dropped():
 		assert_between(Engine.get_physics_frames() - first_tick, 59, INF, "ticks for 1,000 more")
 		assert_eq(gun.calls.map(func(call): return call[1]), range(-1, 2000))
 
-	peer_class = &"TandemPeer"
+	peer_class = &"ENetMultiplayerPeer"
 	server = start_server()
 	_place_door(server, true)
 	var flooder := _place_door(await _start_stock_client(), false).get_node("Gun")

@@ -144,11 +144,16 @@ func test_silence_is_a_timeout():
 func test_a_flood_is_a_protocol_violation():
 	override("tandem/client_limits/packets_per_second", 50)
 	override("tandem/client_limits/queued_bytes", 10_000)
-	open()
-	var guest := await enter()
+	var host := open({allow_stock_clients = true})
+	peer_class = &"ENetMultiplayerPeer"
+	var unpaced := (await start_client(add_branch("Stock", SceneMultiplayer.new()))).multiplayer
+	var paced := await enter()
 	for index in 1000:
-		api(guest).send_bytes(PackedByteArray([1]), 1)
-	await assert_left(guest, TandemSession.DISCONNECT_PROTOCOL_VIOLATION, "more data")
+		for sender in [unpaced, api(paced)]:
+			sender.send_bytes(PackedByteArray([1]), 1)
+	await until(func(): return column(host, "id") == [1, id(paced)])
+	await frames(30)
+	assert_eq(story(paced), ["joined"])
 
 
 func test_each_mistake_is_named_and_leaves_the_session_usable():

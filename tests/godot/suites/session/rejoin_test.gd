@@ -105,10 +105,9 @@ func test_leaving_or_being_kicked_holds_nothing():
 func test_clearing_the_peer_when_the_link_drops_ends_the_session():
 	open({rejoin_seconds = 600})
 	var guest := await enter()
-	var guests_api := api(guest)
-	var clear := func(): branch_of(guest).multiplayer.multiplayer_peer = null
-	guests_api.server_disconnected.connect(clear, CONNECT_ONE_SHOT)
 	guest.set_simulation(0, 0, 100)
+	await until(func(): return not guest.is_client())
+	api(guest).multiplayer_peer = null
 	await assert_left(guest, TandemSession.DISCONNECT_QUIT, "You left")
 
 
@@ -117,7 +116,6 @@ func test_attempts_that_fail_at_once_are_a_second_apart():
 	var relay := TcpRelay.new(host.websocket_port)
 	add_child(relay)
 	var guest := await enter({}, "", "ws://%s:%d" % [LOOPBACK, relay.port])
-	var failures := record(api(guest).connection_failed)
 	var spawner := TandemPlayerSpawner.new()
 	spawner.scene = preload("pawn.tscn")
 	branch_of(guest).add_child(spawner)
@@ -131,7 +129,7 @@ func test_attempts_that_fail_at_once_are_a_second_apart():
 		if rude.is_connection_available():
 			callers.append(rude.take_connection())
 			callers[-1].put_data("HTTP/1.1 503 Busy\r\n\r\n".to_ascii_buffer())
-		return failures.size() >= count
+		return callers.size() >= count
 	await until(have_failed.bind(1), 60.0)
 	var start := Time.get_ticks_msec()
 	await until(have_failed.bind(5), 60.0)

@@ -109,7 +109,8 @@ func test_a_dropped_players_objects_wait_for_it():
 	guest.set_simulation(0, 0, 0)
 	await until(func(): return guest.is_client() and _copy(guest, pawn) and _copy(guest, pet))
 	assert_true(api(guest).world.is_owner(_copy(guest, pet)))
-	assert_eq([spawner.get_player_node(id(guest)), _copy(guest, pawn).position.x], [pawn, 5.0])
+	assert_eq(spawner.get_player_node(id(guest)), pawn)
+	await until(func(): return _copy(guest, pawn).position.x == 5.0)
 	await until(func(): return host.get_player(id(guest)).loaded)
 	assert_eq(branch_of(host).find_children("*", "TandemReplica", true, false).size(), 3)
 
@@ -134,22 +135,21 @@ func test_a_player_respawned_while_away_has_a_node_when_it_is_back():
 	await until(func(): return guest.is_client() and spawner.get_player_node(id(guest)))
 
 
-func test_with_set_authority_a_returning_player_gets_a_new_node_of_its_own():
-	override("tandem/timeout_seconds", 2.0)
+func test_with_set_authority_a_restarted_player_gets_a_new_node_of_its_own():
 	for keep_on_leave in [false, true]:
 		var host := open({rejoin_seconds = 600, dedicated = true})
 		var spawner := _add_spawner(host)
 		spawner.set_authority = true
 		spawner.keep_on_leave = keep_on_leave
-		var guest := await enter()
+		var guest := await enter({player_key = "secret"})
 		var onlooker := await enter()
 		var old_id := id(guest)
 		await until(func(): return _copy(guest, spawner.get_player_node(old_id)))
 
-		guest.set_simulation(0, 0, 100)
-		await until(func(): return not host.get_player(old_id).connected and not guest.is_client())
+		remove_branch(branch_of(guest))
+		await until(func(): return not host.get_player(old_id).connected)
 		assert_eq(spawner.get_player_node(old_id).get_multiplayer_authority(), old_id)
-		guest.set_simulation(0, 0, 0)
+		guest = await enter({player_key = "secret"})
 		await until(func(): return guest.is_client() and spawner.get_player_node(id(guest)))
 		var expected := [id(guest), id(onlooker)].map(func(peer): return [str(peer), peer, peer])
 		expected.sort()

@@ -173,6 +173,8 @@ impl World {
             if self.is_authority() {
                 let runs_here = config.call_local && includes(target, me);
                 self.send_to_clients(&call, config.mode, runs_here, |peer| includes(target, peer));
+            } else if let Some(error) = self.link.refuse_burst(&call, config.mode) {
+                return error;
             } else {
                 self.client(|client| client.call(Call { peer: target, ..call }, config.mode));
                 self.send();

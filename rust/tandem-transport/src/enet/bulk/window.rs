@@ -72,7 +72,7 @@ impl State {
 
     fn round_trip(&self) -> Duration {
         // The first acknowledgement after a blackout may be for a packet from before it.
-        self.base.min(2 * self.guess + TARGET_DELAY).max(Duration::from_millis(1))
+        self.base.min(2 * self.guess + TARGET_DELAY).max(Duration::from_micros(1))
     }
 
     fn measure(&mut self, now: Instant, sample: Duration) -> Duration {
