@@ -179,6 +179,10 @@ impl Endpoint {
     /// For a server's owner that queues its clients' packets itself: says before each poll how much
     /// it holds, or `None` if it takes any amount. A client's reliable packets wait while that is a lot.
     pub fn set_loads(&mut self, mut load: impl FnMut(PeerId) -> Option<Load>) {
+        if self.event_bytes > 0 {
+            // What came during a stall is not in its figures yet.
+            return;
+        }
         for link in self.links.values_mut() {
             if let (Stage::Member(peer), Some(intake)) = (link.stage, &mut link.intake) {
                 intake.load = load(peer);

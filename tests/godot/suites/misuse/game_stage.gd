@@ -96,6 +96,7 @@ func _state_playing():
 	if not is_disturbed:
 		_world(host).set_owner_peer(_pawn(host), guest.multiplayer.get_unique_id())
 	await wait(func(): return _world(guest).is_owner(_pawn(guest)))
+	_note_connections()
 
 
 func _state_closed_behind_its_back():
@@ -112,6 +113,7 @@ func _state_with_peers_made_by_hand():
 	for side in [host, guest]:
 		note(side.multiplayer.multiplayer_peer, side.name)
 	await wait(func(): return _world(guest).get_net_id(_pawn(guest)) != 0)
+	_note_connections()
 
 
 func _state_outside_the_tree():
@@ -276,6 +278,13 @@ func _furnish(side: Node):
 func _join(side: Node):
 	side.multiplayer.session.join("%s:%d" % [test.LOOPBACK, test.port])
 	note(side.multiplayer.multiplayer_peer, side.name)
+
+
+func _note_connections():
+	for side in [] if is_disturbed else [host, guest]:
+		var connections: TandemHost = side.multiplayer.multiplayer_peer.host
+		for subject in [connections] + connections.get_peers():
+			note(subject, side.name)
 
 
 ## Lets what was sent arrive.

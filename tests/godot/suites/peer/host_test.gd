@@ -79,7 +79,9 @@ func test_each_mistake_is_named():
 	var peer: TandemPeer = start_server().multiplayer.multiplayer_peer
 	var client := (await start_client()).multiplayer
 	var connection := peer.get_peer(client.get_unique_id())
-	for words in ["to peer 7", "COMPRESS_", "HOST_", "PEER_", "timeout_min", "or more", "loss_burst"]:
+	for words in [
+		"to peer 7", "COMPRESS_", "HOST_", "PEER_", "timeout_min", "or more", "loss_burst"
+	]:
 		expect_error(words)
 	assert_eq(peer.get_peer(7), null)
 	peer.host.compress(5)

@@ -141,7 +141,9 @@ func test_a_client_whose_streams_were_given_up_is_told_and_returns_under_a_new_i
 	guest.set_simulation(0, 0, 0)
 	await until(func(): return returns, 30.0)
 	assert_ne(id(guest), old_id)
-	assert_eq([returns, ends, story(guest)], [[[id(guest), old_id]], [[[old_id]], [[]]], ["joined"]])
+	assert_eq(
+		[returns, ends, story(guest)], [[[id(guest), old_id]], [[[old_id]], [[]]], ["joined"]]
+	)
 
 
 func test_a_player_who_is_away_can_be_kicked_or_replaced():
