@@ -18,15 +18,25 @@ use crate::{Endpoint, Event};
 const STALL: Duration = Duration::from_millis(500);
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
 const CLOSING_INTERVAL: Duration = Duration::from_millis(4);
+/// However long its time-out is, a game that quits waits no more than this.
+const LONGEST_EXIT: Duration = Duration::from_secs(10);
 
 /// The threads of dropped drivers that were not done at once.
 static CLOSING: Mutex<Vec<JoinHandle<()>>> = Mutex::new(Vec::new());
+/// Set while those threads are to close at once.
+static GIVING_UP: AtomicBool = AtomicBool::new(false);
 
 /// Blocks until every dropped driver has delivered its last messages, or has given up on that. Call
 /// it before the process ends or this code is unloaded.
 pub fn wait_until_closed() {
     let threads = std::mem::take(&mut *crate::lock(&CLOSING));
+    let deadline = Instant::now() + LONGEST_EXIT;
+    while !threads.iter().all(JoinHandle::is_finished) && Instant::now() < deadline {
+        thread::sleep(CLOSING_INTERVAL);
+    }
+    GIVING_UP.store(true, Relaxed);
     threads.into_iter().for_each(|thread| _ = thread.join());
+    GIVING_UP.store(false, Relaxed);
 }
 
 struct Shared {
@@ -64,6 +74,9 @@ impl Shared {
             let (mut endpoint, now) = self.lock();
             endpoint.poll(now);
             endpoint.flush(now);
+            if GIVING_UP.load(Relaxed) {
+                endpoint.close(now, &DisconnectReason::Quit.into());
+            }
             if endpoint.is_closed() {
                 return;
             }

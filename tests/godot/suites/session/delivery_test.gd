@@ -67,6 +67,12 @@ func test_what_is_sent_before_quitting_arrives():
 	assert_eq(packets.map(func(packet): return packet[1].size()), [200_000])
 
 
+func test_a_game_quits_though_nobody_takes_its_last_words():
+	open()
+	var quitter := launch(QUITTER, {address = address(), is_cut_off = true})
+	assert_eq(await quitter.result(), "sent")
+
+
 func test_a_burst_of_calls_arrives_in_order_though_its_sender_leaves():
 	var host := open()
 	var guest := await enter()

@@ -25,8 +25,8 @@ const LARGEST: f64 = (1 << 20) as f64;
 const SMALLEST_FOR_LOSS: f64 = 65_536.0;
 /// In one round trip.
 const FASTEST_GROWTH: f64 = 1.5;
-/// In one poll, so that it fits the receiver's socket buffer.
-const LARGEST_BURST: f64 = 192.0 * 1024.0;
+/// In one poll, so that it fits a socket buffer of the default size beside other traffic.
+const LARGEST_BURST: f64 = 72.0 * 1024.0;
 
 #[derive(Clone)]
 pub(super) struct Window(Arc<Mutex<State>>);
