@@ -6,7 +6,7 @@ use tandem_core::PeerId;
 use tandem_core::session::{Farewell, Rejection};
 use tandem_core::wire::Delivery;
 
-use crate::{Binding, Remote, Simulation};
+use crate::{Binding, Enet, Remote, Simulation};
 
 /// Names a connection within its transport, which never uses the same value twice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -75,11 +75,13 @@ pub enum TransportEvent {
     Failed(Rejection),
 }
 
-/// Bytes since the start, as the socket saw them.
+/// Bytes and datagrams since the start, as the sockets saw them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Traffic {
     pub sent: u64,
     pub received: u64,
+    pub sent_datagrams: u64,
+    pub received_datagrams: u64,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -124,6 +126,16 @@ pub trait Transport: Send {
 
     /// The bytes of reliable messages that the other side has yet to take.
     fn backlog(&self, connection: Connection) -> usize;
+
+    /// Lets another transport have the port. The connections that there are go on.
+    fn retire(&mut self);
+
+    /// Whether a [`close`](Self::close) would now lose nothing reliable.
+    fn is_flushed(&self) -> bool;
+
+    fn as_enet(&mut self) -> Option<&mut Enet> {
+        None
+    }
 
     fn traffic(&self) -> Traffic;
 

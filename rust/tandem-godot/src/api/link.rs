@@ -12,6 +12,7 @@ use tandem_core::greetings::{Greetings, HELLO, OtherVersion};
 use tandem_core::wire::{self, Delivery, PROTOCOL_VERSION, Topic};
 
 use super::attachment::Attachment;
+use super::pacing::Pacer;
 use super::stranding::Stranding;
 use super::{Hub, TandemMultiplayer, nesting};
 use crate::direct::Direct;
@@ -46,6 +47,7 @@ pub struct Link {
     pub(super) local_id: Cell<PeerId>,
     pub(super) greetings: RefCell<Greetings>,
     pub(super) stranding: Cell<Option<Stranding>>,
+    pub(super) pacer: RefCell<Pacer>,
     active: Cell<bool>,
     packet: Cell<Vec<u8>>,
     /// Set during work that ends in a [`Link::flush`], which spares the peer a deferred one.
@@ -63,6 +65,7 @@ impl Link {
             hub,
             attachment: RefCell::default(),
             local_id: Cell::new(PeerId::SERVER),
+            pacer: RefCell::default(),
             active: Cell::new(false),
             greetings: RefCell::default(),
             stranding: Cell::new(None),

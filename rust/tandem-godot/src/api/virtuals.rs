@@ -86,6 +86,9 @@ impl IMultiplayerApiExtension for TandemMultiplayer {
                 None => hub.link.refuse_stranded_call(&method),
             };
         }
+        if let Some(error) = hub.link.refuse_if_busy() {
+            return error;
+        }
         hub.world
             .intercept_rpc(peer, &object, &method, &args)
             .unwrap_or_else(|| hub.link.stock_rpc(peer, &object, &method, &args))

@@ -28,12 +28,17 @@ impl Pipe {
         self.inward.configure(simulation, 2);
     }
 
+    pub fn retire(&mut self, remotes: &[Remote]) {
+        self.datagrams.retire(remotes);
+    }
+
     pub fn send(&mut self, now: Duration, to: Remote, datagram: &[u8]) {
+        self.traffic.sent_datagrams += 1;
         self.traffic.sent += datagram.len() as u64;
         if self.outward.is_idle() {
             self.datagrams.send(to, datagram);
-        } else if !self.outward.loses() {
-            self.outward.push(now, (to, datagram.to_vec()));
+        } else if !self.outward.loses(now, datagram.len()) {
+            self.outward.push(now, datagram.len(), (to, datagram.to_vec()));
         }
     }
 
@@ -47,6 +52,7 @@ impl Pipe {
     pub fn receive(&mut self, now: Duration, mut take: impl FnMut(Remote, &[u8])) {
         let Self { datagrams, inward, traffic, .. } = self;
         let mut take = |from: Remote, datagram: &[u8]| {
+            traffic.received_datagrams += 1;
             traffic.received += datagram.len() as u64;
             take(from, datagram);
         };
@@ -54,8 +60,8 @@ impl Pipe {
             return datagrams.receive(&mut take);
         }
         datagrams.receive(&mut |from, datagram| {
-            if !inward.loses() {
-                inward.push(now, (from, datagram.to_vec()));
+            if !inward.loses(now, datagram.len()) {
+                inward.push(now, datagram.len(), (from, datagram.to_vec()));
             }
         });
         while let Some((from, datagram)) = inward.pop(now) {

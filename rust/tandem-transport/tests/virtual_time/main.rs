@@ -1,9 +1,11 @@
 //! Real endpoints over a seeded, simulated link in memory.
 
+mod delivery;
 mod fake_steam;
 mod harness;
 mod hostile;
 mod limits;
+mod links;
 mod plain;
 mod player_key;
 mod room;
