@@ -282,9 +282,10 @@ func _join(side: Node):
 
 func _note_connections():
 	for side in [] if is_disturbed else [host, guest]:
-		var connections: TandemHost = side.multiplayer.multiplayer_peer.host
-		for subject in [connections] + connections.get_peers():
-			note(subject, side.name)
+		var peer := side.multiplayer.multiplayer_peer as TandemPeer
+		if peer and peer.host:
+			for subject in [peer.host] + peer.host.get_peers():
+				note(subject, side.name)
 
 
 ## Lets what was sent arrive.
