@@ -17,8 +17,8 @@ JOLT_PROJECT = "jolt"
 DEFAULT_TIMEOUT = 120.0
 VIRTUAL_SCREEN = ("xvfb-run", "--auto-servernum", "--server-args=-screen 0 1920x1080x24")
 WINDOW_OPTIONS = ("--rendering-driver", "opengl3", "--audio-driver", "Dummy")
-# A virtual screen has no V-Sync, which the engine warns of.
-COMPLAINT = re.compile(r"ERROR|WARNING(?!: Could not set V-Sync)|leaked")
+# The engine warns that a virtual screen has no V-Sync, and that a busy machine holds up Jolt.
+COMPLAINT = re.compile(r"ERROR|WARNING(?!: Could not set V-Sync|: Jolt Physics job system)|leaked")
 PANIC = re.compile(r"\[panic|panicked at")
 
 

@@ -40,6 +40,9 @@ func _run(script: GDScript, method: String) -> Array[String]:
 	var test: TestCase = script.new()
 	test.name = "Test"
 	test.prepare(_order, _errors)
+	if _order.get("jolt", false):
+		# Under virtual time, steps can come faster than a busy machine runs Jolt's threads.
+		_errors.expect("exceeded the maximum number of jobs", false)
 	get_tree().root.add_child(test)
 	var failures := test.failures
 

@@ -104,7 +104,11 @@ impl TandemSession {
                 Self::hang_up(this, DisconnectReason::ServerShutdown.into());
                 scene_tree().iter_mut().for_each(|tree| tree.quit());
             }
-            Chore::GiveUpRejoining => Self::hang_up(this, DisconnectReason::Timeout.into()),
+            Chore::GiveUpRejoining => {
+                let link = this.bind().link.clone();
+                link.strand();
+                Self::hang_up(this, DisconnectReason::Timeout.into());
+            }
             Chore::ReplacePeer => Self::replace_spent_peer(this),
             Chore::Judge(peer) => Self::judge_applicants(this, peer),
             Chore::Evict(peer) => {
