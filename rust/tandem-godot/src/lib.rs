@@ -6,13 +6,10 @@
 
 mod api;
 mod casts;
-mod direct;
 mod editor;
-mod guard;
-mod names;
+mod engine;
 mod nodes;
 mod objects;
-mod optional;
 mod peer;
 mod session;
 mod settings;
@@ -22,6 +19,8 @@ mod world;
 use godot::init::InitStage;
 use godot::prelude::*;
 use godot::sys;
+
+use engine::{guard, names};
 
 const SUPPRESSED_WARNINGS: &str = "GDRUST_SUPPRESSED_WARNINGS";
 

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::rc::{Rc, Weak};
 use std::time::Duration;
 
-use godot::classes::{Engine, SceneTree};
+use godot::classes::Engine;
 use godot::global::Error;
 use godot::meta::AsArg;
 use godot::prelude::*;
@@ -13,6 +13,7 @@ use tandem_core::wire::{self, MARK, Topic};
 
 use super::screening::Screening;
 use super::{Link, LinkEvent, Role};
+use crate::engine::scene_tree;
 use crate::session::TandemSession;
 use crate::world::{TandemWorld, World};
 
@@ -29,10 +30,6 @@ pub struct Hub {
     end_of_tick: Callable,
     /// Making a name takes a lock and a hash.
     packet_signals: [StringName; 2],
-}
-
-pub fn scene_tree() -> Option<Gd<SceneTree>> {
-    Engine::singleton().get_main_loop()?.try_cast().ok()
 }
 
 /// A callable that runs `handler` for as long as the hub lives.

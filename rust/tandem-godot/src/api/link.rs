@@ -14,8 +14,9 @@ use tandem_core::wire::{self, Delivery, PROTOCOL_VERSION, Topic};
 use super::attachment::Attachment;
 use super::pacing::Pacer;
 use super::stranding::Stranding;
-use super::{Hub, TandemMultiplayer, nesting};
-use crate::direct::Direct;
+use super::{Hub, TandemMultiplayer};
+use crate::engine::direct::Direct;
+use crate::engine::nesting;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {

@@ -4,7 +4,6 @@ mod attachment;
 mod hub;
 mod legacy;
 mod link;
-mod nesting;
 mod pacing;
 mod scene;
 mod screening;
@@ -15,7 +14,8 @@ use std::rc::Rc;
 use godot::classes::{MultiplayerApiExtension, MultiplayerPeer};
 use godot::prelude::*;
 
-pub use hub::{Hub, scene_tree};
+pub use crate::engine::scene_tree;
+pub use hub::Hub;
 pub use link::{Link, LinkEvent, Role};
 
 use crate::session::TandemSession;

@@ -6,7 +6,7 @@ use godot::prelude::*;
 use tandem_core::PeerId;
 
 use super::{TandemMultiplayer, scene_tree};
-use crate::optional::Optional;
+use crate::engine::optional::Optional;
 
 #[godot_api(secondary)]
 impl TandemMultiplayer {
@@ -82,7 +82,7 @@ impl TandemMultiplayer {
                 && tree.get_multiplayer_ex().for_path(&previous).done()
                     == Some(this.clone().upcast())
                 && tree.get_multiplayer() != Some(this.clone().upcast());
-            if serves_previous && crate::guard::is_nested() {
+            if serves_previous && crate::engine::guard::is_nested() {
                 // The tree may be polling this API, and would go on from an entry that is gone.
                 this.call_deferred("set_root_node", &[node.to_variant()]);
                 return;

@@ -10,7 +10,7 @@ use godot::prelude::*;
 use tandem_casts::{Cast, Survey};
 
 use super::{describe, location, record, survey};
-use crate::api::scene_tree;
+use crate::engine::scene_tree;
 use crate::settings;
 
 const EXTENSION: &str = "res://addons/tandem/tandem.gdextension";

@@ -8,7 +8,7 @@ use godot::prelude::*;
 use godot::register::info::{PropertyInfo, PropertyUsageFlags};
 use tandem_core::rewind::Shape;
 
-use crate::world::spatial::{Spatial, from_2d, from_3d};
+use crate::engine::spatial::{Spatial, from_2d, from_3d};
 use crate::world::{Hitbox, World};
 
 /// The part of a hitbox node that is the same in 2D and 3D.

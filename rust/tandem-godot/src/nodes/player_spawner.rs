@@ -7,8 +7,8 @@ use godot::classes::notify::NodeNotification;
 use godot::prelude::*;
 use tandem_core::PeerId;
 
-use crate::optional::empty_dictionary;
-use crate::world::spatial::{Spatial, transform_2d, transform_3d};
+use crate::engine::optional::empty_dictionary;
+use crate::engine::spatial::{Spatial, transform_2d, transform_3d};
 use crate::world::{Entity, Order, World, label};
 
 /// Spawns one owned instance of [member scene] for each player once it has loaded, the host
@@ -110,7 +110,7 @@ impl TandemPlayerSpawner {
         let (function, scene) = (this.bind().spawn_function.clone(), this.bind().scene.clone());
         let mut node = match scene.filter(|scene| scene.can_instantiate()) {
             _ if function.is_valid() => {
-                let made = crate::direct::try_call(&function, &[peer.0.to_variant()])
+                let made = crate::engine::direct::try_call(&function, &[peer.0.to_variant()])
                     .and_then(|made| made.try_to::<Option<Gd<Node>>>().ok());
                 if made.is_none() && this.is_instance_valid() {
                     world.complain(&this.clone().upcast(), "its spawn_function must take the peer, and return a node or null. Call instantiate() on a scene.");

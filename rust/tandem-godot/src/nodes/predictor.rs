@@ -5,7 +5,7 @@ use std::rc::{Rc, Weak};
 use godot::classes::notify::NodeNotification;
 use godot::prelude::*;
 
-use crate::optional::{Optional, empty_array, empty_dictionary};
+use crate::engine::optional::{Optional, empty_array, empty_dictionary};
 use crate::world::{Predictor, Step, World};
 
 /// Calls its parent's `_tandem_tick(input, delta)` once a tick on the server, and ahead of the

@@ -4,7 +4,7 @@ use glam::Vec3;
 use godot::prelude::*;
 use tandem_core::PeerId;
 
-use crate::world::spatial::{Spatial, from_2d, from_3d};
+use crate::engine::spatial::{Spatial, from_2d, from_3d};
 use crate::world::{Query, World, label};
 
 fn cast(spatial: &Spatial, target: Vec3, mask: u32, max_rewind_ms: i32) -> VarDictionary {

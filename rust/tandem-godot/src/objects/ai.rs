@@ -15,7 +15,7 @@ use super::object::{TandemObject, no_args};
 use super::schema::{TandemSchema, find};
 use super::views::Views;
 use super::{Failure, Outcome, attempt, emit, invalid, uint32, values, warn_all};
-use crate::optional::Optional;
+use crate::engine::optional::Optional;
 
 type View = Option<Gd<TandemObject>>;
 

@@ -12,7 +12,7 @@ use super::host::{Host, Kind};
 use super::object::{Binding, TandemObject};
 use super::views::Handler;
 use super::{emit, values};
-use crate::direct::try_set;
+use crate::engine::direct::try_set;
 use crate::value::Numbers;
 
 /// Far less than would overflow the stack.

@@ -12,7 +12,7 @@ use tandem_objects::{Location, ObjectId};
 
 use super::host::{Host, Kind, client_id, location};
 use super::{Failure, Outcome, attempt, status, values};
-use crate::optional::Optional;
+use crate::engine::optional::Optional;
 
 #[derive(Clone)]
 pub struct Binding {

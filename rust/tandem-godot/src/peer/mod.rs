@@ -5,7 +5,6 @@ mod connection;
 mod create;
 mod events;
 mod host;
-mod raw;
 mod room;
 mod screened;
 
@@ -27,6 +26,7 @@ pub use create::{describe_bind_error, parse_bind_ip};
 pub use screened::TandemScreenedPeer;
 
 use crate::api::Hub;
+use crate::engine::raw;
 use crate::settings;
 use connection::TandemPacketPeer;
 use host::TandemHost;

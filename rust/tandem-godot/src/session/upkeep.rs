@@ -11,7 +11,7 @@ use tandem_transport::Event;
 use super::TandemSession;
 use super::connect::REDIAL_INTERVAL;
 use super::termination::Watch;
-use crate::api::scene_tree;
+use crate::engine::scene_tree;
 use crate::peer::TandemPeer;
 
 /// For the pings, and the members of a Steam lobby.

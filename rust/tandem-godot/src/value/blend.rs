@@ -6,7 +6,7 @@ use godot::prelude::*;
 use tandem_core::state::Pose;
 
 use super::Numbers;
-use crate::world::spatial::{affine_3d, transform_3d};
+use crate::engine::spatial::{affine_3d, transform_3d};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Blend {

@@ -3,7 +3,7 @@
 use godot::prelude::*;
 
 use super::Numbers;
-use crate::world::spatial::{affine_2d, affine_3d};
+use crate::engine::spatial::{affine_2d, affine_3d};
 
 fn is_near(a: f64, b: f64) -> bool {
     a.to_bits() == b.to_bits() || (a - b).abs() <= 1e-3 + 1e-6 * a.abs()

@@ -13,9 +13,9 @@ use tandem_core::state::Pose;
 use super::binding::Binding;
 use super::property::Property;
 use super::slot::Slot;
-use super::spatial::Spatial;
 use super::{Entity, World};
-use crate::direct::prefetch;
+use crate::engine::direct::prefetch;
+use crate::engine::spatial::Spatial;
 
 const ROUND_SECONDS: f32 = 1.6;
 /// It is also how often a turn is taken: few and large ones find less of their code out of the cache.

@@ -14,8 +14,9 @@ use super::binding::{Binding, Changes, Lanes};
 use super::level::Home;
 use super::placement::Placement;
 use super::siblings::Sibling;
-use super::spatial::Spatial;
 use super::takeover::Takeover;
+use crate::engine::spatial::Spatial;
+pub use crate::engine::{ancestors_and_self, child_of_class, label};
 use crate::nodes::TandemReplica;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -171,38 +172,17 @@ impl Entity {
     }
 
     pub fn is_listened_to(&self) -> bool {
-        self.is_alive() && self.replica.has_connections(&crate::names::get().property_changed)
+        self.is_alive()
+            && self.replica.has_connections(&crate::engine::names::get().property_changed)
     }
 
     pub fn emit_changed(&self, name: &str, old: Variant) {
         if self.is_listened_to() {
             let (mut replica, names) =
-                (self.replica.clone().upcast::<Object>(), crate::names::get());
+                (self.replica.clone().upcast::<Object>(), crate::engine::names::get());
             replica.emit_signal(&names.property_changed, &[name.to_variant(), old]);
         }
     }
-}
-
-/// A node's path, and its scene if it is the root of one.
-pub fn label(node: &Gd<Node>) -> String {
-    if !node.is_instance_valid() {
-        return "a freed node".into();
-    }
-    let name = if node.is_inside_tree() {
-        node.get_path().to_string()
-    } else {
-        node.get_name().to_string()
-    };
-    let scene = node.get_scene_file_path();
-    if scene.is_empty() { name } else { format!("{name} ({scene})") }
-}
-
-pub fn ancestors_and_self(node: &Gd<Node>) -> impl Iterator<Item = Gd<Node>> + use<> {
-    std::iter::successors(Some(node.clone()), |node| node.get_parent())
-}
-
-pub fn child_of_class<T: Inherits<Node>>(node: &Gd<Node>) -> Option<Gd<T>> {
-    node.get_children().iter_shared().find_map(|child| child.try_cast().ok())
 }
 
 #[derive(Default)]

@@ -9,8 +9,8 @@ use godot::prelude::*;
 use tandem_core::rewind::{Rig, Shape};
 
 use super::entity::ancestors_and_self;
-use super::spatial::Spatial;
 use super::{Entity, World};
+use crate::engine::spatial::Spatial;
 
 pub struct Hitbox {
     pub spatial: Spatial,

@@ -95,7 +95,7 @@ impl World {
     /// Once a frame, after remote objects were drawn.
     pub(super) fn gather_inputs(&self) {
         self.each_controls(|controls, local| {
-            let (mut node, gather) = (controls.as_node(), &crate::names::get().gather);
+            let (mut node, gather) = (controls.as_node(), &crate::engine::names::get().gather);
             if local
                 && node.can_process()
                 && node.has_method(gather)

@@ -40,7 +40,6 @@ mod script;
 mod siblings;
 mod sides;
 mod slot;
-pub mod spatial;
 mod spawning;
 mod synchronizers;
 mod takeover;

@@ -151,7 +151,7 @@ impl World {
         };
         node.flatten().inspect(|entity| args.push_front(&entity.node.to_variant()));
         let args: Vec<_> = args.iter_shared().collect();
-        let call_it = || crate::direct::try_call(&registration.callable, &args);
+        let call_it = || crate::engine::direct::try_call(&registration.callable, &args);
         if self.link.as_sender(caller, call_it).is_none() {
             self.complain_once(format!("The function of the RPC {:?} does not take the arguments that it was sent. A call with a node passes that node first.", call.name));
         }

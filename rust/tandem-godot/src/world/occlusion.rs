@@ -4,8 +4,8 @@ use godot::classes::{PhysicsRayQueryParameters2D, PhysicsRayQueryParameters3D};
 use godot::prelude::*;
 use tandem_core::rewind::Ray;
 
-use super::spatial::{Spatial, to_2d, to_3d};
 use super::{Query, World};
+use crate::engine::spatial::{Spatial, to_2d, to_3d};
 
 const MOVING: [&str; 6] = [
     "CharacterBody3D",
@@ -21,7 +21,7 @@ impl World {
         let mut passed = Array::<Rid>::new();
         while ray.length > 0.0
             && let Some(found) = intersect(ray, query.mask, target, &passed)
-            && let Some(collider) = found.get(&crate::names::get().collider)
+            && let Some(collider) = found.get(&crate::engine::names::get().collider)
         {
             if !collider.try_to().is_ok_and(|body| query.ignores(&body) || self.has_moved(&body)) {
                 return true;

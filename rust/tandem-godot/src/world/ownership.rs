@@ -123,7 +123,7 @@ impl World {
             .then(|| entity.replica.bind().ownership_filter.clone())
             .filter(Callable::is_valid);
         let allows = |filter: Callable| {
-            let answer = crate::direct::try_call(&filter, &[peer.0.to_variant()]);
+            let answer = crate::engine::direct::try_call(&filter, &[peer.0.to_variant()]);
             if answer.is_none() {
                 self.complain(&entity.node, "its ownership_filter must take one argument, the peer. The request was refused.");
             }

@@ -5,8 +5,8 @@ use godot::classes::{CanvasItem, Container, Control};
 use godot::prelude::*;
 use tandem_core::state::{Pose, PoseExtras};
 
-use super::spatial::{Spatial, affine_2d, affine_3d, from_2d, to_2d, transform_3d};
-use crate::direct::Direct;
+use crate::engine::direct::Direct;
+use crate::engine::spatial::{Spatial, affine_2d, affine_3d, from_2d, to_2d, transform_3d};
 
 /// Which parts of the pose are replicated.
 #[derive(Clone, Copy, Default)]

@@ -5,7 +5,7 @@ use tandem_core::wire::Place;
 
 use super::World;
 use super::entity::{Phase, ancestors_and_self};
-use crate::api::scene_tree;
+use crate::engine::scene_tree;
 
 /// Whether `name` is one node's name: no path, and nothing that the engine would alter.
 pub fn is_node_name(name: &str) -> bool {

@@ -18,7 +18,7 @@ use super::entity::Registry;
 use super::perform::{Action, Data};
 use super::slot::Carrier;
 use super::{Entity, World};
-use crate::direct::prefetch;
+use crate::engine::direct::prefetch;
 
 type Actions = Vec<(Rc<Entity>, Action)>;
 

@@ -19,8 +19,8 @@ use super::describe::Settings;
 use super::entity::{Phase, ancestors_and_self};
 use super::level::Levels;
 use super::places::is_node_name;
-use super::spatial::Spatial;
 use super::{Entity, World};
+use crate::engine::spatial::Spatial;
 use crate::nodes::TandemReplica;
 
 #[derive(Default)]

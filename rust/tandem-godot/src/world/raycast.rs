@@ -9,8 +9,8 @@ use tandem_core::rewind::{Hit, Ray, Shape};
 use tandem_core::server::Sight;
 
 use super::hitboxes::Group;
-use super::spatial::{transform_2d, transform_3d, vector_variant};
 use super::{Hitbox, Side, World};
+use crate::engine::spatial::{transform_2d, transform_3d, vector_variant};
 
 pub struct Query {
     pub flat: bool,
@@ -117,7 +117,7 @@ impl World {
         else {
             return VarDictionary::new();
         };
-        let (names, mut result) = (crate::names::get(), VarDictionary::new());
+        let (names, mut result) = (crate::engine::names::get(), VarDictionary::new());
         let collider = if hitbox.is_node { group.served.clone() } else { hitbox.spatial.node() };
         result.set(&names.collider, &collider.to_variant());
         result.set(&names.hitbox, &hitbox.spatial.node().to_variant());

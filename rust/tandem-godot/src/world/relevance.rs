@@ -7,8 +7,8 @@ use tandem_core::PeerId;
 use tandem_core::server::{Focus, Server};
 
 use super::entity::Phase;
-use super::spatial::Spatial;
 use super::{Entity, World};
+use crate::engine::spatial::Spatial;
 
 /// Views that follow a node, each with its radius.
 pub type Centers = AHashMap<PeerId, (Spatial, Option<f32>)>;
@@ -56,9 +56,10 @@ impl World {
         let flat = center
             .try_to::<Vector2>()
             .ok()
-            .map(|point| Spatial::on_ground(super::spatial::from_2d(point), true));
-        let point =
-            flat.or_else(|| super::spatial::vector_of(center)).filter(|point| point.is_finite());
+            .map(|point| Spatial::on_ground(crate::engine::spatial::from_2d(point), true));
+        let point = flat
+            .or_else(|| crate::engine::spatial::vector_of(center))
+            .filter(|point| point.is_finite());
         if (!center.is_nil() && node.is_none() && point.is_none()) || radius.is_nan() {
             godot_error!(
                 "set_view() takes a Node2D, a Node3D, a finite position or null as its center, and a number as its radius."

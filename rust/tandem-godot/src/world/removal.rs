@@ -36,7 +36,7 @@ impl Kept {
 impl Drop for Kept {
     fn drop(&mut self) {
         match self.orphan() {
-            Some(mut node) if crate::api::scene_tree().is_some() => node.queue_free(),
+            Some(mut node) if crate::engine::scene_tree().is_some() => node.queue_free(),
             Some(node) => node.free(),
             None => {}
         }

@@ -11,9 +11,9 @@ use super::describe::Settings;
 use super::entity::{Made, Phase, child_of_class, label};
 use super::places::descend;
 use super::property::Property;
-use super::spatial::Spatial;
 use super::{Entity, World};
 use crate::api::TandemMultiplayer;
+use crate::engine::spatial::Spatial;
 use crate::nodes::{TandemPlayerSpawner, TandemReplica};
 use crate::session::TandemSession;
 

@@ -9,7 +9,7 @@ use godot::classes::{PhysicsServer2D, PhysicsServer3D, VehicleWheel3D};
 use godot::prelude::*;
 
 use super::describe::{is_animatable, is_rigid};
-use super::spatial::Spatial;
+use crate::engine::spatial::Spatial;
 
 const FREEZING: [&str; 2] = ["freeze_mode", "freeze"];
 const KINEMATIC: i32 = 1;

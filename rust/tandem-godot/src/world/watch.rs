@@ -15,9 +15,9 @@ use tandem_core::state::{Layout, Pose, PoseExtras};
 
 use super::binding::Lanes;
 use super::placement::frame_of;
-use super::spatial::{affine_2d, affine_3d, transform_3d};
 use super::{Entity, World};
-use crate::direct::{Bits, Direct, ObjectPtr, prefetch};
+use crate::engine::direct::{Bits, Direct, ObjectPtr, prefetch};
+use crate::engine::spatial::{affine_2d, affine_3d, transform_3d};
 
 /// Under a parent that does not move it, `top_level` makes no difference that can be seen. So it is
 /// asked for only once in this many ticks.

@@ -8,7 +8,7 @@ use godot::prelude::*;
 use tandem_core::prediction::{Contacts, Motion};
 use tandem_core::state::Pose;
 
-use crate::world::spatial::{Spatial, from_2d, from_3d, to_2d, to_3d, vector_of, vector_variant};
+use crate::engine::spatial::{Spatial, from_2d, from_3d, to_2d, to_3d, vector_of, vector_variant};
 
 pub struct Body {
     pub spatial: Spatial,

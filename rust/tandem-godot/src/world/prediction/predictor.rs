@@ -161,7 +161,11 @@ impl Predictor {
         match &self.step {
             Step::Method(_) if self.setup.get().is_some_and(|setup| setup.can_run) => {
                 let arguments = [input.clone(), delta.to_variant()];
-                if self.node.clone().try_call(&crate::names::get().tandem_tick, &arguments).is_err()
+                if self
+                    .node
+                    .clone()
+                    .try_call(&crate::engine::names::get().tandem_tick, &arguments)
+                    .is_err()
                 {
                     self.report_signature(input);
                 }
@@ -169,7 +173,7 @@ impl Predictor {
             Step::Callable(step) if step.is_valid() => {
                 let before = self.values(codec);
                 let arguments = [self.node.to_variant(), input.clone(), delta.to_variant()];
-                if crate::direct::try_call(step, &arguments).is_none() {
+                if crate::engine::direct::try_call(step, &arguments).is_none() {
                     self.complain("the function given to predict() must take the node, a PackedByteArray and delta.");
                 }
                 for ((rewound, before), after) in

@@ -7,9 +7,9 @@ use godot::prelude::*;
 
 use super::body::Body;
 use super::{Predictions, Predictor, Step};
+use crate::engine::spatial::Spatial;
 use crate::nodes::TandemPredictor;
 use crate::world::World;
-use crate::world::spatial::Spatial;
 
 /// How long a correction takes to fade.
 const FADE_SECONDS: f32 = 0.1;

@@ -6,7 +6,7 @@ use tandem_core::rpc::{NamedRule, Target};
 use tandem_core::wire::CallMode;
 
 use super::TandemWorld;
-use crate::optional::{Optional, empty_array, null};
+use crate::engine::optional::{Optional, empty_array, null};
 use crate::world::named::Registration;
 
 #[godot_api(secondary)]

@@ -5,8 +5,8 @@ use godot::prelude::*;
 use tandem_core::{NetId, PeerId};
 
 use super::TandemWorld;
+use crate::engine::optional::{Optional, empty_array, empty_dictionary, nil, null};
 use crate::nodes::TandemReplica;
-use crate::optional::{Optional, empty_array, empty_dictionary, nil, null};
 use crate::value::Nodes;
 use crate::world::{Order, child_of_class, label};
 

@@ -6,7 +6,7 @@ use godot::prelude::*;
 use tandem_core::PeerId;
 
 use super::TandemWorld;
-use crate::optional::{Optional, nil};
+use crate::engine::optional::{Optional, nil};
 use crate::world::World;
 
 impl TandemWorld {

@@ -6,9 +6,9 @@ use tandem_core::PeerId;
 use tandem_core::rewind::Shape;
 
 use super::TandemWorld;
-use crate::optional::{Optional, empty_array};
+use crate::engine::optional::{Optional, empty_array};
+use crate::engine::spatial::{Spatial, from_2d, from_3d};
 use crate::world::Query;
-use crate::world::spatial::{Spatial, from_2d, from_3d};
 
 fn nodes(list: &AnyArray) -> Vec<Gd<Node>> {
     list.iter_shared().filter_map(|node| node.try_to().ok()).collect()

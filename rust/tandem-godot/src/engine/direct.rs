@@ -60,7 +60,7 @@ fn method(class: &str, name: &str, hash: i64) -> sys::GDExtensionMethodBindPtr {
 /// Calls a game's function, or gives `None` if it does not take these arguments. `Callable::callv`
 /// would fail without a word, and `Variant::call` would panic.
 pub fn try_call(function: &Callable, arguments: &[Variant]) -> Option<Variant> {
-    let (function, names) = (function.to_variant(), crate::names::get());
+    let (function, names) = (function.to_variant(), crate::engine::names::get());
     let arguments: smallvec::SmallVec<[_; 4]> = arguments.iter().map(Variant::var_sys).collect();
     let (mut result, mut error) = (Variant::nil(), sys::default_call_error());
     // SAFETY: all that is pointed to outlives the call, and the nil that is overwritten owns nothing.

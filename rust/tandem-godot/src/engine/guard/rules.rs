@@ -5,7 +5,7 @@ use std::panic::catch_unwind;
 use godot::classes::node::ProcessThreadGroup;
 use godot::prelude::*;
 
-use crate::world::ancestors_and_self;
+use crate::engine::ancestors_and_self;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {

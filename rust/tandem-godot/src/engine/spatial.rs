@@ -4,7 +4,7 @@ use glam::{Affine3A, Quat, Vec3, Vec3A};
 use godot::prelude::*;
 use tandem_core::state::Pose;
 
-use crate::direct::Direct;
+use crate::engine::direct::Direct;
 
 #[derive(Clone)]
 pub enum Spatial {
