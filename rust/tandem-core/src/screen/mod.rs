@@ -16,7 +16,7 @@ use std::time::Duration;
 
 use ahash::AHashMap;
 
-pub use packet::may_concern;
+pub use packet::{may_concern, relayed_peer};
 
 use crate::bucket::Allowance;
 use crate::{PeerId, limits};

@@ -51,18 +51,23 @@ pub fn may_concern(from: PeerId, packet: &[u8]) -> bool {
     }
 }
 
+/// The peer that a packet for the server's relay names: its target, or from the server its source.
+pub fn relayed_peer(packet: &[u8]) -> Option<PeerId> {
+    let &[command, RELAY, a, b, c, d, ..] = packet else { return None };
+    (command & COMMAND_MASK == SYSTEM).then_some(PeerId(i32::from_le_bytes([a, b, c, d])))
+}
+
 /// Who the engine will say that a packet is from, and how long its relay header is. `None` if
 /// this peer will not act on it.
 pub(super) fn origin(local: PeerId, from: PeerId, packet: &[u8]) -> Option<(PeerId, usize)> {
     if packet.first()? & COMMAND_MASK != SYSTEM {
         return Some((from, 0));
     }
-    let &[_, RELAY, a, b, c, d, ..] = packet else { return None };
-    let peer = i32::from_le_bytes([a, b, c, d]);
+    let peer = relayed_peer(packet)?;
     if local == PeerId::SERVER {
-        crate::rpc::includes(peer, local).then_some((from, RELAY_HEADER_BYTES))
+        crate::rpc::includes(peer.0, local).then_some((from, RELAY_HEADER_BYTES))
     } else {
-        (from == PeerId::SERVER).then_some((PeerId(peer), RELAY_HEADER_BYTES))
+        (from == PeerId::SERVER).then_some((peer, RELAY_HEADER_BYTES))
     }
 }
 

@@ -31,6 +31,7 @@ use ahash::AHashMap;
 pub use interest::{Focus, Visibility};
 pub use objects::{Description, KindId, Traffic};
 pub use ownership::OwnerState;
+pub use relays::Relays;
 pub use seen::Sight;
 pub use writes::Delivery as WriteDelivery;
 

@@ -9,9 +9,9 @@ use ahash::AHashMap;
 use crate::{PeerId, Tick, limits};
 
 #[derive(Default)]
-pub(super) struct Relays {
-    /// The caller and the size of each, with the count of reliable messages that confirms it.
-    sent: VecDeque<(u32, PeerId, usize)>,
+pub struct Relays {
+    /// The caller and the size of each, with how far its stream must be confirmed for it.
+    sent: VecDeque<(u64, PeerId, usize)>,
     by_caller: AHashMap<PeerId, usize>,
     pub bytes: usize,
     /// Since when someone has had to wait, without this client taking anything.
@@ -34,12 +34,13 @@ impl Relays {
         (self.bytes, self.stuck_since) = (self.bytes - size, None);
     }
 
-    pub fn note_sent(&mut self, controls: u32, caller: PeerId, size: usize) {
-        self.sent.push_back((controls, caller, size));
+    pub fn note_sent(&mut self, end: impl Into<u64>, caller: PeerId, size: usize) {
+        self.sent.push_back((end.into(), caller, size));
         self.hold(caller, size);
     }
 
-    pub fn confirm(&mut self, confirmed: u32) {
+    pub fn confirm(&mut self, confirmed: impl Into<u64>) {
+        let confirmed = confirmed.into();
         while let Some((_, caller, size)) = self.sent.pop_front_if(|it| it.0 <= confirmed) {
             self.release(caller, size);
         }

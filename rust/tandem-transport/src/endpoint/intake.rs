@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use tandem_core::Bucket;
+use tandem_core::screen::relayed_peer;
 
 use super::Packet;
 use super::outbox::Credit;
@@ -79,6 +80,8 @@ pub(super) struct Intake {
     reported: Credit,
     /// What the owner last said that it holds, plus what it has been given since.
     pub load: Option<Load>,
+    /// Set while too much of what it sent through the relay waits for another client.
+    pub holds_relays: bool,
 }
 
 pub(super) struct Overflow;
@@ -95,7 +98,12 @@ impl Intake {
             taken,
             reported,
             load: None,
+            holds_relays: false,
         }
+    }
+
+    fn is_held(&self, packet: &Packet) -> bool {
+        self.holds_relays && relayed_peer(&packet.data).is_some()
     }
 
     /// Counts a reliable packet as taken, if it may pass.
@@ -130,7 +138,7 @@ impl Intake {
         if is_too_early || !self.arrived.try_add(self.taken, self.window, bytes) {
             return Err(Overflow);
         }
-        if admitted && self.waiting.is_empty() && self.take(now, bytes) {
+        if admitted && self.waiting.is_empty() && !self.is_held(&packet) && self.take(now, bytes) {
             return Ok(Some(packet));
         }
         self.waiting.push_back(packet);
@@ -139,8 +147,12 @@ impl Intake {
 
     /// The next waiting packet, if its turn has come.
     pub fn release(&mut self, now: Duration) -> Option<Packet> {
-        let bytes = self.waiting.front()?.data.len();
-        if self.take(now, bytes) { self.waiting.pop_front() } else { None }
+        let next = self.waiting.front()?;
+        if !self.is_held(next) && self.take(now, next.data.len()) {
+            self.waiting.pop_front()
+        } else {
+            None
+        }
     }
 
     /// Whether the owner has dealt with all that came.

@@ -10,6 +10,7 @@ use super::intake::Intake;
 use super::ledger::{Ledger, Ticket};
 use super::outbox::Outbox;
 use super::probe::Probe;
+use super::relaying::Relayed;
 use crate::batch::{Batch, Frame};
 use crate::{Connection, Dialect, Lane, Mode, Remote, Transport};
 
@@ -53,6 +54,8 @@ pub(super) struct Link {
     pub farewell: Option<Farewell>,
     /// The client has gone. That is reported once its packets have been dealt with, or at this time.
     pub departure: Option<(Farewell, Duration)>,
+    /// On a room's server.
+    pub relayed: Relayed,
     pub batch: Batch,
     /// The time of the last poll that brought frames, and how many.
     pub frames: (Duration, usize),

@@ -10,6 +10,7 @@ mod outbox;
 mod parting;
 mod probe;
 mod receive;
+mod relaying;
 mod resume;
 
 use std::collections::VecDeque;
@@ -157,6 +158,18 @@ impl Endpoint {
 
     /// Queues a packet until the next [`flush`](Self::flush) or [`poll`](Self::poll).
     pub fn send(&mut self, peer: PeerId, lane: Lane, packet: &[u8]) -> Result<(), SendError> {
+        self.send_for(None, peer, lane, packet)
+    }
+
+    /// The same for a packet that a server may be passing on for another client, the `sender`.
+    pub fn send_for(
+        &mut self,
+        sender: Option<PeerId>,
+        peer: PeerId,
+        lane: Lane,
+        packet: &[u8],
+    ) -> Result<(), SendError> {
+        let is_room_server = matches!(self.role, Role::Server(Some(_)));
         let handle = self.peers.get(&peer).copied();
         let (link, transport) =
             handle.and_then(|handle| self.link(handle)).ok_or(SendError::UnknownPeer)?;
@@ -166,6 +179,9 @@ impl Endpoint {
         if packet.len() > MAX_PACKET_BYTES {
             return Err(SendError::TooLarge);
         }
+        if is_room_server && lane.mode == Mode::Reliable {
+            link.relayed.count(sender, packet.len());
+        }
         link.send(transport, lane, packet);
         Ok(())
     }
@@ -174,6 +190,14 @@ impl Endpoint {
     pub fn is_busy(&self) -> bool {
         let backlog = |link: &Link| link.backlog(self.transports[link.handle.transport].as_ref());
         !self.is_server() && self.links.values().any(|link| backlog(link) > MAX_UNSENT_BYTES)
+    }
+
+    /// On a room's server: how much of its own waits for a client, and at how much it drops that.
+    pub fn backlog(&self, peer: PeerId) -> Option<(usize, usize)> {
+        let Role::Server(Some(limits)) = &self.role else { return None };
+        let link = self.links.get(self.peers.get(&peer)?)?;
+        let backlog = link.backlog(self.transports[link.handle.transport].as_ref());
+        Some((link.relayed.own(backlog), limits.backlog_bytes))
     }
 
     /// For a server's owner that queues its clients' packets itself: says before each poll how much

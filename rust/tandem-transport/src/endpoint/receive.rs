@@ -12,6 +12,7 @@ use super::ledger::Ledger;
 use super::link::{Handle, Link, Stage};
 use super::outbox::Outbox;
 use super::probe::Probe;
+use super::relaying::Relayed;
 use super::{Applicant, Endpoint, Event, Packet, Role};
 use crate::batch::{Batch, Frame};
 use crate::secure::credential;
@@ -35,6 +36,7 @@ impl Endpoint {
             return;
         }
         self.finish_batches(now);
+        self.pace_relays();
         match self.role {
             Role::Server(Some(limits)) => self.enforce(now, limits.backlog_bytes),
             _ => self.enforce(now, usize::MAX),
@@ -88,8 +90,10 @@ impl Endpoint {
                         if intake.is_settled() || now > *deadline {
                             departed.push((handle, farewell.clone()));
                         }
-                    } else if link.backlog(self.transports[handle.transport].as_ref()) > max_backlog
-                    {
+                        continue;
+                    }
+                    let backlog = link.backlog(self.transports[handle.transport].as_ref());
+                    if link.relayed.own(backlog) > max_backlog || link.relayed.is_stuck(now) {
                         dropped.push((handle, "Your connection could not keep up with the game."));
                     }
                 }
@@ -135,6 +139,7 @@ impl Endpoint {
             is_suspended: false,
             farewell: None,
             departure: None,
+            relayed: Relayed::default(),
             batch: Batch::new(),
             frames: (now, 0),
         };

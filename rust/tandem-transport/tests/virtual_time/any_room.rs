@@ -73,6 +73,17 @@ fn a_verdict_that_never_comes_is_a_failure() {
 }
 
 #[test]
+fn a_host_that_is_busy_for_longer_than_any_timeout_still_lets_a_client_in() {
+    let mut game = room("");
+    game.admits = false;
+    let client = game.knock("");
+    game.run(30.0);
+    game.admits = true;
+    game.settle(client);
+    assert_eq!(game.clients[client].connected(), 1);
+}
+
+#[test]
 fn the_passwords_must_be_equal() {
     for (host, guest) in [("sesame", "barley"), ("sesame", ""), ("", "sesame")] {
         let mut game = room(host);

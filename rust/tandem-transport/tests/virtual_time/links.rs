@@ -208,3 +208,14 @@ fn a_peer_that_never_sends_the_detour_that_it_announced_is_dropped_at_64_mib() {
     }
     assert!(sent > 63 << 20 && game.server.packets().is_empty(), "{sent}");
 }
+
+#[test]
+fn a_transfer_makes_no_more_calls_late_than_the_links_loss_does() {
+    let mut late = 0;
+    for seed in 0..20 {
+        let [mut game, _] = both(Simulation { loss: 0.02, loss_burst: 4.0, seed, ..steady(100) });
+        game.send_down(0, SIDE, &[0; 5_000_000]);
+        late += (0..30).filter(|_| time_a_call(&mut game) > 0.08).count();
+    }
+    assert!(late <= 600 * 2 / 100, "{late} of 600");
+}

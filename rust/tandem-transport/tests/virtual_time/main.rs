@@ -8,5 +8,6 @@ mod limits;
 mod links;
 mod plain;
 mod player_key;
+mod relaying;
 mod room;
 mod steam;

@@ -60,7 +60,13 @@ impl Bulk {
         let is_busy = |sender: &Sender| sender.backlog(Some(channel)) >= BUSY_BYTES;
         let diverts = match lane.mode {
             Mode::Unreliable => false,
-            Mode::UnreliableOrdered => self.is_open(lane),
+            Mode::UnreliableOrdered => match &mut self.sender {
+                Some(sender) if sender.is_open(channel) => {
+                    sender.push_unreliable(channel, message);
+                    return true;
+                }
+                _ => false,
+            },
             Mode::Reliable => {
                 direct.bytes_on(channel) + message.len() > CHANNEL_BYTES
                     || direct.bytes() + message.len() > TOTAL_BYTES

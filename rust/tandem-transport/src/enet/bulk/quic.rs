@@ -6,17 +6,17 @@ use std::time::{Duration, Instant};
 
 use bytes::BytesMut;
 use quinn_proto::{
-    ClientConfig, Connection, ConnectionHandle, DatagramEvent, Endpoint, EndpointConfig,
-    RandomConnectionIdGenerator, ServerConfig, TransportConfig,
+    ClientConfig, Connection, ConnectionHandle, ConnectionId, DatagramEvent, Endpoint,
+    EndpointConfig, RandomConnectionIdGenerator, ServerConfig, TransportConfig,
 };
 
 use super::keys::{Clear, UNSENT_BYTES};
 use super::window::Window;
 
 /// The most that a sender has handed to QUIC and not had acknowledged.
-pub(super) const SEND_WINDOW: u32 = 4 << 20;
+const SEND_WINDOW: u32 = 4 << 20;
 /// About 900 packets. QUIC gives up on a stream of which it holds more than 1,024 pieces.
-const STREAM_WINDOW: u32 = 1 << 20;
+pub(super) const STREAM_WINDOW: u32 = 1 << 20;
 /// More than the channels, each of which has one stream that is unfinished.
 const STREAMS: u32 = 512;
 /// How often something is sent to a peer that does not answer.
@@ -86,11 +86,13 @@ impl Quic {
         let mut server = ServerConfig::new(Arc::new(Clear), Arc::new(Clear));
         server.transport_config(transport.clone());
         let server = (!is_sender).then(|| Arc::new(server));
-        let mut endpoint = Endpoint::new(Arc::new(config), server, false, None);
+        // Nothing here is secret, and without chance a recorded or fuzzed transfer can be replayed.
+        let mut endpoint = Endpoint::new(Arc::new(config), server, false, Some([0; 32]));
         let mut connection = None;
         if is_sender {
             let mut client = ClientConfig::new(Arc::new(Clear));
             client.transport_config(transport);
+            client.initial_dst_cid_provider(Arc::new(|| ConnectionId::new(&[0; 8])));
             connection = endpoint.connect(origin + now, client, PEER, "").ok();
         }
         Self {

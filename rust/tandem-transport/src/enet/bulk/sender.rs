@@ -5,10 +5,13 @@ use std::time::Duration;
 
 use quinn_proto::{Dir, Event, StreamEvent, StreamId};
 
-use super::quic::{Quic, SEND_WINDOW};
+use super::quic::{Quic, STREAM_WINDOW};
 
 /// The messages that may be partly sent at once, all of which the receiver has to hold.
 const BEGUN_BYTES: usize = 40 << 20;
+
+/// How far a detour's unreliable messages may outrun the link. Any more are lost, as a slow link would lose them.
+const UNRELIABLE_BYTES: usize = 256 << 10;
 
 struct Detour {
     /// ENet's.
@@ -20,6 +23,8 @@ struct Detour {
     /// The bytes that QUIC does not have yet, and those that it has had.
     queued: usize,
     written: usize,
+    /// The bytes of the unreliable messages that it was given, less all that QUIC has had since.
+    unreliable: usize,
     stream: Option<StreamId>,
     /// It takes no more messages, and only waits to be acknowledged.
     is_finished: bool,
@@ -49,12 +54,21 @@ impl Sender {
         self.detours.iter().any(|detour| detour.channel == channel && !detour.is_finished)
     }
 
-    /// At least the bytes that are not yet acknowledged, on one channel or on all.
+    /// About the bytes that are not yet acknowledged, on one channel or on all.
     pub fn backlog(&self, channel: Option<u8>) -> usize {
         let counts = |detour: &&Detour| channel.is_none_or(|channel| channel == detour.channel);
-        let (queued, written) = (self.detours.iter().filter(counts))
-            .fold((0, 0), |sum, detour| (sum.0 + detour.queued, sum.1 + detour.written));
-        queued + written.min(SEND_WINDOW as usize)
+        let waiting = |detour: &Detour| detour.queued + detour.written.min(STREAM_WINDOW as usize);
+        self.detours.iter().filter(counts).map(waiting).sum()
+    }
+
+    /// Adds an unreliable message to the channel's open detour, if that has room for it.
+    pub fn push_unreliable(&mut self, channel: u8, message: &[u8]) {
+        if let Some(detour) = self.detours.iter_mut().rfind(|detour| detour.channel == channel)
+            && detour.unreliable < UNRELIABLE_BYTES
+        {
+            detour.unreliable += message.len();
+            self.push(channel, message);
+        }
     }
 
     /// Returns the number of the detour if the message begins one.
@@ -69,6 +83,7 @@ impl Sender {
                 offset: 0,
                 queued: 0,
                 written: 0,
+                unreliable: 0,
                 stream: None,
                 is_finished: false,
             });
@@ -108,6 +123,7 @@ impl Sender {
                 detour.offset += count;
                 detour.queued -= count;
                 detour.written += count;
+                detour.unreliable = detour.unreliable.saturating_sub(count);
                 if detour.offset == record.len() {
                     self.begun -= record.len();
                     detour.offset = 0;
