@@ -20,6 +20,8 @@ pub const SERVER: SocketAddr = SocketAddr::V4(SocketAddrV4::new(Ipv4Addr::LOCALH
 pub const CLIENT: SocketAddr = SocketAddr::V4(SocketAddrV4::new(Ipv4Addr::LOCALHOST, 2));
 pub const STEP: Duration = Duration::from_millis(60);
 pub const STEPS: u32 = 12;
+/// Just enough to take a detour.
+pub const TRANSFER: [u8; 25_000] = [5; 25_000];
 
 pub fn options(password: &str, allow_stock: bool) -> RoomOptions {
     let (connect_timeout, timeout) = (Duration::from_secs(5), Duration::from_secs(10));
@@ -47,6 +49,8 @@ pub struct Side {
     pub endpoint: Endpoint,
     pub events: Vec<Event>,
     pub now: Duration,
+    /// Whether its game sends a [`TRANSFER`].
+    pub transfers: bool,
     peers: BTreeSet<PeerId>,
     steps: u32,
 }
@@ -58,6 +62,7 @@ impl Side {
             endpoint,
             events: Vec::new(),
             now: Duration::ZERO,
+            transfers: false,
             peers: BTreeSet::new(),
             steps: 0,
         }
@@ -95,8 +100,8 @@ impl Side {
                     self.peers.contains(&packet.from) && !crate::heap::holds_unwritten(&packet.data)
                 }
                 Event::Disconnected(peer, why) => self.peers.remove(peer) && is_clean(&why.detail),
-                Event::Suspended(_) => !self.is_server,
-                Event::Resumed(_) => false,
+                Event::Suspended(_) => !self.is_server || self.endpoint.resumable,
+                Event::Resumed(_) => self.endpoint.resumable,
                 Event::Failed(why) => !self.is_server && is_clean(&why.detail),
             };
             assert!(is_right, "{event:?} came after {:?}", self.events);
@@ -114,12 +119,13 @@ impl Side {
         for &peer in &self.peers {
             let mut send = |lane, packet: &[u8]| _ = self.endpoint.send(peer, lane, packet);
             match self.steps {
+                4 if self.transfers => send(Lane { channel: 1, ..Lane::RELIABLE }, &TRANSFER),
                 6 => [&hello[..], &[1; 20], b"end"]
                     .iter()
                     .for_each(|bytes| send(Lane::RELIABLE, bytes)),
                 7 => [Lane::UNRELIABLE, ordered].into_iter().for_each(|lane| send(lane, b"hi")),
                 8 => send(Lane::RELIABLE, &[8; 1400]),
-                10 if self.is_server => {
+                10 if self.is_server && !self.transfers && !self.endpoint.resumable => {
                     let farewell = Farewell::new(DisconnectReason::Kicked, "Bye.");
                     self.endpoint.disconnect(self.now, peer, farewell);
                 }
@@ -132,9 +138,19 @@ impl Side {
 
 /// The datagrams between a room's endpoints, with no encryption unless there is a `room`.
 pub fn play(room: Option<&RoomOptions>) -> Vec<Moment> {
+    play_with(room, |_| {})
+}
+
+/// The same without encryption, while one side sends a [`TRANSFER`].
+pub fn play_transfer(from_server: bool) -> Vec<Moment> {
+    play_with(None, |side| side.transfers = side.is_server == from_server)
+}
+
+fn play_with(room: Option<&RoomOptions>, prepare: impl FnMut(&mut Side)) -> Vec<Moment> {
     let (network, mut moments) = (MemoryNetwork::default(), Vec::new());
     let mut sides =
         [true, false].map(|is_server| Side::of_room(is_server, enet(&network, is_server, room)));
+    sides.iter_mut().for_each(prepare);
     network.take_recording();
     for _ in 0..STEPS {
         moments.push(Moment::Step);
@@ -195,6 +211,7 @@ pub struct Tap {
     pub side: Side,
     /// Each batch that the side has sent, after its channel and mode.
     pub heard: Vec<Vec<u8>>,
+    network: MemoryNetwork,
     bare: Enet,
     connection: Option<tandem_transport::Connection>,
 }
@@ -202,11 +219,16 @@ pub struct Tap {
 impl Tap {
     pub fn new(is_server: bool) -> Self {
         let network = MemoryNetwork::default();
-        let side = Side::of_room(is_server, enet(&network, is_server, None));
+        Self::of(Side::of_room(is_server, enet(&network, is_server, None)), network)
+    }
+
+    fn of(side: Side, network: MemoryNetwork) -> Self {
+        let is_server = side.is_server;
         let mut tap = Self {
             side,
             heard: Vec::new(),
             bare: enet(&network, !is_server, None),
+            network,
             connection: None,
         };
         (0..4).for_each(|_| tap.exchange());
@@ -228,6 +250,21 @@ impl Tap {
         self.exchange();
     }
 
+    /// Ends the connection as a time-out does, and makes another.
+    fn reconnect(&mut self) {
+        let is_server = self.side.is_server;
+        self.bare.close(self.side.now, &DisconnectReason::Timeout.into());
+        self.side.poll();
+        // The old socket goes first, or it would take the new one's address with it.
+        self.bare = enet(&MemoryNetwork::default(), !is_server, None);
+        self.bare = enet(&self.network, !is_server, None);
+        if !is_server {
+            let fresh = Side::of_room(false, enet(&self.network, false, None));
+            self.side.endpoint.redial(fresh.endpoint);
+        }
+        (0..4).for_each(|_| self.exchange());
+    }
+
     fn exchange(&mut self) {
         let mut events = Vec::new();
         self.bare.poll(self.side.now, &mut events);
@@ -246,8 +283,30 @@ impl Tap {
 
 /// The batches of the same game, each after its channel and mode.
 pub fn play_batches() -> Vec<Moment> {
-    let (mut server, mut client, mut moments) = (Tap::new(true), Tap::new(false), Vec::new());
-    for _ in 0..STEPS {
+    play_taps(&mut Tap::new(true), &mut Tap::new(false), STEPS)
+}
+
+/// The same in a room with a small window, which holds slots. Its connection is lost, just after
+/// both sides have sent something, and resumed. Also returns the server and the client.
+pub fn play_outage() -> (Vec<Moment>, [Side; 2]) {
+    let network = MemoryNetwork::default();
+    let limits = Limits { queued_bytes: 300, ..Limits::default() };
+    let mut endpoint = Endpoint::room_server(vec![Box::new(enet(&network, true, None))], limits);
+    endpoint.resumable = true;
+    let (mut server, mut client) = (Tap::of(Side::new(true, endpoint), network), Tap::new(false));
+    let mut moments = play_taps(&mut server, &mut client, 7);
+    for tap in [&mut server, &mut client] {
+        tap.step();
+        tap.heard.clear();
+        tap.reconnect();
+    }
+    moments.extend(play_taps(&mut server, &mut client, 4));
+    (moments, [server.side, client.side])
+}
+
+fn play_taps(server: &mut Tap, client: &mut Tap, steps: u32) -> Vec<Moment> {
+    let mut moments = Vec::new();
+    for _ in 0..steps {
         moments.push(Moment::Step);
         server.step();
         client.step();

@@ -1,4 +1,4 @@
-//! Datagrams from anyone: ENet, a room's handshake and cipher, batches and control frames.
+//! Datagrams from anyone: ENet, a room's handshake and cipher, batches, control frames and detours.
 //!
 //! No answer in a handshake is larger than its request, and only the holder of the keys is heard.
 
@@ -22,6 +22,8 @@ const ROOM: u8 = 4;
 const PASSWORD: u8 = 8;
 const SECURED: u8 = 16;
 const ALLOW_STOCK: u8 = 32;
+/// The side sends a transfer of its own.
+const TRANSFERS: u8 = 64;
 
 /// The actions. With `ELSEWHERE` the datagram comes from another port.
 const RAW: u8 = 0;
@@ -36,9 +38,16 @@ fn password(setup: u8) -> &'static str {
 
 fn seeds() -> Vec<Vec<u8>> {
     let (datagrams, batches, mut seeds) = (link::play(None), link::play_batches(), Vec::new());
+    let (outage, _) = link::play_outage();
     for side in [0, IS_SERVER] {
         let steps = |moments, action| steps_of(side == IS_SERVER, moments, action);
         seeds.push(script::write(side | BATCHES, steps(&batches, RAW)));
+        seeds.push(script::write(side | BATCHES, steps(&outage, RAW)));
+        for (setup, moments) in [(TRANSFERS, side == IS_SERVER), (0, side != IS_SERVER)]
+            .map(|(setup, from_server)| (setup, link::play_transfer(from_server)))
+        {
+            seeds.push(script::write(side | setup, steps_of(side == IS_SERVER, &moments, RAW)));
+        }
         for setup in [side, side | PASSWORD] {
             seeds.push(script::write(setup, steps(&datagrams, RAW)));
             let game = link::play(Some(&link::options(password(setup), false)));
@@ -72,6 +81,7 @@ fn run_datagrams(setup: u8, steps: &[Step]) -> usize {
         0 | PASSWORD if !is_server => Side::new(false, Endpoint::client(enet)),
         _ => Side::of_room(is_server, enet),
     });
+    lone.side.transfers = setup & TRANSFERS != 0;
     let mut keys =
         room.as_ref().filter(|_| setup & SECURED != 0).map(|room| lone.secure(&room.password).0);
     if !is_server && room.is_some() {
@@ -118,4 +128,28 @@ fn shake(lone: &mut Lone, message: &[u8], cookie: &mut [u8; 16]) -> usize {
         answers += 1;
     }
     answers
+}
+
+#[cfg(test)]
+mod tests {
+    use tandem_transport::Event;
+
+    use super::*;
+
+    #[test]
+    fn a_replayed_transfer_gets_through_quic_in_either_direction() {
+        for is_server in [true, false] {
+            let moments = link::play_transfer(!is_server);
+            let mut lone = Lone::of_room(is_server, None);
+            for heard in crate::play::heard_by(is_server, &moments) {
+                match heard {
+                    Some(datagram) => drop(lone.send(datagram)),
+                    None => lone.side.step(),
+                }
+            }
+            let is_transfer =
+                |it: &Event| matches!(it, Event::Packet(it) if it.data == link::TRANSFER);
+            assert!(lone.side.events.iter().any(is_transfer), "{is_server}");
+        }
+    }
 }

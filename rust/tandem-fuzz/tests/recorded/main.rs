@@ -4,5 +4,6 @@ mod objects;
 mod recording;
 mod session;
 mod transport;
+mod version_1;
 mod version_2;
 mod world;

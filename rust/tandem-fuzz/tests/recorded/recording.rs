@@ -18,10 +18,14 @@ pub fn brief(bytes: &[u8]) -> String {
     if bytes.len() > 32 { format!("{}..{}", hex(&bytes[..8]), bytes.len()) } else { hex(bytes) }
 }
 
+pub fn unhex(digits: &str) -> Vec<u8> {
+    let byte = |at| u8::from_str_radix(&digits[at..at + 2], 16).unwrap();
+    (0..digits.len()).step_by(2).map(byte).collect()
+}
+
 fn parse(line: &str) -> Moment {
     let (word, digits) = line.split_once(' ').unwrap_or((line, ""));
-    let byte = |at| u8::from_str_radix(&digits[at..at + 2], 16).unwrap();
-    let bytes = (0..digits.len()).step_by(2).map(byte).collect();
+    let bytes = unhex(digits);
     match word {
         "up" => Moment::Up(bytes),
         "down" => Moment::Down(bytes),

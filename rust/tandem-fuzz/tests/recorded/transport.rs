@@ -60,6 +60,63 @@ fn batches_are_read_and_written_as_recorded() {
     assert_written_as_recorded(&frames(&link::play_batches()), &frames(&recorded));
 }
 
+/// Tickets are random, so each is recorded as sevens.
+#[test]
+fn credit_and_resuming_are_written_as_recorded() {
+    let (moments, sides) = link::play_outage();
+    for side in sides {
+        let is_last_packet = |it: &&Event| matches!(it, Event::Packet(it) if it.data == [8; 1400]);
+        assert_eq!(side.events.iter().filter(is_last_packet).count(), 1);
+    }
+    let mut today = frames(&moments);
+    today.retain_mut(|moment| {
+        let (Moment::Up(frame) | Moment::Down(frame)) = moment else { return false };
+        match frame[1..] {
+            [6, 6, ..] => frame[6..22].fill(7),
+            [6, 9, ..] => frame[4..20].fill(7),
+            _ => {}
+        }
+        matches!(frame[1..], [6, 6..=10, ..])
+    });
+    let recorded = replay(
+        "resuming",
+        || today.clone(),
+        |moment| {
+            let (Moment::Up(frame) | Moment::Down(frame)) = moment else { unreachable!() };
+            let mut rest = &frame[3..];
+            let counts = take::<Vec<(u8, u64)>>;
+            let line = match frame[2] {
+                6 => format!("terms {:?}", take::<(u64, Option<[u8; 16]>)>(&mut rest)),
+                7 => format!("credit {:?}", take::<(u64, u64)>(&mut rest)),
+                8 => format!("received {:?}", counts(&mut rest)),
+                9 => {
+                    format!("resume {:?}", (take::<(i32, [u8; 16])>(&mut rest), counts(&mut rest)))
+                }
+                _ => format!("resumed {:?}", counts(&mut rest)),
+            };
+            assert!(rest.is_empty(), "{line}");
+            vec![line]
+        },
+    );
+    assert_written_as_recorded(&today, &recorded);
+}
+
+#[test]
+fn a_recorded_transfer_arrives_by_its_detour() {
+    let today = || {
+        let moments = link::play_transfer(false).into_iter();
+        moments.filter(|moment| !matches!(moment, Moment::Down(_))).collect()
+    };
+    let mut server = Lone::of_room(true, None);
+    replay("detour", today, |moment| {
+        match moment {
+            Moment::Up(datagram) => drop(server.send(datagram)),
+            _ => server.side.step(),
+        }
+        describe(&mut server.side)
+    });
+}
+
 #[test]
 fn a_rejection_is_read_as_recorded_and_every_reason_keeps_its_number() {
     let rejections = || {
