@@ -21,7 +21,7 @@ pub const CLIENT: SocketAddr = SocketAddr::V4(SocketAddrV4::new(Ipv4Addr::LOCALH
 pub const STEP: Duration = Duration::from_millis(60);
 pub const STEPS: u32 = 12;
 /// Just enough to take a detour.
-pub const TRANSFER: [u8; 25_000] = [5; 25_000];
+pub static TRANSFER: [u8; 25_000] = [5; 25_000];
 
 pub fn options(password: &str, allow_stock: bool) -> RoomOptions {
     let (connect_timeout, timeout) = (Duration::from_secs(5), Duration::from_secs(10));
