@@ -43,8 +43,8 @@ def untested(scripts: Iterable[Path], root: Path = ROOT) -> list[str]:
 
 
 def main() -> int:
-    scripts = [*ROOT.glob("tests/godot/suites/**/*.gd"), *ROOT.glob("godot_project/**/*.gd")]
-    complaints = untested(scripts)
+    folders = ("tests/godot/suites", "tests/bench/coins", "godot_project")
+    complaints = untested(file for name in folders for file in ROOT.glob(f"{name}/**/*.gd"))
     for complaint in complaints:
         print(complaint)
     return 1 if complaints else 0

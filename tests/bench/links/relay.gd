@@ -7,6 +7,10 @@ const BUFFER_BYTES := 8 << 20
 var is_dark := false
 ## What has passed the bottleneck towards the client.
 var bytes_down := 0
+## The same towards the server.
+var bytes_up := 0
+## How many datagrams have passed, in both directions together.
+var datagrams := 0
 
 var _link: Dictionary
 var _front := PacketPeerUDP.new()
@@ -40,7 +44,7 @@ func _process(_delta: float) -> void:
 		_front.set_dest_address(LOOPBACK, _front.get_packet_port())
 	while _back.get_available_packet_count() > 0:
 		_enter(_down, _back.get_packet(), now)
-	_deliver(_up, _back, now)
+	bytes_up += _deliver(_up, _back, now)
 	bytes_down += _deliver(_down, _front, now)
 
 
@@ -63,4 +67,5 @@ func _deliver(direction: Direction, socket: PacketPeerUDP, now: float) -> int:
 		var datagram: PackedByteArray = direction.datagrams.pop_front()
 		socket.put_packet(datagram)
 		bytes += datagram.size()
+		datagrams += 1
 	return bytes

@@ -2,8 +2,6 @@
 
 import argparse
 import dataclasses
-import json
-import socket
 import subprocess
 import sys
 import tempfile
@@ -11,21 +9,16 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from tools import stage
-from tools.bench import markdown, run
+from tools.bench import markdown, run, solo
 
-SETTINGS = """
-[application]
-run/main_scene="res://links/main.tscn"
-[physics]
-common/physics_ticks_per_second=60
-"""
+TICK_RATE = 60
 TIMEOUT = 120
 UNITS = {
-    "seconds": ("time", "{:.1f} s"),
-    "delay_ms": ("added delay of a call", "{:,.0f} ms"),
-    "resume_ms": ("calls resume after", "{:,.0f} ms"),
-    "arrived_percent": ("arrives", "{:.0f}%"),
-    "used_percent": ("link used", "{:.0f}%"),
+    "seconds": ("Time to arrive", "{:.1f} s"),
+    "delay_ms": ("Extra delay of a call", "{:,.0f} ms"),
+    "resume_ms": ("Calls resume after", "{:,.0f} ms"),
+    "arrived_percent": ("Share that arrives", "{:.0f}%"),
+    "used_percent": ("Share of the link used", "{:.0f}%"),
 }
 
 
@@ -45,38 +38,23 @@ ROWS: list[tuple[str, str, Link, dict[str, float]]] = [
     ("5 MB, 2% loss in bursts of 4", "transfer", Link(loss=0.02, loss_burst=4), {"bytes": 5e6}),
     ("2 MB at 256 KiB/s", "transfer", NARROW, {"bytes": 2e6}),
     ("1,000 moving objects at 256 KiB/s", "crowd", NARROW, {}),
-    ("A blackout of 4 s", "blackout", Link(), {"seconds": 4}),
+    ("A 4 s outage", "blackout", Link(), {"seconds": 4}),
     ("200 KB, then `close()`", "last_words", Link(), {"bytes": 2e5}),
 ]
 
 
-def measure(program: Path, config: dict[str, object]) -> dict[str, float]:
-    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as reserved:
-        reserved.bind(("127.0.0.1", 0))
-        config = {**config, "port": reserved.getsockname()[1]}
-    with tempfile.TemporaryDirectory(dir=program.parent) as home:
-        done = subprocess.run(
-            [program, "--headless", "--", json.dumps(config)],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            timeout=TIMEOUT,
-            env=stage.private_environment(Path(home)),
-            check=False,
-        )
-    for line in done.stdout.splitlines():
-        if line.startswith("FIGURES ") and done.returncode == 0:
-            return dict(json.loads(line.removeprefix("FIGURES ")))
-    raise run.BenchError(f"the trial {config} failed:\n{done.stderr[-2000:]}")
-
-
 def measure_all(program: Path) -> list[list[str]]:
-    table = [["At a round trip of 100 ms", "Figure", "Stock ENet", "Tandem"]]
+    table = [["Over a 100 ms round trip", "Figure", "Stock ENet", "Tandem"]]
     for title, trial, link, arguments in ROWS:
         config = {"trial": trial, "link": dataclasses.asdict(link), **arguments}
         # The two sides mostly sleep, so they can share the machine.
         with ThreadPoolExecutor(2) as pool:
-            sides = [pool.submit(measure, program, {**config, "tandem": t}) for t in (False, True)]
+            sides = [
+                pool.submit(
+                    solo.measure, [program], program.parent, {**config, "tandem": t}, TIMEOUT
+                )
+                for t in (False, True)
+            ]
             stock, tandem = (side.result() for side in sides)
         for key, (figure, unit) in UNITS.items():
             if key in stock:
@@ -89,11 +67,8 @@ def main() -> int:
     argparse.ArgumentParser(prog="ci/bench links", description=__doc__).parse_args()
     try:
         with tempfile.TemporaryDirectory(prefix="tandem-bench-") as scratch:
-            overlay = Path(scratch) / "overlay"
-            overlay.mkdir()
-            settings = (stage.ROOT / "tests/bench/project.godot").read_text()
-            (overlay / "project.godot").write_text(settings + SETTINGS)
-            print(markdown.table(measure_all(run.export(Path(scratch), overlay))))
+            program = run.export_scene(Path(scratch), "links/main.tscn", TICK_RATE)
+            print(markdown.table(measure_all(program)))
     except (stage.StageError, run.BenchError, subprocess.TimeoutExpired) as error:
         sys.exit(f"error: {error}")
     return 0

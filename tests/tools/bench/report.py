@@ -8,19 +8,19 @@ from tools.bench.run import Json
 
 #: The figures of which less is better, and so have a ratio.
 COSTS = {
-    "sender_cpu_us_per_call": "Sender CPU, µs a call",
-    "receiver_cpu_us_per_call": "Receiver CPU, µs a call",
-    "down_packets_per_call": "Datagrams a call",
-    "down_bytes_per_call": "Bytes a call",
-    "net_cpu_ms_per_tick": "Net CPU, ms a tick",
-    "steady_cpu_ms_per_tick": "The same, script timed",
-    "down_bytes_per_client_tick": "Bytes a client a tick",
-    "up_bytes_per_client_s": "Bytes up, a client a second",
-    "client_cpu_ms_per_s": "Client CPU, ms a second",
+    "sender_cpu_us_per_call": "Sender CPU, µs per call",
+    "receiver_cpu_us_per_call": "Receiver CPU, µs per call",
+    "down_packets_per_call": "Packets per call",
+    "down_bytes_per_call": "Bytes per call",
+    "net_cpu_ms_per_tick": "Server CPU, ms per tick",
+    "steady_cpu_ms_per_tick": "Server CPU without the game's script",
+    "down_bytes_per_client_tick": "Bytes per client per tick",
+    "up_bytes_per_client_s": "Upload per client, bytes/s",
+    "client_cpu_ms_per_s": "Client CPU, ms per second",
 }
-CONTEXT = {"updates_per_entity_s": "Updates an object a second", "tick_rate": "Ticks a second"}
-HEADING = ["Workload", "Figure", "Stock", "Tandem", "Ratio", "Goal"]
-WIDTHS = [42, 27, 7, 7, 7, 11]
+CONTEXT = {"updates_per_entity_s": "Updates per object per second", "tick_rate": "Ticks per second"}
+HEADING = ["Workload", "Figure", "Stock", "Tandem", "Ratio"]
+WIDTHS = [42, 36, 7, 7, 7]
 
 
 @dataclass
@@ -51,11 +51,8 @@ def lines(result: Result) -> str:
         if any(figure in side for side in sides):
             values = [number(side[figure]) if side else "" for side in sides]
             ratio = result.ratio(figure) if figure in COSTS else None
-            goal = ""
-            if ratio and (wanted := result.row.goals.get(figure)):
-                goal = f"{wanted:g}x, {'met' if ratio >= wanted else 'MISSED'}"
-            rows.append([label, *values, f"{number(ratio)}x" if ratio else "", goal])
+            rows.append([label, *values, f"{number(ratio)}x" if ratio else ""])
     verdicts = [("yes" if side["correct"] else "NO") if side else "" for side in sides]
-    rows.append(["Correct", *verdicts, "", ""])
+    rows.append(["Correct", *verdicts, ""])
     titled = (["" if i else result.row.title, *row] for i, row in enumerate(rows))
     return "\n".join(markdown.row(cells, WIDTHS) for cells in titled)

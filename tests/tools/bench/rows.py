@@ -33,49 +33,39 @@ class Row:
     workload: Workload
     #: The stock adapter that suits the workload best.
     stock: str
-    #: By figure: how many times lower than stock's Tandem's is meant to be.
-    goals: dict[str, float]
 
 
 ROWS = {
     "rpc": Row(
-        "200 reliable RPCs a tick, 1 client",
+        "200 reliable RPCs per tick, 1 client",
         Workload(scenario="rpc", clients=1),
         "stock",
-        {"sender_cpu_us_per_call": 3, "down_packets_per_call": 10},
     ),
     "bytes": Row(
-        "200 reliable send_bytes a tick, 1 client",
+        "200 reliable send_bytes per tick, 1 client",
         Workload(scenario="bytes", clients=1),
         "stock",
-        {"sender_cpu_us_per_call": 3, "down_packets_per_call": 10},
     ),
     "moving": Row(
         "300 moving, 16 clients",
         Workload(),
         "stock",
-        {"net_cpu_ms_per_tick": 8, "down_bytes_per_client_tick": 10, "client_cpu_ms_per_s": 1},
     ),
     "idle": Row(
         "3,000 with 10% moving, 16 clients",
         Workload(entities=3000, moving=0.1),
         "stock_on_change",
-        {"net_cpu_ms_per_tick": 8, "down_bytes_per_client_tick": 10, "client_cpu_ms_per_s": 1},
     ),
     "radius": Row(
         "2,000 moving, 32 clients, radius 50",
         Workload(entities=2000, clients=32, radius=50, options={"visibility_period": "10"}),
         "stock_radius",
-        {"net_cpu_ms_per_tick": 8, "down_bytes_per_client_tick": 8, "client_cpu_ms_per_s": 1},
     ),
     "lossy": Row(
         "300 moving, 16 clients, 150 ms and 2% loss",
         Workload(rtt_ms=150, loss=0.02, warmup=4, settle=3),
         "stock",
-        {"down_bytes_per_client_tick": 7},
     ),
-    "bodies": Row("300 colliding rigid bodies, 16 clients", Workload(motion="tumble"), "stock", {}),
-    "rest": Row(
-        "300 at rest, 16 clients", Workload(motion="rest", moving=0), "stock_on_change", {}
-    ),
+    "bodies": Row("300 colliding rigid bodies, 16 clients", Workload(motion="tumble"), "stock"),
+    "rest": Row("300 at rest, 16 clients", Workload(motion="rest", moving=0), "stock_on_change"),
 }

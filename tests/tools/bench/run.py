@@ -49,6 +49,18 @@ def export(scratch: Path, *overlays: Path) -> Path:
     return Path(shutil.copy(stage.find_godot("--template"), scratch / "bench"))
 
 
+def export_scene(scratch: Path, scene: str, tick_rate: int) -> Path:
+    """The same, with another main scene and tick rate."""
+    overlay = scratch / "overlay"
+    overlay.mkdir()
+    (overlay / "project.godot").write_text(
+        (stage.ROOT / "tests/bench/project.godot").read_text()
+        + f'[application]\nrun/main_scene="res://{scene}"\n'
+        + f"[physics]\ncommon/physics_ticks_per_second={tick_rate}\n"
+    )
+    return export(scratch, overlay)
+
+
 class Processes:
     def __init__(self, folder: Path, relay: Relay) -> None:
         self._folder, self._relay = folder, relay

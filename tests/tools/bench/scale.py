@@ -106,7 +106,7 @@ def main() -> int:
             }
     except (stage.StageError, run.BenchError) as error:
         sys.exit(f"error: {error}")
-    print(scale_report.table(results["tenth"], results["full"], FULL.rate))
+    print(scale_report.table(results["tenth"], results["full"]))
     for name, found in results.items():
         if found["errors"] or not found["correct"]:
             print(f"{name}: {json.dumps(found)}", file=sys.stderr)

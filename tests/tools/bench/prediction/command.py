@@ -17,12 +17,6 @@ LINKS = {
     "prediction": Link(rtt_ms=150, jitter_ms=20, loss_percent=2),
     "prediction-harsh": Link(rtt_ms=300, jitter_ms=20, loss_percent=10, rewind_ms=1000),
 }
-SETTINGS = f"""
-[application]
-run/main_scene="res://prediction/main.tscn"
-[physics]
-common/physics_ticks_per_second={figures.TICK_RATE}
-"""
 SHOTS_A_MINUTE = 1000
 RAY_SECONDS = 3.0
 
@@ -37,15 +31,6 @@ def parse_options() -> argparse.Namespace:
     if not 5 <= options.seconds <= 600:
         parser.error("--seconds must be from 5 to 600")
     return options
-
-
-def export(scratch: Path) -> Path:
-    """The benchmark's program, with the trials' main scene and tick rate."""
-    overlay = scratch / "overlay"
-    overlay.mkdir()
-    settings = (stage.ROOT / "tests/bench/project.godot").read_text()
-    (overlay / "project.godot").write_text(settings + SETTINGS)
-    return run.export(scratch, overlay)
 
 
 def measure_all(
@@ -66,7 +51,7 @@ def measure_all(
     found = [
         *figures.running(running, seconds),
         *figures.clean_link(clean),
-        *figures.knock_back(knock_back, link),
+        *figures.knock_back(knock_back),
         *figures.shooting(shooting),
         *figures.rays(rays),
     ]
@@ -75,11 +60,8 @@ def measure_all(
 
 
 def table(found: list[figures.Figure]) -> str:
-    rows = [["Measure", "Result", "Goal"]]
-    for figure in found:
-        goal = f"{figure.goal}, {'met' if figure.met else 'MISSED'}" if figure.goal else ""
-        rows.append([figure.measure, f"{round(figure.value, 2):g}{figure.unit}", goal])
-    return markdown.table(rows)
+    rows = [[figure.measure, f"{round(figure.value, 2):g}{figure.unit}"] for figure in found]
+    return markdown.table([["Figure", "Result"], *rows])
 
 
 def main() -> int:
@@ -92,7 +74,8 @@ def main() -> int:
     )
     try:
         with tempfile.TemporaryDirectory(prefix="tandem-bench-") as scratch:
-            found, errors = measure_all(export(Path(scratch)), link, options.seconds)
+            program = run.export_scene(Path(scratch), "prediction/main.tscn", figures.TICK_RATE)
+            found, errors = measure_all(program, link, options.seconds)
     except (stage.StageError, run.BenchError) as error:
         sys.exit(f"error: {error}")
     print(table(found))

@@ -1,11 +1,11 @@
-"""Turns what the trials recorded into figures, each beside its goal."""
+"""Turns what the trials recorded into figures."""
 
 import math
 from collections import Counter
 from dataclasses import dataclass
 from statistics import fmean, median
 
-from tools.bench.prediction.trial import Link, Trial
+from tools.bench.prediction.trial import Trial
 from tools.bench.run import BenchError
 
 TICK_RATE = 60
@@ -19,25 +19,13 @@ class Figure:
     value: float
     #: Follows the value.
     unit: str = ""
-    goal: str = ""
-    met: bool | None = None
-
-
-def _at_most(measure: str, value: float, limit: float, unit: str = "") -> Figure:
-    return Figure(
-        measure, value, unit, f"at most {limit:g}{unit}" if limit else "0", value <= limit
-    )
-
-
-def _at_least(measure: str, value: float, limit: float, unit: str) -> Figure:
-    return Figure(measure, value, unit, f"at least {limit:g}{unit}", value >= limit)
 
 
 def _waits(trial: Trial) -> dict[str, float]:
     """In ticks."""
     return {
-        "Mean wait of an input on the server": trial.server["waited"] / trial.server["applied"],
-        "Mean wait of a snapshot before it is drawn": fmean(trial.client["waits"]),
+        "Mean time in the server's input buffer": trial.server["waited"] / trial.server["applied"],
+        "Mean time in the client's interpolation buffer": fmean(trial.client["waits"]),
     }
 
 
@@ -45,23 +33,19 @@ def running(trial: Trial, seconds: float) -> list[Figure]:
     inputs, delays = trial.server, trial.client["delays"]
     ticks = inputs["applied"] + inputs["repeated"] + inputs["missing"]
     return [
-        _at_most(f"Ticks from input to movement, worst of {len(delays)} turns", max(delays), 0),
-        _at_most(f"Corrections in {seconds:g} s of running", trial.client["corrections"], 0),
+        Figure(f"Input delay, worst of {len(delays)} turns", max(delays), " ticks"),
+        Figure(f"Corrections in {seconds:g} s of running", trial.client["corrections"]),
         Figure("Adjustments (under 1 cm) in that time", trial.client["adjustments"]),
-        _at_least("Inputs applied in their own tick", 100 * inputs["applied"] / ticks, 99.9, "%"),
-        *(
-            _at_most(name, 1000 * wait / TICK_RATE, 80, " ms")
-            for name, wait in _waits(trial).items()
-        ),
+        Figure("Inputs that reached the server in time", 100 * inputs["applied"] / ticks, "%"),
+        *(Figure(name, 1000 * wait / TICK_RATE, " ms") for name, wait in _waits(trial).items()),
     ]
 
 
 def clean_link(trial: Trial) -> list[Figure]:
-    waits = _waits(trial).items()
-    return [_at_most(f"{name}, clean link", wait, 2, " ticks") for name, wait in waits]
+    return [Figure(f"{name}, perfect link", wait, " ticks") for name, wait in _waits(trial).items()]
 
 
-def knock_back(trial: Trial, link: Link) -> list[Figure]:
+def knock_back(trial: Trial) -> list[Figure]:
     knocks, frames = trial.server["knocks"], trial.client["frames"]
     ends = [knock["time"] for knock in knocks[1:]] + [math.inf]
     counts, times = [], []
@@ -76,10 +60,9 @@ def knock_back(trial: Trial, link: Link) -> list[Figure]:
                 break
             settled = frame["time"]
         times.append(1000 * (settled - knock["time"]))
-    each = f"Corrections for a knock-back, mean of {len(knocks)}"
     return [
-        Figure(each, fmean(counts), "", "1 each", set(counts) == {1}),
-        _at_most("From a knock-back until settled, worst", max(times), link.rtt_ms + 150, " ms"),
+        Figure(f"Corrections per knock-back, mean of {len(knocks)}", fmean(counts)),
+        Figure("Longest time for a knock-back to settle", max(times), " ms"),
     ]
 
 
@@ -96,12 +79,12 @@ def shooting(trial: Trial) -> list[Figure]:
     error = errors[math.ceil(0.99 * len(errors)) - 1]
     age = max((shot["age"] for shot in shots), default=0)
     return [
-        _at_most(f"Presses lost or doubled, of {fired:,}", wrong, 0),
-        _at_least(f"Hits of {fired:,} shots at the drawn centre", rates["centre"], 99.9, "%"),
-        Figure("The same without rewinding", rates["present"], "%"),
-        _at_most("Hits when aimed 3 cm outside the drawn edge", rates["beside"], 0.1, "%"),
-        Figure("Drawn to rewound pose, 99th percentile", error, " mm", "under 5 mm", error < 5),
-        Figure("Furthest that a shot had to be rewound", 1000 * age / TICK_RATE, " ms"),
+        Figure(f"Presses lost or doubled, of {fired:,}", wrong),
+        Figure(f"Hits of {fired:,} shots at the target's centre", rates["centre"], "%"),
+        Figure("Hits without lag compensation", rates["present"], "%"),
+        Figure("Hits of shots 3 cm outside the target", rates["beside"], "%"),
+        Figure("Error of the rewound position, 99th percentile", error, " mm"),
+        Figure("Longest rewind", 1000 * age / TICK_RATE, " ms"),
     ]
 
 
@@ -112,13 +95,8 @@ def rays(trial: Trial) -> list[Figure]:
     if counts["agreed"] < 0.99 * counts["rays"] or rewound_ms <= 0:
         raise BenchError(f"the rays cannot be compared: {counts}")
     hits = counts["hits"] / counts["rays"]
-    figures = [
-        Figure(f"`intersect_ray` among 64 x 16 shapes, {hits:.0%} hit", costs["engine"], " µs")
+    return [
+        Figure(f"`intersect_ray` among 64 x 16 shapes, {hits:.0%} hit", costs["engine"], " µs"),
+        Figure(f"`raycast_past`, rewound by {rewound_ms:.0f} ms", costs["past"], " µs"),
+        Figure("`raycast_past`, not rewound", costs["present"], " µs"),
     ]
-    for method, when in {"past": f"{rewound_ms:.0f} ms back", "present": "present"}.items():
-        cost = costs[method]
-        goal = f"at most {2 * costs['engine']:.2f} µs"
-        figures.append(
-            Figure(f"`raycast_past`, {when}", cost, " µs", goal, cost <= 2 * costs["engine"])
-        )
-    return figures
