@@ -102,3 +102,30 @@ func test_shots_hit_a_running_player_where_it_is_drawn():
 	await seconds(1.5)
 	assert_eq([rival.get_node("Health").points, drawn.get_node("Health").text], [50, "50"])
 	assert_eq(player.get_node("Health").points, 100)
+
+
+func test_a_box_is_cover():
+	await start()
+	var drawn := await arrival(client, rival)
+	var box: Node3D = server.get_node("Main/Box1")
+	var behind := own.position.lerp(box.position, 1.5)
+	rival.position = Vector3(behind.x, rival.position.y, behind.z)
+	await seconds(1)
+	look_toward(drawn.global_position)
+	await tap("fire")
+	await seconds(1)
+	assert_eq(rival.get_node("Health").points, 100)
+	box.free()
+	await tap("fire")
+	await until(func(): return rival.get_node("Health").points == 90)
+
+
+func test_the_crosshair_is_on_the_line_of_fire_and_lets_the_mouse_through():
+	await start()
+	var crosshair: Label = client.get_node("Main/Crosshair")
+	var ray: TandemRayCast3D = own.get_node("Camera3D/TandemRayCast3D")
+	var aim: Vector2 = own.get_node("Camera3D").unproject_position(
+		ray.to_global(ray.target_position)
+	)
+	assert_near(crosshair.get_global_rect().get_center(), aim, 1.0)
+	assert_eq(crosshair.mouse_filter, Control.MOUSE_FILTER_IGNORE)
