@@ -1,27 +1,48 @@
 extends NetworkTestCase
-## The README's first script.
+## The README's player, in a level with a player spawner.
 
-const Game := preload("game.gd")
+const FIXED_FPS := 60
 
 
-func test_each_player_gets_a_node_that_everyone_sees_move():
-	var branches := [add_branch("Server"), add_branch("Client")]
-	port = free_port()
-	for branch in branches:
-		var level := Game.new()
-		level.name = "Level"
-		var spawner := TandemPlayerSpawner.new()
-		spawner.scene = preload("player.tscn")
-		level.add_child(spawner)
-		branch.add_child(level)
-		branch.multiplayer.session.default_port = port
-		branch.multiplayer.session.bind_address = LOOPBACK
-		branch.multiplayer.session.broadcast_enabled = false
-	branches[0].get_child(0).host()
-	branches[1].get_child(0).join(LOOPBACK)
-	var path := "Level/%d" % branches[1].multiplayer.get_unique_id()
-	await until(func(): return branches[1].has_node(path) and branches[1].has_node("Level/1"))
-	var own: Node3D = branches[1].get_node(path)
-	assert_true(TandemMultiplayer.of(own).world.is_owner(own))
-	branches[0].get_node(path).position.x = 4
-	await until(func(): return own.position.x == 4)
+func add_level(branch: Node) -> Node:
+	var spawner := TandemPlayerSpawner.new()
+	spawner.scene = preload("player.tscn")
+	var ground := CSGBox3D.new()
+	ground.size = Vector3(2000, 1, 2000)
+	ground.position.y = -1.6
+	ground.use_collision = true
+	branch.add_child(ground)
+	branch.add_child(spawner)
+	return branch
+
+
+func act(action: StringName, pressed: bool) -> void:
+	var event := InputEventAction.new()
+	event.action = action
+	event.pressed = pressed
+	Input.parse_input_event(event)
+	await until(func(): return Input.is_action_pressed(action) == pressed)
+
+
+func test_the_player_runs_ahead_of_the_server_and_jumps_on_both():
+	own_worlds = true
+	var server := host_session(add_level(add_branch("Server")))
+	var client := await join_session(add_level(add_branch("Client")))
+	var path := str(client.multiplayer.get_unique_id())
+	await until(func(): return client.has_node(path) and client.has_node("1"))
+	var own: CharacterBody3D = client.get_node(path)
+	var player: CharacterBody3D = server.get_node(path)
+	await until(func(): return own.is_on_floor() and player.is_on_floor())
+	await ticks(120)
+
+	await act("ui_right", true)
+	await until(func(): return own.position.x > 0)
+	assert_true(player.position.x < own.position.x)
+	await until(func(): return player.position.x > 2)
+	await act("ui_right", false)
+	await act("ui_accept", true)
+	await act("ui_accept", false)
+	await until(func(): return own.position.y > 0.5 and player.position.y > 0.5)
+	await until(
+		func(): return player.is_on_floor() and own.position.is_equal_approx(player.position)
+	)

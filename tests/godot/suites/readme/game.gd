@@ -1,9 +1,0 @@
-extends Node  # child: a TandemPlayerSpawner
-
-
-func host() -> void:
-	multiplayer.session.host()
-
-
-func join(address: String) -> void:
-	multiplayer.session.join(address)
