@@ -4,11 +4,17 @@
 //! Scripts call back in from every signal, RPC, setter and `_ready`. So no borrow is ever held
 //! across a call into the engine that can run a script.
 
+#![cfg_attr(
+    not(feature = "objects"),
+    allow(dead_code, reason = "only a whole build shows what nothing uses")
+)]
+
 mod api;
 mod casts;
 mod editor;
 mod engine;
 mod nodes;
+#[cfg_attr(not(feature = "objects"), path = "objects/absent.rs")]
 mod objects;
 mod peer;
 mod session;
@@ -58,6 +64,7 @@ unsafe impl ExtensionLibrary for Tandem {
     }
 
     fn on_main_loop_frame() {
+        tandem_transport::poll_closing();
         guard::run_postponed();
     }
 

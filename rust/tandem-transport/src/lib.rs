@@ -5,8 +5,15 @@
 //! [`websocket::WebSocket`] another. An [`Endpoint`] joins transports into one
 //! set of Godot peers, and adds batching, admission and limits. All of these are told the time, so
 //! tests run them in virtual time; only the [`Driver`] and a [`Search`] read a clock.
+//!
+//! A Cargo feature is a whole module. Without it, the `absent.rs` in its folder takes its place, whose
+//! types cannot be made: asking for one fails with [`MissingFeature`]. So callers need no `cfg`.
 
 #![deny(unsafe_code)]
+#![cfg_attr(
+    not(all(feature = "search", feature = "tls")),
+    allow(dead_code, unused_imports, reason = "only a whole build shows what nothing uses")
+)]
 
 mod address;
 mod batch;
@@ -14,25 +21,32 @@ mod datagram;
 mod driver;
 mod endpoint;
 mod enet;
+mod feature;
 mod resolve;
 mod search;
 mod secure;
 mod simulator;
+#[cfg(feature = "sockets")]
 pub mod sockets;
 pub mod steam;
+#[cfg_attr(not(feature = "threads"), path = "threads/absent.rs")]
+mod threads;
 mod transport;
+#[cfg(feature = "sockets")]
 pub mod websocket;
 
 pub use address::{Address, AddressError, Host, Remote};
 pub use datagram::{Datagrams, MemoryNetwork, MemorySocket, UdpSocket};
-pub use driver::{Driver, wait_until_closed};
+pub use driver::Driver;
 pub use endpoint::{Applicant, Endpoint, Event, Limits, Load, MAX_PACKET_BYTES, Packet, SendError};
 pub use enet::{Codec, Enet, PlainOptions, RangeCoder, RoomOptions, Statistics, Zlib};
+pub use feature::MissingFeature;
 pub use resolve::Lookup;
 pub use search::{Advert, Beacon, FoundRoom, Query, Reply, Search, SearchOptions};
 pub use secure::credential::{Binding, Credential, player_key};
 pub use secure::{OVERHEAD as SEALING_BYTES, random_secret};
 pub use simulator::Simulation;
+pub use threads::{poll_closing, wait_until_closed};
 pub use transport::{Connection, Dialect, Lane, Mode, Quality, Traffic, Transport, TransportEvent};
 
 /// Takes a poisoned lock too, so that one thread's panic does not become the game's.

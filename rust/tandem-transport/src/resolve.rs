@@ -1,13 +1,12 @@
-//! Name lookup that never blocks the caller.
+//! Name lookup, which blocks the caller only in a build without threads.
 
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, SocketAddrV6, ToSocketAddrs};
 use std::sync::mpsc::{self, Receiver, Sender, TryRecvError};
-use std::thread;
 use std::time::Duration;
 
 use tandem_core::session::{RejectReason, Rejection};
 
-use crate::{Host, Remote};
+use crate::{Host, Remote, threads};
 
 /// The most addresses of one name that a client tries.
 pub(crate) const MAX_CANDIDATES: usize = 4;
@@ -73,9 +72,7 @@ impl Lookup {
     ) -> Self {
         let (sender, lookup) = Self::awaiting(target);
         // If no thread can be had the sender is dropped, which reads as "not found".
-        let _ = thread::Builder::new()
-            .name("tandem-lookup".into())
-            .spawn(move || sender.send(alternate_families(resolve())));
+        threads::run_aside("tandem-lookup", move || _ = sender.send(alternate_families(resolve())));
         lookup
     }
 

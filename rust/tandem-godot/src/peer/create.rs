@@ -6,7 +6,9 @@ use std::net::IpAddr;
 use godot::global::Error;
 use godot::prelude::*;
 use tandem_core::PeerId;
-use tandem_transport::{AddressError, Endpoint, Enet, Host, Lookup, PlainOptions, UdpSocket};
+use tandem_transport::{
+    AddressError, Endpoint, Enet, Host, Lookup, MissingFeature, PlainOptions, UdpSocket,
+};
 
 use super::TandemPeer;
 
@@ -24,8 +26,11 @@ pub fn parse_bind_ip(text: &str) -> Result<Option<IpAddr>, String> {
     }
 }
 
-pub fn describe_bind_error(error: &io::Error, port: u16) -> String {
-    match error.kind() {
+pub fn describe_bind_error(error: &io::Error, port: u16) -> Failure {
+    if let Some(missing) = MissingFeature::behind(error) {
+        return (Error::ERR_UNAVAILABLE, missing.to_string());
+    }
+    cannot_create(match error.kind() {
         io::ErrorKind::AddrInUse => format!("Port {port} is already in use."),
         io::ErrorKind::AddrNotAvailable => {
             "The bind address is not an address of this machine.".to_owned()
@@ -34,7 +39,7 @@ pub fn describe_bind_error(error: &io::Error, port: u16) -> String {
             format!("The system does not allow listening on port {port}.")
         }
         _ => format!("Port {port} could not be opened: {error}."),
-    }
+    })
 }
 
 fn invalid(problem: &str) -> Failure {
@@ -102,7 +107,8 @@ impl TandemPeer {
     ) -> Error {
         self.create("create_client", |peer| {
             let options = options(channel_count, in_bandwidth, out_bandwidth)?;
-            let socket = peer.bind_socket(peer.bind_ip.filter(|_| local_port != 0), local_port)?;
+            let bind_ip = if local_port == 0 { None } else { peer.bind_ip };
+            let socket = peer.bind_socket(bind_ip, local_port)?;
             let host = Host::parse(&address.to_string()).map_err(cannot_create)?;
             let port = u16::try_from(port).ok().filter(|&port| port != 0);
             let server =
@@ -147,6 +153,6 @@ impl TandemPeer {
     fn bind_socket(&self, ip: Option<IpAddr>, port: i32) -> Result<UdpSocket, Failure> {
         let port =
             u16::try_from(port).map_err(|_| invalid("The local port must be from 0 to 65535."))?;
-        UdpSocket::bind(ip, port).map_err(|error| cannot_create(describe_bind_error(&error, port)))
+        UdpSocket::bind(ip, port).map_err(|error| describe_bind_error(&error, port))
     }
 }

@@ -1,5 +1,6 @@
 //! Builds the endpoints of a room from the session's properties.
 
+use std::io;
 use std::net::IpAddr;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
@@ -8,14 +9,13 @@ use godot::global::Error;
 use tandem_core::PeerId;
 use tandem_core::session::{Application, JoinWatch};
 use tandem_transport::steam::{Lobby, SteamSocket};
-use tandem_transport::websocket::{Dial, Identity, Listener, Trust, WebSocket};
 use tandem_transport::{
-    Address, AddressError, Advert, Credential, Endpoint, Enet, Limits, Lookup, RoomOptions,
-    Transport, UdpSocket, player_key,
+    Address, AddressError, Advert, Credential, Endpoint, Enet, Limits, Lookup, MissingFeature,
+    RoomOptions, Transport, UdpSocket, player_key,
 };
 
+use super::TandemSession;
 use super::search::Listing;
-use super::{TandemSession, certificates};
 use crate::peer::{describe_bind_error, parse_bind_ip};
 use crate::settings::{self, Setting};
 
@@ -31,6 +31,17 @@ impl Failure {
 
     pub fn cannot_create(problem: impl ToString) -> Self {
         Self(Error::ERR_CANT_CREATE, problem.to_string())
+    }
+
+    pub fn cannot_bind(error: &io::Error, port: u16) -> Self {
+        let (code, problem) = describe_bind_error(error, port);
+        Self(code, problem)
+    }
+}
+
+impl From<MissingFeature> for Failure {
+    fn from(missing: MissingFeature) -> Self {
+        Self(Error::ERR_UNAVAILABLE, missing.to_string())
     }
 }
 
@@ -58,8 +69,7 @@ fn port_number(port: i32) -> Result<u16, Failure> {
 }
 
 fn udp(ip: Option<IpAddr>, port: u16) -> Result<UdpSocket, Failure> {
-    UdpSocket::bind(ip, port)
-        .map_err(|error| Failure::cannot_create(describe_bind_error(&error, port)))
+    UdpSocket::bind(ip, port).map_err(|error| Failure::cannot_bind(&error, port))
 }
 
 fn options(password: String, allow_stock: bool) -> RoomOptions {
@@ -128,9 +138,7 @@ impl TandemSession {
         let websocket_port =
             (self.websocket_port != -1).then(|| port_number(self.websocket_port)).transpose()?;
         if let Some(port) = websocket_port {
-            let listener = Listener::bind(ip, port, self.identity()?, &options)
-                .map_err(|error| Failure::cannot_create(describe_bind_error(&error, port)))?;
-            transports.push(Box::new(WebSocket::server(listener, options.timeout)));
+            transports.push(self.listen_for_websockets(ip, port, &options)?);
         }
         let (only_ip, has_password) =
             (ip.filter(|ip| !ip.is_unspecified()), !self.password.is_empty());
@@ -146,23 +154,6 @@ impl TandemSession {
             },
             Listing::new(advert, ip),
         ))
-    }
-
-    fn identity(&self) -> Result<Option<Identity>, Failure> {
-        match (self.websocket_certificate.clone(), self.websocket_key.clone()) {
-            (None, None) => Ok(None),
-            (Some(chain), Some(key)) if !key.is_public_only() => {
-                certificates::identity(chain, key).map(Some).map_err(Failure::invalid)
-            }
-            _ => Err(Failure::invalid(
-                "wss:// needs both websocket_certificate and a private websocket_key.",
-            )),
-        }
-    }
-
-    fn trust(&self) -> Result<Trust, Failure> {
-        let own = self.websocket_trusted_certificate.clone();
-        own.map_or_else(certificates::default_trust, certificates::trust).map_err(Failure::invalid)
     }
 
     pub(super) fn dial(
@@ -185,14 +176,7 @@ impl TandemSession {
                 (Box::new(enet.map_err(Failure::cannot_create)?), local_port)
             }
             Address::WebSocket { host, port, path, tls } => {
-                let (trust, timeout) = (tls.then(|| self.trust()).transpose()?, options.timeout);
-                (
-                    Box::new(WebSocket::client(
-                        Dial::new(host.clone(), *port, path, trust, options),
-                        timeout,
-                    )),
-                    0,
-                )
+                (self.dial_websocket(host, *port, path, *tls, options)?, 0)
             }
             Address::SteamLobby(lobby_id) => {
                 let (joined, owner) = Lobby::join(self.connect_steam()?, *lobby_id);

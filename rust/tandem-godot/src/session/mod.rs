@@ -4,10 +4,8 @@
 //! messages and emits the signals with no borrow held.
 
 mod admission;
-pub mod certificates;
 mod connect;
 mod endpoints;
-mod engine_tls;
 mod hooks;
 mod lobby;
 mod players;
@@ -17,6 +15,8 @@ mod stats;
 mod steam;
 mod termination;
 mod upkeep;
+#[cfg_attr(not(feature = "sockets"), path = "websocket/absent.rs")]
+pub mod websocket;
 
 use std::rc::Rc;
 use std::time::{Duration, Instant};

@@ -7,7 +7,7 @@ use godot::classes::PacketPeerUdp;
 use godot::global::Error;
 use godot::prelude::*;
 use tandem_transport::steam::{FoundLobby, LobbySearch};
-use tandem_transport::{Advert, Beacon, FoundRoom, Host, SearchOptions};
+use tandem_transport::{Advert, Beacon, FoundRoom, Host, MissingFeature, SearchOptions};
 
 use super::TandemSession;
 use super::endpoints::Failure;
@@ -78,7 +78,8 @@ fn describe(advert: &Advert, address: &str, lobby_id: i64, ping_ms: i64) -> VarD
 impl TandemSession {
     /// Starts looking for rooms of this [member game_id], on the local network or on Steam as
     /// [member transport] says, until [method end_search]. It never blocks. Fails with
-    /// `ERR_CANT_CREATE` if no socket can be had, and `ERR_UNAVAILABLE` without Steam.
+    /// `ERR_CANT_CREATE` if no socket can be had, and `ERR_UNAVAILABLE` without Steam or in a
+    /// build without the feature `search`.
     #[func]
     fn begin_search(&mut self) -> Error {
         match self.search.take().map_or_else(|| self.open_search(), Ok) {
@@ -148,8 +149,11 @@ impl TandemSession {
             )));
         }
         let search = tandem_transport::Search::begin(self.search_options());
-        search.map(Search::Lan).map_err(|error| {
-            Failure::cannot_create(format!("The search for rooms could not be started: {error}."))
+        search.map(Search::Lan).map_err(|error| match MissingFeature::behind(&error) {
+            Some(missing) => missing.into(),
+            None => Failure::cannot_create(format!(
+                "The search for rooms could not be started: {error}."
+            )),
         })
     }
 
@@ -197,17 +201,22 @@ impl TandemSession {
     }
 
     fn raise_beacon(&self, ip: Option<IpAddr>) -> Option<Beacon> {
-        let warn_later = |error: std::io::Error| {
-            let warn = move |_: &[&Variant]| {
-                godot_warn!(
-                    "A search will not find this room: no port is free among the 8 from \
-                     tandem/search/first_port ({error}). Turn broadcast_enabled off to silence this."
-                )
-            };
-            // A game's logger may call the session or its peer, which are both bound now.
-            Callable::from_fn("tandem_warn", warn).call_deferred(&[]);
+        let error = match Beacon::bind(&self.search_options(), ip) {
+            Ok(beacon) => return Some(beacon),
+            Err(error) => error,
         };
-        Beacon::bind(&self.search_options(), ip).map_err(warn_later).ok()
+        let cause = match MissingFeature::behind(&error) {
+            Some(missing) => missing.to_string(),
+            None => format!("No port is free among the 8 from tandem/search/first_port ({error})."),
+        };
+        let warn = move |_: &[&Variant]| {
+            godot_warn!(
+                "A search will not find this room. {cause} Turn broadcast_enabled off to silence this."
+            )
+        };
+        // A game's logger may call the session or its peer, which are both bound now.
+        Callable::from_fn("tandem_warn", warn).call_deferred(&[]);
+        None
     }
 
     fn advert(&self, fixed: &Advert) -> Advert {

@@ -1,12 +1,9 @@
 //! Ways to move datagrams, which may be lost, doubled or reordered.
 
 mod memory;
-#[cfg(target_os = "linux")]
-#[allow(unsafe_code)]
-mod mmsg;
 mod pipe;
-mod port;
 mod queue;
+#[cfg_attr(not(feature = "sockets"), path = "udp/absent.rs")]
 mod udp;
 
 pub use memory::{MemoryNetwork, MemorySocket};

@@ -4,10 +4,10 @@
 //! as over UDP. They do so inside TLS too, which may end at a proxy short of the server.
 
 mod dial;
-mod foreign_tls;
 mod listener;
 mod socket;
 mod stream;
+#[cfg_attr(not(feature = "tls"), path = "tls/absent.rs")]
 mod tls;
 
 use std::collections::BTreeMap;
@@ -19,9 +19,8 @@ use tandem_core::PeerId;
 use tandem_core::session::{DisconnectReason, Farewell};
 
 pub use dial::Dial;
-pub use foreign_tls::ForeignTls;
 pub use listener::Listener;
-pub use tls::{Identity, TlsError, Trust};
+pub use tls::*;
 
 use crate::simulator::DelayLine;
 use crate::{
@@ -125,7 +124,9 @@ impl WebSocket {
             let farewell = result.err().or_else(|| {
                 (now > socket.heard + patience).then(|| DisconnectReason::Timeout.into())
             });
-            if let Some(farewell) = farewell.filter(|_| !was_ending) {
+            if let Some(farewell) = farewell
+                && !was_ending
+            {
                 socket.end(now, &farewell);
                 socket.write(now);
                 inward.push_in_order(now, 0, TransportEvent::Closed { connection, farewell });

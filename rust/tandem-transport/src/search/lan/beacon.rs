@@ -7,9 +7,9 @@ use std::time::Duration;
 use if_addrs::IfAddr;
 use tandem_core::Bucket;
 
-use super::message::{Advert, GameDigest, QUERY_BYTES, Query, Reply, game_digest};
 use super::{SearchOptions, bind};
 use crate::Remote;
+use crate::search::message::{Advert, GameDigest, QUERY_BYTES, Query, Reply, game_digest};
 
 const REPLIES_PER_SECOND: f64 = 200.0;
 const READS_PER_POLL: usize = 64;

@@ -11,10 +11,10 @@ use std::time::{Duration, Instant};
 
 use if_addrs::{IfAddr, Interface};
 
-use super::findings::{Findings, FoundRoom};
-use super::message::{QUERY_BYTES, Query, Reply, game_digest};
 use super::{SearchOptions, bind};
 use crate::lock;
+use crate::search::findings::{Findings, FoundRoom};
+use crate::search::message::{QUERY_BYTES, Query, Reply, game_digest};
 
 const ROUND: Duration = Duration::from_secs(1);
 /// So that a room which has both is listed under its IPv4 address from the start.
@@ -123,8 +123,8 @@ impl Asker {
                     let _ = self.socket.send_to(&datagram, target);
                 }
             }
-            while let Some(left) =
-                ROUND.checked_sub(asked.elapsed()).filter(|_| !stop.load(Relaxed))
+            while let Some(left) = ROUND.checked_sub(asked.elapsed())
+                && !stop.load(Relaxed)
             {
                 if self.socket.set_read_timeout(Some(left)).is_ok()
                     && let Ok((length, from)) = self.socket.recv_from(&mut buffer)

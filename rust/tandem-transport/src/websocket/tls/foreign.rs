@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::io::{self, ErrorKind, Read, Write};
 
-use super::stream::Metered;
+use crate::websocket::stream::Metered;
 
 /// A record starts with its type, a version, and its length in two bytes.
 const HEADER_BYTES: usize = 5;

@@ -7,8 +7,8 @@ use std::{array, mem, ptr};
 use libc::{iovec, mmsghdr, sockaddr_in, sockaddr_in6};
 use socket2::SockAddr;
 
-use super::udp::GROUP;
-use super::{MAX_DATAGRAM_BYTES, Queue};
+use super::GROUP;
+use crate::datagram::{MAX_DATAGRAM_BYTES, Queue};
 
 fn header(name: *mut libc::c_void, name_length: libc::socklen_t, data: *mut iovec) -> mmsghdr {
     // SAFETY: the struct holds only integers and pointers, for which zero is valid.

@@ -7,7 +7,7 @@
 use std::net::{IpAddr, UdpSocket};
 use std::sync::{Arc, Mutex, Weak};
 
-use super::{Queue, RECEIVE_BUDGET};
+use crate::datagram::{Queue, RECEIVE_BUDGET};
 use crate::{Remote, lock};
 
 /// The ports of this process that have, or have had, a lodger.

@@ -1,5 +1,7 @@
 //! `wss://`, through `rustls`.
 
+mod foreign;
+
 use std::io;
 use std::sync::Arc;
 
@@ -14,7 +16,8 @@ use rustls::{
     ServerConnection, SignatureScheme, StreamOwned,
 };
 
-use super::foreign_tls::{ForeignStream, ForeignTls};
+use self::foreign::ForeignStream;
+pub use self::foreign::ForeignTls;
 use super::stream::{Metered, Stream};
 use crate::Host;
 

@@ -4,14 +4,16 @@
 //! nothing gives away the bundle that is built into the engine. What cannot be read is left to
 //! the engine's own TLS.
 
+mod engine;
+
 use godot::classes::{
     CryptoKey, FileAccess, Os, ProjectSettings, ResourceUid, TlsOptions, X509Certificate,
 };
 use godot::global::Error;
 use godot::prelude::*;
-use tandem_transport::websocket::{Identity, TlsError, Trust};
+use tandem_transport::websocket::{Identity, Trust};
 
-use super::engine_tls;
+use crate::session::endpoints::Failure;
 
 const OVERRIDE: &str = "network/tls/certificate_bundle_override";
 
@@ -22,13 +24,14 @@ fn count(pem: &str) -> usize {
 pub(super) fn identity(
     mut chain: Gd<X509Certificate>,
     mut key: Gd<CryptoKey>,
-) -> Result<Identity, TlsError> {
+) -> Result<Identity, Failure> {
     let (first, key_pem) = (chain.save_to_string().to_string(), key.save_to_string().to_string());
     // This also makes sure that the key is the certificate's, which the engine does not.
-    let alone = Identity::from_pem(&first, &key_pem)?;
+    let alone = Identity::from_pem(&first, &key_pem).map_err(Failure::invalid)?;
     match TlsOptions::server(&key, &chain) {
         Some(options) if count(&first) > 1 => {
-            Identity::shown_by(|hello| engine_tls::answer(&options, hello), &first, &key_pem)
+            Identity::shown_by(|hello| engine::answer(&options, hello), &first, &key_pem)
+                .map_err(Failure::invalid)
         }
         _ => Ok(alone),
     }
@@ -40,7 +43,7 @@ pub fn default_trust() -> Result<Trust, String> {
     let path = setting.try_to::<GString>().unwrap_or_default();
     if path.is_empty() {
         let system = Os::singleton().get_system_ca_certificates().to_string();
-        return Ok(Trust::from_pem(&system).unwrap_or_else(|_| engine_tls::trust(None)));
+        return Ok(Trust::from_pem(&system).unwrap_or_else(|_| engine::trust(None)));
     }
     let (path, mut bundle) = (ResourceUid::ensure_path(&path), X509Certificate::new_gd());
     let is_loaded = FileAccess::file_exists(&path) && bundle.load(&path) == Error::OK;
@@ -50,9 +53,13 @@ pub fn default_trust() -> Result<Trust, String> {
     trust_from_file(bundle, &path)
 }
 
-pub(super) fn trust(certificates: Gd<X509Certificate>) -> Result<Trust, String> {
+/// Trusts these certificates, or else those that Godot does.
+pub(super) fn trust(certificates: Option<Gd<X509Certificate>>) -> Result<Trust, Failure> {
+    let Some(certificates) = certificates else {
+        return default_trust().map_err(Failure::invalid);
+    };
     let path = certificates.get_path();
-    trust_from_file(certificates, &path)
+    trust_from_file(certificates, &path).map_err(Failure::invalid)
 }
 
 fn trust_from_file(mut certificates: Gd<X509Certificate>, path: &GString) -> Result<Trust, String> {
@@ -62,7 +69,7 @@ fn trust_from_file(mut certificates: Gd<X509Certificate>, path: &GString) -> Res
         let file = FileAccess::file_exists(path).then(|| FileAccess::get_file_as_bytes(path));
         pem = String::from_utf8_lossy(file.unwrap_or_default().as_slice()).replace('\u{feff}', "");
         if count(&pem) < number {
-            return Ok(engine_tls::trust(Some(certificates)));
+            return Ok(engine::trust(Some(certificates)));
         }
     }
     Trust::from_pem(&pem).map_err(|error| error.to_string())

@@ -1,5 +1,10 @@
 //! UDP over IPv4, IPv6 or both.
 
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+mod mmsg;
+mod port;
+
 use std::io;
 use std::net::{IpAddr, SocketAddr};
 use std::sync::{Arc, Mutex};
@@ -7,14 +12,14 @@ use std::sync::{Arc, Mutex};
 use socket2::Type;
 
 #[cfg(target_os = "linux")]
-use super::mmsg::{receive_group, send_all};
-use super::port::{Lodger, Port};
+use self::mmsg::{receive_group, send_all};
+use self::port::{Lodger, Port};
 use super::{Datagrams, MAX_DATAGRAM_BYTES, Queue, RECEIVE_BUDGET};
 use crate::sockets::bind_socket;
 use crate::{Remote, lock};
 
 /// How many datagrams one system call moves, where the system has such a call.
-pub(super) const GROUP: usize = 32;
+const GROUP: usize = 32;
 
 /// Asked of the system, which may give less. A tick's burst to 256 clients has to fit.
 const BUFFER_BYTES: usize = 4 << 20;
@@ -95,7 +100,9 @@ impl Datagrams for UdpSocket {
     fn receive(&mut self, take: &mut dyn FnMut(Remote, &[u8])) {
         let port = lock(&self.port);
         let is_owner = self.lodger.is_none();
-        if let Some(socket) = port.socket.as_ref().filter(|_| is_owner || !port.has_owner) {
+        if let Some(socket) = &port.socket
+            && (is_owner || !port.has_owner)
+        {
             let mut sort = |from: SocketAddr, datagram: &[u8]| {
                 let from = Remote::from_socket(from);
                 if !port.forward(from, datagram) && is_owner {
