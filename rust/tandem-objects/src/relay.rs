@@ -5,7 +5,7 @@ use std::time::Duration;
 use tandem_core::Bucket;
 
 use crate::limits;
-use crate::schema::{Field, Keywords};
+use crate::schema::Field;
 
 /// What an update in a crowd takes on a client's connection beside its arguments.
 const ENVELOPE_BYTES: usize = 4;
@@ -28,7 +28,7 @@ impl RelayBudget {
 
     /// Pays for an update, unless the budget is spent.
     pub fn admit(&mut self, now: Duration, field: &Field, args: &[u8]) -> bool {
-        if !field.keywords.any(Keywords::pushed_to(true)) {
+        if !field.keywords.is_pushed_to(true) {
             return true;
         }
         if !self.0.has_token(now) {

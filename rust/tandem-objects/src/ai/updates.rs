@@ -12,7 +12,7 @@ use crate::{ClientId, ObjectId, limits};
 impl Ai {
     /// Like [`set_field`](Self::set_field), but it is a mistake if that would do nothing.
     pub fn send_update(&mut self, id: ObjectId, field: &Field, args: &[u8]) -> Outcome {
-        if !field.keywords.any(Keywords::pushed_to(true).or(Keywords::STORED)) {
+        if !field.keywords.is_pushed_to(true) && !field.keywords.any(Keywords::STORED) {
             return Err(AiError::NoAudience(field.name.clone()));
         }
         self.set_field(id, field, args)
@@ -41,8 +41,9 @@ impl Ai {
                     return Err(AiError::TooLarge);
                 }
             }
-            if let Some(database) =
-                self.database.as_mut().filter(|_| object.persistent && keywords.any(Keywords::DB))
+            if object.persistent
+                && keywords.any(Keywords::DB)
+                && let Some(database) = &mut self.database
             {
                 database.save(self.member.id, id, object.class.split(field, args))?;
             }

@@ -32,14 +32,18 @@ impl Keywords {
         if is_owner { Self::VISIBLE } else { Self::PUBLIC }
     }
 
-    /// Those that have a client told of each change to a field.
-    pub fn pushed_to(is_owner: bool) -> Self {
-        if is_owner { Self::BROADCAST.or(Self::OWNRECV) } else { Self::BROADCAST }
+    /// Whether a client is told of each change to such a field.
+    pub fn is_pushed_to(self, is_owner: bool) -> bool {
+        // Any client may have the value that comes with the object, and one that can write it must
+        // hear of the others' writes, or each would be left with its own.
+        let is_shared =
+            self.any(Self::CLRECV) && self.any(Self::KEPT) && self.any(Self::sent_by(true));
+        is_shared || self.any(Self::BROADCAST) || is_owner && self.any(Self::OWNRECV)
     }
 
     /// Whether a client that writes such a field is sent it back, in its place among the others' writes.
     pub fn is_echoed(self, is_owner: bool) -> bool {
-        self.any(Self::STORED) && self.any(Self::pushed_to(is_owner))
+        self.any(Self::STORED) && self.is_pushed_to(is_owner)
     }
 
     /// Those that let a client send a field.

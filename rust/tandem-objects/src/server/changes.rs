@@ -79,10 +79,7 @@ impl Server {
         }
         for (field, args) in new.fields.shown(&new.class, Keywords::known_to(owned && owns)) {
             if old.fields.get(field) != Some(args)
-                && new
-                    .class
-                    .field(field)
-                    .is_some_and(|field| field.keywords.any(Keywords::pushed_to(owns)))
+                && new.class.field(field).is_some_and(|field| field.keywords.is_pushed_to(owns))
             {
                 self.sessions.send_update(client, &mut UpdateCoder::new(id, field, args));
             }
@@ -112,8 +109,8 @@ impl Server {
             object.fields.keep(&object.class, declared, args);
         }
         let mut update = UpdateCoder::new(id, field, args);
-        if let Some(watch) =
-            self.watches.get(&object.home).filter(|_| keywords.any(Keywords::BROADCAST))
+        if keywords.is_pushed_to(false)
+            && let Some(watch) = self.watches.get(&object.home)
         {
             for &viewer in watch.viewers.keys() {
                 if Some(viewer) != sender && Some(viewer) != object.owner {
@@ -121,8 +118,9 @@ impl Server {
                 }
             }
         }
-        if let Some(owner) = object.owner.filter(|_| object.owner != sender)
-            && keywords.any(Keywords::pushed_to(true))
+        if let Some(owner) = object.owner
+            && Some(owner) != sender
+            && keywords.is_pushed_to(true)
         {
             self.sessions.send_update(owner, &mut update);
         }

@@ -30,6 +30,8 @@ const SCHEMA: &str = "
         count(uint16) clsend broadcast airecv;
         setMark(uint8) db broadcast clsend;
         setDiary(uint8) db ownrecv ownsend;
+        setNote(uint8) ram clrecv clsend; setTitle(uint8) required clrecv ownsend;
+        setBadge(uint8) required clrecv; setLetter(uint8) db clrecv clsend;
     };
     dclass Gate { knock(uint8) clsend; setSign(uint8) ram broadcast clsend; };";
 pub const STEP: Duration = Duration::from_millis(50);
@@ -170,6 +172,12 @@ impl Cluster {
         self.ais[ai]
             .create(self.schema.dclass_named("Thing").unwrap(), at(zone), &[], false)
             .unwrap()
+    }
+
+    /// Has the first AI set a field.
+    pub fn set(&mut self, id: ObjectId, name: &str, args: &[u8]) {
+        let field = self.field(name);
+        self.ais[0].set_field(id, &field, args).unwrap();
     }
 
     pub fn join(&mut self, server: usize, zones: &[u32]) -> usize {

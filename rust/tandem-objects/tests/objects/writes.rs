@@ -29,7 +29,7 @@ fn heard(cluster: &Cluster, player: usize) -> Vec<Vec<u8>> {
 
 #[test]
 fn the_later_of_two_writers_hears_the_other_and_then_its_own_value() {
-    for name in ["setX", "setMark"] {
+    for name in ["setX", "setMark", "setNote"] {
         let (mut cluster, id) = world(1);
         write(&mut cluster, 0, id, name, &[1]);
         write(&mut cluster, 1, id, name, &[2]);
@@ -37,6 +37,17 @@ fn the_later_of_two_writers_hears_the_other_and_then_its_own_value() {
         assert_eq!(values(&cluster, id, name), [Some(2); 3]);
         assert_eq!([heard(&cluster, 0), heard(&cluster, 1)], [vec![[2]], vec![[1], [2]]]);
     }
+}
+
+#[test]
+fn a_clrecv_field_is_not_pushed_if_only_the_ai_writes_it_or_chooses_who_gets_it() {
+    let (mut cluster, id) = world(1);
+    cluster.set(id, "setBadge", &[1]);
+    write(&mut cluster, 0, id, "setLetter", &[2]);
+    cluster.run(1.5);
+    assert_eq!(values(&cluster, id, "setBadge"), [Some(1), Some(0), Some(0)]);
+    assert_eq!(values(&cluster, id, "setLetter"), [Some(2), Some(2), None]);
+    assert!(cluster.players.iter().all(|player| player.events.is_empty()));
 }
 
 #[test]
@@ -104,22 +115,24 @@ fn any_mix_of_writes_moves_handovers_and_loss_ends_in_one_value() {
             let (player, value) = (fastrand::usize(..3), fastrand::u8(..10));
             let client = cluster.players[player].id;
             let owns = cluster.players[player].client.object(id).map(|object| object.owned);
-            let x = cluster.field("setX");
-            match (fastrand::u8(..10), owns) {
-                (0, _) => cluster.ais[0].set_field(id, &x, &[value]).unwrap(),
+            let field = cluster.field(fastrand::choice(["setX", "setNote", "setTitle"]).unwrap());
+            match (fastrand::u8(..14), owns) {
+                (0 | 9, _) => cluster.ais[0].set_field(id, &field, &[value]).unwrap(),
                 (1, _) => cluster.ais[0].set_owner(id, Some(client)).unwrap(),
                 (2, _) => cluster.ais[0].set_location(id, at(5 + u32::from(value == 0))).unwrap(),
                 (3, Some(_)) => write(&mut cluster, player, id, "setX", &[value]),
                 (4, Some(_)) => write(&mut cluster, player, id, "setY", &[value]),
                 (5, Some(_)) => write(&mut cluster, player, id, "setXY", &[value, 9 - value]),
                 (6, Some(true)) => write(&mut cluster, player, id, "setColor", &[value]),
+                (7, Some(_)) => write(&mut cluster, player, id, "setNote", &[value]),
+                (8, Some(true)) => write(&mut cluster, player, id, "setTitle", &[value]),
                 _ => cluster.step(),
             }
         }
         cluster.ais[0].set_location(id, at(5)).unwrap();
         cluster.losses.iter().for_each(|loss| loss.set(0.0));
         cluster.run(4.5);
-        for name in ["setX", "setY", "setColor"] {
+        for name in ["setX", "setY", "setColor", "setNote", "setTitle"] {
             let values = values(&cluster, id, name);
             assert_eq!(values, [values[0]; 4], "{name}, seed {seed}");
         }
