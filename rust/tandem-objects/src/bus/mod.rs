@@ -66,8 +66,10 @@ pub enum Status {
 /// A sentence for the operator.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Complaint {
-    /// The bus will not take a connection, a subscription or a frame.
+    /// The bus will not take a connection or a frame.
     Refused(String),
+    /// It will not take some subscription, and stays so until it is asked to [reconnect](Bus::reconnect).
+    RefusedSubscription(String),
     /// It could not keep up, or this process could not.
     Overloaded(String),
 }
@@ -88,6 +90,9 @@ pub trait Bus {
     fn take_complaints(&mut self) -> Vec<Complaint> {
         Vec::new()
     }
+
+    /// Starts a new link, on which every subscription is asked for again.
+    fn reconnect(&mut self) {}
 
     /// The largest frame that it takes.
     fn frame_limit(&self) -> usize {

@@ -21,6 +21,9 @@ use crate::{ProcessId, limits};
 
 /// Long enough to hear two heartbeats of everyone.
 const SETTLING: Duration = limits::HEARTBEAT.saturating_mul(2);
+/// How soon a repository that is at work asks again for a subscription that was refused. It is longer
+/// than [`limits::SILENCE`], which counts from each new link.
+const RESUBSCRIBING: Duration = Duration::from_secs(5);
 
 pub struct Peer {
     pub role: Role,
@@ -45,7 +48,7 @@ pub struct Member {
     since: Duration,
     polled: Duration,
     settled: bool,
-    /// The bus has refused it something before it settled. It subscribes again at this time.
+    /// The bus has refused it something. It asks for a new link at this time.
     retry_at: Option<Duration>,
     /// Those that were reported for having another schema or protocol.
     strangers: AHashSet<ProcessId>,
@@ -211,20 +214,28 @@ impl Member {
     }
 
     /// A bus only ever says no, so it has agreed once it says nothing for as long as settling takes.
+    /// Nor does it always say which subscription it means. A new link asks for them all, and what
+    /// the others miss by that is replayed.
     fn take_complaints(&mut self, now: Duration) {
         for complaint in self.bus.take_complaints() {
-            if matches!(complaint, Complaint::Refused(_)) && !self.settled {
-                self.retry_at.get_or_insert(now + SETTLING);
-            }
-            let (Complaint::Refused(text) | Complaint::Overloaded(text)) = complaint;
+            let text = match complaint {
+                Complaint::Refused(text) | Complaint::RefusedSubscription(text)
+                    if !self.settled =>
+                {
+                    self.retry_at.get_or_insert(now + SETTLING);
+                    text
+                }
+                Complaint::RefusedSubscription(text) => {
+                    self.retry_at.get_or_insert(now + RESUBSCRIBING);
+                    text
+                }
+                Complaint::Refused(text) | Complaint::Overloaded(text) => text,
+            };
             self.warnings.push_unless_recent(now, text);
         }
-        if self.retry_at.take_if(|due| now >= *due).is_some() {
+        if self.retry_at.take_if(|due| now >= *due).is_some() && self.is_connected() {
             self.since = now;
-            for &subject in self.subjects.keys() {
-                self.bus.unsubscribe(subject);
-                self.bus.subscribe(subject);
-            }
+            self.bus.reconnect();
         }
     }
 

@@ -81,6 +81,56 @@ func test_a_subject_that_is_refused_later_is_named():
 	await until(func(): return error_count(cause) > 0)
 
 
+func test_a_subscription_that_is_refused_later_is_asked_for_until_it_is_allowed():
+	await start_with(USER % ["word", 'subscribe: {deny: "tandem.default.zone.1.6"}'])
+	var cause := 'Permissions Violation for Subscription to "tandem.default.zone.1.6"'
+	var views := await watch_two_zones(cause)
+	configure(USER % ["word", 'subscribe: ">"'])
+	nats.reload()
+	await assert_both_come_to_hear(views)
+
+
+func test_a_subscription_over_the_cap_is_asked_for_until_there_is_room():
+	# A server has two of its own. The cap leaves it three zones: 3, 4 and 5.
+	await start_with("max_subscriptions: 5")
+	var views := await watch_two_zones("maximum subscriptions exceeded", [3, 4])
+	views[0].get_repository().remove_interest(1)
+	await assert_both_come_to_hear(views)
+
+
+## Returns a client's views of things in the zones 5 and 6, once NATS has refused the second zone.
+func watch_two_zones(cause: String, zones_before := [3]) -> Array:
+	var server := start_server()
+	server.require_authentication = false
+	var ai := await start_ai()
+	var client := await connect_client(server.get_port())
+	await look(client, 1, zones_before)
+	expect_error(cause)
+	var views := []
+	for zone in [5, 6]:
+		var id := ai.create_object("Thing", 1, zone).object_id
+		await look(client, 1, [zone])
+		views.append(client.get_object(id))
+		views[-1].set_meta("original", ai.get_object(id))
+	await until(func(): return error_count(cause) > 0)
+	return views
+
+
+## Counts in both zones all the while. The first must miss nothing when the second is asked for.
+func assert_both_come_to_hear(views: Array):
+	var sent := []
+	await until(
+		func():
+			for view in views:
+				view.get_meta("original").send_update("count", [sent.size()])
+			sent.append(sent.size())
+			return views[1].heard("count"),
+		60
+	)
+	await until(func(): return views.all(func(view): return sent[-1] in view.heard("count")))
+	assert_eq(views[0].heard("count"), sent)
+
+
 func test_a_password_that_is_refused_after_an_outage_is_named():
 	await start_with(USER % ["word", 'publish: ">"'])
 	await start_ai()

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{Builder, JoinHandle};
 use std::time::Instant;
 
-use ahash::AHashSet;
+use ahash::AHashMap;
 pub use target::Target;
 use tokio::sync::Notify;
 
@@ -39,8 +39,9 @@ struct State {
     /// As the last poll gave it.
     reported: Status,
     links: u32,
-    /// What each new connection subscribes to.
-    subjects: AHashSet<Subject>,
+    /// What each new connection subscribes to, each with its number in the order of asking.
+    subjects: AHashMap<Subject, u64>,
+    subscriptions: u64,
     commands: Vec<Command>,
     command_bytes: usize,
     inbox: Vec<Bytes>,
@@ -56,6 +57,15 @@ impl State {
     fn start_link(&mut self) {
         self.links += 1;
         self.status = Status::Up(self.links);
+    }
+
+    /// The oldest come first, so that a cap on their number falls on the same ones each time, and
+    /// not on those that a repository cannot do without.
+    fn subscribe_all(&mut self) {
+        let mut subjects: Vec<Subject> = self.subjects.keys().copied().collect();
+        subjects.sort_by_cached_key(|subject| self.subjects[subject]);
+        self.commands = subjects.into_iter().map(Command::Subscribe).collect();
+        self.command_bytes = 0;
     }
 
     /// Whether frames pass. They do not on a link that the repository has yet to learn of.
@@ -80,6 +90,7 @@ impl State {
 struct Shared {
     state: Mutex<State>,
     work: Notify,
+    reconnect: Notify,
     stop: Notify,
 }
 
@@ -101,7 +112,8 @@ impl Nats {
             status: Status::Connecting,
             reported: Status::Connecting,
             links: 0,
-            subjects: AHashSet::new(),
+            subjects: AHashMap::new(),
+            subscriptions: 0,
             commands: Vec::new(),
             command_bytes: 0,
             inbox: Vec::new(),
@@ -112,7 +124,12 @@ impl Nats {
             complaints: Vec::new(),
             frame_limit: usize::MAX,
         });
-        let shared = Arc::new(Shared { state, work: Notify::new(), stop: Notify::new() });
+        let shared = Arc::new(Shared {
+            state,
+            work: Notify::new(),
+            reconnect: Notify::new(),
+            stop: Notify::new(),
+        });
         let theirs = shared.clone();
         let thread = Builder::new()
             .name("tandem-bus".into())
@@ -134,14 +151,17 @@ impl Nats {
 impl Bus for Nats {
     fn subscribe(&mut self, subject: Subject) {
         let mut state = self.shared.lock();
-        if state.subjects.insert(subject) {
+        if !state.subjects.contains_key(&subject) {
+            state.subscriptions += 1;
+            let number = state.subscriptions;
+            state.subjects.insert(subject, number);
             self.command(state, Command::Subscribe(subject));
         }
     }
 
     fn unsubscribe(&mut self, subject: Subject) {
         let mut state = self.shared.lock();
-        if state.subjects.remove(&subject) {
+        if state.subjects.remove(&subject).is_some() {
             self.command(state, Command::Unsubscribe(subject));
         }
     }
@@ -174,6 +194,10 @@ impl Bus for Nats {
 
     fn take_complaints(&mut self) -> Vec<Complaint> {
         std::mem::take(&mut self.shared.lock().complaints)
+    }
+
+    fn reconnect(&mut self) {
+        self.shared.reconnect.notify_one();
     }
 
     fn frame_limit(&self) -> usize {

@@ -46,8 +46,13 @@ pub(super) fn run(target: &Target, shared: &Arc<Shared>) {
             });
         let mut state = shared.lock();
         match outcome.unwrap_or_else(|error| Err(error.into())) {
-            Err(error) if !state.stopping => state.status = Status::Down(error.to_string()),
-            _ => return,
+            _ if state.stopping => return,
+            Err(error) => state.status = Status::Down(error.to_string()),
+            // The repository asked for a new connection, so the end of this one is no news.
+            Ok(()) => {
+                last_server = None;
+                continue;
+            }
         }
         drop(state);
         std::thread::sleep(RETRY);
@@ -94,8 +99,7 @@ async fn connect_and_serve(
             ));
         }
         state.frame_limit = client.max_payload();
-        state.commands = state.subjects.iter().copied().map(Command::Subscribe).collect();
-        state.command_bytes = 0;
+        state.subscribe_all();
         state.start_link();
     }
     let mut connection =
@@ -103,12 +107,19 @@ async fn connect_and_serve(
     tokio::select! {
         outcome = connection.serve() => outcome,
         () = lost.notified() => Err("the connection was lost".into()),
+        () = shared.reconnect.notified() => Ok(()),
     }
 }
 
 fn refusal(what: &str, error: &ServerError) -> Complaint {
     let cause = error.to_string();
-    Complaint::Refused(format!("NATS refused {what}: {}.", cause.trim_start_matches("nats: ")))
+    let text = format!("NATS refused {what}: {}.", cause.trim_start_matches("nats: "));
+    // NATS has no codes. It says "Violation for Subscription to" or "maximum subscriptions exceeded".
+    if cause.to_ascii_lowercase().contains("subscription") {
+        Complaint::RefusedSubscription(text)
+    } else {
+        Complaint::Refused(text)
+    }
 }
 
 /// Only an outage's first cause is logged, and NATS may come back with other rules.
