@@ -7,7 +7,7 @@ use tandem_core::session::text;
 use super::Ai;
 use super::inbox::Task;
 use crate::bus::Subject;
-use crate::wire::{Cause, Note};
+use crate::wire::{Cause, LOST_TOUCH, Note};
 use crate::{ClientId, ProcessId};
 
 const MAX_GIVEN_UP: usize = 1 << 16;
@@ -79,8 +79,7 @@ impl Ai {
         let (theirs, others) = self.given_up.iter().partition(|client| client.server() == server);
         self.given_up = others;
         for client in theirs {
-            let detail = "The server lost touch with the world. Please join again.";
-            self.eject_for(client, Cause::LostTouch, detail);
+            self.eject_for(client, Cause::LostTouch, LOST_TOUCH);
         }
     }
 

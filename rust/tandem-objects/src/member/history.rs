@@ -54,10 +54,14 @@ impl History {
         }
     }
 
+    pub fn has_all_after(&self, serial: u64) -> bool {
+        serial >= self.forgotten
+    }
+
     /// The answer to the `Ask` of `asker`.
     pub fn page(&self, now: Duration, asker: ProcessId, ask: u32, after: u64) -> Vec<CatchUp<'_>> {
         let newest = self.forgotten + self.frames.len() as u64;
-        if after < self.forgotten {
+        if !self.has_all_after(after) {
             return vec![CatchUp::End { ask, through: newest, rest: Rest::Lost }];
         }
         let (mut page, mut bytes, mut through) = (Vec::new(), 0, after.min(newest));

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::Member;
+use super::recovery::Recovered;
 use crate::ProcessId;
 use crate::wire::{self, Header, Note, Role};
 
@@ -11,6 +12,10 @@ pub enum News<'a> {
     Joined(ProcessId, Role),
     Left(ProcessId, Role),
     Note(ProcessId, Note<'a>),
+    /// Some of that one's frames will never come.
+    Missed(ProcessId),
+    /// That one will never get some of the frames that followed the one of this serial.
+    MissedBy(ProcessId, u64),
 }
 
 /// A repository that is on the bus.
@@ -27,12 +32,24 @@ pub trait Listener {
             if is_new {
                 self.hear(News::Joined(header.from, header.role));
             }
-            if self.member().recovery.accepts(now, &header) {
+            if self.member().recovery.accepts(&header) {
                 read_frame(self, &header, body);
             }
         }
         self.member().take_status(now, status);
+        for (process, after) in self.member().recover(now) {
+            self.member().report_loss(
+                "Another repository was away for longer than this one keeps its messages",
+            );
+            self.hear(News::MissedBy(process, after));
+        }
         for (process, role) in self.member().take_silent(now) {
+            let member = self.member();
+            if member.recovery.is_behind(process) {
+                let text = "A repository has fallen silent before it repeated what it sent while the \
+                            bus was away. Unless it returns, those messages are lost.";
+                member.warnings.push_unless_recent(now, text.into());
+            }
             self.hear(News::Left(process, role));
         }
     }
@@ -44,9 +61,22 @@ fn read_frame(listener: &mut (impl Listener + ?Sized), header: &Header, mut body
             take_note(listener, header, note);
             continue;
         };
-        let mut missed = listener.member().catch_up(header.from, note);
-        while let Some(note) = wire::read(&mut missed) {
-            take_note(listener, header, note);
+        let member = listener.member();
+        match member.recovery.take(member.polled, header.from, note) {
+            Recovered::Frame { subject, published, mut body }
+                if member.was_subscribed(subject, published) =>
+            {
+                while let Some(note) = wire::read(&mut body) {
+                    take_note(listener, header, note);
+                }
+            }
+            Recovered::Lost => {
+                member.report_loss(
+                    "The bus was away for longer than another repository keeps its messages",
+                );
+                listener.hear(News::Missed(header.from));
+            }
+            Recovered::Frame { .. } | Recovered::Nothing => {}
         }
     }
 }

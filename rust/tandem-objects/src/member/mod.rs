@@ -12,7 +12,7 @@ use std::time::Duration;
 use ahash::{AHashMap, AHashSet};
 pub use listener::{Listener, News};
 use outbox::Outbox;
-use recovery::{Recovered, Recovery};
+use recovery::Recovery;
 use warnings::{MAX_WARNINGS, Warnings};
 
 use crate::bus::{Bus, Bytes, Complaint, Status, Subject};
@@ -132,6 +132,11 @@ impl Member {
         }
     }
 
+    /// The serial of the last frame so far. It has the last note that was not an update.
+    pub fn last_serial(&self) -> u64 {
+        self.header.serial + self.outbox.len() as u64
+    }
+
     pub fn flush(&mut self) {
         for (subject, body) in self.outbox.drain() {
             self.header.serial += 1;
@@ -174,43 +179,45 @@ impl Member {
         if self.is_connected() {
             let has_listened = !self.bus.is_remote() || now >= self.since + SETTLING;
             self.settled |= has_listened && self.retry_at.is_none();
-            self.recover(now);
         }
     }
 
-    fn recover(&mut self, now: Duration) {
+    /// Returns those who have missed frames for good, each with the last that it heard.
+    fn recover(&mut self, now: Duration) -> Vec<(ProcessId, u64)> {
+        if !self.is_connected() {
+            return Vec::new();
+        }
+        // Whoever is not cut off has asked by now.
         if now > self.since + limits::STALL {
-            self.recovery.forget_before(now - limits::STALL);
+            self.recovery.history.forget_before(now - limits::STALL);
         }
         // These go out at once, ahead of the numbered frames that a page does not have.
         let mut notes = Outbox::new(self.bus.frame_limit());
-        self.recovery.poll(now, |to, note| notes.push(Subject::Process(to), note));
+        let mut send = |to, note: CatchUp| {
+            notes.push(Subject::Process(to), &wire::to_bytes(&Note::CatchUp(note)));
+        };
+        self.recovery.ask(now, self.peers.keys().copied(), &mut send);
+        let too_late = self.recovery.answer(now, &mut send);
         for (subject, body) in notes.drain() {
             self.bus.publish(subject, Header { serial: 0, ..self.header }.frame(&body));
         }
         if self.bus.is_remote() && self.recovery.take_mark(now) {
             self.outbox.push_in_order(Subject::Everyone, &[]);
         }
+        too_late
     }
 
-    /// The notes that this repository missed, if `note` has any.
-    fn catch_up<'a>(&mut self, from: ProcessId, note: CatchUp<'a>) -> &'a [u8] {
-        match self.recovery.take(self.polled, from, note) {
-            // A request from before the subscription was for whoever had the object then.
-            Recovered::Frame { subject, published, body }
-                if self.subjects.get(&subject).is_some_and(|&since| published >= since) =>
-            {
-                return body;
-            }
-            Recovered::Lost => self.warnings.push_unless_recent(
-                self.polled,
-                "The bus was away for longer than another repository keeps its messages. Stored \
-                 fields are repaired, and the other updates from that time are lost."
-                    .into(),
-            ),
-            _ => {}
-        }
-        &[]
+    /// A request from before the subscription was for whoever had the object then.
+    fn was_subscribed(&self, subject: Subject, time: Duration) -> bool {
+        self.subjects.get(&subject).is_some_and(|&since| time >= since)
+    }
+
+    fn report_loss(&mut self, cause: &str) {
+        let text = format!(
+            "{cause}. Stored fields are repaired, and the other updates from that time are lost. \
+             Clients that they concern are asked to join again."
+        );
+        self.warnings.push_unless_recent(self.polled, text);
     }
 
     /// A bus only ever says no, so it has agreed once it says nothing for as long as settling takes.

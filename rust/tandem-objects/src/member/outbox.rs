@@ -50,6 +50,10 @@ impl Outbox {
         }
     }
 
+    pub fn len(&self) -> usize {
+        self.bodies.len()
+    }
+
     pub fn drain(&mut self) -> impl Iterator<Item = (Subject, Vec<u8>)> {
         self.open.clear();
         self.bodies.drain(..)

@@ -7,7 +7,7 @@ use ahash::AHashMap;
 use super::history::History;
 use super::stream::Stream;
 use crate::bus::Subject;
-use crate::wire::{self, CatchUp, Header, Note};
+use crate::wire::{CatchUp, Header};
 use crate::{ProcessId, limits};
 
 /// What became of a [`CatchUp`].
@@ -20,7 +20,8 @@ pub enum Recovered<'a> {
 #[derive(Default)]
 pub struct Recovery {
     pub history: History,
-    /// One outlasts its publisher's being taken for dead, in case that was only cut off.
+    /// One is kept until its publisher says goodbye. That may be only cut off, for any time, and a new
+    /// stream would not know what it had missed.
     streams: AHashMap<ProcessId, Stream>,
     /// The last question of each that has asked since the last answers.
     asks: AHashMap<ProcessId, (u32, u64)>,
@@ -29,9 +30,8 @@ pub struct Recovery {
 
 impl Recovery {
     /// Whether a frame that has just been published is to be read.
-    pub fn accepts(&mut self, now: Duration, header: &Header) -> bool {
+    pub fn accepts(&mut self, header: &Header) -> bool {
         let stream = self.streams.entry(header.from).or_insert_with(|| Stream::new(header.link));
-        stream.heard = now;
         stream.accepts(header)
     }
 
@@ -44,10 +44,8 @@ impl Recovery {
         self.streams.remove(&gone);
     }
 
-    /// Whoever needs what is older than `time` would have asked by now.
-    pub fn forget_before(&mut self, time: Duration) {
-        self.history.forget_before(time);
-        self.streams.retain(|_, stream| stream.heard >= time);
+    pub fn is_behind(&self, publisher: ProcessId) -> bool {
+        self.streams.get(&publisher).is_some_and(Stream::is_behind)
     }
 
     pub fn take<'a>(&mut self, now: Duration, from: ProcessId, note: CatchUp<'a>) -> Recovered<'a> {
@@ -71,18 +69,37 @@ impl Recovery {
         Recovered::Nothing
     }
 
-    /// Hands over the questions and the answers that are due, each with whom it is for.
-    pub fn poll(&mut self, now: Duration, mut send: impl FnMut(ProcessId, &[u8])) {
-        for (&publisher, stream) in &mut self.streams {
-            if let Some(question) = stream.question(now) {
-                send(publisher, &wire::to_bytes(&Note::CatchUp(question)));
+    /// Hands over the questions that are due, for the publishers that are `alive`.
+    pub fn ask(
+        &mut self,
+        now: Duration,
+        alive: impl Iterator<Item = ProcessId>,
+        mut send: impl FnMut(ProcessId, CatchUp),
+    ) {
+        for publisher in alive {
+            if let Some(question) = self.streams.get_mut(&publisher).and_then(|it| it.question(now))
+            {
+                send(publisher, question);
             }
         }
+    }
+
+    /// Hands over the answers. Returns those who asked too late, each with the last frame it heard.
+    pub fn answer(
+        &mut self,
+        now: Duration,
+        mut send: impl FnMut(ProcessId, CatchUp),
+    ) -> Vec<(ProcessId, u64)> {
+        let mut too_late = Vec::new();
         for (asker, (ask, after)) in self.asks.drain() {
+            if !self.history.has_all_after(after) {
+                too_late.push((asker, after));
+            }
             for note in self.history.page(now, asker, ask, after) {
-                send(asker, &wire::to_bytes(&Note::CatchUp(note)));
+                send(asker, note);
             }
         }
+        too_late
     }
 
     /// Whether it is time for an empty frame to everyone. Without those, one that is seldom

@@ -12,7 +12,6 @@ use crate::wire::{CatchUp, Header, Rest};
 const PATIENCE: Duration = Duration::from_secs(1);
 
 pub struct Stream {
-    pub heard: Duration,
     /// The publisher's.
     link: u32,
     last: u64,
@@ -26,7 +25,7 @@ pub struct Stream {
 
 impl Stream {
     pub fn new(link: u32) -> Self {
-        Self { heard: Duration::ZERO, link, last: 0, caught_up: 0, ask: 0, ask_at: None }
+        Self { link, last: 0, caught_up: 0, ask: 0, ask_at: None }
     }
 
     pub fn fall_behind(&mut self) {
@@ -43,7 +42,7 @@ impl Stream {
         if header.serial == 0 {
             return true;
         }
-        if self.ask_at.is_some() || header.serial <= self.caught_up {
+        if self.is_behind() || header.serial <= self.caught_up {
             return false;
         }
         self.last = header.serial;
@@ -79,7 +78,11 @@ impl Stream {
         Some(CatchUp::Ask { ask: self.ask, after: self.last })
     }
 
+    pub fn is_behind(&self) -> bool {
+        self.ask_at.is_some()
+    }
+
     fn awaits(&self, ask: u32) -> bool {
-        self.ask_at.is_some() && ask == self.ask
+        self.is_behind() && ask == self.ask
     }
 }

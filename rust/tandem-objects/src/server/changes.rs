@@ -15,7 +15,7 @@ impl Server {
                 .is_some_and(|watch| watch.viewers.contains_key(&client))
     }
 
-    fn audience(&self, object: &Mirror) -> Vec<ClientId> {
+    pub(super) fn audience(&self, object: &Mirror) -> Vec<ClientId> {
         let viewers =
             self.watches.get(&object.home).into_iter().flat_map(|watch| watch.viewers.keys());
         viewers

@@ -95,6 +95,7 @@ impl Server {
         };
         self.member
             .send(subject, &Note::Request { id, field, sender: Some(client), as_owner, args });
+        self.note_request(client, id);
         Ok(())
     }
 

@@ -8,6 +8,7 @@ mod changes;
 mod guard;
 mod interest;
 mod mirror;
+mod outages;
 mod packets;
 mod sessions;
 mod sync;
@@ -203,6 +204,8 @@ impl Listener for Server {
         match news {
             News::Joined(ai, Role::Ai) => self.meet(ai),
             News::Left(ai, Role::Ai) => self.forget(ai),
+            News::Missed(ai) => self.eject_viewers_of(ai),
+            News::MissedBy(ai, after) => self.eject_senders_to(ai, after),
             News::Note(from, note) => self.take_note(from, note),
             _ => {}
         }

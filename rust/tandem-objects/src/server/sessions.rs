@@ -24,6 +24,8 @@ pub struct Session {
     pub relayed: RelayBudget,
     /// When it last lost sight or ownership of each object. Its packets may predate that.
     pub losses: AHashMap<ObjectId, Duration>,
+    /// For each AI, the serial of the last frame that had an update of this client's for it.
+    pub last_requests: AHashMap<ProcessId, u64>,
     out: Packets,
     last_update: LastUpdate,
 }
@@ -70,6 +72,7 @@ impl Sessions {
                 zone_changes,
                 relayed: RelayBudget::lenient(),
                 losses,
+                last_requests: AHashMap::new(),
                 out,
                 last_update,
             },

@@ -55,6 +55,9 @@ pub enum Cause {
     LostTouch,
 }
 
+/// What a client is told when the bus has failed it.
+pub const LOST_TOUCH: &str = "The server lost touch with the world. Please join again.";
+
 /// Follows a client's writes to an object, and comes back behind their echoes.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Settlement {

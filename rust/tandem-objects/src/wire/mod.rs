@@ -4,7 +4,9 @@ mod bus;
 mod client;
 mod update;
 
-pub use bus::{CatchUp, Cause, Header, Note, Presence, Rest, Role, Settlement, State, digest};
+pub use bus::{
+    CatchUp, Cause, Header, LOST_TOUCH, Note, Presence, Rest, Role, Settlement, State, digest,
+};
 pub use client::{ToClient, ToServer};
 use serde::{Deserialize, Serialize};
 pub(crate) use update::{LastUpdate, UpdateCoder};

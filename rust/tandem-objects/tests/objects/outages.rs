@@ -1,8 +1,10 @@
 //! What is sent while the bus is away arrives when it is back: once, and in order.
 
+use tandem_core::session::DisconnectReason;
+use tandem_objects::wire::LOST_TOUCH;
 use tandem_objects::{ObjectId, ai, client, limits};
 
-use crate::cluster::{Cluster, at, world};
+use crate::cluster::{Cluster, Player, at, world};
 use crate::database::Scratch;
 
 const GATE: ObjectId = ObjectId(7);
@@ -144,22 +146,87 @@ fn a_client_that_was_given_up_is_not_heard_afterwards() {
     assert!(cluster.players[0].ejection.is_some());
 }
 
+fn has_warned(warnings: Vec<String>) -> bool {
+    warnings.iter().any(|warning| warning.contains("are lost"))
+}
+
+fn lost_touch(cluster: &Cluster) -> Vec<bool> {
+    let has_lost_touch = |player: &Player| {
+        player.ejection.as_ref().is_some_and(|farewell| {
+            farewell.reason == DisconnectReason::Timeout && farewell.detail == LOST_TOUCH
+        })
+    };
+    cluster.players.iter().map(has_lost_touch).collect()
+}
+
 #[test]
 fn an_outage_that_outgrows_what_is_kept_is_reported_and_repaired() {
     let shout = [&65_532u32.to_le_bytes()[..], &[0; 65_532]].concat();
     let fits = limits::REPLAY_BYTES / shout.len();
     for (count, is_lost) in [(fits - 2, false), (fits + 1, true)] {
         let (mut cluster, id) = world(1);
-        let (field, hp) = (cluster.field("shout"), cluster.field("setHp"));
+        cluster.create(1, 6);
+        cluster.join(0, &[6]);
+        cluster.run(0.3);
         plug_all(&cluster, false);
-        cluster.ais[0].set_field(id, &hp, &[7]).unwrap();
-        (0..count).for_each(|_| cluster.ais[0].set_field(id, &field, &shout).unwrap());
+        cluster.set(id, "setHp", &[7]);
+        (0..count).for_each(|_| cluster.set(id, "shout", &shout));
         cluster.run(1.0);
         plug_all(&cluster, true);
         cluster.run(4.0);
-        let warnings = cluster.servers[0].take_warnings();
-        assert_eq!(warnings.iter().any(|warning| warning.contains("are lost")), is_lost);
-        let heard = heard_by_player(&cluster, 0);
-        assert_eq!((heard[0], heard.len()), (&[7][..], if is_lost { 1 } else { 1 + count }));
+        assert_eq!(has_warned(cluster.servers[0].take_warnings()), is_lost);
+        assert_eq!(has_warned(cluster.ais[0].take_warnings()), is_lost);
+        assert_eq!(lost_touch(&cluster), [is_lost, is_lost, false]);
+        assert_eq!(heard_by_player(&cluster, 0).len(), if is_lost { 0 } else { 1 + count });
+        let again = cluster.join(0, &[5]);
+        cluster.run(0.3);
+        let fields = &cluster.players[again].client.object(id).unwrap().fields;
+        assert_eq!(fields.get(cluster.field("setHp").id), Some(&[7][..]));
     }
+}
+
+#[test]
+fn a_client_whose_update_an_ai_can_no_longer_get_is_told_and_no_other() {
+    for (seconds, is_lost) in [(50.0, false), (70.0, true)] {
+        let (mut cluster, id) = world(1);
+        let (other, count) = (cluster.create(1, 5), cluster.field("count"));
+        cluster.players[1].client.send_update(id, &count, &[1, 0]).unwrap();
+        cluster.run(0.3);
+        cluster.plugs[2].set(false);
+        send_count(&mut cluster, id, 2);
+        cluster.players[1].client.send_update(other, &count, &[3, 0]).unwrap();
+        cluster.run(seconds);
+        cluster.plugs[2].set(true);
+        cluster.run(2.0);
+        assert_eq!(heard_by_ais(&cluster).contains(&&[2, 0][..]), !is_lost);
+        assert_eq!(has_warned(cluster.ais[0].take_warnings()), is_lost);
+        assert_eq!(lost_touch(&cluster), [is_lost, false]);
+    }
+}
+
+#[test]
+fn what_an_ai_sent_while_it_was_cut_off_for_minutes_still_arrives() {
+    let (mut cluster, _) = world(1);
+    let (gate, knock) =
+        (cluster.schema.dclass_named("Gate").unwrap().clone(), cluster.field("knock"));
+    cluster.ais[1].create_global(&gate, GATE).unwrap();
+    cluster.run(0.3);
+    cluster.plugs[2].set(false);
+    cluster.ais[0].send_to_object(GATE, &knock, &[1]);
+    cluster.run(3.0 * limits::STALL.as_secs_f64());
+    cluster.plugs[2].set(true);
+    cluster.run(2.0);
+    assert_eq!(heard_by_ais(&cluster), [[1]]);
+    assert_eq!(lost_touch(&cluster), [false, false]);
+}
+
+#[test]
+fn a_repository_that_dies_during_an_outage_is_not_missed_silently() {
+    let (mut cluster, _) = world(1);
+    plug_all(&cluster, false);
+    cluster.run(1.0);
+    cluster.ais.pop();
+    plug_all(&cluster, true);
+    cluster.run(4.0);
+    assert!(has_warned(cluster.ais[0].take_warnings()));
 }

@@ -16,13 +16,13 @@ func before_each():
 
 
 func test_the_objects_of_a_killed_ai_leave_and_the_others_carry_on():
-	var doomed := launch(MEMBER, {role = "ai", bus = bus_url})
-	var id: int = await doomed.receive("id")
+	var victim := launch(MEMBER, {role = "ai", bus = bus_url})
+	var id: int = await victim.receive("id")
 	var survivor := ai.create_object("Thing", 1, 5)
 	var client := await join(port)
 	await look(client, 1, [5])
 	await until(func(): return id in things(client))
-	doomed.finish()
+	victim.finish()
 	var killed := Time.get_ticks_msec()
 	var completed := record(client.interest_completed)
 	client.add_interest(1, [6])
@@ -34,15 +34,15 @@ func test_the_objects_of_a_killed_ai_leave_and_the_others_carry_on():
 
 
 func test_the_clients_of_a_killed_server_hear_why_and_join_another():
-	var doomed := launch(MEMBER, {role = "server", bus = bus_url})
-	var client := await join(await doomed.receive("port"))
+	var victim := launch(MEMBER, {role = "server", bus = bus_url})
+	var client := await join(await victim.receive("port"))
 	var thing := ai.create_object("Thing", 1, 5)
 	var first_id: int = client.get_meta("id")
 	ai.set_owner_client(thing, first_id)
 	await until(func(): return client.get_owner_view(thing.object_id))
 	var endings := record(client.disconnected)
 	var left := record(ai.client_left)
-	doomed.finish()
+	victim.finish()
 	await until(func(): return endings and left, 40)
 	assert_eq(endings, [[TandemClientRepository.DISCONNECT_TIMEOUT, "The connection was lost."]])
 	assert_eq([left, things(client), thing.is_owned()], [[[first_id]], {}, false])
@@ -54,9 +54,9 @@ func test_the_clients_of_a_killed_server_hear_why_and_join_another():
 func test_everyone_converges_after_nats_restarts():
 	var far_server := launch(MEMBER, {role = "server", bus = bus_url})
 	var lasting := launch(MEMBER, {role = "ai", bus = bus_url})
-	var doomed := launch(MEMBER, {role = "ai", bus = bus_url})
+	var victim := launch(MEMBER, {role = "ai", bus = bus_url})
 	var lasting_id: int = await lasting.receive("id")
-	await doomed.receive("id")
+	await victim.receive("id")
 	var own := range(4).map(func(_i): return ai.create_object("Thing", 1, 5))
 	var clients := [await join(port), await join(await far_server.receive("port"))]
 	var quitter := await join(port)
@@ -66,11 +66,12 @@ func test_everyone_converges_after_nats_restarts():
 	var untouched: TandemObject = clients[0].get_object(own[3].object_id)
 
 	expect_error("The bus cannot be reached")
+	expect_error("has fallen silent")
 	for process in [far_server, lasting]:
 		process.post("outage")
 	for process in [far_server, lasting]:
 		await process.receive("warned")
-	doomed.finish()
+	victim.finish()
 	nats.kill()
 	await until(func(): return error_count("The bus cannot be reached") == 2)
 	var left := record(ai.client_left)
@@ -89,7 +90,7 @@ func test_everyone_converges_after_nats_restarts():
 	}
 	for client in clients:
 		await until(func(): return things(client) == truth, 40)
-	await until(func(): return completed and left)
+	await until(func(): return completed and left and error_count("has fallen silent") == 2)
 	assert_eq(left, [[quitter.get_meta("id")]])
 	assert_eq(untouched.heard("hp"), [100])
 

@@ -17,5 +17,6 @@ func run(order):
 				await frames(1)
 	await parent.receive("outage", 300)
 	allow_error("The bus cannot be reached")
+	allow_error("has fallen silent before it repeated what it sent")
 	parent.post("warned")
 	await parent.receive("never", 300)
