@@ -42,8 +42,10 @@ def select(project: Path, filters: list[str]) -> list[Suite]:
 
 
 def show(name: str, outcome: Outcome, verbose: bool) -> None:
-    verdict = "FAIL" if outcome.failed else "ok  "
+    verdict = "FAIL" if outcome.failed else "SKIP" if outcome.skipped else "ok  "
     print(f"{verdict} {name}: {len(outcome.passed)} passed in {outcome.seconds:.1f} s")
+    for test, reason in outcome.skipped.items():
+        print(f"  {name}::{test}: {reason}")
     for test in dict.fromkeys([*(outcome.output if verbose else []), *outcome.failed]):
         print(f"  {name}::{test}")
         for reason in outcome.failed.get(test, [])[:SHOWN_LINES]:
@@ -96,6 +98,18 @@ def run_all(
     return outcomes
 
 
+def conclude(outcomes: list[Outcome]) -> int:
+    """Prints the total, and returns the exit status."""
+    passed = sum(len(outcome.passed) for outcome in outcomes)
+    failed = sum(len(outcome.failed) for outcome in outcomes)
+    skipped = sum(len(outcome.skipped) for outcome in outcomes)
+    must_run_all = bool(os.environ.get("CI"))
+    if skipped and must_run_all:
+        print("error: CI is set, so no test may be skipped. Install what they need.")
+    print(f"{passed} passed, {failed} failed, {skipped} skipped")
+    return 1 if failed or (skipped and must_run_all) else 0
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="ci/test godot", description=__doc__)
     parser.add_argument("filters", nargs="*", help="parts of path::test_name")
@@ -104,15 +118,15 @@ def main() -> int:
     parser.add_argument("--release", action="store_true", help="run under the release template")
     options = parser.parse_args()
     try:
-        with tempfile.TemporaryDirectory(prefix="tandem-test-") as scratch:
+        with tempfile.TemporaryDirectory(
+            prefix="tandem-test-", ignore_cleanup_errors=True
+        ) as scratch:
             outcomes = run_all(
                 Path(scratch), options.filters, options.jobs, options.verbose, options.release
             )
     except stage.StageError as error:
         sys.exit(f"error: {error}")
-    failed = sum(len(outcome.failed) for outcome in outcomes)
-    print(f"{sum(len(outcome.passed) for outcome in outcomes)} passed, {failed} failed")
-    return 1 if failed else 0
+    return conclude(outcomes)
 
 
 if __name__ == "__main__":

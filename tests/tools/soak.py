@@ -76,6 +76,8 @@ def main() -> int:
             outcome = soak(Path(scratch), plan["seconds"])
     except stage.StageError as error:
         sys.exit(f"error: {error}")
+    for test, reason in outcome.skipped.items():
+        outcome.fail(test, reason)
     for reasons in outcome.failed.values():
         print("\n".join(f"error: {reason}" for reason in reasons), file=sys.stderr)
     print("FAILED" if outcome.failed else "passed")

@@ -51,6 +51,8 @@ class Outcome:
     passed: list[str] = field(default_factory=list)
     #: What went wrong, by test; "(suite)" stands for the process as a whole.
     failed: dict[str, list[str]] = field(default_factory=dict)
+    #: Why a test was not run, by test.
+    skipped: dict[str, str] = field(default_factory=dict)
     #: What each test printed.
     output: dict[str, list[str]] = field(default_factory=dict)
     #: The scripts that the suite loaded.
@@ -70,12 +72,12 @@ def run(godot: str, project: Path, suite: Suite) -> Outcome:
         outcome.fail("(suite)", "it broadcasts, and `unshare --map-root-user --net` fails here")
         return outcome
     timeout = float(suite.constant("TIMEOUT") or DEFAULT_TIMEOUT)
-    if (program := suite.constant("NEEDS")) and not shutil.which(program):
-        print(f"SKIP {suite.path}: it needs {program}, which is not installed")
-        return outcome
-    engine = [godot, "--headless"]
-    if suite.constant("WINDOW") == "true" and shutil.which("xvfb-run"):
-        engine = [*VIRTUAL_SCREEN, godot, *WINDOW_OPTIONS]
+    has_window = suite.constant("WINDOW") == "true"
+    for program in (suite.constant("NEEDS"), VIRTUAL_SCREEN[0] if has_window else None):
+        if program and not shutil.which(program):
+            outcome.skipped = dict.fromkeys(suite.tests, f"{program} is not installed")
+            return outcome
+    engine = [*VIRTUAL_SCREEN, godot, *WINDOW_OPTIONS] if has_window else [godot, "--headless"]
     if suite.constant("EDITOR") == "true":
         engine.append("--editor")
         project = stage.assemble_for_editor(project.with_name(Path(suite.path).stem))
@@ -83,7 +85,8 @@ def run(godot: str, project: Path, suite: Suite) -> Outcome:
     if fps := suite.constant("FIXED_FPS"):
         command += ["--fixed-fps", fps]
     started = time.monotonic()
-    with tempfile.TemporaryDirectory(dir=project.parent) as folder:
+    # The children of a program that a test has killed, such as a browser, may still be writing.
+    with tempfile.TemporaryDirectory(dir=project.parent, ignore_cleanup_errors=True) as folder:
         order = {
             "suite": f"res://{suite.path}",
             "tests": suite.tests,

@@ -1,8 +1,11 @@
+import re
+import subprocess
 import tempfile
 import unittest
 from pathlib import Path
 
-from tools import links, members, messages
+from tools import members, messages
+from tools.stage import ROOT
 
 
 class ManualTest(unittest.TestCase):
@@ -15,24 +18,13 @@ class ManualTest(unittest.TestCase):
             path.write_text(text)
         return Path(folder.name)
 
-    def test_links_to_files_and_headings_pass(self) -> None:
-        root = self.tree(
-            {
-                "README.md": "[a](docs/a.md#4-the-hosts-x_y) [b](docs) [c](https://godotengine.org)",
-                "docs/a.md": "## 4. The host's `x_y`\n# Two\n# Two\n[d](#two-1) `[e](code)`",
-            }
+    def test_a_link_to_a_missing_file_or_heading_is_named(self) -> None:
+        page = "# The host's `x_y`\n[a](#the-hosts-x_y) ![b](b.png) [c](a.md#c) `[d](code)`"
+        check = subprocess.run(
+            ["lychee", self.tree({"a.md": page})], cwd=ROOT, capture_output=True, text=True
         )
-        self.assertEqual(links.broken(root), [])
-
-    def test_a_missing_file_or_heading_is_named(self) -> None:
-        root = self.tree({"a.md": "```sh\n# comment\n```\n![b](b.png)\n[c](a.md#comment)"})
-        self.assertEqual(
-            links.broken(root),
-            [
-                "a.md:4: b.png: there is no such file",
-                "a.md:5: a.md#comment: there is no such heading",
-            ],
-        )
+        self.assertNotEqual(check.returncode, 0)
+        self.assertCountEqual(re.findall(r"\[ERROR\] \S*/(\S+)", check.stdout), ["b.png", "a.md#c"])
 
     def test_a_message_counts_only_in_a_string_that_ships(self) -> None:
         source = (

@@ -4,7 +4,6 @@ import unittest
 import zipfile
 from pathlib import Path
 
-from tools import links
 from tools.package import PackageError, archive, licences, linux
 from tools.stage import ROOT
 
@@ -106,7 +105,10 @@ class Archive(ScratchCase):
     def test_its_manual_links_only_to_what_it_holds(self) -> None:
         with zipfile.ZipFile(archive.write([self.file(LINUX, "")], self.folder)) as package:
             package.extractall(self.folder / "game")
-        self.assertEqual(links.broken(self.folder / "game"), [])
+        check = subprocess.run(
+            ["lychee", self.folder / "game"], cwd=ROOT, capture_output=True, text=True
+        )
+        self.assertEqual(check.returncode, 0, check.stdout + check.stderr)
         readme = (self.folder / "game/addons/tandem/README.md").read_text()
         self.assertIn("[Install](docs/install.md)", readme)
         self.assertIn("contributing (`CONTRIBUTING.md` in Tandem's repository)", readme)
