@@ -28,8 +28,6 @@ use godot::sys;
 
 use engine::{guard, names};
 
-const SUPPRESSED_WARNINGS: &str = "GDRUST_SUPPRESSED_WARNINGS";
-
 struct Tandem;
 
 /// The entry point that `tandem.gdextension` names.
@@ -47,11 +45,8 @@ unsafe extern "C" fn gdext_rust_init(
 unsafe impl ExtensionLibrary for Tandem {
     fn on_stage_init(stage: InitStage) {
         guard::adopt_main_thread();
-        if stage == InitStage::Core && std::env::var_os(SUPPRESSED_WARNINGS).is_none() {
-            // One library serves the editor and exported games, which godot-rust would warn of at
-            // every start because it holds the class reference.
-            // SAFETY: this runs once while the engine starts, before it runs anything of a game's.
-            unsafe { std::env::set_var(SUPPRESSED_WARNINGS, "RegisterDocsInExport") };
+        if stage == InitStage::Core {
+            engine::allow_docs_in_exports();
         }
         if stage == InitStage::MainLoop {
             objects::register_loader();

@@ -11,3 +11,9 @@ pub mod spatial;
 mod tree;
 
 pub use tree::{ancestors_and_self, child_of_class, label, scene_tree};
+
+/// One library serves the editor and exported games, so it holds the class reference. godot-rust
+/// would warn of that at every start of a game, and reads this flag for nothing else.
+pub fn allow_docs_in_exports() {
+    godot::sys::set_editor_binary(true);
+}

@@ -12,21 +12,17 @@ pub fn is_too_deep(arguments: &VarArray) -> bool {
     any_too_deep(arguments, 0)
 }
 
-/// Every RPC comes through here, so the items are looked at in place.
 fn any_too_deep(array: &AnyArray, depth: usize) -> bool {
-    let count = array.len();
-    if count == 0 {
-        return false;
-    }
-    // SAFETY: an array's items lie side by side, and nothing here changes it or runs a script.
-    let (items, type_of) = unsafe {
-        let engine = sys::thread_safe();
-        let first = (engine.array_operator_index_const)(array.sys(), 0);
-        (std::slice::from_raw_parts(first.cast::<Variant>(), count), engine.variant_get_type)
-    };
-    depth > MAX_DEPTH
-        // SAFETY: it takes any Variant.
-        || items.iter().any(|item| match unsafe { type_of(std::ptr::from_ref(item).cast()) } {
+    (0..array.len()).any(|index| {
+        // SAFETY: the index is in range, and nothing here changes the array or runs a script.
+        // Every RPC comes through here, and `iter_shared` would copy each item.
+        let (item, kind) = unsafe {
+            let engine = sys::thread_safe();
+            let item = (engine.array_operator_index_const)(array.sys(), index as i64);
+            (&*item.cast::<Variant>(), (engine.variant_get_type)(item))
+        };
+        match kind {
+            _ if depth > MAX_DEPTH => true,
             sys::GDEXTENSION_VARIANT_TYPE_ARRAY => {
                 item.try_to::<AnyArray>().is_ok_and(|inner| any_too_deep(&inner, depth + 1))
             }
@@ -37,5 +33,6 @@ fn any_too_deep(array: &AnyArray, depth: usize) -> bool {
                 })
             }
             _ => false,
-        })
+        }
+    })
 }

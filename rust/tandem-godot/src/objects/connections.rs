@@ -156,10 +156,13 @@ fn transmit(
     datagram: Option<Gd<TandemDatagram>>,
     send: impl FnOnce(&[u8]) -> Outcome<Result<(), SendError>>,
 ) -> Error {
+    let lock = crate::engine::guard::lock_unbound();
     let whole = datagram.filter(|datagram| datagram.bind().error != Error::ERR_INVALID_PARAMETER);
     let sent =
         whole.ok_or_else(|| invalid("the datagram is null, or lacks a value that did not fit"));
-    match sent.and_then(|datagram| send(datagram.bind().data.bytes())) {
+    let sent = sent.and_then(|datagram| send(datagram.bind().data.bytes()));
+    drop(lock);
+    match sent {
         Ok(Ok(())) => Error::OK,
         Ok(Err(SendError::Backlog)) => Error::ERR_BUSY,
         failed => status(&format!("TandemConnections.{method}"), || failed?.map_err(Failure::from)),

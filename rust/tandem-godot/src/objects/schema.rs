@@ -120,6 +120,7 @@ impl TandemSchema {
 impl TandemSchema {
     /// What a repository needs of its `schema` property.
     pub(super) fn required(schema: Option<&Gd<Self>>) -> Outcome<Arc<Schema>> {
+        let _lock = crate::engine::guard::lock_unbound();
         let schema = schema.map(|schema| schema.bind().schema.clone());
         let missing = || {
             Failure(

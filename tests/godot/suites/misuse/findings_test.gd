@@ -33,6 +33,10 @@ func test_a_stock_rpc_takes_as_deep_an_argument_as_the_engine_can_encode():
 	await until(func(): return echo.heard.size() == 1)
 
 
+func test_the_games_environment_is_left_alone():
+	assert_false(OS.has_environment("GDRUST_SUPPRESSED_WARNINGS"))
+
+
 func test_a_container_is_given_the_declared_type():
 	var replica := TandemReplica.new()
 	var predictor = TandemPredictor.new()

@@ -6,6 +6,7 @@ const Surface := preload("res://suites/api/surface.gd")
 const FIXED_FPS := 60
 const RELEASE := true
 const EVERY_NODE := "res://suites/api/every_node.tscn"
+const WAITING := "A thread is waiting to free a Tandem"
 const PAWN := "res://suites/misuse/pawn.tscn"
 
 
@@ -104,13 +105,65 @@ func test_a_handler_that_waits_for_a_thread_cannot_lend_it_a_played_node():
 	expect_error("TandemReplica.set_owner_peer() can only be called from the main thread")
 	on_a_thread(func(): part.owner_peer = 2)
 	assert_eq(on_a_thread(func(): return part.owner_peer), 1)
-	var use_and_free := func():
-		part.priority = 3.0
-		pawn.free()
+	var use := func(): part.priority = 3.0
 	expect_error("TandemReplica.set_priority() can only be called from the main thread")
-	world.ticked.connect(func(_tick): on_a_thread(use_and_free), CONNECT_ONE_SHOT)
+	world.ticked.connect(func(_tick): on_a_thread(use), CONNECT_ONE_SHOT)
 	await ticks(3)
-	assert_false(is_instance_valid(pawn))
+	assert_eq(part.priority, 1.0)
+	on_a_thread(use)
+	assert_eq(part.priority, 3.0)
+	pawn.free()
+
+
+func test_a_thread_frees_a_played_node_only_once_the_handler_has_returned():
+	waits_on_the_clock = true
+	var pawn := world.spawn(load(PAWN))
+	var ids := [pawn.get_instance_id(), pawn.get_node("TandemReplica").get_instance_id()]
+	server.remove_child(pawn)
+	var thread := Thread.new()
+	var alive := []
+	allow_error(WAITING)
+	var linger := func(_tick):
+		thread.start(func(): pawn.free())
+		while thread.is_alive() and error_count(WAITING) == 0:
+			OS.delay_msec(10)
+		alive.assign(ids.map(is_instance_id_valid))
+	world.ticked.connect(linger, CONNECT_ONE_SHOT)
+	await until(func(): return alive and not thread.is_alive())
+	thread.wait_to_finish()
+	assert_eq([alive, error_count(WAITING) > 0], [[true, true], true])
+	assert_eq(ids.map(is_instance_id_valid), [false, false])
+
+
+func test_a_thread_may_ask_of_a_node_whose_ancestors_are_being_freed():
+	var hitbox := TandemHitbox3D.new()
+	hitbox.radius = 2.0
+	var stop := Semaphore.new()
+	var ask := func():
+		var radii := {}
+		while not stop.try_wait():
+			radii[hitbox.radius] = true
+		radii[hitbox.radius] = true
+		# What a refused call returns.
+		radii.erase(0.0)
+		return radii.keys()
+	Engine.print_error_messages = false
+	var thread := Thread.new()
+	thread.start(ask)
+	for _round in 300:
+		var top := Node.new()
+		var bottom := top
+		for _depth in 50:
+			bottom.add_child(Node.new())
+			bottom = bottom.get_child(0)
+		bottom.add_child(hitbox)
+		server.add_child(top)
+		bottom.remove_child(hitbox)
+		top.free()
+	stop.post()
+	assert_eq(thread.wait_to_finish(), [2.0])
+	Engine.print_error_messages = true
+	hitbox.free()
 
 
 func test_a_sub_thread_group_uses_its_own_nodes():

@@ -5,13 +5,13 @@ use std::ffi::c_void;
 use godot::prelude::*;
 use godot::sys;
 
-use super::originals;
+use super::original;
 use super::turn::{self, Turn};
 
 type Info = sys::GDExtensionCallableCustomInfo2;
 
 pub unsafe extern "C" fn create(callable: sys::GDExtensionUninitializedTypePtr, inner: *mut Info) {
-    let create = originals().callable_custom_create2;
+    let create = original::callable_custom_create2();
     // One that compares itself to others is no closure, and must be given their own data.
     if (*inner).equal_func.is_some() || !turn::is_main_thread() {
         return create(callable, inner);
@@ -19,16 +19,14 @@ pub unsafe extern "C" fn create(callable: sys::GDExtensionUninitializedTypePtr, 
     let inner = *inner;
     let mut guarded = Info {
         callable_userdata: Box::into_raw(Box::new(inner)).cast(),
-        token: inner.token,
-        object_id: inner.object_id,
         call_func: Some(call),
         is_valid_func: Some(is_valid),
         free_func: Some(free),
-        to_string_func: inner.to_string_func.map(|_| to_string as _),
+        to_string_func: inner.to_string_func.and(Some(to_string)),
         hash_func: None,
-        equal_func: None,
         less_than_func: None,
         get_argument_count_func: None,
+        ..inner
     };
     create(callable, &mut guarded);
 }
@@ -63,14 +61,14 @@ unsafe extern "C" fn to_string(
     out: sys::GDExtensionStringPtr,
 ) {
     let inner = *inner.cast::<Info>();
-    inner.to_string_func.inspect(|to_string| to_string(inner.callable_userdata, valid, out));
+    inner.to_string_func.expect("checked in `create`")(inner.callable_userdata, valid, out);
 }
 
 unsafe extern "C" fn free(inner: *mut c_void) {
     let inner = *Box::from_raw(inner.cast::<Info>());
-    let free = move || _ = inner.free_func.inspect(|free| free(inner.callable_userdata));
+    let Some(free) = inner.free_func else { return };
     match Turn::on_main_thread() {
-        Some(_turn) => free(),
-        None => turn::postpone(0, free),
+        Some(_turn) => free(inner.callable_userdata),
+        None => turn::postpone(move || free(inner.callable_userdata)),
     }
 }

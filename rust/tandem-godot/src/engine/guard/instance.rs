@@ -1,38 +1,51 @@
 //! What the engine holds in place of godot-rust's part of an object.
+//!
+//! An instance is *bound* once it may share state with the main thread, and is then under the
+//! turn. Until then it is under [`lock_unbound`]. That goes for its count of references too.
 
+use std::cell::Cell;
 use std::ffi::c_void;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
+use std::rc::Rc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use godot::classes::notify::NodeNotification;
 use godot::prelude::*;
 use godot::sys;
+use parking_lot::{ReentrantMutex, ReentrantMutexGuard};
 
 use super::classes::Class;
 use super::rules::{self, Kind, Reach};
 use super::turn::{self, Turn};
-use super::{engine, originals};
+use super::{engine, original};
+
+/// Follows `PREDELETE` unless a script has called `cancel_free()`. Scripts have no name for it.
+const PREDELETE_CLEANUP: i32 = 3;
+
+type UnboundLock = ReentrantMutexGuard<'static, ()>;
 
 pub struct Instance {
     /// godot-rust's part.
     pub inner: sys::GDExtensionClassInstancePtr,
     pub class: &'static Class,
-    object: sys::GDObjectInstanceID,
-    /// Whether it may share state with the main thread.
+    object: sys::GDExtensionObjectPtr,
     bound: AtomicBool,
-    /// The thread that is using it while it is not bound, or 0.
-    user: AtomicUsize,
-    /// How many of its callbacks are running, one inside the other.
-    calls: AtomicU32,
-    /// The engine has freed the object, from inside one of those.
-    freed: AtomicBool,
+    /// The engine's own flag changes outside the turn.
+    in_tree: Cell<bool>,
 }
 
-/// A callback that was let in, until it is dropped.
+/// A callback that was let in. It keeps the instance, which a script may free meanwhile.
 pub struct Call {
-    instance: *mut Instance,
-    is_user: bool,
+    _instance: Rc<Instance>,
+    _unbound: Option<UnboundLock>,
     _turn: Option<Turn>,
+}
+
+/// Hold it to `bind()` a schema or a datagram that a script may also be using on another thread.
+/// Run no script meanwhile.
+pub fn lock_unbound() -> UnboundLock {
+    static UNBOUND: ReentrantMutex<()> = ReentrantMutex::new(());
+    UNBOUND.lock()
 }
 
 pub unsafe extern "C" fn attach(
@@ -41,16 +54,9 @@ pub unsafe extern "C" fn attach(
     inner: sys::GDExtensionClassInstancePtr,
 ) {
     let class = Class::named(class_name);
-    let instance = Box::new(Instance {
-        inner,
-        class,
-        object: (engine().object_get_instance_id)(object),
-        bound: AtomicBool::new(class.kind == Kind::Service),
-        user: AtomicUsize::new(0),
-        calls: AtomicU32::new(0),
-        freed: AtomicBool::new(false),
-    });
-    (originals().object_set_instance)(object, class_name, Box::into_raw(instance).cast());
+    let bound = AtomicBool::new(class.kind == Kind::Service);
+    let instance = Rc::new(Instance { inner, class, object, bound, in_tree: Cell::new(false) });
+    original::object_set_instance()(object, class_name, Rc::into_raw(instance).cast_mut().cast());
 }
 
 pub unsafe extern "C" fn notify(
@@ -61,26 +67,34 @@ pub unsafe extern "C" fn notify(
     let instance = Instance::at(pointer);
     // All that a bound node acts on comes on the main thread, but for what `free` makes up for.
     if instance.bound.load(Relaxed) && !turn::is_main_thread() {
+        if what == PREDELETE_CLEANUP {
+            turn::hold_until_destroyed(instance.object, &instance.class.name);
+        }
         return;
     }
-    let enters_tree = what == i32::from(NodeNotification::ENTER_TREE);
-    let call = Instance::enter(pointer, if enters_tree { Reach::Shared } else { Reach::Own });
-    if let Some((_call, notify)) = call.zip(instance.class.inner.notification_func) {
+    let enters = what == i32::from(NodeNotification::ENTER_TREE);
+    let Some(_call) = Instance::enter(pointer, if enters { Reach::Shared } else { Reach::Own })
+    else {
+        return;
+    };
+    if enters || what == i32::from(NodeNotification::EXIT_TREE) {
+        instance.in_tree.set(enters);
+    }
+    if let Some(notify) = instance.class.inner.notification_func {
         notify(instance.inner, what, reversed);
     }
 }
 
 pub unsafe extern "C" fn free(_class: *mut c_void, pointer: sys::GDExtensionClassInstancePtr) {
-    let (instance, turn) = (Instance::at(pointer), Turn::on_main_thread());
-    if turn.is_none() && instance.bound.load(Relaxed) {
-        turn::postpone(instance.object, move || {
+    let instance = Rc::from_raw(pointer.cast::<Instance>());
+    if turn::is_main_thread() {
+        let _turn = Turn::take();
+        drop(instance);
+    } else if instance.bound.load(Relaxed) {
+        turn::postpone(move || {
             notify(pointer, NodeNotification::PREDELETE.into(), sys::conv::SYS_TRUE);
-            Instance::destroy(pointer.cast());
+            drop(instance);
         });
-    } else if instance.calls.load(Relaxed) > 0 {
-        instance.freed.store(true, Relaxed);
-    } else {
-        Instance::destroy(pointer.cast());
     }
 }
 
@@ -94,73 +108,57 @@ impl Instance {
     #[inline]
     pub unsafe fn enter(pointer: sys::GDExtensionClassInstancePtr, reach: Reach) -> Option<Call> {
         let this = Self::at(pointer);
-        let turn = if this.class.kind == Kind::Data { None } else { Turn::on_main_thread() };
-        let (turn, is_user) = match turn {
-            Some(turn) if this.bound.load(Relaxed) => (Some(turn), false),
-            Some(turn) => {
-                // Until it is bound, other threads use it without the turn.
-                let is_user = this.become_user();
-                this.bound.fetch_or(reach == Reach::Shared, Relaxed);
-                (Some(turn), is_user)
+        let (_turn, _unbound) = if this.class.kind == Kind::Data {
+            (None, Some(lock_unbound()))
+        } else if !turn::is_main_thread() {
+            this.admit_other_thread(reach)?
+        } else {
+            let turn = Turn::take();
+            if this.bound.load(Relaxed) {
+                (Some(turn), None)
+            } else if reach == Reach::Shared {
+                let _unbound = lock_unbound();
+                this.bound.store(true, Relaxed);
+                (Some(turn), None)
+            } else {
+                (Some(turn), Some(lock_unbound()))
             }
-            None => this.admit_any_thread(reach)?,
         };
-        this.calls.store(this.calls.load(Relaxed) + 1, Relaxed);
-        Some(Call { instance: pointer.cast(), is_user, _turn: turn })
+        Rc::increment_strong_count(pointer.cast::<Self>());
+        Some(Call { _instance: Rc::from_raw(pointer.cast()), _unbound, _turn })
     }
 
-    fn admit_any_thread(&self, reach: Reach) -> Option<(Option<Turn>, bool)> {
-        match (self.class.kind, reach, self.bound.load(Relaxed)) {
-            (Kind::Data, ..) => Some((None, self.become_user())),
-            (Kind::Node, Reach::Own | Reach::OwnUntilBound, false) => {
-                let is_user = self.become_user();
-                if is_user && self.bound.load(Relaxed) {
-                    // The main thread has bound it meanwhile.
-                    self.user.store(0, Release);
-                    return self.admit_any_thread(reach);
-                }
-                Some((None, is_user))
-            }
-            (Kind::Node, Reach::Own, true) => {
-                let node = InstanceId::try_from_i64(self.object as i64)?;
-                rules::is_open_to_threads(node).then(|| Some((Some(Turn::visit()?), false)))?
-            }
-            _ => None,
+    #[cold]
+    unsafe fn admit_other_thread(
+        &self,
+        reach: Reach,
+    ) -> Option<(Option<Turn>, Option<UnboundLock>)> {
+        if self.class.kind == Kind::Service || reach == Reach::Shared {
+            return None;
         }
-    }
-
-    /// Waits for any other user. Returns false if this thread was the user already.
-    fn become_user(&self) -> bool {
-        let thread = turn::this_thread();
-        loop {
-            match self.user.compare_exchange(0, thread, Acquire, Relaxed) {
-                Ok(_) => return true,
-                Err(user) if user == thread => return false,
-                Err(_) => std::thread::yield_now(),
-            }
+        let unbound = lock_unbound();
+        if !self.bound.load(Relaxed) {
+            return Some((None, Some(unbound)));
         }
-    }
-
-    unsafe fn destroy(this: *mut Self) {
-        let this = Box::from_raw(this);
-        if let Some(free) = this.class.inner.free_instance_func {
-            free(this.class.inner.class_userdata, this.inner);
+        drop(unbound);
+        if reach == Reach::OwnUntilBound {
+            return None;
         }
+        let turn = Turn::try_take()?;
+        // No ancestor can be moved or freed before this node gets `EXIT_TREE`, which needs the turn.
+        let id = InstanceId::from_i64((engine().object_get_instance_id)(self.object) as i64);
+        if self.in_tree.get() && !rules::is_in_sub_thread_group(&Gd::from_instance_id(id)) {
+            return None;
+        }
+        Some((Some(turn), None))
     }
 }
 
-impl Drop for Call {
-    #[inline]
+impl Drop for Instance {
     fn drop(&mut self) {
-        // SAFETY: `free` leaves an instance alone while its `calls` count this one.
-        let instance = unsafe { &*self.instance };
-        let calls = instance.calls.load(Relaxed) - 1;
-        instance.calls.store(calls, Relaxed);
-        if calls == 0 && instance.freed.load(Relaxed) {
-            // SAFETY: the engine has let go of it, and this was the last call.
-            unsafe { Instance::destroy(self.instance) };
-        } else if self.is_user {
-            instance.user.store(0, Release);
+        if let Some(free) = self.class.inner.free_instance_func {
+            // SAFETY: the engine has let go of it, and no callback is running.
+            unsafe { free(self.class.inner.class_userdata, self.inner) };
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 use std::ptr::{from_ref, null_mut};
-use std::sync::{OnceLock, PoisonError};
+use std::sync::OnceLock;
 
 use godot::global::Error;
 use godot::sys;
@@ -12,7 +12,7 @@ use super::instance::Instance;
 use super::rules::{self, Kind, Reach};
 use super::signature::{Mistake, Signature};
 use super::turn::Turn;
-use super::{originals, report_wrong_thread, text};
+use super::{original, report_wrong_thread, text};
 
 pub struct Method {
     class: &'static Class,
@@ -20,8 +20,8 @@ pub struct Method {
     signature: Signature,
     /// `Shared` unless it is set.
     reach: OnceLock<Reach>,
-    call: sys::GDExtensionClassMethodCall,
-    ptrcall: sys::GDExtensionClassMethodPtrCall,
+    call: <sys::GDExtensionClassMethodCall as sys::Inner>::FnPtr,
+    ptrcall: <sys::GDExtensionClassMethodPtrCall as sys::Inner>::FnPtr,
 }
 
 pub unsafe extern "C" fn register(
@@ -36,17 +36,17 @@ pub unsafe extern "C" fn register(
         signature: Signature::of(&inner),
         reach: rules::reach_of(&class.name, &name).map(OnceLock::from).unwrap_or_default(),
         name,
-        call: inner.call_func,
-        ptrcall: inner.ptrcall_func,
+        call: inner.call_func.expect("godot-rust gives each method both"),
+        ptrcall: inner.ptrcall_func.expect("godot-rust gives each method both"),
     }));
-    class.methods.lock().unwrap_or_else(PoisonError::into_inner).push(method);
+    class.methods.lock().push(method);
     let guarded = sys::GDExtensionClassMethodInfo {
         method_userdata: from_ref(method).cast_mut().cast(),
         call_func: Some(call),
         ptrcall_func: Some(ptrcall),
         ..inner
     };
-    (originals().classdb_register_extension_class_method)(library, class_name, &guarded);
+    original::classdb_register_extension_class_method()(library, class_name, &guarded);
 }
 
 pub unsafe extern "C" fn register_property(
@@ -57,12 +57,12 @@ pub unsafe extern "C" fn register_property(
     getter: sys::GDExtensionConstStringNamePtr,
 ) {
     let (class, accessors) = (Class::named(class_name), [text(setter), text(getter)]);
-    for method in class.methods.lock().unwrap_or_else(PoisonError::into_inner).iter() {
+    for method in class.methods.lock().iter() {
         if accessors.contains(&method.name) {
             method.reach.get_or_init(|| Reach::Own);
         }
     }
-    let register = originals().classdb_register_extension_class_property;
+    let register = original::classdb_register_extension_class_property();
     register(library, class_name, property, setter, getter);
 }
 
@@ -111,7 +111,7 @@ unsafe extern "C" fn call(
     let method = &*method.cast::<Method>();
     let outcome = method.admit(pointer, |inner| {
         method.signature.check_variants(arguments, count as usize, |arguments| {
-            method.call.inspect(|call| call(null_mut(), inner, arguments, count, result, error));
+            (method.call)(null_mut(), inner, arguments, count, result, error);
         })
     });
     match outcome {
@@ -131,7 +131,7 @@ unsafe extern "C" fn ptrcall(
     let method = &*method.cast::<Method>();
     let outcome = method.admit(pointer, |inner| {
         method.signature.check_values(arguments, |arguments| {
-            method.ptrcall.inspect(|ptrcall| ptrcall(null_mut(), inner, arguments, result));
+            (method.ptrcall)(null_mut(), inner, arguments, result);
         })
     });
     if let Err(mistake) = outcome {

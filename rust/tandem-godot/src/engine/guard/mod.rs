@@ -1,14 +1,16 @@
 //! Stands between the engine and godot-rust, and checks every call that comes in.
 //!
-//! godot-rust gets the engine's functions through [`interpose`], which swaps the five that hand
+//! godot-rust gets the engine's functions through [`interpose`], which swaps those that hand
 //! callbacks to the engine. So each method, property, virtual, notification and callable of each
-//! class passes through here, and the rest of the crate can rely on three things:
+//! class passes through here, and the rest of the crate can rely on four things:
 //!
 //! - One thread at a time runs it, and that is the main one unless [`rules`] says otherwise.
+//! - While it runs, no other thread destroys a node of Tandem's that has been in the tree, or an
+//!   ancestor of one. Such a node gets its `PREDELETE` on the main thread, after it is gone.
 //! - An object's Rust part outlives its own methods, even if a script frees it from inside one.
 //! - Each argument has the declared type, and none is a freed object.
 //!
-//! A node that another thread frees gets its `PREDELETE` on the main thread, after it is gone.
+//! Which functions godot-rust calls is no part of its API, so `Cargo.toml` pins its version.
 //!
 //! Every `unsafe` function here is a callback of the GDExtension interface or a part of one, and
 //! asks only what the engine promises of that callback's pointers.
@@ -32,6 +34,7 @@ use std::sync::OnceLock;
 use godot::prelude::*;
 use godot::sys;
 
+pub use instance::lock_unbound;
 pub use turn::{adopt_main_thread, is_nested, run_postponed};
 
 type Function = unsafe extern "C" fn();
@@ -40,33 +43,36 @@ type Lookup = unsafe extern "C" fn(*const c_char) -> Option<Function>;
 static LOOKUP: OnceLock<Lookup> = OnceLock::new();
 
 macro_rules! swapped {
-    ($($name:ident: $Type:ident = $ours:path,)*) => {
+    ($($name:ident: $Type:ident = $ours:expr,)*) => {
         /// The engine's own versions of the functions that are swapped.
-        struct Originals { $($name: sys::$Type,)* }
+        mod original {
+            use super::*;
 
-        fn originals() -> &'static Originals {
-            static ORIGINALS: OnceLock<Originals> = OnceLock::new();
-            ORIGINALS.get_or_init(|| Originals {
+            $(pub fn $name() -> sys::$Type {
+                static FOUND: OnceLock<sys::$Type> = OnceLock::new();
                 // SAFETY: the interface gives the function of this name this type.
-                $($name: unsafe {
+                *FOUND.get_or_init(|| unsafe {
                     let name = concat!(stringify!($name), "\0").as_ptr().cast();
                     let found = LOOKUP.get().and_then(|lookup| lookup(name));
-                    transmute::<Function, sys::$Type>(found.expect(stringify!($name)))
-                },)*
-            })
+                    transmute::<Function, sys::$Type>(found.expect("`look_up` has found it"))
+                })
+            })*
         }
 
         unsafe extern "C" fn look_up(name: *const c_char) -> Option<Function> {
-            match CStr::from_ptr(name).to_str() {
-                $(Ok(stringify!($name)) => Some(transmute::<sys::$Type, Function>($ours)),)*
-                _ => LOOKUP.get()?(name),
-            }
+            let original = LOOKUP.get()?(name)?;
+            Some(match CStr::from_ptr(name).to_str() {
+                $(Ok(stringify!($name)) => transmute::<sys::$Type, Function>($ours),)*
+                _ => original,
+            })
         }
     };
 }
 
 swapped! {
-    classdb_register_extension_class4: GDExtensionInterfaceClassdbRegisterExtensionClass4 = classes::register,
+    classdb_register_extension_class4: GDExtensionInterfaceClassdbRegisterExtensionClass4 = classes::register::<4>,
+    // `api-4-7` calls this one. Its argument has the same layout, and no Rust type under `api-4-6`.
+    classdb_register_extension_class6: GDExtensionInterfaceClassdbRegisterExtensionClass4 = classes::register::<6>,
     classdb_register_extension_class_method: GDExtensionInterfaceClassdbRegisterExtensionClassMethod = methods::register,
     classdb_register_extension_class_property: GDExtensionInterfaceClassdbRegisterExtensionClassProperty = methods::register_property,
     object_set_instance: GDExtensionInterfaceObjectSetInstance = instance::attach,

@@ -1,7 +1,5 @@
 //! What may be used off the main thread. Whatever is not named here may not.
 
-use std::panic::catch_unwind;
-
 use godot::classes::node::ProcessThreadGroup;
 use godot::prelude::*;
 
@@ -21,7 +19,8 @@ pub enum Kind {
 /// How far the effects of a node's method go.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Reach {
-    /// It runs no script and asks the tree nothing. See [`is_open_to_threads`].
+    /// It runs no script and asks the tree nothing. Any thread may call it on a node that is outside
+    /// the tree or in a sub-thread group, which is Godot's own rule.
     Own,
     /// The same until the node is bound.
     OwnUntilBound,
@@ -47,15 +46,8 @@ pub fn reach_of(class: &str, method: &str) -> Option<Reach> {
     }
 }
 
-/// Godot's own rule for a node: it is outside the tree, or is processed in a sub-thread.
-pub fn is_open_to_threads(node: InstanceId) -> bool {
-    // The main thread may free an ancestor meanwhile.
-    let is_open = catch_unwind(|| {
-        let node = Gd::<Node>::from_instance_id(node);
-        let group = ancestors_and_self(&node)
-            .map(|node| node.get_process_thread_group())
-            .find(|&group| group != ProcessThreadGroup::INHERIT);
-        !node.is_inside_tree() || group == Some(ProcessThreadGroup::SUB_THREAD)
-    });
-    is_open.unwrap_or(false)
+pub fn is_in_sub_thread_group(node: &Gd<Node>) -> bool {
+    let mut groups = ancestors_and_self(node).map(|node| node.get_process_thread_group());
+    groups.find(|&group| group != ProcessThreadGroup::INHERIT)
+        == Some(ProcessThreadGroup::SUB_THREAD)
 }

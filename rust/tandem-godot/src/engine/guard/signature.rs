@@ -13,10 +13,12 @@ use godot::sys;
 use super::containers::Container;
 use super::{engine, text};
 
-const NIL: sys::GDExtensionVariantType = sys::GDEXTENSION_VARIANT_TYPE_NIL;
-const INT: sys::GDExtensionVariantType = sys::GDEXTENSION_VARIANT_TYPE_INT;
-const FLOAT: sys::GDExtensionVariantType = sys::GDEXTENSION_VARIANT_TYPE_FLOAT;
-const OBJECT: sys::GDExtensionVariantType = sys::GDEXTENSION_VARIANT_TYPE_OBJECT;
+type Type = sys::GDExtensionVariantType;
+
+const NIL: Type = sys::GDEXTENSION_VARIANT_TYPE_NIL;
+const INT: Type = sys::GDEXTENSION_VARIANT_TYPE_INT;
+const FLOAT: Type = sys::GDEXTENSION_VARIANT_TYPE_FLOAT;
+const OBJECT: Type = sys::GDEXTENSION_VARIANT_TYPE_OBJECT;
 pub const TRANSFER_MODES: RangeInclusive<i64> = 0..=2;
 
 pub enum Mistake {
@@ -30,7 +32,7 @@ pub enum Mistake {
 struct Parameter {
     name: String,
     /// `NIL` takes anything.
-    kind: sys::GDExtensionVariantType,
+    kind: Type,
     /// For an enum, or an integer of under 64 bits.
     range: Option<RangeInclusive<i64>>,
     /// For an object.
@@ -41,33 +43,39 @@ struct Parameter {
 pub struct Signature {
     parameters: Vec<Parameter>,
     required: usize,
-    result: sys::GDExtensionVariantType,
+    result: Type,
     returns_error: bool,
 }
 
 fn range_of(metadata: sys::GDExtensionClassMethodArgumentMetadata) -> Option<RangeInclusive<i64>> {
-    macro_rules! range {
-        ($Type:ty) => {
-            Some(<$Type>::MIN.into()..=<$Type>::MAX.into())
-        };
-    }
-    match metadata {
-        sys::GDEXTENSION_METHOD_ARGUMENT_METADATA_INT_IS_INT8 => range!(i8),
-        sys::GDEXTENSION_METHOD_ARGUMENT_METADATA_INT_IS_INT16 => range!(i16),
-        sys::GDEXTENSION_METHOD_ARGUMENT_METADATA_INT_IS_INT32 => range!(i32),
-        sys::GDEXTENSION_METHOD_ARGUMENT_METADATA_INT_IS_UINT8 => range!(u8),
-        sys::GDEXTENSION_METHOD_ARGUMENT_METADATA_INT_IS_UINT16 => range!(u16),
-        sys::GDEXTENSION_METHOD_ARGUMENT_METADATA_INT_IS_UINT32 => range!(u32),
-        _ => None,
-    }
+    Some(match metadata {
+        sys::GDEXTENSION_METHOD_ARGUMENT_METADATA_INT_IS_INT8 => i8::MIN.into()..=i8::MAX.into(),
+        sys::GDEXTENSION_METHOD_ARGUMENT_METADATA_INT_IS_INT16 => i16::MIN.into()..=i16::MAX.into(),
+        sys::GDEXTENSION_METHOD_ARGUMENT_METADATA_INT_IS_INT32 => i32::MIN.into()..=i32::MAX.into(),
+        sys::GDEXTENSION_METHOD_ARGUMENT_METADATA_INT_IS_UINT8 => 0..=u8::MAX.into(),
+        sys::GDEXTENSION_METHOD_ARGUMENT_METADATA_INT_IS_UINT16 => 0..=u16::MAX.into(),
+        sys::GDEXTENSION_METHOD_ARGUMENT_METADATA_INT_IS_UINT32 => 0..=u32::MAX.into(),
+        _ => return None,
+    })
 }
 
 fn call_error(error: sys::GDExtensionCallErrorType, argument: usize, expected: i32) -> Mistake {
     Mistake::Call(sys::GDExtensionCallError { error, argument: argument as i32, expected })
 }
 
-/// For an argument that is the bare address of an object. Its id can only be read from there, which
-/// godot-rust is about to do anyway.
+/// Puts a value of the type `kind` into a nil Variant.
+unsafe fn wrap(kind: Type, value: sys::GDExtensionConstTypePtr, out: sys::GDExtensionVariantPtr) {
+    let wrap = (engine().get_variant_from_type_constructor)(kind).expect("it is not NIL");
+    wrap(out.cast(), value.cast_mut());
+}
+
+unsafe fn unwrap(kind: Type, value: sys::GDExtensionConstVariantPtr, out: sys::GDExtensionTypePtr) {
+    let unwrap = (engine().get_variant_to_type_constructor)(kind).expect("it is not NIL");
+    unwrap(out.cast(), value.cast_mut());
+}
+
+/// Typed GDScript passes the bare address of an object, also of a freed one, to any method. Its id
+/// can only be read from there, which godot-rust is about to do anyway.
 #[inline]
 pub unsafe fn is_freed(argument: sys::GDExtensionConstTypePtr) -> bool {
     argument.cast::<sys::GDExtensionObjectPtr>().as_ref().is_some_and(|&object| {
@@ -90,7 +98,9 @@ unsafe fn with_copies<P: Copy>(
         return then(arguments);
     }
     let mut arguments = std::slice::from_raw_parts(arguments, count).to_vec();
-    copies.iter().for_each(|(index, copy)| arguments[*index] = address(copy));
+    for (index, copy) in copies {
+        arguments[*index] = address(copy);
+    }
     then(arguments.as_ptr());
 }
 
@@ -138,7 +148,8 @@ impl Signature {
                 }
             })
             .collect();
-        let result = method.return_value_info.as_ref().filter(|_| method.has_return_value != 0);
+        let result =
+            if method.has_return_value == 0 { None } else { method.return_value_info.as_ref() };
         Self {
             required: parameters.len() - method.default_argument_count as usize,
             parameters,
@@ -176,8 +187,7 @@ impl Signature {
             }
             if parameter.range.is_some() && (kind == INT || kind == FLOAT) {
                 let mut number = 0i64;
-                let read = (engine().get_variant_to_type_constructor)(INT);
-                read.inspect(|read| read(from_mut(&mut number).cast(), argument.cast_mut()));
+                unwrap(INT, argument, from_mut(&mut number).cast());
                 parameter.check_number(number)?;
             } else if kind == OBJECT {
                 let id = (engine().variant_get_object_instance_id)(argument);
@@ -210,8 +220,7 @@ impl Signature {
                 return Err(parameter.freed());
             } else if parameter.container.is_some() {
                 let mut value = Variant::nil();
-                let wrap = (engine().get_variant_from_type_constructor)(parameter.kind);
-                wrap.inspect(|wrap| wrap(from_mut(&mut value).cast(), argument.cast_mut()));
+                wrap(parameter.kind, argument, from_mut(&mut value).cast());
                 copies.extend(parameter.adapt(&value)?.map(|copy| (index, copy)));
             }
         }
@@ -226,9 +235,7 @@ impl Signature {
     /// Puts `error`, or else the empty value of the result's type, into a nil Variant.
     pub unsafe fn fail_as_variant(&self, error: Error, result: sys::GDExtensionVariantPtr) {
         if self.returns_error {
-            let mut code = i64::from(error.ord());
-            let write = (engine().get_variant_from_type_constructor)(INT);
-            write.inspect(|write| write(result.cast(), from_mut(&mut code).cast()));
+            wrap(INT, from_ref(&i64::from(error.ord())).cast(), result);
         } else if self.result != OBJECT {
             let mut unused = sys::default_call_error();
             (engine().variant_construct)(self.result, result.cast(), null(), 0, &mut unused);
@@ -240,13 +247,9 @@ impl Signature {
         let is_plain = (NIL + 1..=sys::GDEXTENSION_VARIANT_TYPE_COLOR).contains(&self.result)
             && self.result != sys::GDEXTENSION_VARIANT_TYPE_STRING;
         if is_plain && !result.is_null() {
-            // Zeros are a nil Variant.
-            let mut value = [0u64; size_of::<Variant>() / 8];
-            let value = from_mut(&mut value).cast();
-            self.fail_as_variant(error, value);
-            let read = (engine().get_variant_to_type_constructor)(self.result);
-            read.inspect(|read| read(result.cast(), value));
-            (engine().variant_destroy)(value);
+            let mut value = Variant::nil();
+            self.fail_as_variant(error, from_mut(&mut value).cast());
+            unwrap(self.result, from_ref(&value).cast(), result);
         }
     }
 }

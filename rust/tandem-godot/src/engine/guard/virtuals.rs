@@ -2,7 +2,6 @@
 
 use std::ffi::c_void;
 use std::ptr::{from_ref, null_mut};
-use std::sync::PoisonError;
 
 use godot::global::Error;
 use godot::prelude::*;
@@ -26,11 +25,7 @@ pub struct Virtual {
     /// Without its underscore, which is how a script calls it.
     name: String,
     unchecked: Option<Unchecked>,
-    inner: unsafe extern "C" fn(
-        sys::GDExtensionClassInstancePtr,
-        *const sys::GDExtensionConstTypePtr,
-        sys::GDExtensionTypePtr,
-    ),
+    inner: <sys::GDExtensionClassCallVirtual as sys::Inner>::FnPtr,
 }
 
 /// The engine asks this once for each object and virtual method.
@@ -45,7 +40,7 @@ pub unsafe extern "C" fn find(
         return null_mut();
     };
     let name = text(name).trim_start_matches('_').to_owned();
-    let mut known = class.virtuals.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut known = class.virtuals.lock();
     let found = known.iter().copied().find(|known| known.name == name).unwrap_or_else(|| {
         let unchecked = match name.as_str() {
             "rpc" => Some(Unchecked::Object(1)),
