@@ -84,13 +84,9 @@ impl Batch {
         }
         self.lane = lane;
         let start = self.bytes.len();
-        let mut header = (body.len() as u32 + 1) << 3 | flags;
+        let header = (body.len() as u32 + 1) << 3 | flags;
         self.bytes.reserve(MAX_HEADER_BYTES + body.len());
-        while header >= 0x80 {
-            self.bytes.push(header as u8 | 0x80);
-            header >>= 7;
-        }
-        self.bytes.push(header as u8);
+        postcard::to_io(&header, &mut self.bytes).expect("writing to memory cannot fail");
         self.last_header = (start, self.bytes.len());
         self.bytes.extend_from_slice(body);
     }

@@ -10,7 +10,7 @@ const ADVICE: &str = "Peers of the recorded version would no longer understand t
                       See \"Changing the format\" in docs/protocol.md";
 
 pub fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+    data_encoding::HEXLOWER.encode(bytes)
 }
 
 /// For a meaning, which need not repeat a long payload.
@@ -19,8 +19,7 @@ pub fn brief(bytes: &[u8]) -> String {
 }
 
 pub fn unhex(digits: &str) -> Vec<u8> {
-    let byte = |at| u8::from_str_radix(&digits[at..at + 2], 16).unwrap();
-    (0..digits.len()).step_by(2).map(byte).collect()
+    data_encoding::HEXLOWER.decode(digits.as_bytes()).unwrap()
 }
 
 fn parse(line: &str) -> Moment {

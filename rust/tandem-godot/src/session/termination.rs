@@ -1,9 +1,14 @@
 //! Lets a dedicated server say goodbye when the system asks it to stop. Godot itself leaves
 //! SIGTERM and SIGINT to end the process on the spot.
 
+use std::sync::Once;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
-static REQUESTED: AtomicBool = AtomicBool::new(false);
+use godot::global::godot_error;
+use signal_hook::{consts, flag};
+
+/// Whether a signal ends the process: one has come already, or nothing watches.
+static IS_FATAL: AtomicBool = AtomicBool::new(true);
 static WATCHES: AtomicUsize = AtomicUsize::new(0);
 
 /// While one exists, the first signal only sets a flag. A second ends even a hung process.
@@ -11,47 +16,48 @@ pub(super) struct Watch(());
 
 impl Watch {
     pub fn new() -> Self {
+        static CAUGHT: Once = Once::new();
         if WATCHES.fetch_add(1, Relaxed) == 0 {
-            catch_signals(true);
+            IS_FATAL.store(false, Relaxed);
         }
+        CAUGHT.call_once(|| {
+            if let Err(error) = catch_signals() {
+                godot_error!("This server cannot tell its players when it is stopped: {error}.");
+            }
+        });
         Self(())
     }
 
     pub fn is_requested(&self) -> bool {
-        REQUESTED.load(Relaxed)
+        IS_FATAL.load(Relaxed)
     }
 }
 
 impl Drop for Watch {
     fn drop(&mut self) {
         if WATCHES.fetch_sub(1, Relaxed) == 1 {
-            catch_signals(false);
+            IS_FATAL.store(true, Relaxed);
         }
     }
 }
 
-/// Leaves alone a signal that something else handles or ignores.
-#[cfg(unix)]
-fn catch_signals(catch: bool) {
-    extern "C" fn note(_signal: libc::c_int) {
-        REQUESTED.store(true, Relaxed);
+fn catch_signals() -> std::io::Result<()> {
+    for signal in [
+        consts::SIGTERM,
+        consts::SIGINT,
+        // Ctrl+Break, or the console is being closed.
+        #[cfg(windows)]
+        consts::SIGBREAK,
+    ] {
+        flag::register_conditional_default(signal, &IS_FATAL)?;
+        flag::register(signal, &IS_FATAL)?;
     }
-
-    let ours = note as extern "C" fn(libc::c_int) as libc::sighandler_t;
-    let (from, to) = if catch { (libc::SIG_DFL, ours) } else { (ours, libc::SIG_DFL) };
-    for signal in [libc::SIGTERM, libc::SIGINT] {
-        // SAFETY: zero is a valid `sigaction`, and the handler only stores to an atomic.
-        unsafe {
-            let mut action: libc::sigaction = std::mem::zeroed();
-            libc::sigaction(signal, std::ptr::null(), &mut action);
-            if action.sa_sigaction == from {
-                action.sa_sigaction = to;
-                action.sa_flags = libc::SA_RESETHAND | libc::SA_RESTART;
-                libc::sigaction(signal, &action, std::ptr::null_mut());
-            }
-        }
+    // Windows ends a process whose console was closed as soon as the handler returns.
+    #[cfg(windows)]
+    {
+        let linger = || std::thread::sleep(std::time::Duration::MAX);
+        // SAFETY: Windows runs the handler on a thread of its own, which ends with the process.
+        unsafe { signal_hook::low_level::register(consts::SIGBREAK, linger) }?;
     }
+    Ok(())
 }
-
-#[cfg(not(unix))]
-fn catch_signals(_catch: bool) {}

@@ -1,6 +1,10 @@
 //! Splits a schema into tokens. It works on bytes, so a comment may be in any encoding.
 
 use std::fmt::{self, Display};
+use std::io::Read;
+
+use data_encoding::HEXLOWER_PERMISSIVE;
+use encoding_rs_io::DecodeReaderBytesBuilder;
 
 /// A cause, and the offset in the decoded text where it lies.
 pub(super) struct Mistake {
@@ -35,35 +39,21 @@ impl Display for Token<'_> {
     }
 }
 
-/// Drops a byte-order mark, turns UTF-16 into UTF-8, and ends every line with `\n`.
+/// Drops a byte-order mark, and turns UTF-16 into UTF-8. Other bytes stay as they are, as they do
+/// for Panda3D, so a default keeps its value.
 pub(super) fn decode(source: &[u8]) -> Vec<u8> {
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<u16> = rest.as_chunks().0.iter().copied().map(unit).collect();
-        String::from_utf16_lossy(&units).into_bytes()
-    };
-    let mut text = match source {
-        [0xef, 0xbb, 0xbf, rest @ ..] => rest.to_vec(),
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        _ => source.to_vec(),
-    };
-    let mut previous = 0;
-    text.retain_mut(|byte| {
-        let follows_return = std::mem::replace(&mut previous, *byte) == b'\r';
-        if *byte == b'\r' {
-            *byte = b'\n';
-            return true;
-        }
-        !(follows_return && *byte == b'\n')
-    });
+    let mut text = Vec::new();
+    let mut reader =
+        DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source);
+    reader.read_to_end(&mut text).expect("reading from memory cannot fail");
     text
 }
 
 /// The line and the column of an offset.
 pub(super) fn position(text: &[u8], at: usize) -> (usize, usize) {
-    let lines = text[..at].split(|&byte| byte == b'\n');
-    let (index, last) = lines.enumerate().last().unwrap_or_default();
-    (index + 1, String::from_utf8_lossy(last).chars().count() + 1)
+    let before = String::from_utf8_lossy(&text[..at]).replace("\r\n", "\n");
+    let (index, last) = before.split(['\r', '\n']).enumerate().last().unwrap_or_default();
+    (index + 1, last.chars().count() + 1)
 }
 
 /// The tokens with their offsets. The last is [`Token::End`].
@@ -72,7 +62,7 @@ pub(super) fn tokens(text: &[u8]) -> Result<Vec<(usize, Token<'_>)>, Mistake> {
     while at < text.len() {
         let rest = &text[at..];
         let (length, token) = match rest {
-            [b'/', b'/', ..] => (run(rest, |byte| byte != b'\n'), None),
+            [b'/', b'/', ..] => (run(rest, |byte| !matches!(byte, b'\r' | b'\n')), None),
             [b'/', b'*', body @ ..] => match body.windows(2).position(|pair| pair == b"*/") {
                 Some(end) => (end + 4, None),
                 None => return mistake(at, "this comment is never closed"),
@@ -110,12 +100,10 @@ fn token(text: &[u8]) -> Result<(usize, Token<'_>), String> {
         [b'"' | b'\'', ..] => quoted(text),
         [b'<', body @ ..] => {
             let digits = run(body, |byte| byte.is_ascii_hexdigit());
-            if body.get(digits) != Some(&b'>') || digits % 2 == 1 {
-                return Err("expected pairs of hexadecimal digits, then '>'".into());
+            match (HEXLOWER_PERMISSIVE.decode(&body[..digits]), body.get(digits)) {
+                (Ok(bytes), Some(b'>')) => Ok((digits + 2, Token::Hex(bytes))),
+                _ => Err("expected pairs of hexadecimal digits, then '>'".into()),
             }
-            let bytes =
-                body[..digits].chunks(2).flat_map(|pair| u8::from_str_radix(ascii(pair), 16));
-            Ok((digits + 2, Token::Hex(bytes.collect())))
         }
         [mark, ..] if b"(){}[],;:=/%*.+-".contains(mark) => Ok((1, Token::Mark(*mark))),
         _ => {
@@ -157,7 +145,7 @@ fn quoted(text: &[u8]) -> Result<(usize, Token<'_>), String> {
     };
     loop {
         let (byte, length) = match &text[at..] {
-            [] | [b'\n', ..] => return Err("this string is never closed".into()),
+            [] | [b'\r' | b'\n', ..] => return Err("this string is never closed".into()),
             [quote, ..] if *quote == text[0] => return Ok((at + 1, Token::Quoted(content))),
             [b'\\', b'x', digits @ ..] => {
                 let (byte, length) = coded(digits, 2, 16);
@@ -167,6 +155,8 @@ fn quoted(text: &[u8]) -> Result<(usize, Token<'_>), String> {
                 let (byte, length) = coded(&text[at + 1..], 3, 8);
                 (byte, length + 1)
             }
+            [b'\\', b'\r', b'\n', ..] => (b'\n', 3),
+            [b'\\', b'\r', ..] => (b'\n', 2),
             [b'\\', letter, ..] => {
                 let control = b"abtnvfr".iter().position(|known| known == letter);
                 (control.map_or(*letter, |index| 7 + index as u8), 2)

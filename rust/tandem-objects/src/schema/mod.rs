@@ -66,7 +66,10 @@ impl Schema {
             let name = rest.trim_start().strip_prefix('"')?.strip_suffix('"')?;
             name.ends_with(".dc").then(|| name.to_owned())
         };
-        String::from_utf8_lossy(&lexer::decode(source)).lines().filter_map(name).collect()
+        String::from_utf8_lossy(&lexer::decode(source))
+            .split(['\r', '\n'])
+            .filter_map(name)
+            .collect()
     }
 
     /// The number that Panda3D's `DCFile.get_hash()` gives.

@@ -66,6 +66,19 @@ fn a_file_reads_the_same_however_it_was_saved() {
 }
 
 #[test]
+fn a_default_keeps_its_bytes_and_an_include_its_name_whatever_ends_the_lines() {
+    for end in [&b"\n"[..], b"\r\n", b"\r"] {
+        let lines: [&[u8]; 3] =
+            [b"// include \"base.dc\"", b"dclass A { f(blob b = \"\xe9\\", b"z\"); };"];
+        let source = lines.join(end);
+        assert_eq!(Schema::includes(&source), ["base.dc"]);
+        let schema = parse(source).unwrap();
+        let field = schema.dclass_named("A").unwrap().field_named("f").unwrap();
+        assert_eq!(field.pack_default().unwrap(), b"\x03\x00\xe9\nz");
+    }
+}
+
+#[test]
 fn a_mistake_is_reported_where_it_is() {
     // The mark stands just before the place.
     let cases = [

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use super::search::{ADVERT_KEY, GAME_KEY, game_tag, to_hex};
+use super::search::{ADVERT_KEY, GAME_KEY, game_tag};
 use super::{Callback, Steam};
 use crate::{Advert, Lookup, Remote};
 
@@ -101,7 +101,7 @@ impl Lobby {
             let text = advert
                 .as_ref()
                 .and_then(|advert| postcard::to_stdvec(advert).ok())
-                .map(|bytes| to_hex(&bytes));
+                .map(|bytes| data_encoding::HEXLOWER.encode(&bytes));
             self.steam.set_lobby_data(id, ADVERT_KEY, text.as_deref().unwrap_or(""));
             self.steam.set_lobby_data(
                 id,

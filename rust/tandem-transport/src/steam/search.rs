@@ -4,6 +4,8 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
+use data_encoding::HEXLOWER;
+
 use super::Steam;
 use crate::Advert;
 use crate::search::game_digest;
@@ -12,19 +14,8 @@ pub(super) const GAME_KEY: &str = "tandem_game";
 pub(super) const ADVERT_KEY: &str = "tandem_room";
 const INTERVAL: Duration = Duration::from_secs(5);
 
-pub(super) fn to_hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
-}
-
-fn from_hex(text: &str) -> Option<Vec<u8>> {
-    (0..text.len())
-        .step_by(2)
-        .map(|at| u8::from_str_radix(text.get(at..at + 2)?, 16).ok())
-        .collect()
-}
-
 pub(super) fn game_tag(game_id: &str) -> String {
-    to_hex(&game_digest(game_id))
+    HEXLOWER.encode(&game_digest(game_id))
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -79,8 +70,10 @@ impl LobbySearch {
     }
 
     fn read(&self, id: u64) -> Option<FoundLobby> {
-        let advert: Advert =
-            postcard::from_bytes(&from_hex(&self.steam.lobby_data(id, ADVERT_KEY)?)?).ok()?;
+        let advert: Advert = postcard::from_bytes(
+            &HEXLOWER.decode(self.steam.lobby_data(id, ADVERT_KEY)?.as_bytes()).ok()?,
+        )
+        .ok()?;
         Some(FoundLobby { id, advert: advert.cleaned() })
     }
 }

@@ -39,8 +39,23 @@ func test_an_empty_room_is_back_in_a_lobby_that_the_games_scene_had_replaced():
 		await until(func(): return late.get_players().size() == 1)
 		assert_true(late.is_game_started(), "the game goes on for the last player")
 		late.leave()
-	OS.execute("sh", ["-c", "kill -TERM %d" % server.pid])
+	OS.execute("sh", ["-c", "kill -INT %d" % server.pid])
 	assert_eq(await _outcome(server), [0, ""])
+
+
+func test_another_signal_ends_a_server_that_hangs():
+	var server := _start_hung(true)
+	var pid: int = await server.receive("pid")
+	var has_ended := func():
+		return not server.is_running() or OS.execute("sh", ["-c", "kill -TERM %d" % pid]) != 0
+	await until(has_ended)
+
+
+func test_a_signal_ends_it_at_once_when_its_room_is_closed():
+	var server := _start_hung(false)
+	var pid: int = await server.receive("pid")
+	OS.execute("sh", ["-c", "kill -TERM %d" % pid])
+	await until(func(): return not server.is_running())
 
 
 func test_a_mistake_ends_it_with_the_reason():
@@ -63,6 +78,11 @@ func _start(options: Array, scene := "res://addons/tandem/lobby/lobby.tscn") -> 
 	var process := OS.execute_with_pipe(OS.get_executable_path(), arguments, false)
 	after(func(): return OS.is_process_running(process.pid) and OS.kill(process.pid))
 	return process
+
+
+func _start_hung(keeps_room: bool) -> GodotProcess:
+	var ignore_status := ["sh", "-c", '"$@"; true', "sh"]
+	return launch("res://suites/lobby/hung_server.gd", keeps_room, true, {}, ignore_status)
 
 
 ## The exit status and the error output.

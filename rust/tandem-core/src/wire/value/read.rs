@@ -64,22 +64,16 @@ impl<'a> Reader<'a> {
     }
 
     #[inline]
-    fn varint(&mut self) -> Option<u64> {
-        let mut value = 0;
-        for shift in (0..64).step_by(7) {
-            let byte = self.byte()?;
-            value |= u64::from(byte & 0x7f) << shift;
-            if byte < 0x80 {
-                return Some(value);
-            }
-        }
-        None
+    fn varint<T: serde::de::DeserializeOwned>(&mut self) -> Option<T> {
+        let (value, rest) = postcard::take_from_bytes(self.rest).ok()?;
+        self.rest = rest;
+        Some(value)
     }
 
     /// Every element takes a byte at least, which bounds what a count can make us allocate.
     #[inline]
     fn count(&mut self) -> Option<usize> {
-        usize::try_from(self.varint()?).ok().filter(|&count| count <= self.rest.len())
+        self.varint::<usize>().filter(|&count| count <= self.rest.len())
     }
 
     /// A count of things that each take far more memory than they take bytes here.
@@ -158,9 +152,7 @@ impl<'a> Reader<'a> {
         Some(match tag {
             NIL => Leaf::Nil,
             BOOL | TRUE => Leaf::Bool(tag == TRUE),
-            INT => {
-                Leaf::Int(self.varint().map(|value| (value >> 1) as i64 ^ -((value & 1) as i64))?)
-            }
+            INT => Leaf::Int(self.varint()?),
             FLOAT => {
                 Leaf::Float(f64::from_le_bytes(*self.numbers(8, Number::Double)?.first_chunk()?))
             }
@@ -172,7 +164,7 @@ impl<'a> Reader<'a> {
             PACKED_STRING_ARRAY => {
                 Leaf::Texts((0..self.elements()?).map(|_| self.text()).collect::<Option<_>>()?)
             }
-            NODE => Leaf::Node(NetId::from_number(self.varint()?.try_into().ok()?)?),
+            NODE => Leaf::Node(NetId::from_number(self.varint::<u64>()?.try_into().ok()?)?),
             RESOURCE => Leaf::Resource(self.text()?),
             OBJECT if self.accept == Accept::Objects => {
                 Leaf::Object(self.counted((1, Number::Integer))?)

@@ -5,13 +5,10 @@ use super::{
     RESOURCE, SHORT_FLOAT, TRUE, element_shape,
 };
 
+/// A signed one is zigzagged.
 #[inline]
-fn varint(mut value: u64, out: &mut Vec<u8>) {
-    while value >= 0x80 {
-        out.push(value as u8 | 0x80);
-        value >>= 7;
-    }
-    out.push(value as u8);
+fn varint(value: impl serde::Serialize, out: &mut Vec<u8>) {
+    postcard::to_io(&value, out).expect("writing to memory cannot fail");
 }
 
 #[inline]
@@ -36,7 +33,7 @@ pub fn write_leaf(leaf: &Leaf, out: &mut Vec<u8>) {
         Leaf::Bool(value) => out.push(if value { TRUE } else { BOOL }),
         Leaf::Int(value) => {
             out.push(INT);
-            varint(((value << 1) ^ (value >> 63)) as u64, out);
+            varint(value, out);
         }
         Leaf::Float(long) if f64::from(long as f32) == long => {
             tagged(SHORT_FLOAT, &(long as f32).to_le_bytes(), out)
