@@ -16,7 +16,7 @@ TEMPLATE = LOBBY / "lobby.pot"
 SENTENCE_SOURCES = (
     "rust/tandem-core/src/server",
     "rust/tandem-core/src/session",
-    "rust/tandem-godot/src/api",
+    "rust/tandem-godot/src/runtime",
     "rust/tandem-godot/src/peer",
     "rust/tandem-godot/src/session",
     "rust/tandem-transport/src",

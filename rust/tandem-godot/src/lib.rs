@@ -11,12 +11,15 @@
 
 mod api;
 mod casts;
+mod diagnostics;
 mod editor;
 mod engine;
+mod link;
 mod nodes;
 #[cfg_attr(not(feature = "objects"), path = "objects/absent.rs")]
 mod objects;
 mod peer;
+mod runtime;
 mod session;
 mod settings;
 mod value;
@@ -54,12 +57,14 @@ unsafe impl ExtensionLibrary for Tandem {
         }
         if stage == InitStage::Scene {
             settings::register();
+            diagnostics::follow_setting();
             casts::choose_default_api();
         }
     }
 
     fn on_main_loop_frame() {
         tandem_transport::poll_closing();
+        diagnostics::print_lines();
         guard::run_postponed();
     }
 

@@ -40,6 +40,8 @@ settings! {
     /// Files and folders whose casts to `SceneMultiplayer` are accepted as they are: they are not
     /// reported, and do not fail an export.
     ACCEPTED_CAST_FILES: PackedStringArray = "accepted_cast_files", PackedStringArray::new();
+    /// Prints each packet, call and state that Tandem drops or refuses, with the reason.
+    LOG_DROPPED: bool = "log_dropped", false;
 
     /// Must be equal on both sides, and a search lists only rooms that share it. If empty, the
     /// project's name.

@@ -44,6 +44,8 @@ pub enum Standing {
 pub trait Tree {
     fn local_id(&self) -> PeerId;
     fn has_replicas(&self) -> bool;
+    /// Whether any replicated node keeps a method to its owner.
+    fn has_rules(&self) -> bool;
     fn find(&self, path: &str) -> Option<NodeKey>;
     /// Whether the node is alive and in the tree.
     fn exists(&self, node: NodeKey) -> bool;
@@ -152,7 +154,7 @@ impl<L: Copy> Screen<L> {
             },
             Some(Command::Call { node, method }) if tree.has_replicas() => {
                 let Some((standing, path)) = self.look_up(tree, caller, node, method) else {
-                    return Verdict::Withhold;
+                    return self.judge_unknown(tree, caller, arrival);
                 };
                 // The engine may have tied the number to yet another node since.
                 let readdressed =
@@ -178,8 +180,27 @@ impl<L: Copy> Screen<L> {
                     rest => rest.map_or(Verdict::Pass, Verdict::Replace),
                 }
             }
+            None if tree.has_replicas() => self.judge_unknown(tree, caller, arrival),
             _ => Verdict::Pass,
         }
+    }
+
+    /// A newer engine may run a packet that means nothing to the screen. So it counts as a call, and
+    /// is refused wherever any call could be.
+    fn judge_unknown(
+        &mut self,
+        tree: &impl Tree,
+        caller: PeerId,
+        arrival: Arrival<L, &[u8]>,
+    ) -> Verdict {
+        if tree.has_rules() {
+            log::debug!(
+                "Dropped a packet from peer {}: it may be a call, of an unknown form.",
+                caller.0
+            );
+            return Verdict::Withhold;
+        }
+        self.delay(tree, caller, arrival).unwrap_or(Verdict::Pass)
     }
 
     /// Also returns the node's path if its number is that of a node which has been freed.
@@ -231,6 +252,8 @@ impl<L: Copy> Screen<L> {
             sender.waiting_bytes += bytes.len();
             sender.waiting.push_back(Arrival { from, lane, reliable, bytes: bytes.to_vec() });
             self.may_hold_calls = true;
+        } else {
+            log::debug!("Dropped an unreliable call from peer {}: it is over its rate.", caller.0);
         }
         Some(Verdict::Withhold)
     }

@@ -39,6 +39,8 @@ pub(super) enum Command<'a> {
     },
     /// States of stock synchronizers.
     Sync,
+    /// One that calls nothing.
+    Other,
 }
 
 /// False for nearly all ordinary traffic, and quick to tell.
@@ -46,7 +48,7 @@ pub(super) enum Command<'a> {
 pub fn may_concern(from: PeerId, packet: &[u8]) -> bool {
     match packet.first().map(|first| first & COMMAND_MASK) {
         Some(CALL | NAME_PATH | SYNC) => from != PeerId::SERVER,
-        Some(SYSTEM) => packet.get(1) == Some(&RELAY),
+        Some(SYSTEM) => packet.get(1) >= Some(&RELAY),
         _ => false,
     }
 }
@@ -63,7 +65,7 @@ pub(super) fn origin(local: PeerId, from: PeerId, packet: &[u8]) -> Option<(Peer
     if packet.first()? & COMMAND_MASK != SYSTEM {
         return Some((from, 0));
     }
-    let peer = relayed_peer(packet)?;
+    let Some(peer) = relayed_peer(packet) else { return Some((from, 0)) };
     if local == PeerId::SERVER {
         crate::rpc::includes(peer.0, local).then_some((from, RELAY_HEADER_BYTES))
     } else {
@@ -88,7 +90,7 @@ fn until_nul(text: &[u8]) -> &[u8] {
 }
 
 impl<'a> Command<'a> {
-    /// `None` for any other packet, and for one so malformed that the engine refuses it too.
+    /// `None` if it is not understood. Godot 4.6 refuses such a packet, but a later one may not.
     pub fn read(packet: &'a [u8]) -> Option<Self> {
         match packet.first()? & COMMAND_MASK {
             NAME_PATH => {
@@ -106,7 +108,8 @@ impl<'a> Command<'a> {
                 };
                 Some(Self::Call { node, method: method as u16 })
             }
-            _ => None,
+            SYSTEM if *packet.get(1)? >= RELAY => None,
+            _ => Some(Self::Other),
         }
     }
 }

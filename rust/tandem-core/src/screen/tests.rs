@@ -11,6 +11,7 @@ const STRANGER: PeerId = PeerId(3);
 /// A node's key is its index. "Door" is replicated, and its method 0 is its owner's.
 struct Nodes {
     local: PeerId,
+    has_rules: bool,
     paths: RefCell<Vec<Option<&'static str>>>,
 }
 
@@ -21,6 +22,10 @@ impl Tree for Nodes {
 
     fn has_replicas(&self) -> bool {
         true
+    }
+
+    fn has_rules(&self) -> bool {
+        self.has_rules
     }
 
     fn exists(&self, node: NodeKey) -> bool {
@@ -49,7 +54,10 @@ impl Receiver {
     fn new(local: PeerId) -> Self {
         let mut screen = Screen::default();
         [OWNER, STRANGER].into_iter().for_each(|peer| screen.add_peer(peer));
-        Self(screen, Nodes { local, paths: vec![Some("Door"), Some("Chat")].into() })
+        Self(
+            screen,
+            Nodes { local, has_rules: true, paths: vec![Some("Door"), Some("Chat")].into() },
+        )
     }
 
     fn judge(&mut self, from: PeerId, bytes: &[u8]) -> Verdict {
@@ -167,4 +175,23 @@ fn the_states_of_synchronizers_that_are_gone_are_taken_out() {
     assert_eq!(without_2(&sync(&[2])), Some(Vec::new()));
     assert_eq!(without_2(&sync(&[1, 3])), None);
     assert_eq!(without_2(&sync(&[2, 1])[..20]), None);
+}
+
+#[test]
+fn a_packet_of_a_newer_engine_passes_only_where_no_rule_could_be_broken() {
+    let mut server = Receiver::new(PeerId::SERVER);
+    let unknown = [
+        vec![0xb0, 9, 0, 0],
+        vec![0x80, 9, 0],
+        vec![1, 9],
+        vec![7, 4, 0x80, 9, 0],
+        relayed(0, &[7, 3, 1, 0, 0, 0, 0x80, 9, 0]),
+    ];
+    for (has_rules, verdict) in [(true, Verdict::Withhold), (false, Verdict::Pass)] {
+        server.1.has_rules = has_rules;
+        for packet in &unknown {
+            assert!(may_concern(STRANGER, packet));
+            assert_eq!(server.judge(STRANGER, packet), verdict, "{packet:?}");
+        }
+    }
 }

@@ -50,8 +50,12 @@ pub fn open(message: &[u8]) -> Option<(Topic, &[u8])> {
     Some((*topic, payload))
 }
 
-/// Whether a packet, as the peer has it, is one of the world's messages.
+/// The topic of a packet as the peer has it, if that is one of Tandem's messages.
+pub fn topic_of(packet: &[u8]) -> Option<Topic> {
+    Some(open(packet.strip_prefix(&MARKED_PREFIX)?)?.0)
+}
+
+/// Whether such a packet is one of the world's messages.
 pub fn is_for_world(packet: &[u8]) -> bool {
-    let topic = packet.strip_prefix(&MARKED_PREFIX).and_then(open).map(|(topic, _)| topic);
-    matches!(topic, Some(Topic::Control | Topic::Tick | Topic::Transient))
+    matches!(topic_of(packet), Some(Topic::Control | Topic::Tick | Topic::Transient))
 }

@@ -12,7 +12,7 @@ pub use bits::{BitReader, BitWriter, unzigzag, widen, zigzag};
 pub(crate) use call::CallOrder;
 pub use call::{Call, CallMode, Callee};
 pub use envelope::{
-    Delivery, MARK, MARKED_PREFIX, PROTOCOL_VERSION, Topic, is_for_world, open, seal,
+    Delivery, MARK, MARKED_PREFIX, PROTOCOL_VERSION, Topic, is_for_world, open, seal, topic_of,
 };
 pub use messages::{Kind, Origin, Place, Presence};
 pub use outbox::{Outbox, Outgoing};

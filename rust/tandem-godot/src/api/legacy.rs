@@ -24,18 +24,18 @@ impl TandemMultiplayer {
     /// Godot 3's name for [method MultiplayerAPI.get_unique_id].
     #[func(gd_self)]
     fn get_network_unique_id(this: Gd<Self>) -> i32 {
-        Self::hub(&this).unique_id()
+        Self::runtime(&this).link.unique_id()
     }
 
     /// Godot 3's name for [method MultiplayerAPI.get_peers].
     #[func]
     fn get_network_connected_peers(&self) -> PackedInt32Array {
-        self.hub.link.inner().get_peers()
+        self.runtime.link.inner().get_peers()
     }
 
     /// Godot 3's name for [method MultiplayerAPI.get_remote_sender_id]; 0 outside an RPC.
     #[func]
     fn get_rpc_sender_id(&self) -> i32 {
-        self.hub.link.sender()
+        self.runtime.link.sender()
     }
 }

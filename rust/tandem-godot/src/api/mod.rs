@@ -1,23 +1,14 @@
 //! `TandemMultiplayer`: Godot's own `SceneMultiplayer` inside, with Tandem's features around it.
 
-mod attachment;
-mod hub;
 mod legacy;
-mod link;
-mod pacing;
 mod scene;
-mod screening;
-mod stranding;
 
 use std::rc::Rc;
 
 use godot::classes::{MultiplayerApiExtension, MultiplayerPeer};
 use godot::prelude::*;
 
-pub use crate::engine::scene_tree;
-pub use hub::Hub;
-pub use link::{Link, LinkEvent, Role};
-
+use crate::runtime::Runtime;
 use crate::session::TandemSession;
 use crate::world::TandemWorld;
 
@@ -30,7 +21,7 @@ use crate::world::TandemWorld;
 #[derive(GodotClass)]
 #[class(tool, base = MultiplayerApiExtension)]
 pub struct TandemMultiplayer {
-    hub: Rc<Hub>,
+    runtime: Rc<Runtime>,
     /// Rooms, players and the lobby.
     #[var(get, no_set)]
     session: PhantomVar<Option<Gd<TandemSession>>>,
@@ -74,8 +65,8 @@ pub struct TandemMultiplayer {
 mod virtuals;
 
 impl TandemMultiplayer {
-    pub fn hub(this: &Gd<Self>) -> Rc<Hub> {
-        this.bind().hub.clone()
+    pub fn runtime(this: &Gd<Self>) -> Rc<Runtime> {
+        this.bind().runtime.clone()
     }
 
     /// The API that serves `node`, if it is in the tree and that API is Tandem's.
@@ -84,12 +75,12 @@ impl TandemMultiplayer {
     }
 
     fn set_peer(this: &Gd<Self>, peer: Option<Gd<MultiplayerPeer>>) {
-        let hub = Self::hub(this);
-        hub.link.set_peer(peer.clone());
-        hub.refresh_role();
+        let runtime = Self::runtime(this);
+        runtime.link.set_peer(peer.clone());
+        runtime.refresh_role();
         // The inner API refuses a peer that is closed.
-        if hub.link.peer() == peer {
-            hub.link.end_stranding();
+        if runtime.link.peer() == peer {
+            runtime.link.end_stranding();
         }
     }
 }
@@ -97,10 +88,10 @@ impl TandemMultiplayer {
 impl Drop for TandemMultiplayer {
     /// A script that keeps the session or the world must not keep the connection open with it.
     fn drop(&mut self) {
-        self.hub.link.set_peer(None);
-        if self.hub.link.read_role().is_some() {
+        self.runtime.link.set_peer(None);
+        if self.runtime.link.read_role().is_some() {
             // The session may be what is freeing this, by dropping a lambda.
-            self.hub.session.clone().call_deferred("leave", &[]);
+            self.runtime.session.clone().call_deferred("leave", &[]);
         }
     }
 }
@@ -151,100 +142,100 @@ impl TandemMultiplayer {
 
     #[func]
     fn get_session(&self) -> Option<Gd<TandemSession>> {
-        self.hub.activate();
-        TandemSession::on_use(&self.hub.session);
-        Some(self.hub.session.clone())
+        self.runtime.activate();
+        TandemSession::on_use(&self.runtime.session);
+        Some(self.runtime.session.clone())
     }
 
     #[func]
     fn get_world(&self) -> Option<Gd<TandemWorld>> {
-        self.hub.activate();
-        Some(self.hub.world_object.clone())
+        self.runtime.activate();
+        Some(self.runtime.world_object.clone())
     }
 
     #[func]
     fn get_root_path(&self) -> NodePath {
-        self.hub.link.inner().get_root_path()
+        self.runtime.link.inner().get_root_path()
     }
 
     #[func]
     fn set_root_path(&self, path: NodePath) {
-        self.hub.link.inner().set_root_path(&path);
+        self.runtime.link.inner().set_root_path(&path);
     }
 
     #[func]
     fn get_auth_callback(&self) -> Callable {
-        self.hub.link.inner().get_auth_callback()
+        self.runtime.link.inner().get_auth_callback()
     }
 
     #[func]
     fn set_auth_callback(&self, callback: Callable) {
-        self.hub.link.inner().set_auth_callback(&callback);
+        self.runtime.link.inner().set_auth_callback(&callback);
     }
 
     #[func]
     fn get_auth_timeout(&self) -> f64 {
-        self.hub.link.inner().get_auth_timeout()
+        self.runtime.link.inner().get_auth_timeout()
     }
 
     #[func]
     fn set_auth_timeout(&self, timeout: f64) {
-        self.hub.link.inner().set_auth_timeout(timeout);
+        self.runtime.link.inner().set_auth_timeout(timeout);
     }
 
     #[func]
     fn is_object_decoding_allowed(&self) -> bool {
-        self.hub.link.inner().is_object_decoding_allowed()
+        self.runtime.link.inner().is_object_decoding_allowed()
     }
 
     #[func]
     fn set_allow_object_decoding(&self, enable: bool) {
-        self.hub.link.inner().set_allow_object_decoding(enable);
+        self.runtime.link.inner().set_allow_object_decoding(enable);
     }
 
     #[func]
     fn is_refusing_new_connections(&self) -> bool {
-        self.hub.link.inner().is_refusing_new_connections()
+        self.runtime.link.inner().is_refusing_new_connections()
     }
 
     #[func]
     fn set_refuse_new_connections(&self, refuse: bool) {
-        self.hub.link.inner().set_refuse_new_connections(refuse);
+        self.runtime.link.inner().set_refuse_new_connections(refuse);
     }
 
     #[func]
     fn is_server_relay_enabled(&self) -> bool {
-        self.hub.link.inner().is_server_relay_enabled()
+        self.runtime.link.inner().is_server_relay_enabled()
     }
 
     #[func]
     fn set_server_relay_enabled(&self, enabled: bool) {
-        self.hub.link.inner().set_server_relay_enabled(enabled);
+        self.runtime.link.inner().set_server_relay_enabled(enabled);
     }
 
     #[func]
     fn get_max_sync_packet_size(&self) -> i32 {
-        self.hub.link.inner().get_max_sync_packet_size()
+        self.runtime.link.inner().get_max_sync_packet_size()
     }
 
     #[func]
     fn set_max_sync_packet_size(&self, size: i32) {
-        self.hub.link.inner().set_max_sync_packet_size(size);
+        self.runtime.link.inner().set_max_sync_packet_size(size);
     }
 
     #[func]
     fn get_max_delta_packet_size(&self) -> i32 {
-        self.hub.link.inner().get_max_delta_packet_size()
+        self.runtime.link.inner().get_max_delta_packet_size()
     }
 
     #[func]
     fn set_max_delta_packet_size(&self, size: i32) {
-        self.hub.link.inner().set_max_delta_packet_size(size);
+        self.runtime.link.inner().set_max_delta_packet_size(size);
     }
 
     #[func]
     fn get_network_peer(&self) -> Option<Gd<MultiplayerPeer>> {
-        self.hub.link.network_peer()
+        self.runtime.link.network_peer()
     }
 
     #[func]

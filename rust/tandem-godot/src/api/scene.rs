@@ -5,46 +5,47 @@ use godot::global::Error;
 use godot::prelude::*;
 use tandem_core::PeerId;
 
-use super::{TandemMultiplayer, scene_tree};
+use super::TandemMultiplayer;
 use crate::engine::optional::Optional;
+use crate::engine::scene_tree;
 
 #[godot_api(secondary)]
 impl TandemMultiplayer {
     /// Forgets every peer and cached path. See [method SceneMultiplayer.clear].
     #[func(gd_self)]
     fn clear(this: Gd<Self>) {
-        let hub = Self::hub(&this);
-        hub.link.inner().clear();
-        hub.link.peers().into_iter().for_each(|peer| hub.forget_peer(peer));
+        let runtime = Self::runtime(&this);
+        runtime.link.inner().clear();
+        runtime.link.peers().into_iter().for_each(|peer| runtime.forget_peer(peer));
     }
 
     /// Closes the connection to `id`. See [method SceneMultiplayer.disconnect_peer].
     #[func(gd_self)]
     fn disconnect_peer(this: Gd<Self>, id: i32) {
-        let hub = Self::hub(&this);
-        hub.link.inner().disconnect_peer(id);
+        let runtime = Self::runtime(&this);
+        runtime.link.inner().disconnect_peer(id);
         // The inner API sends no signal for a peer that it drops itself.
-        if !hub.link.inner().get_peers().contains(id) {
-            hub.forget_peer(PeerId(id));
+        if !runtime.link.inner().get_peers().contains(id) {
+            runtime.forget_peer(PeerId(id));
         }
     }
 
     /// See [method SceneMultiplayer.get_authenticating_peers].
     #[func]
     fn get_authenticating_peers(&self) -> PackedInt32Array {
-        self.hub.link.inner().get_authenticating_peers()
+        self.runtime.link.inner().get_authenticating_peers()
     }
 
     /// See [method SceneMultiplayer.send_auth].
     #[func]
     fn send_auth(&self, id: i32, data: PackedByteArray) -> Error {
-        self.hub.link.inner().send_auth(id, &data)
+        self.runtime.link.inner().send_auth(id, &data)
     }
 
     /// See [method SceneMultiplayer.complete_auth].
     #[func(gd_self)]
     fn complete_auth(this: Gd<Self>, id: i32) -> Error {
-        Self::hub(&this).link.inner().complete_auth(id)
+        Self::runtime(&this).link.inner().complete_auth(id)
     }
 
     /// Sends `bytes` to the peer `id`, or to all if it is 0, where [signal peer_packet] gets them.
@@ -57,11 +58,11 @@ impl TandemMultiplayer {
         #[opt(default = Optional(TransferMode::RELIABLE))] mode: Optional<TransferMode>,
         #[opt(default = 0)] channel: i32,
     ) -> Error {
-        if let Some(error) = self.hub.link.refuse_if_busy() {
+        if let Some(error) = self.runtime.link.refuse_if_busy() {
             return error;
         }
-        self.hub.world.publish();
-        self.hub.link.inner().send_bytes_ex(&bytes).id(id).mode(mode.0).channel(channel).done()
+        self.runtime.world.publish();
+        self.runtime.link.inner().send_bytes_ex(&bytes).id(id).mode(mode.0).channel(channel).done()
     }
 
     /// Makes this the API of `node` and all below it, as [method SceneTree.set_multiplayer] does.
@@ -73,7 +74,7 @@ impl TandemMultiplayer {
             godot_error!("set_root_node() needs a node that is inside the tree.");
             return;
         };
-        let previous = this.bind().hub.link.inner().get_root_path();
+        let previous = this.bind().runtime.link.inner().get_root_path();
         let path = node.get_path();
         if node.get_parent().is_none() {
             tree.set_multiplayer(&this);

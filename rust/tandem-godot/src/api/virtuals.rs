@@ -6,12 +6,13 @@ use godot::classes::{
 use godot::global::Error;
 use godot::prelude::*;
 
-use super::{Hub, TandemMultiplayer};
+use super::TandemMultiplayer;
+use crate::runtime::Runtime;
 
 impl TandemMultiplayer {
     fn count_synchronizer(&self, configuration: &Variant, result: Error, change: i32) {
         if result == Error::OK && configuration.try_to::<Gd<MultiplayerSynchronizer>>().is_ok() {
-            self.hub.synchronizers.update(|count| count.saturating_add_signed(change));
+            self.runtime.synchronizers.update(|count| count.saturating_add_signed(change));
         }
     }
 }
@@ -20,7 +21,7 @@ impl TandemMultiplayer {
 impl IMultiplayerApiExtension for TandemMultiplayer {
     fn init(base: Base<MultiplayerApiExtension>) -> Self {
         Self {
-            hub: Hub::new(base.to_init_gd().instance_id()),
+            runtime: Runtime::new(base.to_init_gd().instance_id()),
             session: PhantomVar::default(),
             world: PhantomVar::default(),
             root_path: PhantomVar::default(),
@@ -39,7 +40,7 @@ impl IMultiplayerApiExtension for TandemMultiplayer {
 
     #[func(gd_self)]
     fn poll(this: Gd<Self>) -> Error {
-        Self::hub(&this).poll()
+        Self::runtime(&this).poll()
     }
 
     #[func(gd_self)]
@@ -49,20 +50,20 @@ impl IMultiplayerApiExtension for TandemMultiplayer {
 
     #[func(gd_self)]
     fn get_multiplayer_peer(this: Gd<Self>) -> Option<Gd<MultiplayerPeer>> {
-        this.bind().hub.link.peer()
+        this.bind().runtime.link.peer()
     }
 
     #[func(gd_self)]
     fn get_unique_id(this: Gd<Self>) -> i32 {
-        Self::hub(&this).unique_id()
+        Self::runtime(&this).link.unique_id()
     }
 
     fn get_peer_ids(&self) -> PackedInt32Array {
-        self.hub.link.inner().get_peers()
+        self.runtime.link.inner().get_peers()
     }
 
     fn get_remote_sender_id(&self) -> i32 {
-        self.hub.link.sender()
+        self.runtime.link.sender()
     }
 
     #[func(gd_self)]
@@ -73,25 +74,26 @@ impl IMultiplayerApiExtension for TandemMultiplayer {
         method: StringName,
         args: VarArray,
     ) -> Error {
-        let hub = Self::hub(&this);
+        let runtime = Self::runtime(&this);
         let Some(object) = object else {
             godot_error!("Cannot call the RPC {method} on null.");
             return Error::ERR_INVALID_PARAMETER;
         };
-        hub.notice_scene_change();
-        if hub.link.is_stranded() {
-            return match hub.link.network_peer() {
+        runtime.link.notice_scene_change();
+        if runtime.link.is_stranded() {
+            return match runtime.link.network_peer() {
                 // The engine refuses a call over a closed peer, in its own words.
-                Some(_) => hub.link.stock_rpc(peer, &object, &method, &args),
-                None => hub.link.refuse_stranded_call(&method),
+                Some(_) => runtime.link.stock_rpc(peer, &object, &method, &args),
+                None => runtime.link.refuse_stranded_call(&method),
             };
         }
-        if let Some(error) = hub.link.refuse_if_busy() {
+        if let Some(error) = runtime.link.refuse_if_busy() {
             return error;
         }
-        hub.world
+        runtime
+            .world
             .intercept_rpc(peer, &object, &method, &args)
-            .unwrap_or_else(|| hub.link.stock_rpc(peer, &object, &method, &args))
+            .unwrap_or_else(|| runtime.link.stock_rpc(peer, &object, &method, &args))
     }
 
     #[func(gd_self)]
@@ -100,13 +102,13 @@ impl IMultiplayerApiExtension for TandemMultiplayer {
         object: Option<Gd<Object>>,
         configuration: Variant,
     ) -> Error {
-        let hub = Self::hub(&this);
+        let runtime = Self::runtime(&this);
         let synchronizer = configuration.try_to::<Gd<MultiplayerSynchronizer>>().ok();
-        synchronizer.inspect(|synchronizer| hub.world.add_synchronizer(synchronizer));
-        let result = hub.link.inner().object_configuration_add(object.as_ref(), &configuration);
+        synchronizer.inspect(|synchronizer| runtime.world.add_synchronizer(synchronizer));
+        let result = runtime.link.inner().object_configuration_add(object.as_ref(), &configuration);
         this.bind().count_synchronizer(&configuration, result, 1);
         if let (Error::OK, Some(object)) = (result, object) {
-            hub.world.on_configuration(&object, &configuration);
+            runtime.world.on_configuration(&object, &configuration);
         }
         result
     }
@@ -117,11 +119,12 @@ impl IMultiplayerApiExtension for TandemMultiplayer {
         object: Option<Gd<Object>>,
         configuration: Variant,
     ) -> Error {
-        let hub = Self::hub(&this);
-        let result = hub.link.inner().object_configuration_remove(object.as_ref(), &configuration);
+        let runtime = Self::runtime(&this);
+        let result =
+            runtime.link.inner().object_configuration_remove(object.as_ref(), &configuration);
         this.bind().count_synchronizer(&configuration, result, -1);
         let synchronizer = configuration.try_to::<Gd<MultiplayerSynchronizer>>().ok();
-        synchronizer.inspect(|synchronizer| hub.world.remove_synchronizer(synchronizer));
+        synchronizer.inspect(|synchronizer| runtime.world.remove_synchronizer(synchronizer));
         result
     }
 }

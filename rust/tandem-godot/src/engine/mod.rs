@@ -7,6 +7,7 @@ pub mod names;
 pub mod nesting;
 pub mod optional;
 pub mod raw;
+pub mod scenes;
 pub mod spatial;
 mod tree;
 

@@ -9,7 +9,7 @@ use godot::register::info::{PropertyInfo, PropertyUsageFlags};
 use tandem_core::rewind::Shape;
 
 use crate::engine::spatial::{Spatial, from_2d, from_3d};
-use crate::world::{Hitbox, World};
+use crate::world::Hitbox;
 
 /// The part of a hitbox node that is the same in 2D and 3D.
 #[derive(Default)]
@@ -39,7 +39,7 @@ fn is_used_by(kind: i32, property: &str) -> bool {
 
 impl Registration {
     fn enter(&mut self, spatial: Spatial, (shape, layers): (Shape, u32)) {
-        self.0 = World::serving(&spatial.node()).map(|world| {
+        self.0 = super::world_of(&spatial.node()).map(|world| {
             let hitbox = Hitbox::new(spatial, true, shape, layers);
             world.add_hitbox(hitbox.clone());
             hitbox

@@ -36,7 +36,7 @@ impl INode for TandemInput {
         match what {
             NodeNotification::ENTER_TREE => {
                 let this = self.to_gd();
-                if let Some(world) = World::serving(&this.clone().upcast()) {
+                if let Some(world) = super::world_of(&this.clone().upcast()) {
                     let controls = self
                         .attachment
                         .take()

@@ -17,3 +17,29 @@ pub use player_spawner::TandemPlayerSpawner;
 pub use predictor::TandemPredictor;
 pub use replica::TandemReplica;
 pub use tick_function::choose_input;
+
+use std::rc::Rc;
+
+use godot::classes::Engine;
+use godot::prelude::*;
+
+use crate::api::TandemMultiplayer;
+use crate::engine::label;
+use crate::world::World;
+
+/// The world of a node that is entering the tree. Logs an error if its API is not Tandem's.
+fn world_of(node: &Gd<Node>) -> Option<Rc<World>> {
+    if Engine::singleton().is_editor_hint() {
+        return None;
+    }
+    let Some(api) = TandemMultiplayer::serving(node) else {
+        godot_error!(
+            "{} does nothing, because its multiplayer is not a TandemMultiplayer. Turn on the project setting tandem/replace_default_api.",
+            label(node)
+        );
+        return None;
+    };
+    let runtime = TandemMultiplayer::runtime(&api);
+    runtime.activate();
+    Some(runtime.world.clone())
+}

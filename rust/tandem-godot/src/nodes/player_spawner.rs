@@ -195,7 +195,7 @@ impl TandemPlayerSpawner {
 impl INode for TandemPlayerSpawner {
     fn on_notification(&mut self, what: NodeNotification) {
         if what == NodeNotification::ENTER_TREE {
-            let world = World::serving(&self.to_gd().upcast())
+            let world = super::world_of(&self.to_gd().upcast())
                 .inspect(|world| world.add_spawner(self.to_gd()));
             self.world = world.as_ref().map(Rc::downgrade).unwrap_or_default();
         } else if what == NodeNotification::EXIT_TREE {

@@ -62,11 +62,15 @@ impl INode for TandemPredictor {
             NodeNotification::ENTER_TREE => {
                 let this = self.to_gd();
                 if let Some((world, parent)) =
-                    World::serving(&this.clone().upcast()).zip(this.get_parent())
+                    super::world_of(&this.clone().upcast()).zip(this.get_parent())
                 {
                     self.attachment = Some((Rc::downgrade(&world), parent.clone()));
                     let _reentrant = self.base_mut();
-                    world.add_predictor(Rc::new(Predictor::new(parent, Step::Method(this))));
+                    world.add_predictor(Rc::new(Predictor::new(
+                        &world,
+                        parent,
+                        Step::Method(this),
+                    )));
                 }
             }
             NodeNotification::EXIT_TREE => {

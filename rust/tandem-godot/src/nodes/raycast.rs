@@ -5,11 +5,11 @@ use godot::prelude::*;
 use tandem_core::PeerId;
 
 use crate::engine::spatial::{Spatial, from_2d, from_3d};
-use crate::world::{Query, World, label};
+use crate::world::{Query, label};
 
 fn cast(spatial: &Spatial, target: Vec3, mask: u32, max_rewind_ms: i32) -> VarDictionary {
     let node = spatial.node();
-    let Some(world) = node.is_inside_tree().then(|| World::serving(&node)).flatten() else {
+    let Some(world) = node.is_inside_tree().then(|| super::world_of(&node)).flatten() else {
         godot_error!("{}: cast() works only inside the tree of a running game.", label(&node));
         return VarDictionary::new();
     };

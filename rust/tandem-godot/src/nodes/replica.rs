@@ -168,7 +168,7 @@ impl INode for TandemReplica {
             NodeNotification::ENTER_TREE => {
                 let this = self.to_gd();
                 let _reentrant = self.base_mut();
-                World::serving(&this.clone().upcast())
+                super::world_of(&this.clone().upcast())
                     .inspect(|world| world.on_replica_entered(&this));
             }
             NodeNotification::EXIT_TREE => self.tell_world(World::on_replica_exited),

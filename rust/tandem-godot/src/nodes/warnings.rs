@@ -10,11 +10,12 @@ use tandem_core::rewind::Shape;
 
 use super::tick_function::Signature;
 use super::{TandemInput, TandemPredictor, TandemReplica, choose_input};
+use crate::engine::scenes::has_replica;
 use crate::engine::spatial::Spatial;
 use crate::world::describe::{Settings, is_rigid, sendable_value};
 use crate::world::placement::Placement;
 use crate::world::property::strings;
-use crate::world::{Controls, ancestors_and_self, child_of_class, has_replica};
+use crate::world::{Controls, ancestors_and_self, child_of_class};
 
 #[derive(Default)]
 struct Warnings(Vec<String>);

@@ -3,16 +3,40 @@
 //! A handler may close the peer, open it again, poll it or drop it. So every event is taken from
 //! the peer's own state just before it is handled, and nothing is carried across a signal.
 
+use std::collections::BTreeSet;
 use std::time::Instant;
 
 use godot::prelude::*;
 use tandem_core::PeerId;
 use tandem_core::session::{DisconnectReason, Ending, Farewell};
+use tandem_core::wire::{Topic, topic_of};
 use tandem_transport::Event;
 
-use super::{Active, TandemPeer};
+use super::{Active, Filter, TandemPeer};
 
 impl Active {
+    /// Snapshots and input skip the engine's queue. But each may build on an earlier message of
+    /// Tandem's, so it stays behind one that is still waiting.
+    fn offer_ticks(&mut self, filter: &dyn Filter) {
+        let marked = self.packets.iter().filter(|packet| topic_of(&packet.data).is_some());
+        let mut waiting: BTreeSet<_> = marked.map(|packet| packet.from).collect();
+        self.events.retain(|event| {
+            match event {
+                Event::Packet(packet) if self.dropped.contains(&packet.from) => {}
+                Event::Packet(packet) => match topic_of(&packet.data) {
+                    Some(Topic::Tick) if !waiting.contains(&packet.from) => {
+                        return !filter.take(packet.from, &packet.data);
+                    }
+                    Some(_) => _ = waiting.insert(packet.from),
+                    None => {}
+                },
+                Event::Connected(peer) | Event::Disconnected(peer, _) => _ = waiting.insert(*peer),
+                _ => {}
+            }
+            true
+        });
+    }
+
     fn next_event(&mut self) -> Option<Event> {
         self.events.pop_front_if(|event| {
             !matches!(event, Event::Failed(_)) || Instant::now() >= self.earliest_failure
@@ -21,18 +45,27 @@ impl Active {
 }
 
 impl TandemPeer {
-    pub(super) fn poll_events(&mut self) {
-        let hub = self.hub.upgrade();
-        if hub.as_ref().is_some_and(|hub| hub.is_replaying()) {
-            return;
-        }
+    /// Takes in what has arrived, and gives the filter what need not wait. This runs no script.
+    pub fn receive(&mut self) {
+        let filter = self.filter.upgrade();
         let Some(active) = &mut self.active else { return };
         active.unflushed = false;
         if active.id == PeerId::SERVER {
-            let hub = hub.filter(|hub| hub.rations_calls());
-            active.driver.endpoint().set_loads(|peer| Some(hub.as_ref()?.load_of(peer)));
+            let filter = filter.as_ref().filter(|filter| filter.rations_calls());
+            active.driver.endpoint().set_loads(|peer| Some(filter?.load_of(peer)));
         }
         active.driver.poll(&mut active.events);
+        if let Some(filter) = filter {
+            active.offer_ticks(&*filter);
+        }
+    }
+
+    pub(super) fn poll_events(&mut self) {
+        if self.filter.upgrade().is_some_and(|filter| filter.is_replaying()) {
+            return;
+        }
+        self.receive();
+        let Some(active) = &mut self.active else { return };
         if active.events.is_empty() && active.departures.is_empty() {
             return;
         }
@@ -102,7 +135,7 @@ impl TandemPeer {
         let Some(active) = &mut self.active else { return };
         // What the server sent before it went may still be waiting for its moment.
         let is_servers_doing = peer == PeerId::SERVER && !active.dropped.contains(&peer);
-        if is_servers_doing && self.hub.upgrade().is_some_and(|hub| hub.world.flush_events()) {
+        if is_servers_doing && self.filter.upgrade().is_some_and(|filter| filter.flush_server()) {
             return active.departures.push_back((peer, farewell));
         }
         active.dropped.remove(&peer);

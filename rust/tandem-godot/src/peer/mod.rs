@@ -4,6 +4,7 @@ mod codecs;
 mod connection;
 mod create;
 mod events;
+mod filter;
 mod host;
 mod room;
 mod screened;
@@ -11,7 +12,6 @@ mod screened;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::io;
 use std::net::IpAddr;
-use std::rc::Weak;
 use std::time::{Duration, Instant};
 
 use godot::classes::multiplayer_peer::{ConnectionStatus, TransferMode};
@@ -23,9 +23,9 @@ use tandem_core::wire::Delivery;
 use tandem_transport::{Applicant, Driver, Endpoint, Event, Packet, Remote, Simulation, Traffic};
 
 pub use create::{describe_bind_error, parse_bind_ip};
+pub use filter::{Filter, WeakFilter};
 pub use screened::TandemScreenedPeer;
 
-use crate::api::Hub;
 use crate::engine::raw;
 use crate::settings;
 use connection::TandemPacketPeer;
@@ -68,8 +68,8 @@ pub struct TandemPeer {
     #[var(get, no_set)]
     host: PhantomVar<Option<Gd<TandemHost>>>,
     active: Option<Active>,
-    /// Whose screen sees each packet, while this is the peer of a `TandemMultiplayer`.
-    pub hub: Weak<Hub>,
+    /// Set while this is the peer of a `TandemMultiplayer`.
+    pub filter: WeakFilter,
     /// Tells one connection from the next, though both may begin and end within a frame.
     pub openings: u32,
     ending: Option<Ending>,

@@ -3,7 +3,6 @@
 //! The peer may be a script that calls back in, so `self` is let go of for each call that changes it.
 
 use std::collections::VecDeque;
-use std::rc::Weak;
 
 use godot::classes::multiplayer_peer::{ConnectionStatus, TransferMode};
 use godot::classes::{IMultiplayerPeerExtension, MultiplayerPeer, MultiplayerPeerExtension};
@@ -13,14 +12,13 @@ use godot::prelude::*;
 use tandem_core::PeerId;
 use tandem_transport::{MAX_PACKET_BYTES, Packet};
 
-use super::raw;
-use crate::api::Hub;
+use super::{WeakFilter, raw};
 
 #[derive(GodotClass)]
 #[class(no_init, tool, internal, base = MultiplayerPeerExtension)]
 pub struct TandemScreenedPeer {
     pub peer: Gd<MultiplayerPeer>,
-    hub: Weak<Hub>,
+    filter: WeakFilter,
     /// Calls that the screen has held, which go before the peer's own packets.
     pub released: VecDeque<Packet>,
     /// What the engine is about to ask, or has just asked, of the peer's next packet.
@@ -34,10 +32,10 @@ pub struct TandemScreenedPeer {
 }
 
 impl TandemScreenedPeer {
-    pub fn around(mut peer: Gd<MultiplayerPeer>, hub: Weak<Hub>) -> Gd<Self> {
+    pub fn around(mut peer: Gd<MultiplayerPeer>, filter: WeakFilter) -> Gd<Self> {
         let this = Gd::from_init_fn(|base| Self {
             peer: peer.clone(),
-            hub,
+            filter,
             released: VecDeque::new(),
             next: (0, 0, TransferMode::RELIABLE).into(),
             current: PackedByteArray::new(),
@@ -74,13 +72,15 @@ impl TandemScreenedPeer {
                 bytes => Ok(bytes),
             })?,
         };
-        let Some(hub) =
-            self.hub.upgrade().filter(|hub| hub.may_screen(PeerId(from), bytes.as_slice()))
+        let Some(filter) = self
+            .filter
+            .upgrade()
+            .filter(|filter| filter.may_screen(PeerId(from), bytes.as_slice()))
         else {
             return Ok(bytes);
         };
         let _unbound = self.base_mut();
-        let stand_in = hub.screen(PeerId(from), raw::lane(channel, mode), bytes.as_slice());
+        let stand_in = filter.screen(PeerId(from), raw::lane(channel, mode), bytes.as_slice());
         Ok(stand_in.map_or(bytes, PackedByteArray::from))
     }
 }
@@ -94,9 +94,13 @@ impl TandemScreenedPeer {
 
     #[func(gd_self)]
     fn on_departure(mut this: Gd<Self>, id: i32) {
-        let hub = this.bind().hub.upgrade().filter(|_| id == PeerId::SERVER.0);
-        if let Some(hub) = hub.filter(|hub| hub.is_polling() && hub.world.flush_events()) {
-            this.bind_mut().lingering = Some(hub.link.local_id().0);
+        let filter = this.bind().filter.upgrade();
+        if id == PeerId::SERVER.0
+            && let Some(filter) = filter
+            && let Some(own) = filter.polling_as()
+            && filter.flush_server()
+        {
+            this.bind_mut().lingering = Some(own.0);
             return;
         }
         this.bind_mut().released.retain(|packet| packet.from.0 != id);
@@ -181,7 +185,7 @@ impl IMultiplayerPeerExtension for TandemScreenedPeer {
     }
 
     fn poll(&mut self) {
-        if self.hub.upgrade().is_some_and(|hub| hub.is_replaying()) {
+        if self.filter.upgrade().is_some_and(|filter| filter.is_replaying()) {
             return;
         } else if self.is_lingering() {
             self.base_mut().emit_signal("peer_disconnected", &[PeerId::SERVER.0.to_variant()]);

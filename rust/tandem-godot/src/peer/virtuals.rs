@@ -17,12 +17,13 @@ impl TandemPeer {
     }
 
     fn screened(&mut self, Packet { from, lane, data }: Packet) -> Vec<u8> {
-        let Some(hub) = self.hub.upgrade().filter(|hub| hub.may_screen(from, &data)) else {
+        let Some(filter) = self.filter.upgrade().filter(|filter| filter.may_screen(from, &data))
+        else {
             return data;
         };
         // A refusal is logged, and a game's logger may send it somewhere.
         let _unbound = self.base_mut();
-        hub.screen(from, lane, &data).unwrap_or(data)
+        filter.screen(from, lane, &data).unwrap_or(data)
     }
 
     fn send(&mut self, packet: &[u8]) -> Result<(), (Error, String)> {
@@ -63,7 +64,7 @@ impl IMultiplayerPeerExtension for TandemPeer {
         Self {
             host: PhantomVar::default(),
             active: None,
-            hub: Default::default(),
+            filter: Default::default(),
             ending: None,
             last_departure: None,
             bind_ip: None,

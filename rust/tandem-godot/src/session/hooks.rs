@@ -1,4 +1,4 @@
-//! What the API and the world tell the session. They hold no borrow meanwhile.
+//! What the runtime tells and asks the session. It holds no borrow meanwhile.
 
 use godot::prelude::*;
 use tandem_core::PeerId;
@@ -6,8 +6,8 @@ use tandem_core::session::{DisconnectReason, RoomInfo, Status};
 
 use super::TandemSession;
 use super::connect::Connection;
-use crate::api::{LinkEvent, Role};
-use crate::world::has_scene;
+use crate::engine::scenes::has_scene;
+use crate::link::{LinkEvent, Role};
 
 impl TandemSession {
     /// A script has asked for the session.

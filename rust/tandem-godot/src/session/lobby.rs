@@ -5,8 +5,7 @@ use godot::prelude::*;
 use tandem_core::PeerId;
 use tandem_core::session::LobbyError;
 
-use super::TandemSession;
-use crate::api::TandemMultiplayer;
+use super::{Request, TandemSession};
 
 #[godot_api(secondary)]
 impl TandemSession {
@@ -62,15 +61,9 @@ impl TandemSession {
     /// `ERR_INVALID_PARAMETER` for one that clients cannot load, such as a file under `user://`.
     #[func(gd_self)]
     fn change_scene(this: Gd<Self>, path: GString) -> Error {
-        let error =
-            Self::attempt(&this, "change_scene", |session| session.core.require_authority());
-        let api = this.bind().link.api();
-        match api {
-            Some(api) if error == Error::OK => {
-                TandemMultiplayer::hub(&api).world.change_scene(&path)
-            }
-            Some(_) => error,
-            None => Error::ERR_UNCONFIGURED,
+        match Self::attempt(&this, "change_scene", |session| session.core.require_authority()) {
+            Error::OK => Self::request(&this, Request::ChangeScene(path)),
+            error => error,
         }
     }
 

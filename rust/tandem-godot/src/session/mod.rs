@@ -22,17 +22,29 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use godot::classes::{CryptoKey, ProjectSettings, X509Certificate};
+use godot::global::Error;
 use godot::prelude::*;
 use tandem_core::PeerId;
 use tandem_core::session::{DisconnectReason, RejectReason, Session, Status};
 use tandem_transport::Simulation;
 
-use crate::api::Link;
+use crate::link::{Link, Outlet};
 use crate::settings;
 use connect::Connection;
 use search::Search;
 use stats::Meter;
 use steam::SteamClient;
+
+/// What the session needs done by the world.
+pub enum Request {
+    /// The player's link is suspended, and its slot is held.
+    Hold(PeerId),
+    /// The player who had the first id is back under the second.
+    Transfer(PeerId, PeerId),
+    /// The slot is held no longer.
+    Release(PeerId),
+    ChangeScene(GString),
+}
 
 /// Rooms, players and the lobby: `multiplayer.session`.
 ///
@@ -120,6 +132,7 @@ pub struct TandemSession {
     broadcast_enabled: bool,
 
     link: Rc<Link>,
+    requests: Rc<dyn Fn(Request) -> Error>,
     core: Session,
     started: Instant,
     connection: Connection,
@@ -146,7 +159,7 @@ fn or_project(own: GString, fallback: &str) -> GString {
 }
 
 impl TandemSession {
-    pub fn create(link: Rc<Link>) -> Gd<Self> {
+    pub fn create(link: Rc<Link>, requests: Outlet<Request, Error>) -> Gd<Self> {
         let player_name = settings::PLAYER_NAME.get();
         Gd::from_init_fn(|base| Self {
             room_name: settings::ROOM_NAME.get(),
@@ -171,6 +184,7 @@ impl TandemSession {
             default_port: settings::DEFAULT_PORT.get(),
             broadcast_enabled: settings::BROADCAST_ENABLED.get(),
             link,
+            requests: requests.into(),
             core: Session::new(&player_name.to_string()),
             player_name,
             started: Instant::now(),

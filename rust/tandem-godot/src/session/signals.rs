@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
+use godot::global::Error;
 use godot::prelude::*;
 use tandem_core::PeerId;
 use tandem_core::session::{Command, Event, Farewell};
 use tandem_core::wire::Topic;
 
-use super::TandemSession;
-use crate::api::TandemMultiplayer;
+use super::{Request, TandemSession};
 
 /// How long a kicked client of another kind of peer has to receive the reason.
 const EVICTION_DELAY: Duration = Duration::from_millis(250);
@@ -54,17 +54,19 @@ impl TandemSession {
         this.bind_mut().emitting = false;
     }
 
+    pub(super) fn request(this: &Gd<Self>, request: Request) -> Error {
+        let requests = this.bind().requests.clone();
+        requests(request)
+    }
+
     fn carry_out(this: &Gd<Self>, command: Command) {
         let link = this.bind().link.clone();
-        let world = || Some(TandemMultiplayer::hub(&link.api()?).world.clone());
         match command {
             Command::Send(peer, message) => link.send_after_hello(peer, Topic::Session, &message),
             Command::Drop(peer, farewell) => this.clone().bind_mut().drop_client(peer, farewell),
-            Command::Hold(peer) => _ = world().inspect(|world| world.hold_absent(peer)),
-            Command::Transfer(old, new) => {
-                _ = world().inspect(|world| world.welcome_back(old, new))
-            }
-            Command::Release(peer) => _ = world().inspect(|world| world.release_absent(peer)),
+            Command::Hold(peer) => _ = Self::request(this, Request::Hold(peer)),
+            Command::Transfer(old, new) => _ = Self::request(this, Request::Transfer(old, new)),
+            Command::Release(peer) => _ = Self::request(this, Request::Release(peer)),
             Command::Close(ending) => {
                 link.strand();
                 Self::hang_up(this, ending);

@@ -8,7 +8,7 @@ use godot::prelude::*;
 use tandem_transport::Traffic;
 
 use super::TandemSession;
-use crate::api::Role;
+use crate::link::Role;
 use crate::peer;
 
 const RATE_WINDOW: Duration = Duration::from_secs(1);
@@ -96,6 +96,7 @@ impl TandemSession {
     ///
     /// `bytes_sent` and `bytes_received` are for the last frame, `upload_rate` and `download_rate`
     /// in bytes a second. `rtt_ms` and `loss` (from 0 to 1) are on a server the clients' mean.
+    /// `malformed_packets` counts those that could not be read, over any peer.
     #[func]
     fn get_stats(&self) -> VarDictionary {
         let (_, sent, received) = self.meter.since(self.meter.samples.len().saturating_sub(2));
@@ -112,6 +113,7 @@ impl TandemSession {
             "download_rate" => rate(downloaded),
             "rtt_ms" => round_trips.as_secs_f64() * 1000.0 / count,
             "loss" => losses / count,
+            "malformed_packets" => self.link.malformed() as i64,
         }
     }
 }

@@ -10,7 +10,6 @@ use tandem_core::wire::value::{
 
 use super::plain::{Plain, match_plain};
 use super::{Codec, resources};
-use crate::nodes::TandemReplica;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum EncodeError {
@@ -76,7 +75,8 @@ impl Codec<'_> {
             Ok(())
         } else if let Ok(node) = value.try_to::<Gd<Node>>() {
             // One that waits in a pool is no object, for now.
-            let is_pooled = || crate::world::child_of_class::<TandemReplica>(&node).is_some();
+            let is_pooled =
+                || node.get_children().iter_shared().any(|it| it.is_class("TandemReplica"));
             let leaf =
                 nodes.id_of(&node).map(Leaf::Node).or_else(|| is_pooled().then_some(Leaf::Nil));
             leaf.map(|leaf| write_leaf(&leaf, out)).ok_or(UNSENDABLE)

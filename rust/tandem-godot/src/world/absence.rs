@@ -8,7 +8,9 @@ use crate::nodes::TandemPlayerSpawner;
 impl World {
     /// The link of `peer` is suspended. It is still served, so that it misses nothing.
     pub fn hold_absent(&self, peer: PeerId) {
-        self.absent.borrow_mut().insert(peer);
+        if self.is_authority() {
+            self.absent.borrow_mut().insert(peer);
+        }
     }
 
     /// The slot of `peer` is no longer held.

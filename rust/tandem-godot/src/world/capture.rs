@@ -14,7 +14,6 @@ use super::entity::Phase;
 use super::property::Property;
 use super::slot::{Carrier, Slot};
 use super::{Entity, World};
-use crate::session::TandemSession;
 use crate::value::EncodeError;
 
 /// A property is reported as missing at this read. Until then a deferred call may still make it.
@@ -30,7 +29,7 @@ impl World {
     }
 
     pub(super) fn begin_server_tick(&self) {
-        let encrypted = self.session().is_some_and(|session| TandemSession::is_encrypted(&session));
+        let encrypted = self.room.get().is_encrypted;
         self.configure(|config| {
             config.tick_rate = Engine::singleton().get_physics_ticks_per_second() as u32;
             config.packet_overhead = self.link.packet_overhead(encrypted);

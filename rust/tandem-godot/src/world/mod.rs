@@ -65,13 +65,29 @@ pub use entity::{Entity, ancestors_and_self, child_of_class, label};
 pub use hitboxes::Hitbox;
 pub use prediction::{Predictor, Step};
 pub use raycast::Query;
-pub use scenes::{has_replica, has_scene};
 pub use script::TandemWorld;
 pub use spawning::Order;
 
-use crate::api::{Link, TandemMultiplayer};
+use crate::link::{Link, Outlet};
 use crate::nodes::TandemPlayerSpawner;
 use entity::Registry;
+
+/// What the session needs to hear of.
+pub enum Event {
+    /// The scene that the server asked for is in the tree.
+    SceneLoaded(GString),
+    /// This client cannot load the server's scene.
+    SceneMissing,
+    /// On the server: a player, the host included, has the current scene or began to load another.
+    PlayerLoaded(PeerId, bool),
+}
+
+/// What the world needs to know of the session.
+#[derive(Clone, Copy, Default)]
+pub struct Room {
+    pub is_dedicated: bool,
+    pub is_encrypted: bool,
+}
 
 enum Side {
     Server(Box<Server>),
@@ -80,6 +96,8 @@ enum Side {
 
 pub struct World {
     link: Rc<Link>,
+    events: Outlet<Event>,
+    pub room: Cell<Room>,
     this: Weak<Self>,
     /// The `TandemWorld` that scripts see.
     object: OnceCell<InstanceId>,
@@ -121,10 +139,12 @@ pub struct World {
 }
 
 impl World {
-    pub fn new(link: Rc<Link>) -> Rc<Self> {
+    pub fn new(link: Rc<Link>, events: Outlet<Event>) -> Rc<Self> {
         let config = script::initial_config();
         Rc::new_cyclic(|this| Self {
             link,
+            events,
+            room: Cell::default(),
             this: this.clone(),
             object: OnceCell::new(),
             side: RefCell::new(Side::Server(Box::new(Server::new(config, 0)))),
@@ -158,23 +178,6 @@ impl World {
             bytes: Cell::default(),
             complaints: complaints::Complaints::default(),
         })
-    }
-
-    /// The world of a node that is entering the tree. Logs an error if its API is not Tandem's.
-    pub fn serving(node: &Gd<Node>) -> Option<Rc<Self>> {
-        if Engine::singleton().is_editor_hint() {
-            return None;
-        }
-        let Some(api) = TandemMultiplayer::serving(node) else {
-            godot_error!(
-                "{} does nothing, because its multiplayer is not a TandemMultiplayer. Turn on the project setting tandem/replace_default_api.",
-                label(node)
-            );
-            return None;
-        };
-        let hub = TandemMultiplayer::hub(&api);
-        hub.activate();
-        Some(hub.world.clone())
     }
 
     /// Runs `action` on the core's server, if this is one. It must not call into the engine.

@@ -1,7 +1,7 @@
 //! The current scene, and changing it for everyone.
 
 use ahash::AHashMap;
-use godot::classes::{FileAccess, ProjectSettings, ResourceLoader, ResourceUid, SceneState};
+use godot::classes::{ProjectSettings, ResourceLoader, ResourceUid};
 use godot::global::Error;
 use godot::prelude::*;
 use tandem_core::PeerId;
@@ -9,8 +9,9 @@ use tandem_core::client::Client;
 
 use super::World;
 use super::entity::Phase;
-use crate::api::{Role, scene_tree};
-use crate::session::TandemSession;
+use crate::engine::scene_tree;
+use crate::engine::scenes::{has_replica, is_shared, load_scene};
+use crate::link::Role;
 
 #[derive(Default)]
 pub struct Scenes {
@@ -39,50 +40,6 @@ impl Drop for Scenes {
             node.free();
         }
     }
-}
-
-/// The one rule for which scene a server may name: one in the project, or one that the game has
-/// loaded. It loads nothing, because merely loading a script runs it.
-pub fn has_scene(path: &str) -> bool {
-    if path.contains('\0') || path.split(['/', '\\']).any(|part| part == "..") {
-        return false;
-    }
-    let mut loader = ResourceLoader::singleton();
-    let in_project = path.starts_with("res://")
-        && [".tscn", ".scn"].iter().any(|extension| path.ends_with(extension));
-    in_project && loader.exists(path)
-        || loader.get_cached_ref(path).is_some_and(|loaded| loaded.is_class("PackedScene"))
-}
-
-/// Whether the server may count on its clients to take a scene. A file outside the project, such as
-/// a saved game, is on this machine alone, even if it is loaded here.
-fn is_shared(path: &str) -> bool {
-    has_scene(path) && (path.starts_with("res://") || !FileAccess::file_exists(path))
-}
-
-fn load_scene(path: &str) -> Option<Gd<PackedScene>> {
-    let mut loader = has_scene(path).then(ResourceLoader::singleton)?;
-    let resource = loader.get_cached_ref(path).or_else(|| loader.load(path))?;
-    resource.try_cast::<PackedScene>().ok().filter(|scene| scene.can_instantiate())
-}
-
-/// Whether the node at `path` in a scene is a replica, or with `child`, has one.
-pub fn has_replica(state: &Gd<SceneState>, child: bool) -> bool {
-    let own = (0..state.get_node_count()).any(|index| {
-        let wanted = if child {
-            index > 0
-                && state.get_node_path_ex(index).for_parent(true).done() == NodePath::from(".")
-        } else {
-            index == 0
-        };
-        wanted
-            && (state.get_node_type(index) == "TandemReplica"
-                || state
-                    .get_node_instance(index)
-                    .and_then(|scene| scene.get_state())
-                    .is_some_and(|state| has_replica(&state, false)))
-    });
-    own || state.get_base_scene_state().is_some_and(|base| has_replica(&base, child))
 }
 
 impl World {
@@ -185,7 +142,7 @@ impl World {
         self.send();
         self.begin_loading(node, (&resolved).into());
         for peer in clients.into_iter().flatten().chain([PeerId::SERVER]) {
-            self.session().inspect(|session| TandemSession::on_player_loaded(session, peer, false));
+            (self.events)(super::Event::PlayerLoaded(peer, false));
         }
         Error::OK
     }
@@ -202,7 +159,7 @@ impl World {
                 godot_error!(
                     "The server's scene is {path:?}, which this game does not have. Use the same build on both sides."
                 );
-                self.session().inspect(TandemSession::on_scene_mismatch);
+                (self.events)(super::Event::SceneMissing);
             }
         }
     }
@@ -255,11 +212,9 @@ impl World {
         self.client(Client::scene_loaded);
         self.send();
         self.update_spawners();
-        if let Some(session) = self.session() {
-            TandemSession::on_scene_loaded(&session, &path);
-            if self.is_authority() && !self.is_loading_scene() {
-                TandemSession::on_player_loaded(&session, PeerId::SERVER, true);
-            }
+        (self.events)(super::Event::SceneLoaded(path));
+        if self.is_authority() && !self.is_loading_scene() {
+            (self.events)(super::Event::PlayerLoaded(PeerId::SERVER, true));
         }
     }
 }

@@ -8,14 +8,10 @@ use tandem_core::{PeerId, client};
 
 use super::entity::Phase;
 use super::{Side, World};
-use crate::api::{LinkEvent, Role, TandemMultiplayer, scene_tree};
-use crate::session::TandemSession;
+use crate::engine::scene_tree;
+use crate::link::{LinkEvent, Role};
 
 impl World {
-    pub(super) fn session(&self) -> Option<Gd<TandemSession>> {
-        Some(TandemMultiplayer::hub(&self.link.api()?).session.clone())
-    }
-
     pub fn on_link_event(&self, event: LinkEvent) {
         match event {
             LinkEvent::Reset(role) => self.reset(role),
@@ -37,9 +33,6 @@ impl World {
                 self.send_early_calls();
             }
             LinkEvent::Disconnected(peer) if self.is_authority() => {
-                if self.session().is_some_and(|session| TandemSession::holds_slot(&session, peer)) {
-                    self.absent.borrow_mut().insert(peer);
-                }
                 self.drop_client(peer);
             }
             LinkEvent::Disconnected(_) => {}
@@ -132,8 +125,7 @@ impl World {
     }
 
     pub fn on_message(&self, from: PeerId, topic: Topic, payload: &[u8]) {
-        // A packet that cannot be read changes nothing, and any peer can send one: it is not logged.
-        let _ = match &mut *self.side.borrow_mut() {
+        let result = match &mut *self.side.borrow_mut() {
             Side::Server(server) => server.handle_packet(from, topic, payload),
             Side::Client(client) => {
                 // The poll before a tick comes just as the client's count of steps is about to rise.
@@ -143,6 +135,9 @@ impl World {
                 client.handle_packet(fraction, topic, payload)
             }
         };
+        if let Err(why) = result {
+            self.link.count_malformed(from, &why);
+        }
         if topic != Topic::Tick {
             self.handle_events();
             self.send();
@@ -162,8 +157,7 @@ impl World {
         match event {
             server::Event::Loaded(peer) => {
                 self.update_spawners();
-                self.session()
-                    .inspect(|session| TandemSession::on_player_loaded(session, peer, true));
+                (self.events)(super::Event::PlayerLoaded(peer, true));
             }
             server::Event::Call { from, call, mode } => self.receive_call(from, call, mode),
             server::Event::OwnershipRequested { from, object } => {

@@ -12,10 +12,8 @@ use super::entity::{Made, Phase, child_of_class, label};
 use super::places::descend;
 use super::property::Property;
 use super::{Entity, World};
-use crate::api::TandemMultiplayer;
 use crate::engine::spatial::Spatial;
 use crate::nodes::{TandemPlayerSpawner, TandemReplica};
-use crate::session::TandemSession;
 
 /// What `spawn` takes.
 pub struct Order {
@@ -90,7 +88,7 @@ impl World {
     }
 
     fn serves(&self, node: &Gd<Node>) -> bool {
-        TandemMultiplayer::serving(node).is_some_and(|api| Some(api) == self.link.api())
+        node.get_multiplayer().is_some_and(|api| Some(api) == self.link.api())
     }
 
     fn check_parent(&self, parent: Option<Gd<Node>>) -> Result<Gd<Node>, String> {
@@ -215,8 +213,7 @@ impl World {
     /// On the server: whether `peer` is a player, and if so whether it has the current scene.
     pub fn player_state(&self, peer: PeerId) -> Option<bool> {
         if peer == PeerId::SERVER {
-            return (!TandemSession::is_dedicated(&self.session()?))
-                .then(|| !self.is_loading_scene());
+            return (!self.room.get().is_dedicated).then(|| !self.is_loading_scene());
         }
         if self.absent.borrow().contains(&peer) {
             return Some(false);

@@ -36,6 +36,13 @@ impl Tree for World {
         !self.registry.borrow().is_empty()
     }
 
+    fn has_rules(&self) -> bool {
+        let has_rules = |it: &std::rc::Rc<super::Entity>| {
+            it.is_alive() && !it.replica.bind().owner_only_rpcs.is_empty()
+        };
+        self.registry.borrow().all().iter().any(has_rules)
+    }
+
     fn find(&self, path: &str) -> Option<NodeKey> {
         Some(NodeKey(self.root()?.get_node_or_null(path)?.instance_id().to_i64()))
     }

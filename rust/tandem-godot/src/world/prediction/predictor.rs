@@ -1,7 +1,7 @@
 //! One predicted node: its tick function, and the state that is rewound.
 
 use std::cell::{Cell, OnceCell, RefCell};
-use std::rc::Weak;
+use std::rc::{Rc, Weak};
 
 use godot::prelude::*;
 use tandem_core::prediction::{Ledger, Log, Motion};
@@ -58,6 +58,7 @@ pub struct Stats {
 }
 
 pub struct Predictor {
+    world: Weak<World>,
     pub(super) node: Gd<Node>,
     pub(super) key: InstanceId,
     pub(super) step: Step,
@@ -79,8 +80,9 @@ pub struct Predictor {
 }
 
 impl Predictor {
-    pub fn new(node: Gd<Node>, step: Step) -> Self {
+    pub fn new(world: &Rc<World>, node: Gd<Node>, step: Step) -> Self {
         Self {
+            world: Rc::downgrade(world),
             key: node.instance_id(),
             body: Body::of(&node),
             node,
@@ -196,7 +198,7 @@ impl Predictor {
     }
 
     fn complain(&self, problem: &str) {
-        if let Some(world) = self.is_alive().then(|| World::serving(&self.node)).flatten() {
+        if let Some(world) = self.world.upgrade().filter(|_| self.is_alive()) {
             world.complain(&self.node, problem);
         }
     }

@@ -69,7 +69,7 @@ impl TandemWorld {
         match node {
             Some(node) if step.is_null() => world.remove_predictor(node.instance_id()),
             Some(node) if step.is_valid() && world.entity(&node).is_some() => {
-                world.add_predictor(Rc::new(Predictor::new(node, Step::Callable(step))))
+                world.add_predictor(Rc::new(Predictor::new(&world, node, Step::Callable(step))))
             }
             node => {
                 let node = node.as_ref().map_or("null".into(), label);

@@ -5,12 +5,10 @@ use std::time::Duration;
 use godot::classes::Engine;
 use godot::global::Error;
 use godot::prelude::*;
-use tandem_core::screen::Tree;
 use tandem_core::wire::{Call, CallMode};
 use tandem_core::{Allowance, PeerId};
-use tandem_transport::Load;
 
-use super::{Hub, Link, Role};
+use super::{Link, Role};
 
 /// A client's own count of its calls, for a peer that does not pace them.
 pub(super) struct Pacer {
@@ -32,19 +30,6 @@ impl Pacer {
         let seconds = tick.saturating_sub(self.now.1) as f64 / f64::from(rate.max(1));
         self.now = (self.now.0 + Duration::from_secs_f64(seconds), tick);
         self.allowance.pay(self.now.0, true, bytes)
-    }
-}
-
-impl Hub {
-    /// Whether the server may queue its clients' calls, which it does only for Tandem's features.
-    pub fn rations_calls(&self) -> bool {
-        self.world.is_in_use() || self.world.has_replicas()
-    }
-
-    /// What waits of a client's calls, in Godot's format and in Tandem's.
-    pub fn load_of(&self, peer: PeerId) -> Load {
-        let (stock, own) = (self.screening.screen.borrow().waiting(peer), self.world.waiting(peer));
-        Load { packets: stock.0 + own.0, bytes: stock.1 + own.1 }
     }
 }
 

@@ -1,22 +1,41 @@
-//! The way out for Tandem's own messages. Nothing is sent until the game first uses a feature.
+//! The connection as the session and the world see it: the inner API, its peer, and the way out
+//! for Tandem's own messages. Nothing is sent until the game first uses a feature.
+
+mod attachment;
+mod pacing;
+mod stranding;
 
 use std::cell::{Cell, RefCell};
-use std::rc::Weak;
 
-use godot::classes::SceneMultiplayer;
 use godot::classes::multiplayer_peer::TransferMode;
+use godot::classes::{MultiplayerApi, SceneMultiplayer};
 use godot::global::Error;
 use godot::prelude::*;
 use tandem_core::PeerId;
-use tandem_core::greetings::{Greetings, HELLO, OtherVersion};
+use tandem_core::greetings::{Greetings, HELLO, Heard, Ignored};
 use tandem_core::wire::{self, Delivery, PROTOCOL_VERSION, Topic};
 
-use super::attachment::Attachment;
-use super::pacing::Pacer;
-use super::stranding::Stranding;
-use super::{Hub, TandemMultiplayer};
 use crate::engine::direct::Direct;
 use crate::engine::nesting;
+use crate::peer::WeakFilter;
+use attachment::Attachment;
+use pacing::Pacer;
+use stranding::Stranding;
+
+/// Where a part puts its events. The runtime routes each before this returns, which can run scripts.
+pub type Outlet<E, R = ()> = Box<dyn Fn(E) -> R>;
+
+/// What the link needs done by the parts above it.
+pub enum Request {
+    /// Look whether a script has closed the peer.
+    Refresh,
+    /// Have the engine run these reliable packets from the server.
+    Replay(Vec<Vec<u8>>),
+    /// The session is about to hang up on the server's word.
+    Strand,
+    /// The game has moved on, and offline is its own server again.
+    Unstrand,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -40,30 +59,36 @@ pub enum LinkEvent {
 }
 
 pub struct Link {
-    pub(super) inner: Gd<SceneMultiplayer>,
+    inner: Gd<SceneMultiplayer>,
     api: InstanceId,
-    pub(super) hub: Weak<Hub>,
-    pub(super) attachment: RefCell<Attachment>,
-    pub(super) role: Cell<Role>,
-    pub(super) local_id: Cell<PeerId>,
-    pub(super) greetings: RefCell<Greetings>,
-    pub(super) stranding: Cell<Option<Stranding>>,
-    pub(super) pacer: RefCell<Pacer>,
+    filter: WeakFilter,
+    requests: Outlet<Request>,
+    attachment: RefCell<Attachment>,
+    role: Cell<Role>,
+    local_id: Cell<PeerId>,
+    greetings: RefCell<Greetings>,
+    stranding: Cell<Option<Stranding>>,
+    pacer: RefCell<Pacer>,
     active: Cell<bool>,
+    pub is_polling: Cell<bool>,
+    malformed: Cell<u64>,
     packet: Cell<Vec<u8>>,
     /// Set during work that ends in a [`Link::flush`], which spares the peer a deferred one.
-    pub(super) flush_follows: Cell<bool>,
+    pub flush_follows: Cell<bool>,
     /// Who made the call that Tandem is running, if it is running one.
     sender: Cell<Option<PeerId>>,
 }
 
 impl Link {
-    pub(super) fn new(api: InstanceId, hub: Weak<Hub>) -> Self {
+    pub fn new(api: InstanceId, filter: WeakFilter, requests: Outlet<Request>) -> Self {
         Self {
             inner: SceneMultiplayer::new_gd(),
             api,
             role: Cell::new(Role::Offline),
-            hub,
+            filter,
+            requests,
+            is_polling: Cell::new(false),
+            malformed: Cell::new(0),
             attachment: RefCell::default(),
             local_id: Cell::new(PeerId::SERVER),
             pacer: RefCell::default(),
@@ -82,7 +107,7 @@ impl Link {
     }
 
     /// Makes a call in Godot's own format.
-    pub(super) fn stock_rpc(
+    pub fn stock_rpc(
         &self,
         peer: i32,
         object: &Gd<Object>,
@@ -107,7 +132,7 @@ impl Link {
     }
 
     /// `None` once the API is freed; a script may keep its session or world for longer.
-    pub fn api(&self) -> Option<Gd<TandemMultiplayer>> {
+    pub fn api(&self) -> Option<Gd<MultiplayerApi>> {
         Gd::try_from_instance_id(self.api).ok()
     }
 
@@ -119,9 +144,7 @@ impl Link {
 
     /// Notices a peer that was closed. This can run scripts.
     pub fn refresh(&self) {
-        if let Some(api) = self.api() {
-            TandemMultiplayer::hub(&api).refresh_role();
-        }
+        (self.requests)(Request::Refresh);
     }
 
     /// 1 on the server and offline, but a stranded client keeps its id.
@@ -176,9 +199,16 @@ impl Link {
         }
     }
 
+    /// Takes in the snapshots and input that have arrived, without a poll of the inner API.
+    pub fn receive(&self) {
+        if let Some(mut own) = self.tandem_peer() {
+            own.bind_mut().receive();
+        }
+    }
+
     /// Has the engine run reliable packets from the server, which had to wait. This runs scripts.
     pub fn replay(&self, packets: Vec<Vec<u8>>) {
-        self.hub.upgrade().inspect(|hub| hub.replay(packets));
+        (self.requests)(Request::Replay(packets));
     }
 
     /// Drops a client that broke the protocol. `detail` is a sentence fit to show its player.
@@ -196,14 +226,14 @@ impl Link {
         self.with_sender(Some(sender), call)
     }
 
-    pub(super) fn with_sender<R>(&self, sender: Option<PeerId>, call: impl FnOnce() -> R) -> R {
+    pub fn with_sender<R>(&self, sender: Option<PeerId>, call: impl FnOnce() -> R) -> R {
         let outer = self.sender.replace(sender);
         let result = call();
         self.sender.set(outer);
         result
     }
 
-    pub(super) fn sender(&self) -> i32 {
+    pub fn sender(&self) -> i32 {
         self.sender.get().map_or_else(|| self.inner().get_remote_sender_id(), |peer| peer.0)
     }
 
@@ -228,12 +258,12 @@ impl Link {
         self.packet.set(packet);
     }
 
-    pub(super) fn peers(&self) -> Vec<PeerId> {
+    pub fn peers(&self) -> Vec<PeerId> {
         self.greetings.borrow().peers().collect()
     }
 
     /// Returns whether this call is what activated the link.
-    pub(super) fn activate(&self) -> bool {
+    pub fn activate(&self) -> bool {
         if self.active.replace(true) {
             return false;
         }
@@ -241,7 +271,7 @@ impl Link {
         true
     }
 
-    pub(super) fn add_peer(&self, peer: PeerId) {
+    pub fn add_peer(&self, peer: PeerId) {
         self.greetings.borrow_mut().add(peer);
         if self.is_active() {
             self.say_hello(peer);
@@ -249,30 +279,38 @@ impl Link {
     }
 
     /// Returns whether the peer was known.
-    pub(super) fn remove_peer(&self, peer: PeerId) -> bool {
+    pub fn remove_peer(&self, peer: PeerId) -> bool {
         self.greetings.borrow_mut().remove(peer)
     }
 
-    /// Clients never talk to each other: the relay forwards their bytes unread.
-    pub(super) fn may_talk_to(&self, peer: PeerId) -> bool {
-        self.role() == Role::Server || peer == PeerId::SERVER
-    }
-
     fn say_hello(&self, peer: PeerId) {
-        if self.may_talk_to(peer) && self.greetings.borrow_mut().send(peer) {
+        if self.greetings.borrow_mut().send(peer) {
             self.transmit(peer, Topic::Hello, Delivery::Reliable, &HELLO);
         }
     }
 
-    /// Returns whether this hello is what greeted the peer.
-    pub(super) fn hear_hello(&self, peer: PeerId, payload: &[u8]) -> bool {
-        let heard = self.greetings.borrow_mut().hear(peer, payload);
-        if let (Err(OtherVersion(version)), Role::Client) = (&heard, self.role()) {
-            godot_error!(
+    /// `message` is what follows the mark in a raw packet.
+    pub fn hear<'a>(&self, from: PeerId, message: &'a [u8]) -> Result<Heard<'a>, Ignored> {
+        let heard = self.greetings.borrow_mut().hear(from, message);
+        match &heard {
+            Ok(_) => {}
+            Err(Ignored::OtherVersion(version)) if self.role() == Role::Client => godot_error!(
                 "The server speaks Tandem protocol {version} and this build speaks \
                  {PROTOCOL_VERSION}, so nothing will replicate. Use one version of the addon."
-            );
+            ),
+            Err(why @ Ignored::Malformed) => self.count_malformed(from, why),
+            Err(why) => log::debug!("Dropped a message from peer {}: {why}.", from.0),
         }
-        heard == Ok(true)
+        heard
+    }
+
+    pub fn count_malformed(&self, from: PeerId, why: &dyn std::fmt::Display) {
+        log::debug!("Dropped a message from peer {}: {why}.", from.0);
+        self.malformed.update(|count| count + 1);
+    }
+
+    /// How many of Tandem's messages could not be read, on this connection.
+    pub fn malformed(&self) -> u64 {
+        self.malformed.get()
     }
 }

@@ -7,9 +7,9 @@ use godot::prelude::*;
 use tandem_core::PeerId;
 use tandem_core::session::{DisconnectReason, Ending};
 
-use super::{Hub, Link, LinkEvent, Role, scene_tree};
+use super::{Link, Request, Role};
+use crate::engine::scene_tree;
 use crate::peer::TandemPeer;
-use crate::session::TandemSession;
 
 /// It counts only while the role is offline, and so outlasts attempts to rejoin.
 #[derive(Clone, Copy)]
@@ -47,17 +47,15 @@ impl Link {
 
     /// Before the session hangs up on the server's word.
     pub fn strand(&self) {
-        if let Some(hub) = self.hub.upgrade() {
-            hub.strand(self.local_id());
-        }
+        (self.requests)(Request::Strand);
     }
 
     /// The game has moved on, so offline it is its own server again. This can run scripts.
     pub fn end_stranding(&self) {
         let was_stranded = self.is_stranded();
         self.stranding.take();
-        if was_stranded && let Some(hub) = self.hub.upgrade() {
-            hub.world.on_link_event(LinkEvent::Reset(Role::Offline));
+        if was_stranded {
+            (self.requests)(Request::Unstrand);
         }
     }
 
@@ -72,7 +70,7 @@ impl Link {
     }
 
     /// The offline peer would run a call to the server here, as if this were the server.
-    pub(super) fn refuse_stranded_call(&self, method: &StringName) -> Error {
+    pub fn refuse_stranded_call(&self, method: &StringName) -> Error {
         if let Some(stranding) = self.stranding().filter(|it| !it.has_refused_call) {
             self.stranding.set(Some(Stranding { has_refused_call: true, ..stranding }));
             godot_error!(
@@ -82,42 +80,42 @@ impl Link {
         }
         Error::ERR_CONNECTION_ERROR
     }
-}
 
-impl Hub {
-    /// A join that fails strands nobody: the game is still in the scene that it was the server of.
-    fn strand(&self, id: PeerId) {
-        if TandemSession::has_joined(&self.session) {
-            let (level, scene) = (self.world.level_in_play(), current_scene());
-            self.link.stranding.set(Some(Stranding { id, level, scene, has_refused_call: false }));
-        }
+    /// The client that was called `id` has lost its server while it played `level`.
+    pub fn begin_stranding(&self, id: PeerId, level: Option<InstanceId>) {
+        self.stranding.set(Some(Stranding {
+            id,
+            level,
+            scene: current_scene(),
+            has_refused_call: false,
+        }));
     }
 
-    /// The connection that `id` had is over, and the role is now `role`.
-    pub(super) fn review_stranding(&self, id: PeerId, had_server: bool, role: Role) {
-        let has_closed = role == Role::Offline && self.link.network_peer().is_some();
-        if role == Role::Server || (has_closed && self.link.was_closed_by_game(had_server)) {
-            self.link.stranding.take();
-        } else if has_closed {
-            self.strand(id);
+    /// The role has just changed. Returns whether the connection ended without the game asking for it.
+    pub fn review_stranding(&self, had_server: bool) -> bool {
+        let has_closed = self.role() == Role::Offline && self.network_peer().is_some();
+        if self.role() == Role::Server || (has_closed && self.was_closed_by_game(had_server)) {
+            self.stranding.take();
+            return false;
         }
+        has_closed
     }
 
     /// The tree has no signal that comes before a new scene's scripts run, so whatever they could
     /// ask calls this first. It can run scripts.
     #[inline]
-    pub(super) fn notice_scene_change(&self) {
-        if self.link.stranding().is_some_and(|stranding| stranding.has_scene_changed()) {
-            self.link.end_stranding();
+    pub fn notice_scene_change(&self) {
+        if self.stranding().is_some_and(|stranding| stranding.has_scene_changed()) {
+            self.end_stranding();
         }
     }
 
     /// The id that scripts see.
-    pub(super) fn unique_id(&self) -> i32 {
+    pub fn unique_id(&self) -> i32 {
         self.notice_scene_change();
-        match self.link.stranding.get() {
-            Some(stranding) if self.link.network_peer().is_none() => stranding.id.0,
-            _ => self.link.inner().get_unique_id(),
+        match self.stranding.get() {
+            Some(stranding) if self.network_peer().is_none() => stranding.id.0,
+            _ => self.inner().get_unique_id(),
         }
     }
 }

@@ -1,15 +1,14 @@
 //! The `MultiplayerPeer` that is set, and the role that follows from it.
 
-use std::rc::Weak;
-
 use godot::classes::multiplayer_peer::ConnectionStatus;
 use godot::classes::{MultiplayerPeer, OfflineMultiplayerPeer};
 use godot::prelude::*;
 use tandem_core::PeerId;
+use tandem_core::greetings::Greetings;
 use tandem_transport::Packet;
 
 use super::{Link, Role};
-use crate::peer::{TandemPeer, TandemScreenedPeer};
+use crate::peer::{TandemPeer, TandemScreenedPeer, WeakFilter};
 
 /// The peers that were open when the role was last read.
 #[derive(Default)]
@@ -58,15 +57,16 @@ impl Link {
         let peer = peer.map(|peer| match peer.try_cast::<TandemPeer>() {
             Ok(own) => own.upcast(),
             Err(peer) if is_offline(&peer) => peer,
-            Err(peer) => TandemScreenedPeer::around(peer, self.hub.clone()).upcast(),
+            Err(peer) => TandemScreenedPeer::around(peer, self.filter.clone()).upcast(),
         });
         let peer = peer.or_else(|| self.stand_in());
         self.inner().set_multiplayer_peer(peer.as_ref());
         // The inner API keeps its old peer if the new one is closed.
         let current = self.inner.get_multiplayer_peer();
-        for (peer, hub) in [(old, Weak::new()), (current.clone(), self.hub.clone())] {
+        for (peer, filter) in [(old, WeakFilter::default()), (current.clone(), self.filter.clone())]
+        {
             if let Some(mut own) = peer.and_then(|peer| peer.try_cast::<TandemPeer>().ok()) {
-                own.bind_mut().hub = hub;
+                own.bind_mut().filter = filter;
             }
         }
         let screened = current.and_then(|peer| peer.try_cast().ok());
@@ -86,14 +86,14 @@ impl Link {
     fn stand_in(&self) -> Option<Gd<MultiplayerPeer>> {
         let authenticates = self.inner.get_auth_callback().is_valid()
             || !self.inner().get_authenticating_peers().is_empty();
-        if !authenticates || !self.hub.upgrade()?.polling.get() {
+        if !authenticates || !self.is_polling.get() {
             return None;
         }
         let stand_in = OfflineMultiplayerPeer::new_gd().upcast();
         Some(self.attachment.borrow_mut().stand_in.insert(stand_in).clone())
     }
 
-    pub(super) fn remove_stand_in(&self) {
+    pub fn remove_stand_in(&self) {
         let stand_in = self.attachment.borrow_mut().stand_in.take();
         if stand_in.is_some() && stand_in == self.inner.get_multiplayer_peer() {
             self.inner().set_multiplayer_peer(Gd::null_arg());
@@ -111,7 +111,7 @@ impl Link {
     }
 
     /// Makes these the next packets that the engine reads.
-    pub(super) fn put_back(&self, packets: impl DoubleEndedIterator<Item = Packet>) {
+    pub fn put_back(&self, packets: impl DoubleEndedIterator<Item = Packet>) {
         let attachment = &mut *self.attachment.borrow_mut();
         if let Some(own) = &mut attachment.own {
             own.bind_mut().put_back(packets);
@@ -121,7 +121,7 @@ impl Link {
     }
 
     /// Reads the role from the peer. Returns it if the connection is a new one.
-    pub(super) fn read_role(&self) -> Option<Role> {
+    pub fn read_role(&self) -> Option<Role> {
         // This is asked several times a frame, and Tandem's own peer can answer without the engine.
         if let Attachment { own: Some(own), openings, is_stale: false, .. } =
             &*self.attachment.borrow()
@@ -154,7 +154,8 @@ impl Link {
         if self.role.replace(role) == role && open == attachment.open && !is_reopened {
             return None;
         }
-        self.greetings.take();
+        self.greetings.replace(Greetings::new(role == Role::Server));
+        self.malformed.set(0);
         attachment.own = open.clone().and_then(|peer| peer.try_cast().ok());
         attachment.openings = attachment.own.as_ref().map_or(0, |own| own.bind().openings);
         // Freeing a scripted peer runs its script, so that comes after the borrow has ended.

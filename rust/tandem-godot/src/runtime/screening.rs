@@ -1,0 +1,160 @@
+//! Carries out the verdicts of [`tandem_core::screen`] on calls in Godot's own format, and keeps
+//! the server's reliable packets in order with the events that the world holds back.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
+use std::rc::Rc;
+use std::time::Duration;
+
+use tandem_core::PeerId;
+use tandem_core::greetings::Heard;
+use tandem_core::screen::{Arrival, Screen, Tree, Verdict, may_concern};
+use tandem_core::wire::{MARKED_PREFIX, is_for_world};
+use tandem_transport::{Lane, Load, Mode, Packet};
+
+use crate::link::{Link, LinkEvent, Role};
+use crate::peer::Filter;
+use crate::world::World;
+
+/// The lane in which all keeps its order.
+const ORDERED: Lane = Lane { channel: 0, mode: Mode::Reliable };
+
+pub struct Screening {
+    pub link: Rc<Link>,
+    pub world: Rc<World>,
+    screen: RefCell<Screen<Lane>>,
+    /// To be disconnected once the engine has stopped reading packets.
+    offenders: RefCell<BTreeSet<PeerId>>,
+    /// How many of the server's next packets have had their wait.
+    released: Cell<usize>,
+    is_replaying: Cell<bool>,
+}
+
+impl Screening {
+    pub fn new(link: Rc<Link>, world: Rc<World>) -> Self {
+        Self {
+            link,
+            world,
+            screen: RefCell::default(),
+            offenders: RefCell::default(),
+            released: Cell::new(0),
+            is_replaying: Cell::new(false),
+        }
+    }
+
+    pub fn advance(&self, elapsed: Duration) {
+        self.screen.borrow_mut().advance(elapsed);
+    }
+
+    pub fn on_link_event(&self, event: LinkEvent) {
+        match event {
+            LinkEvent::Reset(_) => {
+                drop((self.screen.take(), self.offenders.take(), self.released.take()))
+            }
+            LinkEvent::Connected(peer) => self.screen.borrow_mut().add_peer(peer),
+            LinkEvent::Disconnected(peer) => {
+                self.screen.borrow_mut().remove_peer(peer);
+                self.offenders.borrow_mut().remove(&peer);
+            }
+            LinkEvent::Greeted(_) => {}
+        }
+    }
+
+    /// Has the engine run packets that the world had held, in `poll`.
+    pub fn replay(&self, packets: Vec<Vec<u8>>, poll: impl FnOnce()) {
+        self.released.set(packets.len());
+        self.link.put_back(packets.into_iter().map(|data| Packet {
+            from: PeerId::SERVER,
+            lane: ORDERED,
+            data,
+        }));
+        self.is_replaying.set(true);
+        poll();
+        self.is_replaying.set(false);
+        self.released.take();
+    }
+
+    /// Just before the engine reads packets.
+    pub fn release_calls(&self) {
+        let due = self.screen.borrow_mut().release();
+        if !due.is_empty() {
+            self.released.set(due.iter().filter(|it| it.from == PeerId::SERVER).count());
+            let packet = |Arrival { from, lane, bytes, .. }| Packet { from, lane, data: bytes };
+            self.link.put_back(due.into_iter().map(packet));
+        }
+    }
+
+    pub fn expel_offenders(&self) {
+        for peer in self.offenders.take() {
+            self.link.expel(peer, "Your game sent more calls than the server allows.");
+        }
+    }
+}
+
+impl Filter for Screening {
+    fn take(&self, from: PeerId, packet: &[u8]) -> bool {
+        // One that overtook its sender's hello goes the long way.
+        if !self.link.is_greeted(from) {
+            return false;
+        }
+        if let Some(message) = packet.strip_prefix(&MARKED_PREFIX)
+            && let Ok(Heard::Message(topic, payload)) = self.link.hear(from, message)
+        {
+            self.world.on_message(from, topic, payload);
+        }
+        true
+    }
+
+    fn may_screen(&self, from: PeerId, bytes: &[u8]) -> bool {
+        may_concern(from, bytes)
+            || (from == PeerId::SERVER
+                && (self.released.get() > 0 || self.world.has_waiting_events()))
+    }
+
+    /// The engine must get something, so a packet that is withheld becomes an empty message of Tandem's.
+    fn screen(&self, from: PeerId, lane: Lane, bytes: &[u8]) -> Option<Vec<u8>> {
+        if from == PeerId::SERVER {
+            let released = self.released.get();
+            self.released.set(released.saturating_sub(1));
+            if released == 0
+                && lane == ORDERED
+                && !is_for_world(bytes)
+                && self.world.has_waiting_events()
+            {
+                self.world.hold_packet(bytes);
+                return Some(MARKED_PREFIX.into());
+            }
+        }
+        let arrival = Arrival { from, lane, reliable: lane.mode == Mode::Reliable, bytes };
+        match self.screen.borrow_mut().judge(&*self.world, arrival) {
+            Verdict::Pass => return None,
+            Verdict::Replace(bytes) => return Some(bytes),
+            Verdict::Overflow(peer) if self.link.role() == Role::Server => {
+                self.offenders.borrow_mut().insert(peer);
+            }
+            Verdict::Overflow(_) | Verdict::Withhold => {}
+        }
+        Some(MARKED_PREFIX.into())
+    }
+
+    fn is_replaying(&self) -> bool {
+        self.is_replaying.get()
+    }
+
+    fn polling_as(&self) -> Option<PeerId> {
+        self.link.is_polling.get().then(|| self.link.local_id())
+    }
+
+    fn flush_server(&self) -> bool {
+        self.world.flush_events()
+    }
+
+    fn rations_calls(&self) -> bool {
+        self.world.is_in_use() || self.world.has_replicas()
+    }
+
+    fn load_of(&self, peer: PeerId) -> Load {
+        let (stock, own) = (self.screen.borrow().waiting(peer), self.world.waiting(peer));
+        Load { packets: stock.0 + own.0, bytes: stock.1 + own.1 }
+    }
+}
