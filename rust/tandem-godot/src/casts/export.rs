@@ -44,7 +44,7 @@ fn fail_on_exit() {
     let arguments = Os::singleton().get_cmdline_args();
     if arguments.as_slice().iter().any(|argument| argument.begins_with("--export-"))
         && let Some(tree) = scene_tree()
-        && let Some(mut root) = tree.get_root()
+        && let Some(mut root) = crate::engine::nullable(tree.get_root())
     {
         let quit = tree.callable("quit").bind(vslice![1]);
         root.call("connect", vslice!["tree_exiting", quit]);

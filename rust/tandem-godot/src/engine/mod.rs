@@ -3,6 +3,7 @@
 
 pub mod direct;
 pub mod guard;
+mod handles;
 pub mod names;
 pub mod nesting;
 pub mod optional;
@@ -11,6 +12,7 @@ pub mod scenes;
 pub mod spatial;
 mod tree;
 
+pub use handles::{nullable, upgrade};
 pub use tree::{ancestors_and_self, child_of_class, label, scene_tree};
 
 /// One library serves the editor and exported games, so it holds the class reference. godot-rust

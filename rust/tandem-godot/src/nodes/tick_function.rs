@@ -36,7 +36,7 @@ impl Signature {
 }
 
 fn is_of_class(input: &Gd<TandemInput>, class: &StringName) -> bool {
-    input.is_class(&GString::from(class))
+    input.is_class(class.to_string().as_str())
         || std::iter::successors(input.get_script(), |script| script.get_base_script())
             .any(|script| script.get_global_name() == *class)
 }

@@ -18,7 +18,7 @@ impl TandemPeer {
 impl Opening {
     /// `None` once it has closed.
     pub fn peer(self) -> Option<Gd<TandemPeer>> {
-        let peer = Gd::<TandemPeer>::try_from_instance_id(self.0).ok()?;
+        let peer = crate::engine::upgrade::<TandemPeer>(self.0)?;
         let is_open = peer.bind().openings == self.1 && peer.bind().active.is_some();
         is_open.then_some(peer)
     }

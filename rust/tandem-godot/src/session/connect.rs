@@ -168,7 +168,7 @@ impl TandemSession {
 
 impl TandemSession {
     pub(super) fn peer(&self) -> Option<Gd<TandemPeer>> {
-        Gd::try_from_instance_id(self.connection.peer?).ok()
+        crate::engine::upgrade(self.connection.peer?)
     }
 
     /// The room as the properties describe it.

@@ -49,7 +49,7 @@ impl Typing {
         };
         let mut scripts =
             std::iter::successors(object.get_script(), |script| script.get_base_script());
-        object.is_class(&GString::from(&self.class))
+        object.is_class(self.class.to_string().as_str())
             && self.script.as_ref().is_none_or(|wanted| scripts.any(|script| script == *wanted))
     }
 }

@@ -93,6 +93,26 @@ func test_the_last_reference_may_be_dropped_there():
 	assert_eq(errors.recent, [])
 
 
+func test_a_peer_that_is_being_dropped_there_counts_as_closed():
+	var held := [make_server_peer()]
+	var id: int = held[0].get_instance_id()
+	var host: TandemHost = held[0].host
+	var thread := Thread.new()
+	var linger := func(_peer):
+		thread.start(held.clear)
+		while thread.is_alive() and not errors.recent:
+			OS.delay_msec(10)
+		host.compress(ENetConnection.COMPRESS_ZLIB)
+		calls += 1
+	start_server().multiplayer.peer_connected.connect(linger)
+	errors.recent.clear()
+	await start_client()
+	await until(func(): return not is_instance_id_valid(id))
+	thread.wait_to_finish()
+	assert_eq(errors.recent.size(), 1)
+	assert_has(errors.recent[0], "A thread is waiting to free a TandemPeer")
+
+
 func test_a_view_that_is_freed_there_deletes_its_object():
 	stage = ObjectsStage.new(self)
 	await stage.play("_state_running")

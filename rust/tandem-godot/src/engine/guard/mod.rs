@@ -34,6 +34,7 @@ use std::sync::OnceLock;
 use godot::prelude::*;
 use godot::sys;
 
+#[cfg(feature = "objects")]
 pub use instance::lock_unbound;
 pub use turn::{adopt_main_thread, is_nested, run_postponed};
 

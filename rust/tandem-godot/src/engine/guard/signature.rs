@@ -36,7 +36,7 @@ struct Parameter {
     /// For an enum, or an integer of under 64 bits.
     range: Option<RangeInclusive<i64>>,
     /// For an object.
-    class: GString,
+    class: String,
     container: Option<Container>,
 }
 
@@ -121,7 +121,7 @@ impl Parameter {
     }
 
     fn takes_class_of(&self, object: &Variant) -> bool {
-        object.try_to::<Gd<Object>>().is_ok_and(|object| object.is_class(&self.class))
+        object.try_to::<Gd<Object>>().is_ok_and(|object| object.is_class(self.class.as_str()))
     }
 
     fn freed(&self) -> Mistake {
@@ -143,7 +143,7 @@ impl Signature {
                     name: text(info.name),
                     kind: info.type_,
                     range,
-                    class: GString::from(&class),
+                    class,
                     container: Container::of(info),
                 }
             })
