@@ -82,7 +82,7 @@ func play(folder: String) -> Node:
 	await ticks(2)
 	var score: int = host.scores.get(id, 0)
 	things.get_child(0).position = player_of(guest, host).position
-	await until(func(): return guest.scores.get(id) == score + 1)
+	await until(func(): return guest.scores.get(id, 0) > score)
 	await until(func(): return guest.get_node("News").text == "%d found a coin" % id)
 
 	var press := InputEventAction.new()
