@@ -7,7 +7,7 @@ use tandem_core::PeerId;
 
 use super::TandemMultiplayer;
 use crate::engine::optional::Optional;
-use crate::engine::scene_tree;
+use crate::engine::{nullable, scene_tree};
 
 #[godot_api(secondary)]
 impl TandemMultiplayer {
@@ -80,9 +80,9 @@ impl TandemMultiplayer {
             tree.set_multiplayer(&this);
         } else {
             let serves_previous = !previous.is_empty()
-                && tree.get_multiplayer_ex().for_path(&previous).done()
+                && nullable(tree.get_multiplayer_ex().for_path(&previous).done())
                     == Some(this.clone().upcast())
-                && tree.get_multiplayer() != Some(this.clone().upcast());
+                && nullable(tree.get_multiplayer()) != Some(this.clone().upcast());
             if serves_previous && crate::engine::guard::is_nested() {
                 // The tree may be polling this API, and would go on from an entry that is gone.
                 this.call_deferred("set_root_node", &[node.to_variant()]);

@@ -133,7 +133,7 @@ impl Link {
 
     /// `None` once the API is freed; a script may keep its session or world for longer.
     pub fn api(&self) -> Option<Gd<MultiplayerApi>> {
-        Gd::try_from_instance_id(self.api).ok()
+        crate::engine::upgrade(self.api)
     }
 
     /// As of the last event. A script may have closed the peer since, which sends no signal:

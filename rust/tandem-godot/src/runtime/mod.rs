@@ -178,7 +178,8 @@ impl Runtime {
             return false;
         };
         let serving = tree.get_multiplayer_ex().for_path(&self.link.inner().get_root_path()).done();
-        serving.map(|api| api.instance_id()) == self.link.api().map(|api| api.instance_id())
+        crate::engine::nullable(serving).map(|api| api.instance_id())
+            == self.link.api().map(|api| api.instance_id())
     }
 
     pub fn poll(self: &Rc<Self>) -> Error {

@@ -25,10 +25,9 @@ func test_chromium_joins_exchanges_bytes_and_reads_why_it_was_kicked():
 		"file://%s#%d"
 		% [ProjectSettings.globalize_path("res://suites/session/browser.html"), web_port]
 	)
-	var command := [
-		"-c", 'exec chromium "$@" >/dev/null 2>&1', "sh", "--user-data-dir=" + make_folder()
-	]
-	start_program("/bin/sh", command + OPTIONS + [page])
+	# A browser that is killed leaves its temporary files.
+	var script := 'cd "$0" && TMPDIR=. exec chromium --user-data-dir="$0" "$@" >/dev/null 2>&1'
+	start_program("/bin/sh", ["-c", script, make_folder()] + OPTIONS + [page])
 
 	await until(func(): return packets.size() == 1, 90.0)
 	var browser: int = packets[0][0]
