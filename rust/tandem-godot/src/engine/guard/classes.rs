@@ -1,7 +1,7 @@
 //! Registers each class with callbacks that go through the guard.
 
 use std::ffi::c_void;
-use std::ptr::{from_ref, null, null_mut};
+use std::ptr::{from_ref, null_mut};
 
 use godot::sys::{self, conv::SYS_FALSE};
 use parking_lot::{Mutex, RwLock};
@@ -35,22 +35,6 @@ impl Class {
     }
 }
 
-/// A callback that passes its arguments on to godot-rust's of the same name, if that has one.
-/// A thread that may not use the instance gets the result after `else`.
-macro_rules! forward {
-    ($inner:ident.$field:ident($($argument:ident: $Type:ty),*) -> $Result:ty, else $refused:expr) => {{
-        unsafe extern "C" fn callback(
-            pointer: sys::GDExtensionClassInstancePtr,
-            $($argument: $Type),*
-        ) -> $Result {
-            let instance = Instance::at(pointer);
-            let Some(_call) = Instance::enter(pointer, Reach::Own) else { return $refused };
-            instance.class.inner.$field.expect("checked below")(instance.inner, $($argument),*)
-        }
-        $inner.$field.and(Some(callback))
-    }};
-}
-
 /// `VERSION` is the number in the name of the function that this stands for.
 pub unsafe extern "C" fn register<const VERSION: u8>(
     library: sys::GDExtensionClassLibraryPtr,
@@ -58,12 +42,15 @@ pub unsafe extern "C" fn register<const VERSION: u8>(
     base_name: sys::GDExtensionConstStringNamePtr,
     inner: *const sys::GDExtensionClassCreationInfo4,
 ) {
-    type Name = sys::GDExtensionConstStringNamePtr;
-    type Value = sys::GDExtensionVariantPtr;
-    type Flag = sys::GDExtensionBool;
-    type Property = sys::GDExtensionPropertyInfo;
-
     let (inner, name) = (*inner, text(class_name));
+    assert!(
+        inner.set_func.is_none()
+            && inner.get_func.is_none()
+            && inner.get_property_list_func.is_none()
+            && inner.property_get_revert_func.is_none()
+            && inner.to_string_func.is_none(),
+        "{name} has a callback that the guard does not pass on. Add it like `validate_property`."
+    );
     let kind = rules::kind_of(&name, &text(base_name));
     let (methods, virtuals) = Default::default();
     let class = &*Box::leak(Box::new(Class { name, kind, inner, methods, virtuals }));
@@ -71,14 +58,7 @@ pub unsafe extern "C" fn register<const VERSION: u8>(
     CLASSES.write().push((interned, class));
 
     let guarded = sys::GDExtensionClassCreationInfo4 {
-        set_func: forward!(inner.set_func(name: Name, value: sys::GDExtensionConstVariantPtr) -> Flag, else SYS_FALSE),
-        get_func: forward!(inner.get_func(name: Name, value: Value) -> Flag, else SYS_FALSE),
-        get_property_list_func: forward!(inner.get_property_list_func(count: *mut u32) -> *const Property, else { *count = 0; null() }),
-        free_property_list_func: inner.free_property_list_func.and(Some(free_property_list)),
-        property_can_revert_func: forward!(inner.property_can_revert_func(name: Name) -> Flag, else SYS_FALSE),
-        property_get_revert_func: forward!(inner.property_get_revert_func(name: Name, value: Value) -> Flag, else SYS_FALSE),
-        validate_property_func: forward!(inner.validate_property_func(property: *mut Property) -> Flag, else SYS_FALSE),
-        to_string_func: forward!(inner.to_string_func(valid: *mut Flag, out: sys::GDExtensionStringPtr) -> (), else *valid = SYS_FALSE),
+        validate_property_func: inner.validate_property_func.and(Some(validate_property)),
         // godot-rust only logs these.
         reference_func: None,
         unreference_func: None,
@@ -113,15 +93,13 @@ unsafe extern "C" fn create(
     create(class.inner.class_userdata, notify)
 }
 
-unsafe extern "C" fn free_property_list(
+unsafe extern "C" fn validate_property(
     pointer: sys::GDExtensionClassInstancePtr,
-    list: *const sys::GDExtensionPropertyInfo,
-    count: u32,
-) {
+    property: *mut sys::GDExtensionPropertyInfo,
+) -> sys::GDExtensionBool {
     let instance = Instance::at(pointer);
-    if !list.is_null()
-        && let Some(free) = instance.class.inner.free_property_list_func
-    {
-        free(instance.inner, list, count);
+    match (Instance::enter(pointer, Reach::Own), instance.class.inner.validate_property_func) {
+        (Some(_call), Some(validate)) => validate(instance.inner, property),
+        _ => SYS_FALSE,
     }
 }
