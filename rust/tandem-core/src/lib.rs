@@ -3,6 +3,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod calls;
 pub mod client;
 pub mod clock;
 pub mod greetings;
@@ -10,7 +11,6 @@ pub mod input;
 pub mod limits;
 pub mod prediction;
 pub mod rewind;
-pub mod rpc;
 pub mod screen;
 pub mod server;
 pub mod session;

@@ -56,3 +56,5 @@ pub const VIEW_DELAY_SECONDS: f32 = 0.25;
 /// Events that may wait on a client for their moment. Past either bound, all run at once.
 pub const WAITING_EVENTS: usize = 1 << 16;
 pub const WAITING_EVENT_BYTES: usize = 32 << 20;
+/// With this much unconfirmed, a call that names a transfer channel leaves the order of the events.
+pub const CHANNEL_BYTES: usize = 32 << 10;

@@ -44,6 +44,7 @@ impl From<Delivery> for Lane {
     fn from(delivery: Delivery) -> Self {
         match delivery {
             Delivery::Reliable => Self::RELIABLE,
+            Delivery::OnChannel(channel) => Self { channel, ..Self::RELIABLE },
             Delivery::Unreliable => Self::UNRELIABLE,
         }
     }

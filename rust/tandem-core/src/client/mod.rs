@@ -20,8 +20,9 @@ use ahash::AHashMap;
 pub use drawing::Drawing;
 pub use replica::Replica;
 
+use crate::calls::Backlog;
 use crate::clock::{LeadClock, Steps, Timing, ViewClock};
-use crate::input::{Frame, Input, InputSender, View};
+use crate::input::{Channel, Frame, Input, InputSender, View};
 use crate::siblings::Order;
 use crate::state::codec::Decoded;
 use crate::wire::messages::{Report, Transient, Up, parse};
@@ -80,8 +81,9 @@ pub enum Event {
 
 #[derive(Default)]
 pub struct Client {
-    /// Give it before the first packet. It tells which objects are this client's own.
-    pub local_id: Option<PeerId>,
+    /// `None` until the server's hello.
+    local_id: Option<PeerId>,
+    backlog: Backlog,
     /// `None` until the server has said.
     timing: Option<Timing>,
     epoch: u32,
@@ -114,6 +116,14 @@ pub struct Client {
 }
 
 impl Client {
+    /// The server has said hello, to the peer `local_id`.
+    pub fn greet(&mut self, local_id: PeerId) {
+        self.local_id = Some(local_id);
+        for (call, mode) in self.backlog.take() {
+            self.call(call, mode);
+        }
+    }
+
     pub fn timing(&self) -> Option<Timing> {
         self.timing
     }
@@ -150,10 +160,20 @@ impl Client {
             Topic::Tick => self.receive_snapshot(now, payload, false),
             Topic::Control => self.receive_control(now, payload),
             Topic::Transient => {
-                if let Transient::Call { call, order, moment } = parse(payload)?
-                    && self.call_order.admit(order).is_some()
-                {
-                    self.schedule_unreliable(moment.unwrap_or_default(), call);
+                match parse(payload)? {
+                    Transient::Call { call, order, moment } => match self.call_order.admit(order) {
+                        Some(_) => self.schedule_unordered(moment.unwrap_or_default(), call, false),
+                        None => {
+                            log::debug!("Dropped the call {:?}: a later one came first.", call.name)
+                        }
+                    },
+                    Transient::OnChannel { call, channel, moment } => {
+                        self.schedule_unordered(moment, call, true);
+                        self.send(&Up::Received(channel));
+                    }
+                    Transient::Reports(_) => {
+                        return Err(DecodeError::Malformed("only a client sends it"));
+                    }
                 }
                 Ok(())
             }
@@ -190,6 +210,11 @@ impl Client {
     /// The input that was given for a recent tick, or what the server makes up for lack of one.
     pub fn input(&self, tick: Tick) -> Option<Input<'_>> {
         self.inputs.at(tick, self.timing.as_ref()?)
+    }
+
+    /// The bytes on one channel of that input, and whether they already served an earlier tick.
+    pub fn input_on(&self, tick: Tick, channel: Channel) -> Option<(&[u8], bool)> {
+        self.input(tick)?.on(channel)
     }
 
     pub fn end_step(&mut self) {
@@ -231,16 +256,21 @@ impl Client {
         self.send(&Up::Loaded { epoch: self.epoch });
     }
 
-    pub fn call(&mut self, call: Call, mode: CallMode) {
+    /// A call from before the server's hello waits for it. Returns false if too many do.
+    pub fn call(&mut self, call: Call, mode: CallMode) -> bool {
+        if self.local_id.is_none() {
+            return self.backlog.push(call, mode);
+        }
         if call.goes_reliably(mode) {
             self.send(&Up::Call(call));
         } else {
-            self.outbox.serialize(
-                PeerId::SERVER,
-                Topic::Transient,
-                &self.call_order.wrap(call, mode, None),
-            );
+            let message = self.call_order.wrap(call, mode, None);
+            self.outbox.serialize(PeerId::SERVER, Topic::Transient, &message);
         }
+        if let CallMode::OnChannel(channel) = mode {
+            self.outbox.set_channel(channel);
+        }
+        true
     }
 
     pub fn request_ownership(&mut self, id: NetId) {

@@ -73,8 +73,19 @@ impl Client {
         }
     }
 
+    /// The same for a call that must find an object's lanes in place.
+    pub fn flush_lanes(&mut self, id: NetId) {
+        self.report_reliably(id);
+        self.send(&Up::FlushLanes(id));
+    }
+
     /// Gives the object back to the server, in the state that was last reported.
     pub fn release_ownership(&mut self, id: NetId) {
+        self.report_reliably(id);
+        self.send(&Up::Release(id));
+    }
+
+    fn report_reliably(&mut self, id: NetId) {
         if let Some(replica) = self.replica(id)
             && let Some(reporter) = replica.reporter.as_ref().filter(|reporter| reporter.unsure)
             && reporter.lanes.len() == replica.kind.classes.len()
@@ -83,7 +94,6 @@ impl Client {
                 (reporter.lanes.clone(), vec![None; replica.layout().values.len()]);
             self.report(id, &lanes, &values, false);
         }
-        self.send(&Up::Release(id));
     }
 
     pub(super) fn send_reports(&mut self) {

@@ -56,10 +56,13 @@ struct Entry {
     deadline: f64,
 }
 
-struct Unreliable {
+/// A call that came outside the order of the events.
+struct Unordered {
     moment: Moment,
     call: Call,
     deadline: f64,
+    /// It came on a transfer channel, and must neither be lost nor overtake an event.
+    is_reliable: bool,
 }
 
 #[derive(Default)]
@@ -70,7 +73,10 @@ pub(super) struct Timeline {
     ended: usize,
     urgent: usize,
     /// In order of moment.
-    unreliable: VecDeque<Unreliable>,
+    unordered: VecDeque<Unordered>,
+    /// What the reliable ones among those take up, and whether they are to run at once.
+    channel_bytes: usize,
+    is_ending: bool,
     /// Values up to this tick are due, wherever the view is.
     pub released: Tick,
     /// The game must be shown the state before the next event.
@@ -132,16 +138,25 @@ impl Client {
         if timeline.entries.len() > limits::WAITING_EVENTS
             || timeline.bytes > limits::WAITING_EVENT_BYTES
         {
-            self.flush_events();
+            self.make_all_due();
         }
     }
 
-    pub(super) fn schedule_unreliable(&mut self, moment: Moment, call: Call) {
-        let (deadline, waiting) = (self.deadline(), &mut self.timeline.unreliable);
-        if waiting.len() < MAX_UNRELIABLE && call.arguments.len() <= limits::VALUE_BYTES {
-            let position = waiting.partition_point(|other| other.moment <= moment);
-            waiting.insert(position, Unreliable { moment, call, deadline });
+    pub(super) fn schedule_unordered(&mut self, moment: Moment, call: Call, is_reliable: bool) {
+        let (deadline, timeline) = (self.deadline(), &mut self.timeline);
+        let has_room = if is_reliable {
+            timeline.channel_bytes <= 2 * limits::UNCONFIRMED_BYTES
+        } else {
+            timeline.unordered.len() < MAX_UNRELIABLE && call.arguments.len() <= limits::VALUE_BYTES
+        };
+        if !has_room {
+            return log::debug!("Dropped the call {:?}: too many wait.", call.name);
         }
+        if is_reliable {
+            timeline.channel_bytes += call.size();
+        }
+        let position = timeline.unordered.partition_point(|other| other.moment <= moment);
+        timeline.unordered.insert(position, Unordered { moment, call, deadline, is_reliable });
     }
 
     pub(super) fn end_tick(&mut self, tick: Tick) {
@@ -190,8 +205,15 @@ impl Client {
         }
     }
 
-    /// Makes every event due, as when the connection is about to end.
-    pub fn flush_events(&mut self) {
+    /// The connection is about to end. Makes every event due, and returns whether there are any.
+    pub fn flush_events(&mut self) -> bool {
+        self.make_all_due();
+        self.timeline.unordered.iter_mut().for_each(|waiting| waiting.deadline = f64::MIN);
+        let was_ending = std::mem::replace(&mut self.timeline.is_ending, true);
+        self.has_waiting_events() || (self.timeline.channel_bytes > 0 && !was_ending)
+    }
+
+    fn make_all_due(&mut self) {
         if self.timeline.ended < self.timeline.entries.len() {
             self.end_tick(self.view_clock.newest().max(self.complete).saturating_add(1));
         }
@@ -200,7 +222,7 @@ impl Client {
 
     /// Whether [`Client::poll_due`] has events that should not wait for the next frame.
     pub fn has_urgent_events(&self) -> bool {
-        self.timeline.urgent > 0
+        self.timeline.urgent > 0 || (self.timeline.is_ending && self.timeline.channel_bytes > 0)
     }
 
     /// Whether any reliable event waits. Other reliable packets from the server must then be given
@@ -231,7 +253,7 @@ impl Client {
         let size = call.arguments.len();
         match call.object.map(|id| self.replicas.live.get(&id)) {
             // Its object has gone, or has not yet come.
-            Some(None) => {}
+            Some(None) => log::debug!("Dropped the call {:?}: its node is gone.", call.name),
             object => self.schedule(Happening::Call(object.flatten().copied(), call), size),
         }
     }
@@ -253,14 +275,19 @@ impl Client {
                 self.timeline.urgent > 0 || (self.timeline.ended > 0 && is_due)
             });
             let reliable = reliable.map(|entry| (entry.tick, entry.controls));
-            if let Some(position) = self.due_unreliable(reliable.map(|(_, controls)| controls)) {
+            if let Some(position) = self.due_unordered(reliable.map(|(_, controls)| controls)) {
                 if self.timeline.take_needs_state(false) {
                     return Some(Event::States);
                 }
-                let call = self.timeline.unreliable.remove(position)?.call;
+                let Unordered { call, is_reliable, .. } =
+                    self.timeline.unordered.remove(position)?;
+                if is_reliable {
+                    self.timeline.channel_bytes -= call.size();
+                }
                 if call.object.is_none_or(|id| self.replicas.shown.contains_key(&id)) {
                     return Some(Event::Call(call));
                 }
+                log::debug!("Dropped the call {:?}: its node is gone.", call.name);
                 continue;
             }
             let timeline = &mut self.timeline;
@@ -285,11 +312,12 @@ impl Client {
     }
 
     /// `next` is the place of the reliable event that is due, if one is.
-    fn due_unreliable(&mut self, next: Option<u32>) -> Option<usize> {
-        let first = self.timeline.unreliable.front()?;
+    fn due_unordered(&mut self, next: Option<u32>) -> Option<usize> {
+        let first = self.timeline.unordered.front()?;
         let waiting = self.timeline.entries.front().map(|entry| entry.controls);
-        let is_late = f64::from(self.step) > first.deadline;
         let is_next = waiting.is_none_or(|controls| first.moment.controls <= controls);
+        let is_late = f64::from(self.step) > first.deadline
+            && (!first.is_reliable || (is_next && first.moment.controls <= self.controls));
         let is_complete = |moment: Moment| self.complete >= moment.tick;
         let is_due =
             is_complete(first.moment) && self.has_reached(first.moment.tick, first.deadline);
@@ -299,13 +327,14 @@ impl Client {
             return Some(0);
         }
         // Where nothing is drawn in the past there is no moment to wait for.
-        let waits_for_nothing = |waiting: &Unreliable| match waiting.call.object {
+        let waits_for_nothing = |waiting: &Unordered| match waiting.call.object {
+            _ if waiting.is_reliable => false,
             Some(id) => self.replicas.shown.get(&id).is_some_and(|&object| {
                 is_complete(waiting.moment) && self.pace_on(object) != Pace::Drawn
             }),
             None => self.replicas.live.is_empty() && self.timeline.is_empty(),
         };
-        self.timeline.unreliable.iter().position(waits_for_nothing)
+        self.timeline.unordered.iter().position(waits_for_nothing)
     }
 
     /// Runs a spawn of the tick that is being run out of its turn, because a node that came just

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::Frame;
+use super::{Channel, Frame};
 use crate::clock::Timing;
 use crate::{Tick, limits};
 
@@ -12,6 +12,12 @@ pub struct Input<'a> {
     pub frame: &'a Frame,
     /// The frame already served an earlier tick, so its presses are spent.
     pub repeated: bool,
+}
+
+impl<'a> Input<'a> {
+    pub(crate) fn on(self, channel: Channel) -> Option<(&'a [u8], bool)> {
+        Some((self.frame.get(channel)?, self.repeated))
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

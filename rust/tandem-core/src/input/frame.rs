@@ -4,7 +4,7 @@ use super::View;
 use crate::{NetId, limits};
 
 /// Which input of a peer: its raw bytes, or the nth input node of an object.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum Channel {
     Raw,
     Node(NetId, u32),

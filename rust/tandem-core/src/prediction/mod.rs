@@ -2,11 +2,13 @@
 
 mod ledger;
 mod motion;
+mod replay;
 
 use std::collections::VecDeque;
 
 pub use ledger::Ledger;
 pub use motion::{Contacts, Motion};
+pub use replay::{Predicted, predict, reconcile};
 
 use crate::Tick;
 
@@ -20,17 +22,6 @@ impl<S> Default for Log<S> {
     fn default() -> Self {
         Self { states: VecDeque::new(), checked: 0 }
     }
-}
-
-/// What to do about the server's state of a tick.
-#[derive(Debug, PartialEq)]
-pub enum Verdict<M> {
-    /// The prediction was right, or that tick was dealt with before.
-    Keep,
-    /// Nothing was predicted for that tick. Take the state and replay; this is no correction.
-    Adopt,
-    /// Take the state and replay.
-    Correct(M),
 }
 
 impl<S> Log<S> {
@@ -58,16 +49,5 @@ impl<S> Log<S> {
     /// After the clock was set: the next state from the server is adopted.
     pub fn clear(&mut self) {
         *self = Self::default();
-    }
-
-    /// `mismatch` compares a prediction with the server's state of `tick`.
-    pub fn check<M>(&mut self, tick: Tick, mismatch: impl FnOnce(&S) -> Option<M>) -> Verdict<M> {
-        if tick <= self.checked {
-            return Verdict::Keep;
-        }
-        self.checked = tick;
-        while self.states.pop_front_if(|(first, _)| *first < tick).is_some() {}
-        self.get(tick)
-            .map_or(Verdict::Adopt, |state| mismatch(state).map_or(Verdict::Keep, Verdict::Correct))
     }
 }

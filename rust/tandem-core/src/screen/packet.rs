@@ -67,7 +67,7 @@ pub(super) fn origin(local: PeerId, from: PeerId, packet: &[u8]) -> Option<(Peer
     }
     let Some(peer) = relayed_peer(packet) else { return Some((from, 0)) };
     if local == PeerId::SERVER {
-        crate::rpc::includes(peer.0, local).then_some((from, RELAY_HEADER_BYTES))
+        crate::calls::includes(peer.0, local).then_some((from, RELAY_HEADER_BYTES))
     } else {
         (from == PeerId::SERVER).then_some((peer, RELAY_HEADER_BYTES))
     }

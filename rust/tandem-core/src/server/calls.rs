@@ -1,17 +1,13 @@
 //! Remote calls to clients: after the object's spawn, and only where it is relevant.
 
 use super::interest::Filter;
-use super::viewer::Stage;
+use super::viewer::{Stage, Viewer};
 use super::{SLOW_TO_LOAD, Server};
+use crate::calls::Route;
 use crate::state::Value;
-use crate::wire::messages::{Down, Moment};
-use crate::wire::{Call, CallMode, Callee, Topic};
-use crate::{PeerId, limits};
-
-/// About what a call takes up while it waits.
-fn size_of(call: &Call) -> usize {
-    64 + call.name.len() + call.arguments.len()
-}
+use crate::wire::messages::{Down, Moment, Transient};
+use crate::wire::{Call, CallMode, Callee, Outbox, Topic};
+use crate::{PeerId, Tick, limits};
 
 impl Server {
     /// Sends a call to one client. A reliable one waits for a client that is not ready for it.
@@ -19,11 +15,25 @@ impl Server {
         self.send_call(to, call, mode, None);
     }
 
-    /// The same for a reliable call that the server is about to run too. `fresh` are the values of
-    /// its object that have changed since the last capture.
-    pub fn call_before_running(&mut self, to: PeerId, call: &Call, fresh: &[(usize, Value)]) {
-        call.object.inspect(|&id| self.send_write(id));
-        self.send_call(to, call, CallMode::Reliable, Some(fresh));
+    /// Sends a call, under its true caller's id, to each client that its route reaches.
+    ///
+    /// Give `fresh` if the server is about to run it too: the values of its object that have changed
+    /// since the last capture.
+    pub fn route(
+        &mut self,
+        call: &mut Call,
+        mode: CallMode,
+        route: Route,
+        fresh: Option<&[(usize, Value)]>,
+    ) {
+        call.peer = route.caller.0;
+        let clients: Vec<_> = self.clients().filter(|&peer| route.runs_on(peer)).collect();
+        if let (Some(id), Some(_), false) = (call.object, fresh, clients.is_empty()) {
+            self.send_write(id);
+        }
+        for peer in clients {
+            self.send_call(peer, call, mode, fresh);
+        }
     }
 
     fn send_call(
@@ -44,14 +54,19 @@ impl Server {
             Some(Some(object)) => viewer.stage == Stage::Loaded || viewer.has(object.id.index),
         };
         if !ready {
-            if mode != CallMode::Reliable || matches!(call.callee, Callee::Event(_)) {
+            if !mode.is_reliable() || matches!(call.callee, Callee::Event(_)) {
+                log::debug!(
+                    "Kept the call {:?} from peer {}: it is still loading.",
+                    call.name,
+                    to.0
+                );
                 return;
             } else if is_relayed && viewer.stage == Stage::Loading {
-                viewer.relays.hold(PeerId(call.peer), size_of(call));
-                viewer.held_calls.push_back((call.clone(), true));
+                viewer.relays.hold(PeerId(call.peer), call.size());
+                viewer.held_calls.push_back((call.clone(), mode, true));
             } else if viewer.held_bytes < limits::QUEUED_BYTES {
-                viewer.held_bytes += size_of(call);
-                viewer.held_calls.push_back((call.clone(), false));
+                viewer.held_bytes += call.size();
+                viewer.held_calls.push_back((call.clone(), mode, false));
             } else if viewer.stage == Stage::Loading {
                 self.expel(to, SLOW_TO_LOAD);
             }
@@ -60,6 +75,11 @@ impl Server {
         let filter = Filter::new(viewer, &self.objects, &self.foci, &self.config);
         if let Some(object) = object.flatten() {
             if !filter.wants(object, viewer) {
+                log::debug!(
+                    "Kept the call {:?} from peer {}: its node is not relevant there.",
+                    call.name,
+                    to.0
+                );
                 return;
             }
             if !viewer.has(object.id.index) {
@@ -73,6 +93,11 @@ impl Server {
             viewer.enter_mentioned([&call.arguments[..]], &filter, self.captured, &mut self.outbox);
         }
         self.has_events = true;
+        if let CallMode::OnChannel(channel) = mode
+            && viewer.needs_channel(channel, call)
+        {
+            return viewer.send_on_channel(channel, call, tick, &mut self.outbox);
+        }
         let credit = viewer.credit;
         if let Some((object, fresh)) = object.flatten().zip(fresh)
             && let Some(prelude) = viewer.prelude(object, &self.objects, fresh, tick)
@@ -91,7 +116,7 @@ impl Server {
         {
             viewer.event(&Down::Call(call.clone()), self.tick, &mut self.outbox);
             if is_relayed {
-                viewer.relays.note_sent(viewer.controls, PeerId(call.peer), size_of(call));
+                viewer.relays.note_sent(viewer.controls, PeerId(call.peer), call.size());
             }
         } else {
             let moment = Moment { tick, controls: viewer.controls };
@@ -113,11 +138,51 @@ impl Server {
         };
         viewer.held_bytes = 0;
         let held = std::mem::take(&mut viewer.held_calls);
-        for (call, _) in held.iter().filter(|(_, is_relayed)| *is_relayed) {
-            viewer.relays.release(PeerId(call.peer), size_of(call));
+        for (call, ..) in held.iter().filter(|(.., is_relayed)| *is_relayed) {
+            viewer.relays.release(PeerId(call.peer), call.size());
         }
-        for (call, _) in held {
-            self.call(peer, &call, CallMode::Reliable);
+        for (call, mode, _) in held {
+            self.call(peer, &call, mode);
+        }
+    }
+}
+
+impl Viewer {
+    /// A call that names a channel stays among the events, and so keeps its moment, unless it would
+    /// hold them up or overtake an earlier one.
+    fn needs_channel(&self, channel: u8, call: &Call) -> bool {
+        self.channels.contains_key(&channel)
+            || self.unconfirmed_bytes + call.size() > limits::CHANNEL_BYTES
+    }
+
+    fn send_on_channel(&mut self, channel: u8, call: &Call, tick: Tick, outbox: &mut Outbox) {
+        let (caller, size) = (PeerId(call.peer), call.size());
+        self.channels.entry(channel).or_default().push_back((caller, size));
+        self.channel_bytes += size;
+        if caller != PeerId::SERVER {
+            self.relays.hold(caller, size);
+        }
+        self.open.unreliable = true;
+        let moment = Moment { tick, controls: self.controls };
+        outbox.serialize(
+            self.peer,
+            Topic::Transient,
+            &Transient::OnChannel { call: call.clone(), channel, moment },
+        );
+        outbox.set_channel(channel);
+    }
+
+    pub(super) fn confirm_on_channel(&mut self, channel: u8) {
+        let Some(sent) = self.channels.get_mut(&channel) else {
+            return;
+        };
+        let (caller, size) = sent.pop_front().expect("an empty channel is removed");
+        if sent.is_empty() {
+            self.channels.remove(&channel);
+        }
+        self.channel_bytes -= size;
+        if caller != PeerId::SERVER {
+            self.relays.release(caller, size);
         }
     }
 }

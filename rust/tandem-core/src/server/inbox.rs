@@ -45,7 +45,7 @@ impl Inbox {
 
 /// These come with every tick or spawn of an object, so only their bytes count.
 fn is_call(message: &Up) -> bool {
-    !matches!(message, Up::Report(_) | Up::FlushReports | Up::HasNode(_))
+    !matches!(message, Up::Report(_) | Up::FlushReports | Up::FlushLanes(_) | Up::HasNode(_))
 }
 
 fn check_call(call: &Call) -> Result<(), DecodeError> {
@@ -70,7 +70,13 @@ impl Server {
         match topic {
             Topic::Tick => viewer.receive_reply(payload, self.tick, &self.timing),
             Topic::Control => {
-                let (message, inbox) = (parse(payload)?, &mut viewer.inbox);
+                let message = parse(payload)?;
+                // Another client may be waiting for this, so it must not wait itself.
+                if let Up::Received(channel) = message {
+                    viewer.confirm_on_channel(channel);
+                    return Ok(());
+                }
+                let inbox = &mut viewer.inbox;
                 if inbox.queue.is_empty()
                     && !inbox.is_held_up
                     && inbox.pay(is_call(&message), payload.len())
@@ -92,15 +98,24 @@ impl Server {
                 Transient::Call { call, order, .. } => {
                     let allowed = viewer.inbox.pay(true, payload.len());
                     check_call(&call)?;
-                    match viewer.call_order.admit(order).filter(|_| allowed) {
-                        Some(mode) => self.receive_call(from, call, mode),
-                        None => Ok(()),
-                    }
+                    let why = match viewer.call_order.admit(order) {
+                        Some(mode) if allowed => return self.receive_call(from, call, mode),
+                        Some(_) => "it is over its rate",
+                        None => "a later one came first",
+                    };
+                    log::debug!("Dropped the call {:?} from peer {}: {why}.", call.name, from.0);
+                    Ok(())
                 }
                 Transient::Reports(reports) if viewer.inbox.pay(false, payload.len()) => {
                     self.receive_reports(from, &reports)
                 }
-                Transient::Reports(_) => Ok(()),
+                Transient::Reports(_) => {
+                    log::debug!("Dropped states from peer {}: it is over its rate.", from.0);
+                    Ok(())
+                }
+                Transient::OnChannel { .. } => {
+                    Err(DecodeError::Malformed("only a server sends it"))
+                }
             },
             Topic::Hello | Topic::Session => Err(DecodeError::Malformed("not for the world")),
         }
@@ -135,8 +150,9 @@ impl Server {
             }
         }
         for (peer, message) in due {
-            // There is nobody left to tell that it was malformed.
-            let _ = self.receive_reliable(peer, message);
+            if let Err(why) = self.receive_reliable(peer, message) {
+                log::debug!("Dropped a message from peer {}: {why}.", peer.0);
+            }
         }
     }
 
@@ -154,7 +170,16 @@ impl Server {
             }
             Up::FlushReports => self.release_values_of(from),
             Up::HasNode(object) => self.join_audience(object, from),
-            Up::Loaded { .. } | Up::Request(_) | Up::Release(_) => {}
+            Up::FlushLanes(object) if self.owner(object) == Some(from) => {
+                self.release_reports_of(object, Tick::MAX);
+            }
+            Up::Request(_) | Up::Release(_) | Up::FlushLanes(_) => {
+                log::debug!(
+                    "Dropped {message:?} from peer {}: the object is gone, or not its own.",
+                    from.0
+                );
+            }
+            Up::Loaded { .. } | Up::Received(_) => {}
         }
         Ok(())
     }
@@ -169,6 +194,12 @@ impl Server {
         // A call on an object that has just gone is no fault of the client's.
         if call.object.is_none_or(|object| self.sees(from, object)) {
             self.events.push_back(Event::Call { from, call, mode });
+        } else {
+            log::debug!(
+                "Dropped the call {:?} from peer {}: its node is gone or hidden.",
+                call.name,
+                from.0
+            );
         }
         Ok(())
     }

@@ -53,11 +53,6 @@ impl Visibility {
         self.exceptions.retain(|&other| other != peer);
     }
 
-    /// The same for each pair of a former id and the present one.
-    pub fn follow(&mut self, former_ids: &AHashMap<PeerId, PeerId>) {
-        former_ids.iter().for_each(|(&old, &new)| self.pass_on(old, Some(new)));
-    }
-
     /// What was set for `old` counts for `new` instead, or for nobody.
     pub fn pass_on(&mut self, old: PeerId, new: Option<PeerId>) {
         if self.exceptions.contains(&old) {

@@ -36,7 +36,7 @@ pub use seen::Sight;
 pub use writes::Delivery as WriteDelivery;
 
 use crate::clock::Timing;
-use crate::input::{Input, InputStats};
+use crate::input::{Channel, Input, InputStats};
 use crate::wire::messages::Down;
 use crate::wire::{Call, CallMode, Outbox, Place, Presence};
 use crate::{NetId, PeerId, Tick, limits};
@@ -139,6 +139,8 @@ pub struct Server {
     removed: Vec<(Place, Presence)>,
     /// Objects with reports that are not yet due.
     reported: BTreeSet<NetId>,
+    /// The input of the server itself, which has any number of bots and so no bound.
+    own_input: AHashMap<Channel, Vec<u8>>,
     sweep_due: bool,
     grid: Grid,
     staged: capture::Staged,
@@ -175,6 +177,7 @@ impl Server {
             foci: AHashMap::new(),
             removed: Vec::new(),
             reported: BTreeSet::new(),
+            own_input: AHashMap::new(),
             sweep_due: false,
             grid: Grid::default(),
             staged: capture::Staged::default(),
@@ -202,6 +205,9 @@ impl Server {
 
     pub fn configure(&mut self, config: Config) {
         let old = std::mem::replace(&mut self.config, config);
+        if old == config {
+            return;
+        }
         if (old.relevance_enabled, old.relevance_radius)
             != (config.relevance_enabled, config.relevance_radius)
         {
@@ -304,6 +310,19 @@ impl Server {
         self.viewers.get(&peer)?.inputs.current()
     }
 
+    /// The bytes on one channel of any peer's input, the server's too, and whether they already
+    /// served an earlier tick.
+    pub fn input_on(&self, peer: PeerId, channel: Channel) -> Option<(&[u8], bool)> {
+        match peer {
+            PeerId::SERVER => Some((self.own_input.get(&channel)?, false)),
+            _ => self.input(peer)?.on(channel),
+        }
+    }
+
+    pub fn set_own_input(&mut self, input: AHashMap<Channel, Vec<u8>>) {
+        self.own_input = input;
+    }
+
     pub fn input_stats(&self, peer: PeerId) -> Option<InputStats> {
         Some(self.viewers.get(&peer)?.inputs.stats)
     }
@@ -321,7 +340,7 @@ impl Server {
 impl Viewer {
     fn is_hopelessly_behind(&mut self, now: Tick, reliable: bool, timing: &Timing) -> bool {
         let lag = self.unconfirmed.front().map_or(0, |&(sent, _)| now - sent);
-        self.unconfirmed_bytes > limits::UNCONFIRMED_BYTES + self.relays.bytes
+        self.unconfirmed_bytes + self.channel_bytes > limits::UNCONFIRMED_BYTES + self.relays.bytes
             || self.relays.ticks_stuck(now) > timing.ticks(limits::STUCK_SECONDS)
             || (reliable && lag > timing.ticks(limits::RELIABLE_LAG_SECONDS))
     }

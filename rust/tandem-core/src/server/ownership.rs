@@ -1,6 +1,7 @@
 //! Who owns an object, and the state that an owner with authority reports.
 
 use super::{Event, Server};
+use crate::state::Source;
 use crate::state::codec::{self, Decoded};
 use crate::wire::DecodeError;
 use crate::wire::messages::{Down, Report};
@@ -45,6 +46,13 @@ impl Server {
             return;
         };
         self.publish_new_objects();
+        // The exact state is captured only while a client predicts, so it may be long out of date.
+        if old == PeerId::SERVER
+            && let Some(object) = self.objects.get(id)
+            && let Some(index) = object.kind.kind.layout.value_index(&Source::Predicted)
+        {
+            self.set_value(id, index, &[]);
+        }
         self.objects.set_owner(id, owner);
         self.has_events = true;
         // After a move, the lanes to start from are under the new parent.
@@ -103,6 +111,7 @@ impl Server {
                 && (object.first_grant..=object.grant).contains(&report.grant)
                 && object.kind.kind.layout.owner_authority
         }) else {
+            log::debug!("Dropped a state from peer {}: it does not simulate that object.", from.0);
             return Ok(None);
         };
         let mut decoded = Decoded::default();

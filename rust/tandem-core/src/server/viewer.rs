@@ -119,7 +119,10 @@ pub(super) struct Viewer {
     /// Objects that it has lost while in their audience.
     pub lost: Vec<NetId>,
     /// Each with whether it counts among the relays.
-    pub held_calls: VecDeque<(Call, bool)>,
+    pub held_calls: VecDeque<(Call, crate::wire::CallMode, bool)>,
+    /// The caller and the size of each unconfirmed call on a transfer channel, and their sum.
+    pub channels: std::collections::BTreeMap<u8, VecDeque<(PeerId, usize)>>,
+    pub channel_bytes: usize,
     /// Of those that do not count among the relays.
     pub held_bytes: usize,
     pub relays: Relays,
@@ -166,6 +169,8 @@ impl Viewer {
             last_center: Cell::new(None),
             mentioned: Vec::new(),
             lost: Vec::new(),
+            channels: Default::default(),
+            channel_bytes: 0,
             held_calls: VecDeque::new(),
             held_bytes: 0,
             relays: Relays::default(),

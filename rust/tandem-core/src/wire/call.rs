@@ -17,9 +17,14 @@ pub struct Call {
 }
 
 impl Call {
+    /// About what it takes up while it waits.
+    pub(crate) fn size(&self) -> usize {
+        64 + self.name.len() + self.arguments.len()
+    }
+
     /// One that spans a thousand datagrams would hardly ever arrive otherwise.
     pub(crate) fn goes_reliably(&self, mode: CallMode) -> bool {
-        mode == CallMode::Reliable || self.arguments.len() > crate::limits::VALUE_BYTES
+        mode.is_reliable() || self.arguments.len() > crate::limits::VALUE_BYTES
     }
 }
 
@@ -37,6 +42,15 @@ pub enum CallMode {
     Unreliable,
     /// Unreliable, and dropped if a later one came first.
     Ordered,
+    /// Reliable, on a transfer channel other than 0. It keeps its order within that channel, and
+    /// never holds up another.
+    OnChannel(u8),
+}
+
+impl CallMode {
+    pub fn is_reliable(self) -> bool {
+        matches!(self, Self::Reliable | Self::OnChannel(_))
+    }
 }
 
 /// Numbers one direction's ordered calls, and drops those that were overtaken.

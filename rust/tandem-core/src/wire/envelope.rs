@@ -32,6 +32,8 @@ pub enum Delivery {
     Reliable,
     /// May be lost, doubled or overtaken.
     Unreliable,
+    /// Arrives once, in order with the rest of this transfer channel.
+    OnChannel(u8),
 }
 
 /// Replaces the contents of `packet` with a message as the peer takes it.

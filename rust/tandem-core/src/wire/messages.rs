@@ -188,16 +188,30 @@ pub enum Up {
     FlushReports,
     /// The client has made the object's node, which holds stock synchronizers.
     HasNode(NetId),
+    /// The client has one more [`Transient::OnChannel`] of this channel.
+    Received(u8),
+    /// A call follows, so nothing that was reported of this object must wait for its tick.
+    FlushLanes(NetId),
 }
 
-/// Unreliable, either way.
+/// Outside the order of the reliable messages, either way.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Transient {
-    Call { call: Call, order: Option<u32>, moment: Option<Moment> },
+    Call {
+        call: Call,
+        order: Option<u32>,
+        moment: Option<Moment>,
+    },
     Reports(Vec<Report>),
+    /// From the server, and reliable on that transfer channel.
+    OnChannel {
+        call: Call,
+        channel: u8,
+        moment: Moment,
+    },
 }
 
-/// When the server made an unreliable call.
+/// When the server made such a call.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Moment {
     pub tick: Tick,

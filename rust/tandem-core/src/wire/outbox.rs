@@ -11,11 +11,16 @@ pub struct Outgoing<'a> {
     pub to: PeerId,
     pub topic: Topic,
     pub payload: &'a [u8],
+    channel: Option<u8>,
 }
 
 impl Outgoing<'_> {
     pub fn delivery(&self) -> Delivery {
-        if self.topic == Topic::Control { Delivery::Reliable } else { Delivery::Unreliable }
+        match self.channel {
+            Some(channel) => Delivery::OnChannel(channel),
+            None if self.topic == Topic::Control => Delivery::Reliable,
+            None => Delivery::Unreliable,
+        }
     }
 }
 
@@ -23,7 +28,7 @@ impl Outgoing<'_> {
 #[derive(Default)]
 pub struct Outbox {
     bytes: Vec<u8>,
-    messages: Vec<(PeerId, Topic, Range<usize>)>,
+    messages: Vec<(PeerId, Topic, Range<usize>, Option<u8>)>,
 }
 
 impl Outbox {
@@ -36,7 +41,7 @@ impl Outbox {
     ) -> usize {
         let start = self.bytes.len();
         fill(&mut self.bytes);
-        self.messages.push((to, topic, start..self.bytes.len()));
+        self.messages.push((to, topic, start..self.bytes.len(), None));
         self.bytes.len() - start
     }
 
@@ -51,14 +56,22 @@ impl Outbox {
         })
     }
 
+    /// Has the last message go reliably on a transfer channel.
+    pub(crate) fn set_channel(&mut self, channel: u8) {
+        if let Some((.., own)) = self.messages.last_mut() {
+            *own = Some(channel);
+        }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.messages.is_empty()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Outgoing<'_>> {
-        self.messages.iter().map(|(to, topic, range)| Outgoing {
+        self.messages.iter().map(|(to, topic, range, channel)| Outgoing {
             to: *to,
             topic: *topic,
+            channel: *channel,
             payload: &self.bytes[range.clone()],
         })
     }

@@ -273,13 +273,13 @@ fn calls_past_the_rate_wait_their_turn_and_a_flood_is_expelled() {
     let calls = |game: &Scenario| {
         game.events.iter().filter(|event| matches!(event, Event::Call { .. })).count()
     };
-    (0..3000).for_each(|_| game.guest(guest).client.call(call(None, 0), CallMode::Reliable));
+    (0..3000).for_each(|_| _ = game.guest(guest).client.call(call(None, 0), CallMode::Reliable));
     game.run(0.5);
     assert!((1000..=1500).contains(&calls(&game)));
     game.run(2.0);
     assert_eq!(calls(&game), 3000);
 
-    (0..10_000).for_each(|_| game.guest(guest).client.call(call(None, 0), CallMode::Reliable));
+    (0..10_000).for_each(|_| _ = game.guest(guest).client.call(call(None, 0), CallMode::Reliable));
     game.run(0.1);
     assert!(game.events.iter().any(|event| matches!(event, Event::Expelled { .. })));
 }

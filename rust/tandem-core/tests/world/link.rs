@@ -21,7 +21,8 @@ impl Link {
 #[derive(Default)]
 pub struct Wire {
     in_flight: Vec<(f64, Topic, Vec<u8>)>,
-    last_reliable: f64,
+    /// By channel.
+    last_reliable: std::collections::BTreeMap<u8, f64>,
     stall: f64,
     /// The bytes a second and the queue of a bottleneck, and when it will have emptied.
     pub bottleneck: Option<(f64, f64)>,
@@ -40,7 +41,7 @@ impl Wire {
         let mut now = now;
         if let Some((rate, queue)) = self.bottleneck {
             let (wait, rate) = ((self.busy_until - now).max(0.0), rate / f64::from(RATE));
-            if wait * rate > queue && message.delivery() != Delivery::Reliable {
+            if wait * rate > queue && message.delivery() == Delivery::Unreliable {
                 return;
             }
             self.longest_wait = self.longest_wait.max(wait);
@@ -52,17 +53,16 @@ impl Wire {
             now + ticks(link.rtt_ms / 2.0 + link.jitter_ms * random.f64())
         };
         self.bytes += message.payload.len();
-        if message.delivery() == Delivery::Reliable {
+        if message.delivery() != Delivery::Unreliable {
             let mut arrival = trip(random) + std::mem::take(&mut self.stall);
             while random.f64() < link.loss.min(0.9) {
                 arrival += ticks(link.rtt_ms + link.jitter_ms) + 1.0;
             }
-            self.last_reliable = self.last_reliable.max(arrival);
-            return self.in_flight.push((
-                self.last_reliable,
-                message.topic,
-                message.payload.to_vec(),
-            ));
+            let channel =
+                if let Delivery::OnChannel(channel) = message.delivery() { channel } else { 0 };
+            let last = self.last_reliable.entry(channel).or_default();
+            *last = last.max(arrival);
+            return self.in_flight.push((*last, message.topic, message.payload.to_vec()));
         }
         self.largest_unreliable = self.largest_unreliable.max(message.payload.len());
         for _ in 0..1 + u8::from(random.f64() < link.duplication) {

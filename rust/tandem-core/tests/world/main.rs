@@ -1,5 +1,6 @@
 //! A real server and real clients over a seeded, simulated link, in virtual time.
 
+mod calls;
 mod convergence;
 mod delivery;
 mod hostile;

@@ -125,7 +125,7 @@ impl Scenario {
         let peer = PeerId(self.random.i32(2..));
         self.server.greet_client(peer);
         self.guests.insert(peer, Guest { link, ..Guest::default() });
-        self.guest(peer).client.local_id = Some(peer);
+        self.guest(peer).client.greet(peer);
         peer
     }
 

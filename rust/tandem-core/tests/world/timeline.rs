@@ -1,5 +1,6 @@
 //! Events run in the server's order, each at its moment of the drawn motion and with its state.
 
+use tandem_core::calls::Route;
 use tandem_core::server::{Config, Event, WriteDelivery};
 use tandem_core::state::Layout;
 use tandem_core::wire::value::{Leaf, write_leaf};
@@ -212,7 +213,13 @@ fn a_call_that_the_server_runs_too_finds_the_values_from_before_that_run() {
         let (name, arguments) = ("hurt".to_string(), Vec::new());
         let call = Call { object: Some(thing), callee: Callee::Method, name, arguments, peer: 1 };
         for before in [9, 8] {
-            game.server.call_before_running(guest, &call, &[(SECRET, [before][..].into())]);
+            let fresh = [(SECRET, [before][..].into())];
+            game.server.route(
+                &mut call.clone(),
+                CallMode::Reliable,
+                Route::BROADCAST,
+                Some(&fresh),
+            );
         }
         game.state(thing).values[SECRET] = vec![7];
     });

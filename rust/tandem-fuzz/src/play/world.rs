@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use glam::Vec3;
+use tandem_core::calls::Route;
 use tandem_core::client::{self, Client};
 use tandem_core::input::{Channel, Frame};
 use tandem_core::prediction::Motion;
@@ -164,7 +165,8 @@ impl Host {
             14 => self.server.teleport(HERO),
             16 => {
                 let server = &mut self.server;
-                server.call_before_running(GUEST, &call(Some(HERO), Callee::Method, "hurt"), &[]);
+                let mut hurt = call(Some(HERO), Callee::Method, "hurt");
+                server.route(&mut hurt, CallMode::Reliable, Route::BROADCAST, Some(&[]));
                 server.call(GUEST, &call(None, Callee::Named, "wind"), CallMode::Unreliable);
                 server.call(
                     GUEST,
@@ -205,7 +207,7 @@ pub struct Guest {
 
 impl Guest {
     pub fn take_events(&mut self) -> Vec<client::Event> {
-        self.client.local_id = Some(GUEST);
+        self.client.greet(GUEST);
         let next = || self.client.poll_event().or_else(|| self.client.poll_due());
         let events: Vec<_> = std::iter::from_fn(next).collect();
         if events.iter().any(|event| matches!(event, client::Event::Scene(_))) {
@@ -233,9 +235,9 @@ impl Guest {
         self.drive_cart();
         let client = &mut self.client;
         match self.steps {
-            12 => client.call(call(Some(HERO), Callee::Method, "jump"), CallMode::Reliable),
-            13 => client.call(call(None, Callee::Named, "wave"), CallMode::Unreliable),
-            14 => client.call(call(None, Callee::Named, "look"), CallMode::Ordered),
+            12 => _ = client.call(call(Some(HERO), Callee::Method, "jump"), CallMode::Reliable),
+            13 => _ = client.call(call(None, Callee::Named, "wave"), CallMode::Unreliable),
+            14 => _ = client.call(call(None, Callee::Named, "look"), CallMode::Ordered),
             11 => client.flush_reports(),
             15 => client.announce_node(HERO),
             16 => client.request_ownership(DOOR),

@@ -61,7 +61,9 @@ impl TandemMultiplayer {
         if let Some(error) = self.runtime.link.refuse_if_busy() {
             return error;
         }
-        self.runtime.world.publish();
+        if let Some(authority) = self.runtime.world.authority() {
+            authority.prepare_call();
+        }
         self.runtime.link.inner().send_bytes_ex(&bytes).id(id).mode(mode.0).channel(channel).done()
     }
 

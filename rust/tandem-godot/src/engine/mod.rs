@@ -7,6 +7,7 @@ mod handles;
 pub mod names;
 pub mod nesting;
 pub mod optional;
+pub mod placement;
 pub mod raw;
 pub mod scenes;
 pub mod spatial;

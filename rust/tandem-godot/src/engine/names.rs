@@ -20,6 +20,11 @@ names! {
     tandem_tick = "_tandem_tick",
     gather = "_gather",
     call = "call",
+    spawned = "spawned",
+    despawned = "despawned",
+    ticked = "ticked",
+    ready = "ready",
+    tree_entered = "tree_entered",
     ; collider, hitbox, position, normal, distance
 }
 

@@ -1,5 +1,8 @@
 //! Which scenes a peer may name, and loading them.
 
+use std::cell::RefCell;
+
+use ahash::AHashMap;
 use godot::classes::{FileAccess, ResourceLoader, SceneState};
 use godot::prelude::*;
 
@@ -45,4 +48,33 @@ pub fn has_replica(state: &Gd<SceneState>, child: bool) -> bool {
                     .is_some_and(|state| has_replica(&state, false)))
     });
     own || state.get_base_scene_state().is_some_and(|base| has_replica(&base, child))
+}
+
+/// The scenes that the server has asked a client to spawn; `None` for one that it may not.
+#[derive(Default)]
+pub struct Spawnable(RefCell<AHashMap<String, Option<Gd<PackedScene>>>>);
+
+impl Spawnable {
+    /// A scene that the server names. It is made only if its root has a replica.
+    pub fn load(&self, path: &str) -> Option<Gd<PackedScene>> {
+        if let Some(known) = self.0.borrow().get(path) {
+            return known.clone();
+        }
+        let scene = load_scene(path);
+        if scene.is_none() {
+            godot_error!(
+                "The server spawns {path:?}, which this game does not have. Use the same build on both sides, and export that scene."
+            );
+        }
+        let checked = scene
+            .clone()
+            .filter(|scene| scene.get_state().is_some_and(|state| has_replica(&state, true)));
+        if scene.is_some() && checked.is_none() {
+            godot_error!(
+                "The server spawns {path:?}, but here its root has no TandemReplica. Use the same scene on both sides."
+            );
+        }
+        self.0.borrow_mut().insert(path.to_owned(), checked.clone());
+        checked
+    }
 }

@@ -247,13 +247,14 @@ impl Link {
                 own.queue_flush();
             }
         } else if self.connected_peer().is_some() {
-            let mode = match delivery {
-                Delivery::Reliable => TransferMode::RELIABLE,
-                Delivery::Unreliable => TransferMode::UNRELIABLE,
+            let (mode, channel) = match delivery {
+                Delivery::Reliable => (TransferMode::RELIABLE, 0),
+                Delivery::Unreliable => (TransferMode::UNRELIABLE, 0),
+                Delivery::OnChannel(channel) => (TransferMode::RELIABLE, channel.into()),
             };
             // The inner API puts the code for a raw packet back in front.
             let bytes = PackedByteArray::from(&packet[1..]);
-            self.inner().send_bytes_ex(&bytes).id(peer.0).mode(mode).done();
+            self.inner().send_bytes_ex(&bytes).id(peer.0).mode(mode).channel(channel).done();
         }
         self.packet.set(packet);
     }

@@ -36,7 +36,7 @@ impl Pacer {
 impl Link {
     /// The error for a client's call in Tandem's format, if the server would drop the client for it.
     pub fn refuse_burst(&self, call: &Call, mode: CallMode) -> Option<Error> {
-        let is_paced = mode != CallMode::Reliable || self.tandem_peer().is_some();
+        let is_paced = !mode.is_reliable() || self.tandem_peer().is_some();
         // What waits for the server's hello has a bound of its own.
         if is_paced
             || !self.is_greeted(PeerId::SERVER)

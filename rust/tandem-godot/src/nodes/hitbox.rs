@@ -41,13 +41,15 @@ impl Registration {
     fn enter(&mut self, spatial: Spatial, (shape, layers): (Shape, u32)) {
         self.0 = super::world_of(&spatial.node()).map(|world| {
             let hitbox = Hitbox::new(spatial, true, shape, layers);
-            world.add_hitbox(hitbox.clone());
+            world.shared.hitboxes.add(hitbox.clone());
             hitbox
         });
     }
 
     fn exit(&mut self) {
-        self.0.take().inspect(|hitbox| hitbox.removed.set(true));
+        if let Some(hitbox) = self.0.take() {
+            hitbox.removed.set(true);
+        }
     }
 
     fn update(&self, (shape, layers): (Shape, u32)) {

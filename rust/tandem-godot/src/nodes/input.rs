@@ -5,7 +5,7 @@ use std::rc::{Rc, Weak};
 use godot::classes::notify::NodeNotification;
 use godot::prelude::*;
 
-use crate::world::{Controls, World};
+use crate::world::{Controls, InputNode, InputSettings, World};
 
 /// A player's input. Extend it with a script, whose exported variables are packed and sent each tick.
 ///
@@ -30,6 +30,17 @@ pub struct TandemInput {
     base: Base<Node>,
 }
 
+#[godot_dyn]
+impl InputNode for TandemInput {
+    fn settings(&self) -> InputSettings {
+        InputSettings {
+            events: self.events.clone(),
+            quantize: self.quantize.clone(),
+            visible_to_others: self.visible_to_others,
+        }
+    }
+}
+
 #[godot_api]
 impl INode for TandemInput {
     fn on_notification(&mut self, what: NodeNotification) {
@@ -37,11 +48,11 @@ impl INode for TandemInput {
             NodeNotification::ENTER_TREE => {
                 let this = self.to_gd();
                 if let Some(world) = super::world_of(&this.clone().upcast()) {
-                    let controls = self
-                        .attachment
-                        .take()
-                        .map_or_else(|| Rc::new(Controls::new(this)), |(_, known)| known);
-                    world.add_controls(controls.clone());
+                    let controls = self.attachment.take().map_or_else(
+                        || Rc::new(Controls::new(this.into_dyn().upcast())),
+                        |(_, known)| known,
+                    );
+                    world.shared.inputs.add(controls.clone());
                     self.attachment = Some((Rc::downgrade(&world), controls));
                 }
             }
@@ -55,7 +66,9 @@ impl INode for TandemInput {
             NodeNotification::EXIT_TREE => {
                 if let Some((world, controls)) = &self.attachment {
                     controls.present.set(false);
-                    world.upgrade().inspect(|world| world.remove_controls(controls));
+                    if let Some(world) = world.upgrade() {
+                        world.shared.inputs.remove(controls);
+                    }
                 }
             }
             _ => {}
@@ -73,10 +86,9 @@ impl TandemInput {
     /// objects of owner 1, such as bots.
     #[func]
     fn is_local(&self) -> bool {
-        let world = self
-            .attachment
-            .as_ref()
-            .and_then(|(world, controls)| world.upgrade().filter(|_| controls.present.get()));
-        world.is_some_and(|world| world.is_local(&self.to_gd().upcast()))
+        self.attachment.as_ref().is_some_and(|(world, controls)| {
+            controls.present.get()
+                && world.upgrade().is_some_and(|it| it.shared.inputs.is_local(&controls.node))
+        })
     }
 }

@@ -9,14 +9,11 @@ mod player_spawner;
 mod predictor;
 mod raycast;
 mod replica;
-mod tick_function;
 mod warnings;
 
-pub use input::TandemInput;
-pub use player_spawner::TandemPlayerSpawner;
-pub use predictor::TandemPredictor;
-pub use replica::TandemReplica;
-pub use tick_function::choose_input;
+use input::TandemInput;
+use predictor::TandemPredictor;
+use replica::TandemReplica;
 
 use std::rc::Rc;
 

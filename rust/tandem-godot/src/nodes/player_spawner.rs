@@ -7,9 +7,10 @@ use godot::classes::notify::NodeNotification;
 use godot::prelude::*;
 use tandem_core::PeerId;
 
+use crate::engine::label;
 use crate::engine::optional::empty_dictionary;
 use crate::engine::spatial::{Spatial, transform_2d, transform_3d};
-use crate::world::{Entity, Order, World, label};
+use crate::world::{Authority, Entity, Order, Spawner, World};
 
 /// Spawns one owned instance of [member scene] for each player once it has loaded, the host
 /// included, and removes it when that player leaves.
@@ -46,66 +47,70 @@ pub struct TandemPlayerSpawner {
     base: Base<Node>,
 }
 
-impl TandemPlayerSpawner {
-    /// On the server. `peers` are all that are connected.
-    pub fn update(this: &Gd<Self>, world: &World, peers: &[PeerId]) {
-        let gone: Vec<_> = this
+impl Spawner for Gd<TandemPlayerSpawner> {
+    fn key(&self) -> InstanceId {
+        self.instance_id_unchecked()
+    }
+
+    fn update(&self, authority: &Authority, peers: &[PeerId]) {
+        let gone: Vec<_> = self
             .bind()
             .players
             .keys()
             .copied()
-            .filter(|&peer| world.player_state(peer).is_none())
+            .filter(|&peer| authority.player_state(peer).is_none())
             .collect();
-        for peer in gone.into_iter().take_while(|_| this.is_instance_valid()) {
-            let keep = this.bind().keep_on_leave;
-            Self::remove(this, world, peer, keep);
+        for peer in gone.into_iter().take_while(|_| self.is_instance_valid()) {
+            let keep = self.bind().keep_on_leave;
+            TandemPlayerSpawner::remove(self, authority, peer, keep);
         }
-        for &peer in peers.iter().take_while(|_| this.is_instance_valid() && this.is_inside_tree())
+        for &peer in peers.iter().take_while(|_| self.is_instance_valid() && self.is_inside_tree())
         {
-            let due = this.bind().auto_spawn
-                && !this.bind().players.contains_key(&peer)
-                && this.is_node_ready();
-            if due && world.player_state(peer) == Some(true) {
-                Self::add(this, world, peer);
+            let due = self.bind().auto_spawn
+                && !self.bind().players.contains_key(&peer)
+                && self.is_node_ready();
+            if due && authority.player_state(peer) == Some(true) {
+                TandemPlayerSpawner::add(self, authority, peer);
             }
         }
     }
 
-    /// A player is back under another id. Godot's authority is fixed when a node is spawned, so
+    /// Godot's authority is fixed when a node is spawned, so
     /// with `set_authority` the node is removed, and the player gets another once it has loaded.
-    pub fn rename_player(this: &Gd<Self>, world: &World, old: PeerId, new: PeerId) {
-        if this.bind().set_authority {
-            return Self::remove(this, world, old, false);
+    fn rename_player(&self, authority: &Authority, old: PeerId, new: PeerId) {
+        if self.bind().set_authority {
+            return TandemPlayerSpawner::remove(self, authority, old, false);
         }
-        let mut this = this.clone();
+        let mut this = self.clone();
         let players = &mut this.bind_mut().players;
         if let Some(entity) = players.remove(&old) {
             players.insert(new, entity);
         }
     }
 
-    /// This peer is becoming a client, so its own player is the server's to make.
-    pub fn clear(this: &Gd<Self>, world: &World) {
-        let peers: Vec<_> = this.bind().players.keys().copied().collect();
+    fn clear(&self, authority: &Authority) {
+        let peers: Vec<_> = self.bind().players.keys().copied().collect();
         peers
             .into_iter()
-            .take_while(|_| this.is_instance_valid())
-            .for_each(|peer| Self::remove(this, world, peer, false));
+            .take_while(|_| self.is_instance_valid())
+            .for_each(|peer| TandemPlayerSpawner::remove(self, authority, peer, false));
     }
+}
 
-    fn remove(this: &Gd<Self>, world: &World, peer: PeerId, keep: bool) {
+impl TandemPlayerSpawner {
+    fn remove(this: &Gd<Self>, authority: &Authority, peer: PeerId, keep: bool) {
         let entity = this.clone().bind_mut().players.remove(&peer).flatten();
         if let Some(entity) = entity.filter(|entity| !keep && entity.is_alive()) {
             // A node that was out of the tree for a while is a new object.
-            let entity = world.entity(&entity.node).unwrap_or(entity);
+            let entity = authority.shared.registry.of(&entity.node).unwrap_or(entity);
             if entity.id.get().is_some() {
-                world.despawn(&entity);
+                authority.despawn(&entity);
             }
             entity.give_up_name();
         }
     }
 
-    fn add(this: &Gd<Self>, world: &World, peer: PeerId) -> Option<Gd<Node>> {
+    fn add(this: &Gd<Self>, authority: &Authority, peer: PeerId) -> Option<Gd<Node>> {
         this.clone().bind_mut().players.insert(peer, None);
         let (function, scene) = (this.bind().spawn_function.clone(), this.bind().scene.clone());
         let mut node = match scene.filter(|scene| scene.can_instantiate()) {
@@ -113,13 +118,13 @@ impl TandemPlayerSpawner {
                 let made = crate::engine::direct::try_call(&function, &[peer.0.to_variant()])
                     .and_then(|made| made.try_to::<Option<Gd<Node>>>().ok());
                 if made.is_none() && this.is_instance_valid() {
-                    world.complain(&this.clone().upcast(), "its spawn_function must take the peer, and return a node or null. Call instantiate() on a scene.");
+                    authority.shared.registry.complaints.complain(&this.clone().upcast(), "its spawn_function must take the peer, and return a node or null. Call instantiate() on a scene.");
                 }
                 made??
             }
             Some(scene) => scene.instantiate()?,
             None => {
-                world.complain(
+                authority.shared.registry.complaints.complain(
                     &this.clone().upcast(),
                     "it has nothing to spawn. Set its scene or its spawn_function.",
                 );
@@ -128,12 +133,14 @@ impl TandemPlayerSpawner {
         };
         let entity = if node.is_inside_tree() {
             // The function spawned it by itself.
-            world.entity(&node).inspect(|entity| _ = world.try_set_owner(entity, peer))?
+            let entity = authority.shared.registry.of(&node)?;
+            authority.try_set_owner(&entity, peer);
+            entity
         } else if this.is_instance_valid() {
             node.set_name(&peer.0.to_string());
             let transform = this.clone().bind_mut().next_point(&node);
             let set_authority = this.bind().set_authority;
-            world.spawn(
+            authority.spawn(
                 node,
                 Order {
                     owner: peer,
@@ -148,8 +155,9 @@ impl TandemPlayerSpawner {
             node.free();
             return None;
         };
-        this.is_instance_valid()
-            .then(|| this.clone().bind_mut().players.insert(peer, Some(entity.clone())));
+        if this.is_instance_valid() {
+            this.clone().bind_mut().players.insert(peer, Some(entity.clone()));
+        }
         entity.is_alive().then(|| entity.node.clone())
     }
 
@@ -194,14 +202,19 @@ impl TandemPlayerSpawner {
 #[godot_api]
 impl INode for TandemPlayerSpawner {
     fn on_notification(&mut self, what: NodeNotification) {
-        if what == NodeNotification::ENTER_TREE {
-            let world = super::world_of(&self.to_gd().upcast())
-                .inspect(|world| world.add_spawner(self.to_gd()));
-            self.world = world.as_ref().map(Rc::downgrade).unwrap_or_default();
-        } else if what == NodeNotification::EXIT_TREE {
-            std::mem::take(&mut self.world)
-                .upgrade()
-                .inspect(|world| world.remove_spawner(self.base().instance_id()));
+        if what == NodeNotification::ENTER_TREE
+            && let Some(world) = super::world_of(&self.to_gd().upcast())
+        {
+            world.shared.spawners.borrow_mut().push(Rc::new(self.to_gd()));
+            self.world = Rc::downgrade(&world);
+        } else if what == NodeNotification::EXIT_TREE
+            && let Some(world) = std::mem::take(&mut self.world).upgrade()
+        {
+            world
+                .shared
+                .spawners
+                .borrow_mut()
+                .retain(|other| other.key() != self.base().instance_id());
         }
     }
 
@@ -222,8 +235,8 @@ impl TandemPlayerSpawner {
     #[func(gd_self)]
     fn respawn(this: Gd<Self>, peer: i32) -> Option<Gd<Node>> {
         let (world, peer) = (this.bind().world.upgrade(), PeerId(peer));
-        let Some(world) =
-            world.filter(|world| world.is_authority() && world.player_state(peer).is_some())
+        let Some(authority) =
+            world.and_then(|world| world.authority()).filter(|it| it.player_state(peer).is_some())
         else {
             godot_error!(
                 "{}: respawn() works only on the server, inside the tree, and for a player; peer {} is none here.",
@@ -232,9 +245,11 @@ impl TandemPlayerSpawner {
             );
             return None;
         };
-        Self::remove(&this, &world, peer, false);
-        (this.is_instance_valid() && world.is_present(peer))
-            .then(|| Self::add(&this, &world, peer))?
+        Self::remove(&this, &authority, peer, false);
+        if !this.is_instance_valid() || !authority.players.is_present(peer) {
+            return None;
+        }
+        Self::add(&this, &authority, peer)
     }
 
     /// The node of `peer` on the server, or `null` if it has none.

@@ -6,7 +6,7 @@ use godot::classes::notify::NodeNotification;
 use godot::prelude::*;
 
 use crate::engine::optional::{Optional, empty_array, empty_dictionary};
-use crate::world::{Predictor, Step, World};
+use crate::world::{Predictor, PredictorNode, PredictorSettings, Step, World};
 
 /// Calls its parent's `_tandem_tick(input, delta)` once a tick on the server, and ahead of the
 /// server on the owner, who so moves without delay.
@@ -35,13 +35,18 @@ pub struct TandemPredictor {
     base: Base<Node>,
 }
 
-impl TandemPredictor {
-    /// The node under `parent` that an entry of `visuals` names, from here or else from `parent`.
-    pub fn find_visual(this: &Gd<Self>, parent: &Gd<Node>, path: &NodePath) -> Option<Gd<Node>> {
-        let node = this.get_node_or_null(path).or_else(|| parent.get_node_or_null(path))?;
-        parent.is_ancestor_of(&node).then_some(node)
+#[godot_dyn]
+impl PredictorNode for TandemPredictor {
+    fn settings(&self) -> PredictorSettings {
+        PredictorSettings {
+            properties: self.properties.clone(),
+            visuals: self.visuals.clone(),
+            input_node: self.input_node.clone(),
+        }
     }
+}
 
+impl TandemPredictor {
     fn attached(this: &Gd<Self>) -> Option<(Rc<World>, Gd<Node>)> {
         let attached = this
             .bind()
@@ -66,19 +71,16 @@ impl INode for TandemPredictor {
                 {
                     self.attachment = Some((Rc::downgrade(&world), parent.clone()));
                     let _reentrant = self.base_mut();
-                    world.add_predictor(Rc::new(Predictor::new(
-                        &world,
-                        parent,
-                        Step::Method(this),
-                    )));
+                    let step = Step::Method(this.into_dyn().upcast());
+                    world.set_predictor(parent.instance_id(), Some(Predictor::new(parent, step)));
                 }
             }
             NodeNotification::EXIT_TREE => {
-                if let Some((world, parent)) = self.attachment.take() {
+                if let Some((world, parent)) = self.attachment.take()
+                    && let Some(world) = world.upgrade()
+                {
                     let _reentrant = self.base_mut();
-                    world
-                        .upgrade()
-                        .inspect(|world| world.remove_predictor(parent.instance_id_unchecked()));
+                    world.set_predictor(parent.instance_id_unchecked(), None);
                 }
             }
             _ => {}
@@ -109,8 +111,9 @@ impl TandemPredictor {
         name: GString,
         #[opt(default = empty_array())] args: Optional<AnyArray>,
     ) {
-        Self::attached(&this)
-            .inspect(|(world, parent)| world.emit_event(parent, &name.to_string(), &args.0));
+        if let Some((world, parent)) = Self::attached(&this) {
+            world.side().emit_event(&parent, &name.to_string(), &args.0);
+        }
     }
 
     /// Call it inside `_tandem_tick` to spawn a projectile for the same owner, as
@@ -130,6 +133,6 @@ impl TandemPredictor {
             godot_error!("spawn() needs a scene that can be instantiated.");
             return None;
         };
-        world.spawn_predicted(&parent, &scene, transform, properties.0)
+        world.side().spawn_from_tick(&parent, &scene, transform, properties.0)
     }
 }

@@ -4,16 +4,18 @@ use glam::Vec3;
 use godot::prelude::*;
 use tandem_core::PeerId;
 
+use crate::engine::label;
 use crate::engine::spatial::{Spatial, from_2d, from_3d};
-use crate::world::{Query, label};
+use crate::world::Query;
 
 fn cast(spatial: &Spatial, target: Vec3, mask: u32, max_rewind_ms: i32) -> VarDictionary {
     let node = spatial.node();
-    let Some(world) = node.is_inside_tree().then(|| super::world_of(&node)).flatten() else {
+    let world = if node.is_inside_tree() { super::world_of(&node) } else { None };
+    let Some(world) = world else {
         godot_error!("{}: cast() works only inside the tree of a running game.", label(&node));
         return VarDictionary::new();
     };
-    let (shooter, transform) = (world.entity_around(&node), spatial.global());
+    let (shooter, transform) = (world.shared.registry.around(&node), spatial.global());
     let direction = transform.transform_vector3(target);
     world.raycast(&Query {
         flat: spatial.is_flat(),

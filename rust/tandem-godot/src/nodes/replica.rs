@@ -1,13 +1,14 @@
 //! `TandemReplica`.
 
-use std::rc::{Rc, Weak};
+use std::rc::Rc;
 
 use godot::classes::notify::NodeNotification;
 use godot::prelude::*;
 use tandem_core::PeerId;
-use tandem_core::server::Visibility;
 
-use crate::world::{Entity, World};
+use crate::world::state::describe::Settings;
+use crate::world::state::property::strings;
+use crate::world::{Entity, PeerVisibility, ReplicaNode, Rules, World};
 
 /// Replicates its parent, which may be 2D, 3D, a [Control] or a plain node.
 ///
@@ -24,7 +25,7 @@ pub struct TandemReplica {
     pub auto_spawn: bool,
 
     /// Replicates the position and the rotation within the parent, with any mirror, skew and `top_level`.
-    #[export_group(name = "What")]
+    #[export_group(name = "Sync")]
     #[export]
     #[init(val = true)]
     pub sync_transform: bool,
@@ -57,7 +58,7 @@ pub struct TandemReplica {
 
     /// Clients draw it smoothly, a little in the past. If off, each update shows as it arrives.
     /// The server's setting counts.
-    #[export_group(name = "Display")]
+    #[export_group(name = "Interpolation")]
     #[export]
     #[init(val = true)]
     pub interpolate: bool,
@@ -70,7 +71,7 @@ pub struct TandemReplica {
     pub freeze_remote: bool,
 
     /// Every client gets it at any distance.
-    #[export_group(name = "To Whom")]
+    #[export_group(name = "Visibility")]
     #[export]
     #[var(set)]
     pub always_relevant: bool,
@@ -85,7 +86,7 @@ pub struct TandemReplica {
 
     /// Who simulates it. With [constant AUTHORITY_OWNER] the server takes the owner's word for all
     /// of its state.
-    #[export_group(name = "By Whom")]
+    #[export_group(name = "Authority")]
     #[export(enum = (Server, Owner))]
     pub state_authority: i32,
     /// With [constant AUTHORITY_OWNER]: what the server's scripts change reaches the owner, and wins.
@@ -110,24 +111,75 @@ pub struct TandemReplica {
     #[init(val = Callable::invalid())]
     pub ownership_filter: Callable,
 
-    pub visibility: Visibility,
-    attachment: Option<(Weak<World>, Rc<Entity>)>,
+    visibility: PeerVisibility,
+    entity: Option<Rc<Entity>>,
     base: Base<Node>,
 }
 
+#[godot_dyn]
+impl ReplicaNode for TandemReplica {
+    fn settings(&self) -> Settings {
+        let owner_only = strings(&self.owner_only_properties);
+        let mut properties = Vec::new();
+        for name in strings(&self.properties).into_iter().chain(owner_only.iter().cloned()) {
+            if !properties.contains(&name) {
+                properties.push(name);
+            }
+        }
+        let owner_authority = self.state_authority == Self::AUTHORITY_OWNER;
+        Settings {
+            transform: self.sync_transform,
+            rotation: self.sync_transform && self.sync_rotation,
+            scale: self.sync_scale,
+            velocity: self.sync_velocity,
+            angular_velocity: self.sync_angular_velocity,
+            precision: self.position_precision,
+            interpolate: self.interpolate,
+            owner_authority,
+            undoes_client_writes: self.undo_client_writes,
+            sends_server_writes: self.send_server_writes,
+            spawn_only: Vec::new(),
+            properties,
+            owner_only,
+            interpolated: strings(&self.interpolated_properties),
+            quantize: self.quantize.clone().upcast_any_dictionary(),
+        }
+    }
+
+    fn rules(&self) -> Rules<'_> {
+        Rules {
+            auto_spawn: self.auto_spawn,
+            freeze_remote: self.freeze_remote,
+            always_relevant: self.always_relevant,
+            priority: self.priority,
+            owner: PeerId(self.get_owner_peer()),
+            visibility: &self.visibility,
+            ownership_filter: &self.ownership_filter,
+            owner_only_rpcs: &self.owner_only_rpcs,
+        }
+    }
+
+    fn entity(&self) -> Option<Rc<Entity>> {
+        self.entity.clone()
+    }
+
+    fn attach(&mut self, entity: Rc<Entity>) {
+        self.entity = Some(entity);
+    }
+}
+
 impl TandemReplica {
-    pub fn attach(&mut self, world: Weak<World>, entity: Rc<Entity>) {
-        self.attachment = Some((world, entity));
-    }
-
     fn attached(&self) -> Option<(Rc<World>, Rc<Entity>)> {
-        let (world, entity) = self.attachment.as_ref()?;
-        Some((world.upgrade()?, entity.clone()))
+        let entity = self.entity.clone()?;
+        Some((entity.world.upgrade()?, entity))
     }
 
-    /// The entity that it last had in this world.
-    pub fn former_entity(&self, world: &World) -> Option<Rc<Entity>> {
-        self.attached().filter(|(own, _)| std::ptr::eq(&**own, world)).map(|(_, entity)| entity)
+    fn apply_delivery(&mut self) {
+        self.tell_world(|world, entity| {
+            if let Some(authority) = world.authority() {
+                authority.publisher.apply_delivery(entity);
+            }
+        });
     }
 
     /// Runs `action` on its world, if it has one. Scripts may use this node meanwhile.
@@ -135,28 +187,6 @@ impl TandemReplica {
         if let Some((world, entity)) = self.attached() {
             let _reentrant = self.base_mut();
             action(&world, &entity);
-        }
-    }
-
-    /// Sets a property by name, or says why it cannot.
-    pub fn set_option(this: &Gd<Self>, name: &GString, value: &Variant) -> Result<(), String> {
-        let (mut node, name) = (this.clone().upcast::<Node>(), StringName::from(name));
-        let (old, new) = (node.get(&name).get_type(), value.get_type());
-        let fits = old == new
-            || matches!(
-                (old, new),
-                (VariantType::FLOAT, VariantType::INT)
-                    | (VariantType::PACKED_STRING_ARRAY, VariantType::ARRAY)
-            );
-        match old {
-            VariantType::NIL => Err(format!("TandemReplica has no property \"{name}\"")),
-            _ if !fits => {
-                Err(format!("the option \"{name}\" must be of type {}", old.godot_type_name()))
-            }
-            _ => {
-                node.set(&name, value);
-                Ok(())
-            }
         }
     }
 }
@@ -168,11 +198,16 @@ impl INode for TandemReplica {
             NodeNotification::ENTER_TREE => {
                 let this = self.to_gd();
                 let _reentrant = self.base_mut();
-                super::world_of(&this.clone().upcast())
-                    .inspect(|world| world.on_replica_entered(&this));
+                if let Some(world) = super::world_of(&this.clone().upcast()) {
+                    world.on_replica_entered(this.into_dyn().upcast());
+                }
             }
             NodeNotification::EXIT_TREE => self.tell_world(World::on_replica_exited),
-            NodeNotification::PATH_RENAMED => self.tell_world(World::on_replica_renamed),
+            NodeNotification::PATH_RENAMED => self.tell_world(|world, entity| {
+                if let Some(authority) = world.authority() {
+                    authority.publisher.on_renamed(entity);
+                }
+            }),
             NodeNotification::PREDELETE => {
                 // Nothing may refer to this object any more, so it cannot be lent out.
                 if let Some((world, entity)) = self.attached() {
@@ -206,7 +241,9 @@ impl TandemReplica {
     #[func(gd_self)]
     fn teleport(this: Gd<Self>) {
         let attached = this.bind().attached();
-        attached.inspect(|(world, entity)| world.teleport(entity));
+        if let Some((world, entity)) = attached {
+            world.teleport(&entity);
+        }
     }
 
     /// Hides the object, and all inside it, from a client or shows it again. Peer 0 sets it for
@@ -214,31 +251,31 @@ impl TandemReplica {
     #[func]
     fn set_visible_to(&mut self, peer: i32, visible: bool) {
         self.visibility.set((peer != 0).then_some(PeerId(peer)), visible);
-        self.tell_world(|world, entity| world.apply_delivery(entity));
+        self.apply_delivery();
     }
 
     #[func]
     fn set_always_relevant(&mut self, always: bool) {
         self.always_relevant = always;
-        self.tell_world(|world, entity| world.apply_delivery(entity));
+        self.apply_delivery();
     }
 
     #[func]
     fn set_priority(&mut self, priority: f32) {
         self.priority = priority;
-        self.tell_world(|world, entity| world.apply_delivery(entity));
+        self.apply_delivery();
     }
 
     #[func]
     pub fn get_owner_peer(&self) -> i32 {
-        self.attachment.as_ref().map_or(self.owner_peer, |(_, entity)| entity.owner.get().0)
+        self.entity.as_ref().map_or(self.owner_peer, |entity| entity.owner.get().0)
     }
 
     #[func]
     fn set_owner_peer(&mut self, peer: i32) {
         self.owner_peer = peer;
-        match &self.attachment {
-            Some((_, entity)) if entity.id.get().is_none() => entity.owner.set(PeerId(peer)),
+        match &self.entity {
+            Some(entity) if entity.id.get().is_none() => entity.owner.set(PeerId(peer)),
             _ => self.tell_world(|world, entity| _ = world.try_set_owner(entity, PeerId(peer))),
         }
     }

@@ -8,14 +8,14 @@ use godot::classes::{MultiplayerSynchronizer, PackedScene};
 use godot::prelude::*;
 use tandem_core::rewind::Shape;
 
-use super::tick_function::Signature;
-use super::{TandemInput, TandemPredictor, TandemReplica, choose_input};
+use super::{TandemInput, TandemPredictor, TandemReplica};
+use crate::engine::placement::Placement;
 use crate::engine::scenes::has_replica;
 use crate::engine::spatial::Spatial;
-use crate::world::describe::{Settings, is_rigid, sendable_value};
-use crate::world::placement::Placement;
-use crate::world::property::strings;
-use crate::world::{Controls, ancestors_and_self, child_of_class};
+use crate::engine::{ancestors_and_self, child_of_class};
+use crate::world::state::describe::{Settings, is_rigid, sendable_value};
+use crate::world::state::property::strings;
+use crate::world::{Controls, Signature, choose_input, find_visual};
 
 #[derive(Default)]
 struct Warnings(Vec<String>);
@@ -73,7 +73,7 @@ pub fn replica(replica: &Gd<TandemReplica>) -> PackedStringArray {
         return Warnings(vec!["Add it as a child of the node that it is to replicate.".into()])
             .finish();
     };
-    let settings = Settings::read(replica, &parent);
+    let settings = Settings::read(&replica.clone().into_dyn().upcast(), &parent);
     let mut found = Warnings(settings.describe(&parent).1);
     found.unless_alone::<TandemReplica>(&parent);
 
@@ -149,9 +149,8 @@ pub fn predictor(predictor: &Gd<TandemPredictor>) -> PackedStringArray {
     let inputs: Vec<_> = inputs
         .iter_shared()
         .filter(|input| object_around(input) == object_around(&parent))
-        .filter_map(|input| input.try_cast().ok())
         .collect();
-    found.0.extend(choose_input(&parent, Some(predictor), &inputs).1);
+    found.0.extend(choose_input(&parent, Some(&predictor.clone().into_dyn().upcast()), &inputs).1);
 
     let (properties, visuals) =
         (predictor.bind().properties.clone(), predictor.bind().visuals.clone());
@@ -160,7 +159,7 @@ pub fn predictor(predictor: &Gd<TandemPredictor>) -> PackedStringArray {
         found.0.extend(refusal.map(|why| format!("\"{name}\" cannot be predicted: {why}.")));
     }
     for path in visuals.iter_shared() {
-        let visual = TandemPredictor::find_visual(predictor, &parent, &path);
+        let visual = find_visual(&predictor.clone().upcast(), &parent, &path);
         match visual.filter(|node| Spatial::of(node).is_some()) {
             Some(node) => found.when(
                 ["CollisionShape2D", "CollisionShape3D", "CollisionPolygon2D", "CollisionPolygon3D"].iter().any(|class| node.is_class(*class)),
@@ -187,7 +186,7 @@ fn moves_outside_tick(source: &str) -> bool {
 }
 
 pub fn input(input: &Gd<TandemInput>) -> PackedStringArray {
-    let mut found = Warnings(Controls::check(input));
+    let mut found = Warnings(Controls::check(&input.clone().into_dyn().upcast()));
     found.when(
         input.get_script().is_none(),
         "Attach a script whose exported variables are the player's input.",

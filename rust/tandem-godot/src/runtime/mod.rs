@@ -199,7 +199,9 @@ impl Runtime {
             self.link.remove_stand_in();
             self.screening.expel_offenders();
             TandemSession::on_poll(&self.session);
-            self.world.run_urgent_events();
+            if let Some(mirror) = self.world.mirror() {
+                mirror.run_urgent_events();
+            }
         }
         result
     }
@@ -220,8 +222,9 @@ impl Runtime {
         self.describe_room();
         if let LinkEvent::Disconnected(peer) = event
             && TandemSession::holds_slot(&self.session, peer)
+            && let Some(authority) = self.world.authority()
         {
-            self.world.hold_absent(peer);
+            authority.hold_slot(peer);
         }
         // To the world, a stranded client is one that no server has answered.
         let is_stranded = event == LinkEvent::Reset(Role::Offline) && self.link.is_stranded();
@@ -231,7 +234,7 @@ impl Runtime {
     }
 
     fn describe_room(&self) {
-        self.world.room.set(world::Room {
+        self.world.shared.room.set(world::Room {
             is_dedicated: TandemSession::is_dedicated(&self.session),
             is_encrypted: TandemSession::is_encrypted(&self.session),
         });
@@ -240,7 +243,7 @@ impl Runtime {
     /// A join that fails strands nobody: the game is still in the scene that it was the server of.
     fn strand(&self, id: PeerId) {
         if TandemSession::has_joined(&self.session) {
-            self.link.begin_stranding(id, self.world.level_in_play());
+            self.link.begin_stranding(id, self.world.shared.branch.level_in_play());
         }
     }
 
@@ -254,11 +257,15 @@ impl Runtime {
     }
 
     fn route_session(&self, request: session::Request) -> Error {
-        match request {
-            session::Request::Hold(peer) => self.world.hold_absent(peer),
-            session::Request::Transfer(old, new) => self.world.welcome_back(old, new),
-            session::Request::Release(peer) => self.world.release_absent(peer),
-            session::Request::ChangeScene(path) => return self.world.change_scene(&path),
+        match (request, self.world.authority()) {
+            (session::Request::ChangeScene(path), _) => return self.world.change_scene(&path),
+            (session::Request::Hold(peer), Some(authority)) => authority.hold_slot(peer),
+            (session::Request::Transfer(old, new), Some(authority)) => {
+                authority.welcome_back(old, new)
+            }
+            (session::Request::Release(peer), Some(authority)) => authority.release_slot(peer),
+            // The room has closed since, and its slots with it.
+            (_, None) => {}
         }
         Error::OK
     }

@@ -108,7 +108,8 @@ impl Filter for Screening {
     fn may_screen(&self, from: PeerId, bytes: &[u8]) -> bool {
         may_concern(from, bytes)
             || (from == PeerId::SERVER
-                && (self.released.get() > 0 || self.world.has_waiting_events()))
+                && (self.released.get() > 0
+                    || self.world.mirror().is_some_and(|it| it.client.get().has_waiting_events())))
     }
 
     /// The engine must get something, so a packet that is withheld becomes an empty message of Tandem's.
@@ -119,9 +120,10 @@ impl Filter for Screening {
             if released == 0
                 && lane == ORDERED
                 && !is_for_world(bytes)
-                && self.world.has_waiting_events()
+                && let Some(mirror) = self.world.mirror()
+                && mirror.client.get().has_waiting_events()
             {
-                self.world.hold_packet(bytes);
+                mirror.client.get().hold_packet(bytes.into());
                 return Some(MARKED_PREFIX.into());
             }
         }
@@ -146,7 +148,7 @@ impl Filter for Screening {
     }
 
     fn flush_server(&self) -> bool {
-        self.world.flush_events()
+        self.world.mirror().is_some_and(|mirror| mirror.flush_events())
     }
 
     fn rations_calls(&self) -> bool {
@@ -154,7 +156,8 @@ impl Filter for Screening {
     }
 
     fn load_of(&self, peer: PeerId) -> Load {
-        let (stock, own) = (self.screen.borrow().waiting(peer), self.world.waiting(peer));
+        let stock = self.screen.borrow().waiting(peer);
+        let own = self.world.authority().map_or((0, 0), |it| it.server.get().waiting(peer));
         Load { packets: stock.0 + own.0, bytes: stock.1 + own.1 }
     }
 }

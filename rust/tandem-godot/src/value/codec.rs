@@ -34,6 +34,11 @@ impl Codec<'_> {
         self.write(value, 0, out, &mut { VALUE_ELEMENTS })
     }
 
+    /// Whether two encoded values are equal, give or take rounding.
+    pub fn is_close(&self, a: &[u8], b: &[u8]) -> bool {
+        a == b || self.decode(a).zip(self.decode(b)).is_some_and(|(a, b)| super::is_close(&a, &b))
+    }
+
     /// Malformed bytes give `None`, and make the engine log nothing.
     pub fn decode(&self, bytes: &[u8]) -> Option<Variant> {
         (bytes.len() <= self.most_bytes).then(|| read(bytes, self.accept, self))?

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use ahash::AHashSet;
 use godot::prelude::*;
 
-use super::{World, label};
+use crate::engine::label;
 
 /// A peer can cause problems at will, so it must fill neither the log nor memory.
 const MOST: usize = 1000;
@@ -26,7 +26,7 @@ fn is_new(logged: &RefCell<AHashSet<String>>, key: String) -> bool {
     is_new && count < MOST
 }
 
-impl World {
+impl Complaints {
     /// Logs a problem with a node once for its scene, however many instances have it.
     pub fn complain(&self, node: &Gd<Node>, problem: &str) {
         if self.is_new_for(node, problem) {
@@ -35,7 +35,7 @@ impl World {
     }
 
     /// The same, for what is most likely a mistake.
-    pub(super) fn caution(&self, node: &Gd<Node>, problem: &str) {
+    pub fn caution(&self, node: &Gd<Node>, problem: &str) {
         if self.is_new_for(node, problem) {
             godot_warn!("{}: {problem}", label(node));
         }
@@ -46,12 +46,12 @@ impl World {
         let key = scene
             .filter(|scene| !scene.is_empty())
             .map_or_else(|| label(node), |scene| scene.to_string());
-        is_new(&self.complaints.of_nodes, format!("{key}{problem}"))
+        is_new(&self.of_nodes, format!("{key}{problem}"))
     }
 
     /// Logs a problem with what a peer sent.
-    pub(super) fn complain_once(&self, problem: String) {
-        if is_new(&self.complaints.of_peers, problem.clone()) {
+    pub fn complain_of_peer(&self, problem: String) {
+        if is_new(&self.of_peers, problem.clone()) {
             godot_error!("{problem}");
         }
     }

@@ -1,23 +1,24 @@
 //! A node with a `TandemReplica`, as the world keeps it.
 
 use std::cell::{Cell, RefCell};
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 
-use ahash::AHashMap;
 use glam::{Affine3A, Vec3};
 use godot::prelude::*;
 use tandem_core::wire::{Place, Presence};
 use tandem_core::{NetId, PeerId, Tick};
 
-use super::arrival::FirstValues;
-use super::binding::{Binding, Changes, Lanes};
-use super::level::Home;
-use super::placement::Placement;
-use super::siblings::Sibling;
-use super::takeover::Takeover;
+use super::World;
+use super::authority::{Home, Rank};
+use super::complaints::Complaints;
+use super::nodes::Replica;
+use super::state::arrival::FirstValues;
+use super::state::binding::{Binding, Lanes};
+use super::state::changes::Changes;
+use super::state::takeover::Takeover;
+use crate::engine::label;
+use crate::engine::placement::Placement;
 use crate::engine::spatial::Spatial;
-pub use crate::engine::{ancestors_and_self, child_of_class, label};
-use crate::nodes::TandemReplica;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Phase {
@@ -70,7 +71,9 @@ pub struct Entity {
     pub takeover: Takeover,
     pub node: Gd<Node>,
     pub key: InstanceId,
-    pub replica: Gd<TandemReplica>,
+    pub replica: Replica,
+    pub world: Weak<World>,
+    complaints: Rc<Complaints>,
     /// Whether Tandem makes its node on the clients.
     pub spawned: Cell<bool>,
     /// Whether `spawned` was emitted and `despawned` not yet.
@@ -80,7 +83,7 @@ pub struct Entity {
     pub made: RefCell<Option<Made>>,
     pub first_values: RefCell<FirstValues>,
     pub published: RefCell<Published>,
-    pub sibling: RefCell<Sibling>,
+    pub rank: RefCell<Rank>,
     /// The zoom that its parent's scale calls for, where it is simulated.
     pub zoom: Cell<u8>,
     /// Its scale as it first left the tree, and whether one has ever had to be sent.
@@ -94,7 +97,13 @@ pub struct Entity {
 }
 
 impl Entity {
-    pub fn new(node: Gd<Node>, replica: Gd<TandemReplica>, owner: PeerId) -> Self {
+    pub fn new(
+        node: Gd<Node>,
+        replica: Replica,
+        world: Weak<World>,
+        complaints: Rc<Complaints>,
+    ) -> Self {
+        let owner = replica.dyn_bind().rules().owner;
         Self {
             present: Cell::new(false),
             phase: Cell::new(Phase::Inert),
@@ -108,13 +117,15 @@ impl Entity {
             key: node.instance_id(),
             node,
             replica,
+            world,
+            complaints,
             spawned: Cell::new(false),
             announced: Cell::new(false),
             is_queued: Cell::new(false),
             made: RefCell::default(),
             first_values: RefCell::default(),
             published: RefCell::default(),
-            sibling: RefCell::default(),
+            rank: RefCell::default(),
             zoom: Cell::new(0),
             size_at_exit: Cell::new(None),
             was_rescaled: Cell::new(false),
@@ -151,6 +162,22 @@ impl Entity {
         label(&self.node)
     }
 
+    /// Logs a problem once for its scene, however many instances have it.
+    pub fn complain(&self, problem: &str) {
+        self.complaints.complain(&self.node, problem);
+    }
+
+    pub fn caution(&self, problem: &str) {
+        self.complaints.caution(&self.node, problem);
+    }
+
+    /// Has the engine draw it where it is now, and not on its way there.
+    pub fn skip_interpolation(&self) {
+        if self.present.get() {
+            self.node.clone().reset_physics_interpolation();
+        }
+    }
+
     /// For a node that is soon to be freed, so that its successor can have its name at once.
     pub fn give_up_name(&self) {
         if self.is_alive() {
@@ -166,7 +193,7 @@ impl Entity {
         self.takeover.end(&self.node, self.spatial());
         if remote && self.is_alive() && self.binding().is_some_and(|binding| binding.parts.position)
         {
-            let freezes = self.replica.bind().freeze_remote;
+            let freezes = self.replica.dyn_bind().rules().freeze_remote;
             self.takeover.begin(&self.node, self.spatial(), freezes, on_server);
         }
     }
@@ -178,66 +205,8 @@ impl Entity {
 
     pub fn emit_changed(&self, name: &str, old: Variant) {
         if self.is_listened_to() {
-            let (mut replica, names) =
-                (self.replica.clone().upcast::<Object>(), crate::engine::names::get());
+            let (mut replica, names) = (Gd::clone(&self.replica), crate::engine::names::get());
             replica.emit_signal(&names.property_changed, &[name.to_variant(), old]);
-        }
-    }
-}
-
-#[derive(Default)]
-pub struct Registry {
-    by_node: AHashMap<InstanceId, Rc<Entity>>,
-    by_id: AHashMap<NetId, Rc<Entity>>,
-    places: AHashMap<NetId, u32>,
-    /// By `NetId::index` on the server, and by `Replica::index` on a client: for the loops of every tick.
-    pub dense: Vec<Option<Rc<Entity>>>,
-}
-
-impl Registry {
-    pub fn is_empty(&self) -> bool {
-        self.by_node.is_empty()
-    }
-
-    pub fn of_node(&self, node: InstanceId) -> Option<Rc<Entity>> {
-        self.by_node.get(&node).cloned()
-    }
-
-    pub fn of_id(&self, id: NetId) -> Option<Rc<Entity>> {
-        self.by_id.get(&id).cloned()
-    }
-
-    /// In the order in which their nodes were made.
-    pub fn all(&self) -> Vec<Rc<Entity>> {
-        let mut all: Vec<_> = self.by_node.values().cloned().collect();
-        all.sort_by_key(|entity| entity.key.to_i64());
-        all
-    }
-
-    pub fn insert(&mut self, entity: &Rc<Entity>) {
-        self.by_node.insert(entity.key, entity.clone());
-    }
-
-    pub fn remove(&mut self, entity: &Rc<Entity>) {
-        if self.by_node.get(&entity.key).is_some_and(|known| Rc::ptr_eq(known, entity)) {
-            self.by_node.remove(&entity.key);
-        }
-    }
-
-    pub fn assign(&mut self, entity: &Rc<Entity>, id: NetId, place: u32) {
-        entity.id.set(Some(id));
-        self.by_id.insert(id, entity.clone());
-        self.dense.resize(self.dense.len().max(place as usize + 1), None);
-        self.dense[place as usize] = Some(entity.clone());
-        self.places.insert(id, place);
-    }
-
-    pub fn unassign(&mut self, entity: &Entity) {
-        if let Some(id) = entity.id.take() {
-            self.by_id.remove(&id);
-            if let Some(place) = self.places.remove(&id) {
-                self.dense[place as usize].take_if(|held| held.id.get().is_none());
-            }
         }
     }
 }

@@ -1,76 +1,62 @@
 //! Joins the nodes of a scene tree to the protocol core's server or client.
 //!
-//! Offline, the world is a server with no clients. All state is in cells that are borrowed only
-//! briefly, because almost any call into the engine can run a script that calls back in.
+//! A world is an [`Authority`] or a [`Mirror`], beside the parts that outlive a change of side.
+//! Offline it is an authority with no clients. All state is in cells that are borrowed only briefly,
+//! because almost any call into the engine can run a script that calls back in.
 
-mod absence;
-mod arrival;
-mod assign;
-mod audit;
-mod binding;
+mod authority;
+mod branch;
 mod calls;
-mod capture;
 mod complaints;
-mod controls;
-pub mod describe;
 mod entity;
-mod hitboxes;
-mod inputs;
-mod leftovers;
-mod level;
-mod lifecycle;
+mod input;
 mod mirror;
-mod named;
-mod occlusion;
-mod ownership;
-mod pace;
-mod perform;
-pub mod placement;
-mod places;
+mod nodes;
 mod prediction;
-mod present;
-pub mod property;
-mod publish;
-mod raycast;
-mod references;
-mod relevance;
-mod removal;
-mod scenes;
+mod registry;
+mod rewind;
 mod script;
-mod siblings;
-mod sides;
-mod slot;
+mod side;
+mod signals;
 mod spawning;
+pub mod state;
 mod synchronizers;
-mod takeover;
-mod timeline;
-mod variables;
-mod waiting;
-mod watch;
-mod watched_input;
-mod writes;
+mod visibility;
 
-use std::cell::{Cell, OnceCell, RefCell};
-use std::rc::{Rc, Weak};
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
 
 use godot::classes::Engine;
+use godot::global::Error;
 use godot::prelude::*;
-use tandem_core::client::Client;
-use tandem_core::server::{Config, Server};
-use tandem_core::wire::Outbox;
-use tandem_core::{NetId, PeerId, Tick};
+use tandem_core::PeerId;
+use tandem_core::server::Config;
+use tandem_core::wire::Topic;
 
-pub use controls::Controls;
-pub use entity::{Entity, ancestors_and_self, child_of_class, label};
-pub use hitboxes::Hitbox;
-pub use prediction::{Predictor, Step};
-pub use raycast::Query;
+pub use authority::Authority;
+pub use entity::Entity;
+pub use input::{Controls, Signature, choose_input};
+pub use nodes::{
+    InputNode, InputSettings, PredictorNode, PredictorSettings, ReplicaNode, Rules, Spawner,
+};
+pub use prediction::{Predictor, Step, find_visual};
+pub use rewind::{Hitbox, Query};
 pub use script::TandemWorld;
+pub use side::Side;
 pub use spawning::Order;
+pub use visibility::PeerVisibility;
 
-use crate::link::{Link, Outlet};
-use crate::nodes::TandemPlayerSpawner;
-use entity::Registry;
+use crate::link::{Link, LinkEvent, Outlet, Role};
+use branch::Branch;
+use calls::Calls;
+use entity::Phase;
+use input::Inputs;
+use mirror::Mirror;
+use prediction::Predictions;
+use registry::Registry;
+use rewind::Hitboxes;
+use signals::Signals;
+use synchronizers::Synchronizers;
 
 /// What the session needs to hear of.
 pub enum Event {
@@ -89,237 +75,247 @@ pub struct Room {
     pub is_encrypted: bool,
 }
 
-enum Side {
-    Server(Box<Server>),
-    Client(Box<Client>),
-}
-
-pub struct World {
+/// The parts that outlive a change of side.
+pub struct Shared {
     link: Rc<Link>,
     events: Outlet<Event>,
     pub room: Cell<Room>,
-    this: Weak<Self>,
-    /// The `TandemWorld` that scripts see.
-    object: OnceCell<InstanceId>,
-    side: RefCell<Side>,
     config: Cell<Config>,
-    registry: RefCell<Registry>,
-    watch: RefCell<watch::Watch>,
-    publisher: RefCell<publish::Publisher>,
-    mirror: RefCell<mirror::Mirror>,
-    drawing: Cell<present::Scratch>,
-    audit: RefCell<audit::Audit>,
-    referrers: RefCell<references::Referrers>,
-    setters: RefCell<assign::Setters>,
-    siblings: RefCell<siblings::Siblings>,
-    synchronizers: RefCell<synchronizers::Synchronizers>,
-    is_running_events: Cell<bool>,
-    scenes: RefCell<scenes::Scenes>,
-    centers: RefCell<relevance::Centers>,
-    rpc_tables: RefCell<calls::Tables>,
-    named: RefCell<named::Registrations>,
-    inputs: RefCell<inputs::Inputs>,
-    predictions: prediction::Predictions,
-    hitboxes: RefCell<hitboxes::Hitboxes>,
-    spawners: RefCell<Vec<Gd<TandemPlayerSpawner>>>,
-    /// Clients that are gone, and whose slots the session holds.
-    absent: RefCell<std::collections::BTreeSet<PeerId>>,
-    /// The ids that players had before they rejoined. A replica outside the tree may still hold one.
-    former_ids: RefCell<ahash::AHashMap<PeerId, PeerId>>,
-    pace: Cell<pace::Pace>,
-    /// The engine's tick rate from before it took the server's.
-    own_tick_rate: Cell<Option<i32>>,
+    signals: Rc<Signals>,
+    pub registry: Rc<Registry>,
+    pub branch: Rc<Branch>,
+    pub inputs: Rc<Inputs>,
+    predictions: Rc<Predictions>,
+    pub hitboxes: Hitboxes,
+    synchronizers: Rc<Synchronizers>,
+    calls: Calls,
+    pub spawners: RefCell<Vec<Rc<dyn Spawner>>>,
+}
+
+pub struct World {
+    pub shared: Rc<Shared>,
+    side: RefCell<Side>,
     /// Between `begin_tick` and `end_tick`.
-    ticking: Cell<bool>,
-    /// Counts the changes of side, so that a loop that ran a script can tell that it must stop.
-    era: Cell<u32>,
-    outbox: Cell<Outbox>,
-    bytes: Cell<Vec<u8>>,
-    complaints: complaints::Complaints,
+    is_ticking: Cell<bool>,
 }
 
 impl World {
     pub fn new(link: Rc<Link>, events: Outlet<Event>) -> Rc<Self> {
-        let config = script::initial_config();
-        Rc::new_cyclic(|this| Self {
-            link,
-            events,
-            room: Cell::default(),
-            this: this.clone(),
-            object: OnceCell::new(),
-            side: RefCell::new(Side::Server(Box::new(Server::new(config, 0)))),
-            config: Cell::new(config),
-            registry: RefCell::default(),
-            watch: RefCell::default(),
-            publisher: RefCell::default(),
-            mirror: RefCell::default(),
-            drawing: Cell::default(),
-            audit: RefCell::default(),
-            referrers: RefCell::default(),
-            setters: RefCell::default(),
-            siblings: RefCell::default(),
-            synchronizers: RefCell::default(),
-            is_running_events: Cell::new(false),
-            scenes: RefCell::default(),
-            centers: RefCell::default(),
-            rpc_tables: RefCell::default(),
-            named: RefCell::default(),
-            inputs: RefCell::default(),
-            predictions: prediction::Predictions::default(),
-            hitboxes: RefCell::default(),
-            spawners: RefCell::default(),
-            absent: RefCell::default(),
-            former_ids: RefCell::default(),
-            pace: Cell::default(),
-            own_tick_rate: Cell::new(None),
-            ticking: Cell::new(false),
-            era: Cell::new(0),
-            outbox: Cell::default(),
-            bytes: Cell::default(),
-            complaints: complaints::Complaints::default(),
+        Rc::new_cyclic(|this| {
+            let registry = Rc::new(Registry::new(this.clone()));
+            let branch = Rc::new(Branch::new(link.clone(), registry.clone()));
+            let inputs = Rc::new(Inputs::new(link.clone(), registry.clone()));
+            let shared = Rc::new(Shared {
+                events,
+                room: Cell::default(),
+                config: Cell::new(script::initial_config()),
+                signals: Rc::default(),
+                predictions: Rc::new(Predictions::new(registry.clone(), inputs.clone())),
+                hitboxes: Hitboxes::new(registry.clone()),
+                synchronizers: Rc::new(Synchronizers::new(
+                    link.clone(),
+                    registry.clone(),
+                    branch.clone(),
+                )),
+                calls: Calls::new(link.clone(), registry.clone()),
+                spawners: RefCell::default(),
+                link,
+                registry,
+                branch,
+                inputs,
+            });
+            let side = RefCell::new(Side::Authority(Authority::new(shared.clone(), 0)));
+            Self { shared, side, is_ticking: Cell::new(false) }
         })
     }
 
-    /// Runs `action` on the core's server, if this is one. It must not call into the engine.
+    /// A script may change the side at any time. The old one is then closed, and does nothing more.
     #[inline]
-    fn server<R>(&self, action: impl FnOnce(&mut Server) -> R) -> Option<R> {
-        match &mut *self.side.borrow_mut() {
-            Side::Server(server) => Some(action(server)),
-            Side::Client(_) => None,
+    pub fn side(&self) -> Side {
+        self.side.borrow().clone()
+    }
+
+    /// On the server and offline.
+    #[inline]
+    pub fn authority(&self) -> Option<Rc<Authority>> {
+        match self.side() {
+            Side::Authority(authority) => Some(authority),
+            Side::Mirror(_) => None,
         }
     }
 
-    /// Runs `action` on the core's client, if this is one. It must not run a script.
     #[inline]
-    fn client<R>(&self, action: impl FnOnce(&mut Client) -> R) -> Option<R> {
-        match &mut *self.side.borrow_mut() {
-            Side::Server(_) => None,
-            Side::Client(client) => Some(action(client)),
+    pub fn mirror(&self) -> Option<Rc<Mirror>> {
+        match self.side() {
+            Side::Authority(_) => None,
+            Side::Mirror(mirror) => Some(mirror),
         }
     }
 
-    /// True on the server and offline.
-    pub fn is_authority(&self) -> bool {
-        matches!(*self.side.borrow(), Side::Server(_))
-    }
-
-    pub fn local_id(&self) -> PeerId {
-        self.link.local_id()
-    }
-
-    /// Whether receiving before each tick is worth an extra poll.
+    /// Whether receiving before each tick is worth an extra poll. A client that only watches has no
+    /// use for a snapshot before it draws.
     pub fn is_in_use(&self) -> bool {
-        // A client that only watches has no use for a snapshot before it draws.
-        let serves =
-            self.is_authority() && (!self.registry.borrow().is_empty() || self.has_remote_input());
-        serves || self.inputs.borrow().is_in_use()
-    }
-
-    pub fn tick(&self) -> Tick {
-        self.predictions.tick().unwrap_or_else(|| match &*self.side.borrow() {
-            Side::Server(server) => server.tick(),
-            Side::Client(client) => client.tick(),
-        })
-    }
-
-    pub fn entity(&self, node: &Gd<Node>) -> Option<Rc<Entity>> {
-        self.registry.borrow().of_node(node.instance_id())
-    }
-
-    /// The entity of a node that has a net id.
-    fn replicated(&self, node: &Gd<Node>) -> Option<(Rc<Entity>, NetId)> {
-        let entity = self.entity(node)?;
-        entity.id.get().map(|id| (entity, id))
-    }
-
-    fn entity_of(&self, id: NetId) -> Option<Rc<Entity>> {
-        self.registry.borrow().of_id(id)
-    }
-
-    /// The entity that a node is, or is part of.
-    pub fn entity_around(&self, node: &Gd<Node>) -> Option<Rc<Entity>> {
-        ancestors_and_self(node).find_map(|node| self.entity(&node))
-    }
-
-    /// The entities of a node and of all inside it.
-    fn family(&self, node: &Gd<Node>) -> Vec<Rc<Entity>> {
-        let replicas = node.find_children_ex("*").type_("TandemReplica").owned(false).done();
-        replicas.iter_shared().filter_map(|replica| self.entity(&replica.get_parent()?)).collect()
+        self.shared.inputs.is_in_use() || self.authority().is_some_and(|it| it.is_in_use())
     }
 
     /// Before any `_physics_process`.
     pub fn begin_tick(&self) {
-        self.ticking.set(true);
+        self.is_ticking.set(true);
         self.follow_scene_change();
-        self.predictions.remove_offsets();
-        if self.is_authority() {
-            self.begin_server_tick();
-        } else {
-            self.finish_unready();
-            self.place_nested_bodies();
-            self.begin_client_step();
+        self.shared.predictions.remove_offsets();
+        match self.side() {
+            Side::Authority(authority) => authority.begin_tick(),
+            Side::Mirror(mirror) => mirror.begin_tick(),
         }
     }
 
     /// After every `_physics_process`.
     pub fn end_tick(&self) {
-        if !self.ticking.replace(false) {
+        if !self.is_ticking.replace(false) {
             return;
         }
-        self.release_presses();
-        self.record_hitboxes();
-        if self.is_authority() {
-            self.end_server_tick();
-        } else {
-            self.end_client_step();
+        self.shared.inputs.for_each_present(Controls::release);
+        self.shared.hitboxes.drop_removed();
+        match self.side() {
+            Side::Authority(authority) => authority.end_tick(),
+            Side::Mirror(mirror) => mirror.end_tick(),
         }
-        self.smooth_visuals(None);
-        self.send();
-        self.link.flush();
+        self.shared.predictions.smooth_visuals(None);
+        self.side().send();
+        self.shared.link.flush();
     }
 
     /// Before any `_process`.
     pub fn begin_frame(&self) {
         self.follow_scene_change();
-        let fraction = Self::fraction();
-        if self.is_authority() {
-            self.publish();
-        } else {
-            self.count_lost_steps();
-            self.finish_unready();
-            self.retry_waiting();
-            self.free_leftovers();
-            self.draw_frame(fraction);
+        let fraction = frame_fraction();
+        match self.side() {
+            Side::Authority(authority) => authority.publisher.publish(),
+            Side::Mirror(mirror) => mirror.begin_frame(fraction),
         }
-        self.smooth_visuals(Some(fraction as f32));
-        self.gather_inputs();
-        self.send();
+        self.shared.predictions.smooth_visuals(Some(fraction as f32));
+        self.shared.inputs.gather(self.side().view());
+        self.side().send();
     }
 
-    /// How far the frame is between two physics steps.
-    fn fraction() -> f64 {
-        Engine::singleton().get_physics_interpolation_fraction().clamp(0.0, 1.0)
+    pub fn on_message(&self, from: PeerId, topic: Topic, payload: &[u8]) {
+        let result = match self.side() {
+            Side::Authority(authority) => authority.receive(from, topic, payload),
+            Side::Mirror(mirror) => {
+                // The poll before a tick comes just as the client's count of steps is about to rise.
+                let is_before_tick =
+                    !self.is_ticking.get() && Engine::singleton().is_in_physics_frame();
+                mirror.receive(if is_before_tick { 1.0 } else { frame_fraction() }, topic, payload)
+            }
+        };
+        if let Err(why) = result {
+            self.shared.link.count_malformed(from, &why);
+        }
     }
 
-    /// Hands what the core has to say to the peer.
-    fn send(&self) {
-        let mut outbox = self.outbox.take();
-        match &mut *self.side.borrow_mut() {
-            Side::Server(server) => std::mem::swap(&mut server.outbox, &mut outbox),
-            Side::Client(client) => std::mem::swap(&mut client.outbox, &mut outbox),
+    pub fn on_link_event(&self, event: LinkEvent) {
+        match (self.side(), event) {
+            (_, LinkEvent::Reset(role)) => self.take_role(role),
+            (Side::Authority(authority), LinkEvent::Connected(peer)) => authority.add_client(peer),
+            (Side::Authority(authority), LinkEvent::Greeted(peer)) => authority.greet_client(peer),
+            (Side::Authority(authority), LinkEvent::Disconnected(peer)) => {
+                authority.drop_client(peer)
+            }
+            (Side::Mirror(mirror), LinkEvent::Greeted(_)) => mirror.greet(),
+            (Side::Mirror(_), LinkEvent::Connected(_) | LinkEvent::Disconnected(_)) => {}
         }
-        for message in outbox.iter() {
-            self.link.send(message.to, message.topic, message.delivery(), message.payload);
-        }
-        outbox.clear();
-        self.outbox.set(outbox);
+        self.side().send();
     }
 
-    fn emit(&self, signal: &str, args: &[Variant]) {
-        if let Some(mut object) =
-            self.object.get().and_then(|&id| Gd::<Object>::try_from_instance_id(id).ok())
+    fn take_role(&self, role: Role) {
+        match self.side() {
+            // A server's objects outlive its connection, and single player can open into a room.
+            Side::Authority(authority) if role != Role::Client => {
+                return authority.drop_all_clients();
+            }
+            Side::Authority(authority) => authority.remove_players(),
+            Side::Mirror(mirror) => mirror.bring_all_home(),
+        }
+        let shared = self.shared.clone();
+        let old = self.side.replace(match role {
+            Role::Client => Side::Mirror(Mirror::new(shared)),
+            Role::Offline | Role::Server => {
+                Side::Authority(Authority::new(shared, self.side().tick()))
+            }
+        });
+        old.close();
+        self.shared.branch.stop_waiting();
+        self.shared.predictions.restart_all();
+        self.hand_nodes_over(matches!(old, Side::Mirror(_)));
+    }
+
+    /// Frees what another server had spawned, and gives the other nodes to the new side.
+    fn hand_nodes_over(&self, was_client: bool) {
+        let (entities, mut gone) = (self.shared.registry.all(), Vec::new());
+        for entity in &entities {
+            if was_client && entity.spawned.get() && entity.id.get().is_some() {
+                entity.phase.set(Phase::Dead);
+                gone.push(entity);
+            }
+            self.shared.registry.unbind(entity);
+            entity.published.take();
+        }
+        for entity in
+            entities.iter().filter(|it| it.present.get() && it.phase.get() == Phase::Inert)
         {
-            object.emit_signal(signal, args);
+            entity.owner.set(PeerId::SERVER);
+            match self.side() {
+                Side::Authority(authority) => authority.publisher.enrol(entity),
+                Side::Mirror(mirror) => mirror.inherit(entity, !was_client),
+            }
+        }
+        for entity in gone {
+            self.shared.signals.despawned(entity);
+            if entity.is_alive() {
+                entity.node.clone().queue_free();
+            }
         }
     }
+
+    /// Makes everyone load a scene. Server only.
+    pub fn change_scene(&self, path: &GString) -> Error {
+        let Shared { link, branch, .. } = &*self.shared;
+        if self.authority().is_none() && !link.is_stranded() {
+            godot_error!("Only the server can call change_scene(); every client then follows.");
+            return Error::ERR_UNAUTHORIZED;
+        }
+        let (scene, path) = match branch.instantiate_for_all(path) {
+            Ok(found) => found,
+            Err(error) => return error,
+        };
+        // A stranded client is no server until its level is out of the tree.
+        if link.is_stranded() {
+            branch.free_current_scene();
+            link.end_stranding();
+        }
+        match self.authority() {
+            Some(authority) => authority.change_scene(scene, &path),
+            None => branch.begin_loading(scene, &path),
+        }
+        Error::OK
+    }
+
+    fn follow_scene_change(&self) {
+        let Some(path) = self.shared.branch.finish_loading() else {
+            return;
+        };
+        match self.side() {
+            Side::Authority(authority) => authority.update_spawners(),
+            Side::Mirror(mirror) => mirror.confirm_scene(),
+        }
+        (self.shared.events)(Event::SceneLoaded(path));
+        if self.authority().is_some() && !self.shared.branch.is_loading() {
+            (self.shared.events)(Event::PlayerLoaded(PeerId::SERVER, true));
+        }
+    }
+}
+
+/// How far the frame is between two physics steps.
+fn frame_fraction() -> f64 {
+    Engine::singleton().get_physics_interpolation_fraction().clamp(0.0, 1.0)
 }

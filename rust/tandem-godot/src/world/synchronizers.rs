@@ -3,15 +3,21 @@
 //! The engine does not know that such a node is on some peers only. So each synchronizer gets a
 //! visibility filter, which passes a peer from the moment that it has said that it has the node.
 
+use std::cell::RefCell;
+use std::rc::Rc;
+
 use ahash::{AHashMap, AHashSet};
 use godot::classes::MultiplayerSynchronizer;
 use godot::classes::multiplayer_synchronizer::VisibilityUpdateMode;
 use godot::prelude::*;
-use tandem_core::PeerId;
+use tandem_core::{NetId, PeerId};
 
-use super::entity::{Phase, ancestors_and_self, child_of_class};
-use super::{Entity, World};
-use crate::nodes::TandemReplica;
+use super::branch::Branch;
+use super::entity::{Entity, Phase};
+use super::nodes::replica_of;
+use super::registry::Registry;
+use crate::engine::ancestors_and_self;
+use crate::link::Link;
 
 #[derive(Clone)]
 struct Filtered {
@@ -19,124 +25,110 @@ struct Filtered {
     filter: Callable,
 }
 
-#[derive(Default)]
 pub struct Synchronizers {
+    link: Rc<Link>,
+    registry: Rc<Registry>,
+    branch: Rc<Branch>,
     /// By the node of the object that they are in, and the other way round.
-    by_object: AHashMap<InstanceId, Vec<Filtered>>,
-    objects: AHashMap<InstanceId, InstanceId>,
+    by_object: RefCell<AHashMap<InstanceId, Vec<Filtered>>>,
+    objects: RefCell<AHashMap<InstanceId, InstanceId>>,
     /// Scenes that were lately found to have no replica. A level may have a great many children.
-    plain: AHashSet<InstanceId>,
+    plain: RefCell<AHashSet<InstanceId>>,
 }
 
-impl World {
-    /// The nearest node around `node` that Tandem spawns. Its replica may not have entered the tree yet.
-    fn spawned_around(&self, node: &Gd<Node>) -> Option<InstanceId> {
-        let found = ancestors_and_self(node).find(|node| match self.entity(node) {
-            Some(entity) if entity.phase.get() == Phase::Live => entity.spawned.get(),
-            Some(entity) => entity.spawned.get() || (entity.is_alive() && self.is_spawned(&entity)),
-            None if node.is_node_ready()
-                || node.get_owner().is_some()
-                || node.get_scene_file_path().is_empty() =>
-            {
-                false
-            }
-            None if self.synchronizers.borrow().plain.contains(&node.instance_id()) => false,
-            None => {
-                let replica = child_of_class::<TandemReplica>(node);
-                let plain = &mut self.synchronizers.borrow_mut().plain;
-                if plain.len() > 64 {
-                    plain.clear();
-                }
-                if replica.is_none() {
-                    plain.insert(node.instance_id());
-                }
-                replica.is_some_and(|replica| self.is_new_instance(node, &replica))
-            }
-        });
-        found.map(|node| node.instance_id())
+impl Synchronizers {
+    pub fn new(link: Rc<Link>, registry: Rc<Registry>, branch: Rc<Branch>) -> Self {
+        Self {
+            link,
+            registry,
+            branch,
+            by_object: RefCell::default(),
+            objects: RefCell::default(),
+            plain: RefCell::default(),
+        }
     }
 
-    /// Just before the engine starts a synchronizer.
-    pub fn add_synchronizer(&self, synchronizer: &Gd<MultiplayerSynchronizer>) {
-        self.remove_synchronizer(synchronizer);
-        let Some(object) = self.spawned_around(&synchronizer.clone().upcast()) else {
-            return;
+    /// Whether Tandem spawns `node`, whose replica may not have entered the tree yet.
+    fn is_spawned(&self, node: &Gd<Node>) -> bool {
+        if let Some(entity) = self.registry.of(node) {
+            let is_unpublished = entity.phase.get() != Phase::Live && entity.is_alive();
+            return entity.spawned.get() || (is_unpublished && self.branch.is_spawned(&entity));
+        }
+        let is_new_scene = !node.is_node_ready()
+            && node.get_owner().is_none()
+            && !node.get_scene_file_path().is_empty();
+        if !is_new_scene || self.plain.borrow().contains(&node.instance_id()) {
+            return false;
+        }
+        let Some(replica) = replica_of(node) else {
+            let plain = &mut self.plain.borrow_mut();
+            if plain.len() > 64 {
+                plain.clear();
+            }
+            plain.insert(node.instance_id());
+            return false;
         };
-        let world = self.this.clone();
+        self.branch.is_new_instance(node, &replica)
+    }
+
+    /// Returns the object that it is in, if that has an entity yet.
+    pub fn add(&self, synchronizer: &Gd<MultiplayerSynchronizer>) -> Option<Rc<Entity>> {
+        self.remove(synchronizer);
+        let object = ancestors_and_self(&synchronizer.clone().upcast())
+            .find(|node| self.is_spawned(node))?
+            .instance_id();
+        let world = self.registry.world.clone();
         let filter = Callable::from_fn("tandem_has_node", move |arguments| {
             let peer = PeerId(arguments.first().and_then(|peer| peer.try_to().ok()).unwrap_or(0));
-            world.upgrade().is_none_or(|world| world.peer_has_node(object, peer))
+            world.upgrade().is_none_or(|world| {
+                world
+                    .shared
+                    .registry
+                    .of_key(object)
+                    .is_some_and(|it| world.side().has_node(&it, peer))
+            })
         });
         synchronizer.clone().add_visibility_filter(&filter);
-        {
-            let all = &mut *self.synchronizers.borrow_mut();
-            all.objects.insert(synchronizer.instance_id(), object);
-            all.by_object
-                .entry(object)
-                .or_default()
-                .push(Filtered { synchronizer: synchronizer.clone(), filter });
-        }
-        let entity = self.registry.borrow().of_node(object);
-        entity.inspect(|entity| self.announce_synchronizers(entity));
+        self.objects.borrow_mut().insert(synchronizer.instance_id(), object);
+        let filtered = Filtered { synchronizer: synchronizer.clone(), filter };
+        self.by_object.borrow_mut().entry(object).or_default().push(filtered);
+        self.registry.of_key(object)
     }
 
-    pub fn remove_synchronizer(&self, synchronizer: &Gd<MultiplayerSynchronizer>) {
-        let all = &mut *self.synchronizers.borrow_mut();
-        let Some(object) = all.objects.remove(&synchronizer.instance_id()) else {
+    pub fn remove(&self, synchronizer: &Gd<MultiplayerSynchronizer>) {
+        let id = synchronizer.instance_id();
+        let Some(object) = self.objects.borrow_mut().remove(&id) else {
             return;
         };
-        let inside = all.by_object.entry(object).or_default();
-        for mut gone in inside.extract_if(.., |it| {
-            it.synchronizer.instance_id_unchecked() == synchronizer.instance_id()
-        }) {
+        let by_object = &mut self.by_object.borrow_mut();
+        let inside = by_object.entry(object).or_default();
+        for mut gone in inside.extract_if(.., |it| it.synchronizer.instance_id_unchecked() == id) {
             gone.synchronizer.remove_visibility_filter(&gone.filter);
         }
         if inside.is_empty() {
-            all.by_object.remove(&object);
+            by_object.remove(&object);
         }
     }
 
-    fn synchronizers_in(&self, entity: &Entity) -> Vec<Filtered> {
-        let all = self.synchronizers.borrow();
-        let inside = all.by_object.get(&entity.key).into_iter().flatten();
+    fn inside(&self, entity: &Entity) -> Vec<Filtered> {
+        let by_object = self.by_object.borrow();
+        let inside = by_object.get(&entity.key).into_iter().flatten();
         inside.filter(|it| it.synchronizer.is_instance_valid()).cloned().collect()
     }
 
-    fn peer_has_node(&self, object: InstanceId, peer: PeerId) -> bool {
-        let Some(entity) = self.registry.borrow().of_node(object) else {
-            return false;
-        };
-        let Some(id) = entity.id.get() else {
-            // A client's own instance is no business of Tandem's, unless the server is to take it over.
-            return !self.is_authority() && entity.made.borrow().is_none();
-        };
-        // After a move, its path is one that the clients do not have yet.
-        let on_server = self.server(|server| !entity.is_queued.get() && server.has_node(peer, id));
-        let on_client = || {
-            self.client(|client| {
-                Some(peer == PeerId::SERVER || client.replica(id)?.audience.contains(&peer))
-            })
-        };
-        on_server.or_else(|| on_client()?).unwrap_or(false)
-    }
-
-    /// Tells the core that the object has synchronizers, if it has, and has their filters asked again.
-    pub(super) fn announce_synchronizers(&self, entity: &Entity) {
-        let inside = self.synchronizers_in(entity);
-        let Some(id) =
-            entity.id.get().filter(|_| !inside.is_empty() && entity.phase.get() == Phase::Live)
-        else {
-            return;
-        };
+    /// For a live object that has synchronizers: the clients that are the authority of one.
+    pub fn senders(&self, entity: &Entity) -> Option<(NetId, Vec<PeerId>)> {
+        let inside = self.inside(entity);
+        if inside.is_empty() || entity.phase.get() != Phase::Live {
+            return None;
+        }
         let senders = inside.iter().map(|it| PeerId(it.synchronizer.get_multiplayer_authority()));
-        let senders = senders.filter(|&peer| peer != PeerId::SERVER).collect();
-        self.server(|server| server.set_senders(id, senders));
-        self.client(|client| client.announce_node(id));
+        Some((entity.id.get()?, senders.filter(|&peer| peer != PeerId::SERVER).collect()))
     }
 
-    /// Peer 0 is everyone.
-    pub(super) fn update_synchronizers(&self, entity: &Entity, peer: PeerId) {
-        let inside = self.synchronizers_in(entity);
+    /// Has their filters asked again. Peer 0 is everyone.
+    pub fn refresh(&self, entity: &Entity, peer: PeerId) {
+        let inside = self.inside(entity);
         if inside.is_empty() || (peer.0 != 0 && !self.link.inner().get_peers().contains(peer.0)) {
             return;
         }
@@ -147,61 +139,64 @@ impl World {
         }
     }
 
-    /// The properties that the object's synchronizers would send with a stock spawn. The server leaves
-    /// out those of a synchronizer that some peer may not be meant to see.
-    pub(super) fn spawn_properties(&self, entity: &Entity) -> Vec<String> {
-        let synchronizers: Vec<_> = if self.is_authority() {
-            self.synchronizers_in(entity)
-                .into_iter()
-                .filter(is_public)
-                .map(|it| it.synchronizer)
-                .collect()
-        } else {
-            let found = entity
-                .node
-                .find_children_ex("*")
-                .type_("MultiplayerSynchronizer")
-                .owned(false)
-                .done();
-            found.iter_shared().filter_map(|node| node.try_cast().ok()).collect()
+    /// What the server sends with the object's spawn. It leaves out a synchronizer that some peer may
+    /// not be meant to see.
+    pub fn properties_to_send(&self, entity: &Entity) -> Vec<String> {
+        spawn_properties(
+            entity,
+            self.inside(entity).into_iter().filter(is_public).map(|it| it.synchronizer),
+        )
+    }
+
+    /// What a client lets the object's spawn set.
+    pub fn properties_to_take(entity: &Entity) -> Vec<String> {
+        let found =
+            entity.node.find_children_ex("*").type_("MultiplayerSynchronizer").owned(false).done();
+        spawn_properties(entity, found.iter_shared().filter_map(|node| node.try_cast().ok()))
+    }
+}
+
+/// What `synchronizers` would send of the object with a stock spawn.
+fn spawn_properties(
+    entity: &Entity,
+    synchronizers: impl Iterator<Item = Gd<MultiplayerSynchronizer>>,
+) -> Vec<String> {
+    let mut names = Vec::new();
+    for synchronizer in synchronizers {
+        let (Some(mut config), Some(root)) = (
+            synchronizer.get_replication_config(),
+            synchronizer.get_node_or_null(&synchronizer.get_root_path()),
+        ) else {
+            continue;
         };
-        let mut names = Vec::new();
-        for synchronizer in synchronizers {
-            let (Some(mut config), Some(root)) = (
-                synchronizer.get_replication_config(),
-                synchronizer.get_node_or_null(&synchronizer.get_root_path()),
-            ) else {
-                continue;
+        for path in
+            config.get_properties().iter_shared().filter(|path| config.property_get_spawn(path))
+        {
+            let names_of = NodePath::from(&GString::from(&path.get_concatenated_names()));
+            let target = if names_of.is_empty() {
+                Some(root.clone())
+            } else {
+                root.get_node_or_null(&names_of)
             };
-            for path in
-                config.get_properties().iter_shared().filter(|path| config.property_get_spawn(path))
-            {
-                let names_of = NodePath::from(&GString::from(&path.get_concatenated_names()));
-                let target = if names_of.is_empty() {
-                    Some(root.clone())
-                } else {
-                    root.get_node_or_null(&names_of)
-                };
-                let name = match target {
-                    Some(target) if target == entity.node => {
-                        path.get_concatenated_subnames().to_string()
-                    }
-                    Some(target) if entity.node.is_ancestor_of(&target) => {
-                        format!(
-                            "{}:{}",
-                            entity.node.get_path_to(&target),
-                            path.get_concatenated_subnames()
-                        )
-                    }
-                    _ => continue,
-                };
-                if !names.contains(&name) {
-                    names.push(name);
+            let name = match target {
+                Some(target) if target == entity.node => {
+                    path.get_concatenated_subnames().to_string()
                 }
+                Some(target) if entity.node.is_ancestor_of(&target) => {
+                    format!(
+                        "{}:{}",
+                        entity.node.get_path_to(&target),
+                        path.get_concatenated_subnames()
+                    )
+                }
+                _ => continue,
+            };
+            if !names.contains(&name) {
+                names.push(name);
             }
         }
-        names
     }
+    names
 }
 
 /// The engine tells of other filters only by processing for them.

@@ -19,6 +19,17 @@ class Fighter:
 		seen.append(health)
 
 
+class Shooter:
+	extends Node3D
+
+	var ammo := 9
+	var seen := []
+
+	@rpc("any_peer")
+	func fire() -> void:
+		seen.append(ammo)
+
+
 func before_each():
 	super()
 	client = await join(TYPICAL)
@@ -100,3 +111,26 @@ func test_a_call_that_changes_a_listed_property_everywhere_changes_it_once():
 		await seconds(3)
 		for node in [fighter] + steady.map(copy_of.bind(fighter)):
 			assert_eq([node.seen, node.health], [[90, 40, 30], 30])
+
+
+func test_an_owners_call_finds_the_quantised_property_that_it_set_before():
+	var settings := BY_OWNER.merged({properties = ["ammo"], quantize = {ammo = [0, 15, 4]}}, true)
+	var shooter := world.spawn(replicated(Shooter.new(), settings), id_of(client))
+	var own := await arrival(client, shooter)
+	await seconds(1)
+	for shot in 6:
+		own.ammo -= 1
+		if shot % 2 == 1:
+			await ticks(1)
+		own.fire.rpc_id(1)
+		await seconds(0.5)
+	assert_eq(shooter.seen, [8, 7, 6, 5, 4, 3])
+
+
+func test_a_clients_top_level_is_put_right_although_nothing_moves():
+	expect_error('this client changed "top_level"')
+	var copy := await arrival(client, world.spawn(replicated(Thing.new())))
+	await seconds(4)
+	copy.top_level = true
+	await seconds(2)
+	assert_false(copy.top_level)

@@ -1,50 +1,44 @@
 //! What the screen needs to know of a call in Godot's own format: whose node it is for.
 
+use godot::classes::Engine;
 use godot::prelude::*;
 use tandem_core::PeerId;
-use tandem_core::rpc::MethodRule;
+use tandem_core::calls::MethodRule;
 use tandem_core::screen::{NodeKey, Standing, Tree};
 
-use super::{World, is_owner_only, listed_name, node_table, script_table};
-
-/// In the engine's number for a method: it is in the node's own table, and not its script's.
-const OF_NODE: u16 = 1 << 15;
+use super::{Entity, World, is_owner_only, listed_name, refuse_call};
 
 fn node_of(key: NodeKey) -> Option<Gd<Node>> {
     Gd::try_from_instance_id(InstanceId::try_from_i64(key.0)?).ok()
 }
 
-impl World {
-    /// The engine numbers the methods of a table in the order of their names.
-    fn method_name(&self, node: &Gd<Node>, number: u16) -> Option<String> {
-        let table = match number & OF_NODE {
-            0 => script_table(node, &mut self.rpc_tables.borrow_mut())?.clone(),
-            _ => node_table(node)?,
-        };
-        let mut names: Vec<_> = table.keys_shared().map(|name| name.to_string()).collect();
-        names.sort_unstable();
-        names.into_iter().nth((number & !OF_NODE).into())
-    }
+fn has_rules(entity: &Entity) -> bool {
+    entity.is_alive() && !entity.replica.dyn_bind().rules().owner_only_rpcs.is_empty()
 }
 
 impl Tree for World {
     fn local_id(&self) -> PeerId {
-        self.link.local_id()
+        self.shared.link.local_id()
     }
 
     fn has_replicas(&self) -> bool {
-        !self.registry.borrow().is_empty()
+        !self.shared.registry.is_empty()
     }
 
     fn has_rules(&self) -> bool {
-        let has_rules = |it: &std::rc::Rc<super::Entity>| {
-            it.is_alive() && !it.replica.bind().owner_only_rpcs.is_empty()
-        };
-        self.registry.borrow().all().iter().any(has_rules)
+        let (frame, known) =
+            (Engine::singleton().get_physics_frames(), &self.shared.calls.has_rules);
+        if known.get().is_none_or(|(then, _)| then != frame) {
+            known.set(Some((
+                frame,
+                self.shared.registry.dense().iter().flatten().any(|it| has_rules(it)),
+            )));
+        }
+        known.get() == Some((frame, true))
     }
 
     fn find(&self, path: &str) -> Option<NodeKey> {
-        Some(NodeKey(self.root()?.get_node_or_null(path)?.instance_id().to_i64()))
+        Some(NodeKey(self.shared.branch.root()?.get_node_or_null(path)?.instance_id().to_i64()))
     }
 
     fn exists(&self, node: NodeKey) -> bool {
@@ -53,7 +47,8 @@ impl Tree for World {
 
     fn standing(&self, caller: PeerId, node: NodeKey, method: u16) -> Standing {
         let Some(node) = node_of(node) else { return Standing::Freed };
-        let Some(entity) = self.entity_around(&node).filter(|entity| entity.is_alive()) else {
+        let Some(entity) = self.shared.registry.around(&node).filter(|entity| entity.is_alive())
+        else {
             return Standing::NotReplicated;
         };
         // The engine checks the authority itself.
@@ -62,12 +57,12 @@ impl Tree for World {
         else {
             return Standing::Allowed;
         };
-        if entity.replica.bind().owner_only_rpcs.is_empty() {
+        if !has_rules(&entity) {
             return Standing::Allowed;
         }
-        match self.method_name(&node, method) {
+        match self.shared.calls.methods.name_of(&node, method) {
             Some(name) if is_owner_only(&entity, &listed_name(&entity, &node, &name)) => {
-                self.refuse_call(&entity, &name, caller, refusal);
+                refuse_call(&entity, &name, caller, refusal);
                 Standing::Refused
             }
             Some(_) => Standing::Allowed,
@@ -76,6 +71,8 @@ impl Tree for World {
     }
 
     fn charge(&self, caller: PeerId, bytes: usize) {
-        self.server(|server| server.charge_call(caller, bytes));
+        if let Some(authority) = self.authority() {
+            authority.server.get().charge_call(caller, bytes);
+        }
     }
 }

@@ -1,94 +1,77 @@
-//! Runs each object's tick function: on the server, and ahead of it on the owner.
+//! The objects that have a tick function, which runs on the server and ahead of it on the owner.
 
-mod announce;
-mod body;
-mod effects;
-mod foreseen;
+pub mod body;
 mod predictor;
-mod reconcile;
 mod visuals;
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::rc::Rc;
 
 use ahash::AHashMap;
-use godot::classes::Engine;
 use godot::prelude::*;
-use tandem_core::client::Client;
-use tandem_core::state::Source;
-use tandem_core::{PeerId, Tick};
+use tandem_core::PeerId;
+use tandem_core::input::Channel;
 
-pub use predictor::{Predictor, Step};
+pub use predictor::{Effect, Mismatch, Predictor, State, Step};
+pub use visuals::find_visual;
 
-use super::entity::Phase;
-use super::inputs::borrowed;
-use super::{Entity, World};
+use super::entity::{Entity, Phase};
+use super::input::{Bytes, Inputs, borrowed};
+use super::nodes::replica_of;
+use super::registry::Registry;
+use crate::engine::label;
 
-#[derive(Default)]
 pub struct Predictions {
+    registry: Rc<Registry>,
+    inputs: Rc<Inputs>,
     /// In the order in which they tick.
     list: RefCell<Vec<Rc<Predictor>>>,
     by_node: RefCell<AHashMap<InstanceId, Rc<Predictor>>>,
-    /// On a client: the tick that is being simulated, and whether it was simulated before.
-    current: Cell<Option<(Tick, bool)>>,
 }
 
 impl Predictions {
-    pub fn tick(&self) -> Option<Tick> {
-        self.current.get().map(|(tick, _)| tick)
-    }
-
-    pub fn is_replaying(&self) -> bool {
-        self.current.get().is_some_and(|(_, replaying)| replaying)
+    pub fn new(registry: Rc<Registry>, inputs: Rc<Inputs>) -> Self {
+        Self { registry, inputs, list: RefCell::default(), by_node: RefCell::default() }
     }
 
     pub fn of(&self, entity: &Entity) -> Option<Rc<Predictor>> {
         self.by_node.borrow().get(&entity.key).cloned()
     }
 
-    fn all(&self) -> Vec<Rc<Predictor>> {
+    pub fn all(&self) -> Vec<Rc<Predictor>> {
         self.list.borrow().clone()
     }
-}
 
-impl World {
-    /// Replaces the node's predictor, if it has one.
-    pub fn add_predictor(&self, predictor: Rc<Predictor>) {
-        self.remove_predictor(predictor.key);
-        self.predictions.by_node.borrow_mut().insert(predictor.key, predictor.clone());
-        self.predictions.list.borrow_mut().push(predictor.clone());
-        let entity = self.registry.borrow().of_node(predictor.key);
-        entity.inspect(|entity| self.update_authority(entity));
-    }
-
-    pub fn remove_predictor(&self, node: InstanceId) {
-        let Some(predictor) = self.predictions.by_node.borrow_mut().remove(&node) else {
-            return;
-        };
-        self.predictions.list.borrow_mut().retain(|other| !Rc::ptr_eq(other, &predictor));
-        predictor.removed.set(true);
-        predictor.smoothing.remove_offsets();
-        self.cancel_spawns(&predictor);
-        let entity = self.registry.borrow().of_node(node);
-        entity
-            .filter(|entity| entity.present.get())
-            .inspect(|entity| self.update_authority(entity));
+    /// Returns whether the node had one.
+    pub fn replace(&self, node: InstanceId, predictor: Option<Predictor>) -> bool {
+        let old = self.by_node.borrow_mut().remove(&node);
+        if let Some(old) = &old {
+            self.list.borrow_mut().retain(|other| !Rc::ptr_eq(other, old));
+            old.removed.set(true);
+            old.smoothing.remove_offsets();
+            old.cancel_spawns();
+        }
+        if let Some(predictor) = predictor.map(Rc::new) {
+            self.by_node.borrow_mut().insert(node, predictor.clone());
+            self.list.borrow_mut().push(predictor);
+        }
+        old.is_some()
     }
 
     /// The predictor's entity, if both are there to be ticked.
-    fn subject(&self, predictor: &Predictor) -> Option<Rc<Entity>> {
+    pub fn subject(&self, predictor: &Predictor) -> Option<Rc<Entity>> {
         if predictor.removed.get() {
             return None;
         } else if !predictor.node.is_instance_valid() {
-            self.remove_predictor(predictor.key);
+            self.replace(predictor.key, None);
             return None;
         }
-        let entity = self.entity(&predictor.node);
+        let entity = self.registry.of(&predictor.node);
         if entity.is_none()
             && predictor.node.is_inside_tree()
-            && super::child_of_class::<crate::nodes::TandemReplica>(&predictor.node).is_none()
+            && replica_of(&predictor.node).is_none()
         {
-            self.complain(
+            self.registry.complaints.complain(
                 &predictor.node,
                 "it cannot be predicted without a TandemReplica. Add one as its child.",
             );
@@ -98,9 +81,21 @@ impl World {
         })
     }
 
+    /// Each predictor that is there to be ticked once its turn comes, with its entity.
+    pub fn subjects(&self) -> impl Iterator<Item = (Rc<Predictor>, Rc<Entity>)> {
+        self.all()
+            .into_iter()
+            .filter_map(|predictor| self.subject(&predictor).map(|it| (predictor, it)))
+    }
+
     /// Calls the tick function with the current tick's input.
-    fn run_step(&self, predictor: &Predictor, entity: &Rc<Entity>) {
-        predictor.prepare(entity).iter().for_each(|problem| self.complain(&entity.node, problem));
+    pub fn run_step(
+        &self,
+        predictor: &Predictor,
+        entity: &Entity,
+        input_on: impl Fn(PeerId, Channel) -> Bytes,
+    ) {
+        predictor.prepare(entity);
         if !entity.present.get()
             || !entity.node.can_process()
             || entity.node.is_queued_for_deletion()
@@ -109,124 +104,77 @@ impl World {
         }
         let cached =
             predictor.controls.borrow().upgrade().filter(|controls| controls.present.get());
-        let controls = cached.or_else(|| self.controls_of(entity, &predictor.step));
+        let controls = cached.or_else(|| self.inputs.controls_of(entity, &predictor.step));
         predictor.controls.replace(controls.as_ref().map(Rc::downgrade).unwrap_or_default());
         let input = match controls {
-            Some(controls) => {
-                controls.prepare().iter().for_each(|problem| self.complain(&entity.node, problem));
-                controls.copy(borrowed(&self.input_of(&controls)))
+            Some(controls) if !self.inputs.prepare(&controls) => return,
+            Some(controls) => controls.copy(borrowed(&self.inputs.input_of(&controls, input_on))),
+            None => {
+                let (bytes, _) = input_on(entity.owner.get(), Channel::Raw).unwrap_or_default();
+                PackedByteArray::from(bytes).to_variant()
             }
-            None => PackedByteArray::from(self.raw_input(entity.owner.get())).to_variant(),
         };
         if entity.present.get() {
-            predictor.run(&input, entity.node.get_physics_process_delta_time(), &self.own_codec());
+            predictor.run(entity, &input, &self.registry.own_codec());
         }
     }
 
-    pub(super) fn simulate_on_server(&self) {
-        for predictor in self.predictions.all() {
-            if let Some(entity) = self
-                .subject(&predictor)
-                .filter(|entity| !entity.remote.get() && self.is_authority())
-            {
-                predictor.smoothing.begin_step(predictor.body.as_ref());
-                self.run_step(&predictor, &entity);
-            }
-        }
-    }
-
-    /// On the server: the exact state of each object that a client predicts, after all that this
-    /// tick did to it.
-    pub(super) fn capture_predicted(&self) {
-        for predictor in self.predictions.all() {
-            let entity = self
-                .subject(&predictor)
-                .filter(|entity| !entity.remote.get() && entity.owner.get() != PeerId::SERVER);
-            let index = |entity: &Entity| entity.binding()?.layout.value_index(&Source::Predicted);
-            if let Some((id, index)) =
-                entity.as_ref().and_then(|entity| entity.id.get().zip(index(entity)))
-            {
-                let bytes = predictor.read(&self.own_codec()).motion.encode();
-                self.server(|server| server.set_value(id, index, &bytes));
-            }
-        }
-    }
-
-    pub(super) fn begin_client_step(&self) {
-        let (era, before) = (self.era.get(), self.tick());
-        let Some(steps) = self.client(Client::begin_step) else {
-            return;
-        };
-        self.show_watched_presses();
-        if steps.jumped {
-            self.predictions.all().iter().for_each(|predictor| predictor.log.borrow_mut().clear());
-        }
-        if self.client(|client| client.is_synced()) == Some(true) {
-            self.reconcile(if steps.jumped { steps.first - 1 } else { before });
-        }
-        for predictor in
-            self.predictions.all().iter().filter(|predictor| self.subject(predictor).is_some())
-        {
-            predictor.smoothing.begin_step(predictor.body.as_ref());
-        }
-        for tick in steps.ticks().take_while(|_| self.era.get() == era) {
-            self.predictions.current.set(Some((tick, false)));
-            self.submit_input(tick);
-            for predictor in self.predictions.all() {
-                if let Some(entity) = self.subject(&predictor).filter(|_| self.era.get() == era) {
-                    self.predict_tick(&predictor, &entity, tick);
-                }
-            }
-            self.emit("ticked", &[tick.to_variant()]);
-        }
-        self.predictions.current.set(None);
-    }
-
-    fn predict_tick(&self, predictor: &Predictor, entity: &Rc<Entity>, tick: Tick) {
-        let has_authority = !entity.remote.get()
-            && entity.binding().is_some_and(|binding| binding.layout.owner_authority);
-        if has_authority {
-            self.run_step(predictor, entity);
-        } else if predictor.is_running() && !entity.remote.get() {
-            // The engine carries a rider once for each physics step, but steering runs two ticks in
-            // one step, or none.
-            let frame = Engine::singleton().get_physics_frames();
-            let irregular = predictor.last_frame.replace(frame) + 1 != frame;
-            let ground = predictor
-                .ground
-                .get()
-                .filter(|_| irregular)
-                .map(|ground| (ground, ground.now(predictor.body.as_ref())));
-            self.step_and_record(
-                predictor,
-                entity,
-                tick,
-                ground.and_then(|(ground, now)| Some((ground, now?))),
+    /// The predictor and the entity of a node that calls `function`. Logs an error unless it has
+    /// them, and `is_in_tick` holds for it.
+    pub fn source_of_effect(
+        &self,
+        node: &Gd<Node>,
+        function: &str,
+        is_in_tick: impl FnOnce(&Rc<Entity>) -> bool,
+    ) -> Option<(Rc<Predictor>, Rc<Entity>)> {
+        let entity = self.registry.of(node).filter(is_in_tick);
+        let found = entity.and_then(|entity| Some((self.of(&entity)?, entity)));
+        if found.is_none() {
+            godot_error!(
+                "{}: {function}() works only inside _tandem_tick, on a node with a TandemReplica.",
+                label(node)
             );
         }
+        found
     }
 
-    pub(super) fn end_client_step(&self) {
-        self.report_owned();
-        self.announce_predicted();
-        self.audit();
-        self.client(Client::end_step);
+    /// The node has jumped, and nobody is to see it glide.
+    pub fn teleport(&self, entity: &Entity) {
+        entity.teleported.set(true);
+        self.skip_smoothing(entity);
+        entity.skip_interpolation();
     }
 
-    /// What was predicted no longer holds: start again from the server's next state.
-    pub(super) fn restart_prediction(&self, entity: &Entity) {
-        if let Some(predictor) = self.predictions.of(entity) {
-            predictor.log.borrow_mut().clear();
-            predictor.provisional.set(false);
+    pub fn skip_smoothing(&self, entity: &Entity) {
+        if let Some(predictor) = self.of(entity) {
+            predictor.smoothing.skip();
         }
     }
 
-    pub(super) fn reset_predictions(&self) {
-        self.predictions.current.set(None);
-        for predictor in self.predictions.all() {
-            predictor.log.borrow_mut().clear();
-            predictor.provisional.set(false);
-            self.cancel_spawns(&predictor);
+    pub fn restart_all(&self) {
+        for predictor in self.all() {
+            predictor.restart();
+            predictor.cancel_spawns();
+        }
+    }
+
+    /// Ticks see the visuals, and a camera or a ray among them, where they belong.
+    pub fn remove_offsets(&self) {
+        self.all().iter().for_each(|predictor| predictor.smoothing.remove_offsets());
+    }
+
+    /// With the fraction of a tick in each frame, and with `None` after each tick. Which of the two
+    /// counts depends on whether the engine interpolates the node itself.
+    pub fn smooth_visuals(&self, fraction: Option<f32>) {
+        for (predictor, entity) in self.subjects() {
+            if let (Step::Method(companion), Some(body)) = (&predictor.step, &predictor.body)
+                && !entity.remote.get()
+                && entity.node.is_physics_interpolated_and_enabled() == fraction.is_none()
+            {
+                let paths = companion.dyn_bind().settings().visuals;
+                let find = |path| find_visual(companion, &entity.node, &path);
+                visuals::offset(&predictor, body, fraction, paths.iter_shared().filter_map(find));
+            }
         }
     }
 }

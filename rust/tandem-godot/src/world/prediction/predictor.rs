@@ -4,22 +4,35 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::{Rc, Weak};
 
 use godot::prelude::*;
+use tandem_core::Tick;
 use tandem_core::prediction::{Ledger, Log, Motion};
 use tandem_core::state::{Source, Value};
 
 use super::body::{Body, Ground};
-use super::effects::Effect;
 use super::visuals::Smoothing;
-use crate::nodes::TandemPredictor;
-use crate::value::{self, Codec};
-use crate::world::describe::{Settings, sendable_value};
-use crate::world::property::{Property, strings};
-use crate::world::{Controls, Entity, World};
+use crate::value::Codec;
+use crate::world::entity::Phase;
+use crate::world::state::describe::{Settings, sendable_value};
+use crate::world::state::property::{Property, strings};
+use crate::world::{Controls, Entity, PredictorNode};
 
 pub enum Step {
     /// The node's `_tandem_tick`, set up by this child of it.
-    Method(Gd<TandemPredictor>),
+    Method(DynGd<Node, dyn PredictorNode>),
     Callable(Callable),
+}
+
+impl Step {
+    pub fn companion(&self) -> Option<&DynGd<Node, dyn PredictorNode>> {
+        if let Self::Method(companion) = self { Some(companion) } else { None }
+    }
+}
+
+/// What a predicted tick did that must happen only once.
+#[derive(Clone)]
+pub enum Effect {
+    Event { name: String, args: Variant },
+    Spawn { scene: String, entity: Rc<Entity> },
 }
 
 struct Rewound {
@@ -35,6 +48,7 @@ struct Setup {
     can_run: bool,
 }
 
+#[derive(Clone)]
 pub struct State {
     pub motion: Motion,
     pub ground: Option<Ground>,
@@ -58,31 +72,29 @@ pub struct Stats {
 }
 
 pub struct Predictor {
-    world: Weak<World>,
-    pub(super) node: Gd<Node>,
-    pub(super) key: InstanceId,
-    pub(super) step: Step,
-    pub(super) removed: Cell<bool>,
-    pub(super) body: Option<Body>,
-    pub(super) controls: RefCell<Weak<Controls>>,
-    pub(super) log: RefCell<Log<State>>,
-    pub(super) ledger: RefCell<Ledger<Effect>>,
+    pub node: Gd<Node>,
+    pub key: InstanceId,
+    pub step: Step,
+    pub removed: Cell<bool>,
+    pub body: Option<Body>,
+    pub controls: RefCell<Weak<Controls>>,
+    pub log: RefCell<Log<State>>,
+    pub ledger: RefCell<Ledger<Effect>>,
     /// It was spawned by a predicted tick, so it runs before the server knows of it.
-    pub(super) provisional: Cell<bool>,
-    pub(super) ground: Cell<Option<Ground>>,
+    pub provisional: Cell<bool>,
+    pub ground: Cell<Option<Ground>>,
     /// The physics frame of its last tick.
-    pub(super) last_frame: Cell<u64>,
-    pub(super) smoothing: Smoothing,
+    pub last_frame: Cell<u64>,
+    pub smoothing: Smoothing,
     /// While `property_changed` is listened to: each listed property at the end of the last step.
-    pub(super) announced: Cell<Vec<Value>>,
+    pub announced: Cell<Vec<Value>>,
     pub stats: RefCell<Stats>,
     setup: OnceCell<Setup>,
 }
 
 impl Predictor {
-    pub fn new(world: &Rc<World>, node: Gd<Node>, step: Step) -> Self {
+    pub fn new(node: Gd<Node>, step: Step) -> Self {
         Self {
-            world: Rc::downgrade(world),
             key: node.instance_id(),
             body: Body::of(&node),
             node,
@@ -105,8 +117,36 @@ impl Predictor {
         self.provisional.get() || self.log.borrow().checked() > 0
     }
 
-    pub fn skip_smoothing(&self) {
-        self.smoothing.skip();
+    /// What was predicted no longer holds: start again from the server's next state.
+    pub fn restart(&self) {
+        self.log.borrow_mut().clear();
+        self.provisional.set(false);
+    }
+
+    /// Nothing will ever confirm what it spawned.
+    pub fn cancel_spawns(&self) {
+        for effect in self.ledger.take().expire(Tick::MAX, 0) {
+            if let Effect::Spawn { .. } = effect {
+                self.cancel(effect);
+            }
+        }
+    }
+
+    pub fn cancel(&self, effect: Effect) {
+        match effect {
+            Effect::Event { name, args } => self.signal("event_cancelled", &name, &args),
+            Effect::Spawn { entity, .. } if entity.is_alive() => {
+                entity.phase.set(Phase::Dead);
+                entity.node.clone().queue_free();
+            }
+            Effect::Spawn { .. } => {}
+        }
+    }
+
+    pub fn signal(&self, signal: &str, name: &str, args: &Variant) {
+        if let Some(companion) = self.step.companion().filter(|it| it.is_instance_valid()) {
+            Gd::clone(companion).emit_signal(signal, &[name.to_variant(), args.clone()]);
+        }
     }
 
     fn is_alive(&self) -> bool {
@@ -126,20 +166,22 @@ impl Predictor {
         }
     }
 
-    pub(super) fn covers_name(&self, name: &str) -> bool {
+    pub fn covers_name(&self, name: &str) -> bool {
         self.properties().any(|rewound| rewound.predicted.get() && rewound.name == name)
     }
 
-    /// Reads the settings, once. Returns a sentence for each mistake.
-    pub(super) fn prepare(&self, entity: &Entity) -> Vec<String> {
+    /// Reads the settings, once.
+    pub fn prepare(&self, entity: &Entity) {
         if self.setup.get().is_some() {
-            return Vec::new();
+            return;
         }
         let (settings, mut problems) = (Settings::read(&entity.replica, &self.node), Vec::new());
         let (names, listed, can_run) = match &self.step {
-            Step::Method(companion) => {
-                (strings(&companion.bind().properties), true, self.node.has_method("_tandem_tick"))
-            }
+            Step::Method(companion) => (
+                strings(&companion.dyn_bind().settings().properties),
+                true,
+                self.node.has_method("_tandem_tick"),
+            ),
             Step::Callable(_) => (settings.properties, false, true),
         };
         if !can_run {
@@ -150,33 +192,37 @@ impl Predictor {
         {
             Ok(property) => Some(Rewound { name, property, predicted: Cell::new(listed) }),
             Err(why) => {
-                problems.extend(listed.then(|| format!("\"{name}\" is not predicted: {why}. Correct the TandemPredictor's properties.")));
+                if listed {
+                    problems.push(format!("\"{name}\" is not predicted: {why}. Correct the TandemPredictor's properties."));
+                }
                 None
             }
         };
         let properties = names.into_iter().filter_map(resolve).collect();
         let _ = self.setup.set(Setup { properties, can_run });
-        problems
+        problems.iter().for_each(|problem: &String| entity.complain(problem));
     }
 
-    pub(super) fn run(&self, input: &Variant, delta: f64, codec: &Codec) {
+    pub fn run(&self, entity: &Entity, input: &Variant, codec: &Codec) {
+        let delta = self.node.get_physics_process_delta_time().to_variant();
         match &self.step {
             Step::Method(_) if self.setup.get().is_some_and(|setup| setup.can_run) => {
-                let arguments = [input.clone(), delta.to_variant()];
-                if self
-                    .node
-                    .clone()
-                    .try_call(&crate::engine::names::get().tandem_tick, &arguments)
-                    .is_err()
+                let (mut node, names) = (self.node.clone(), crate::engine::names::get());
+                if node.try_call(&names.tandem_tick, &[input.clone(), delta]).is_err()
+                    && self.is_alive()
                 {
-                    self.report_signature(input);
+                    let given = match input.get_type() {
+                        VariantType::OBJECT => "its TandemInput",
+                        _ => "a PackedByteArray, since it has no TandemInput,",
+                    };
+                    entity.complain(&format!("its _tandem_tick cannot be called with {given} and a float. Declare it as _tandem_tick(input, delta), and check the type of input."));
                 }
             }
             Step::Callable(step) if step.is_valid() => {
-                let before = self.values(codec);
-                let arguments = [self.node.to_variant(), input.clone(), delta.to_variant()];
-                if crate::engine::direct::try_call(step, &arguments).is_none() {
-                    self.complain("the function given to predict() must take the node, a PackedByteArray and delta.");
+                let (before, arguments) =
+                    (self.values(codec), [self.node.to_variant(), input.clone(), delta]);
+                if crate::engine::direct::try_call(step, &arguments).is_none() && self.is_alive() {
+                    entity.complain("the function given to predict() must take the node, a PackedByteArray and delta.");
                 }
                 for ((rewound, before), after) in
                     self.properties().zip(before).zip(self.values(codec))
@@ -185,21 +231,6 @@ impl Predictor {
                 }
             }
             _ => {}
-        }
-    }
-
-    #[cold]
-    fn report_signature(&self, input: &Variant) {
-        let given = match input.get_type() {
-            VariantType::OBJECT => "its TandemInput",
-            _ => "a PackedByteArray, since it has no TandemInput,",
-        };
-        self.complain(&format!("its _tandem_tick cannot be called with {given} and a float. Declare it as _tandem_tick(input, delta), and check the type of input."));
-    }
-
-    fn complain(&self, problem: &str) {
-        if let Some(world) = self.world.upgrade().filter(|_| self.is_alive()) {
-            world.complain(&self.node, problem);
         }
     }
 
@@ -214,9 +245,11 @@ impl Predictor {
     }
 
     /// The state as it is now.
-    pub(super) fn read(&self, codec: &Codec) -> State {
+    pub fn read(&self, codec: &Codec) -> State {
         let mut motion = Motion { values: self.values(codec), ..Motion::default() };
-        if let Some(body) = self.body.as_ref().filter(|_| self.is_alive()) {
+        if let Some(body) = &self.body
+            && self.is_alive()
+        {
             body.read(&mut motion);
             self.ground.set(body.find_ground(motion.contacts.floor, self.ground.get()));
             motion.ground = self.ground.get().map(|ground| ground.transform);
@@ -224,37 +257,30 @@ impl Predictor {
         State { motion, ground: self.ground.get() }
     }
 
-    pub(super) fn restore(&self, state: &State, codec: &Codec) {
+    pub fn restore(&self, state: &State, codec: &Codec) {
         self.ground.set(state.ground);
-        self.body.as_ref().inspect(|body| body.restore(&state.motion, state.ground));
+        if let Some(body) = &self.body {
+            body.restore(&state.motion, state.ground);
+        }
         for (rewound, bytes) in self
             .properties()
             .zip(&state.motion.values)
             .filter(|(rewound, _)| rewound.predicted.get())
         {
-            codec.decode(bytes).inspect(|value| rewound.property.set(value));
+            if let Some(value) = codec.decode(bytes) {
+                rewound.property.set(&value);
+            }
         }
     }
 
-    pub(super) fn mismatch(
-        &self,
-        ours: &Motion,
-        theirs: &Motion,
-        codec: &Codec,
-    ) -> Option<Mismatch> {
-        let differs = |a: &Value, b: &Value| {
-            a != b
-                && !codec
-                    .decode(a)
-                    .zip(codec.decode(b))
-                    .is_some_and(|(a, b)| value::is_close(&a, &b))
-        };
+    pub fn mismatch(&self, ours: &Motion, theirs: &Motion, codec: &Codec) -> Option<Mismatch> {
         let mut values = self.properties().zip(ours.values.iter().zip(&theirs.values));
-        let property = values.find(|(rewound, (a, b))| rewound.predicted.get() && differs(a, b));
+        let property =
+            values.find(|(rewound, (a, b))| rewound.predicted.get() && !codec.is_close(a, b));
         let (unit, collides) =
             self.body.as_ref().map_or((1.0, false), |body| (body.unit(), body.is_character));
         let motion = ours.mismatch(theirs, unit);
-        let real = motion.filter(|_| !collides || !ours.is_within_margin(theirs, unit));
+        let real = if collides && ours.is_within_margin(theirs, unit) { None } else { motion };
         match real.or(property.map(|(rewound, _)| rewound.name.as_str())) {
             Some(name) => Some(Mismatch::Real {
                 name: name.into(),

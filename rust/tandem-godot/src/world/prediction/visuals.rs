@@ -5,11 +5,9 @@ use std::cell::{Cell, RefCell};
 use glam::Vec3;
 use godot::prelude::*;
 
+use super::Predictor;
 use super::body::Body;
-use super::{Predictions, Predictor, Step};
 use crate::engine::spatial::Spatial;
-use crate::nodes::TandemPredictor;
-use crate::world::World;
 
 /// How long a correction takes to fade.
 const FADE_SECONDS: f32 = 0.1;
@@ -59,32 +57,13 @@ impl Smoothing {
     }
 }
 
-impl Predictions {
-    /// Ticks see the visuals, and a camera or a ray among them, where they belong.
-    pub fn remove_offsets(&self) {
-        self.all().iter().for_each(|predictor| predictor.smoothing.remove_offsets());
-    }
+/// The node under `parent` that an entry of `visuals` names, from `predictor` or else from `parent`.
+pub fn find_visual(predictor: &Gd<Node>, parent: &Gd<Node>, path: &NodePath) -> Option<Gd<Node>> {
+    let node = predictor.get_node_or_null(path).or_else(|| parent.get_node_or_null(path))?;
+    parent.is_ancestor_of(&node).then_some(node)
 }
 
-impl World {
-    /// With the fraction of a tick in each frame, and with `None` after each tick. Which of the two
-    /// counts depends on whether the engine interpolates the node itself.
-    pub(in crate::world) fn smooth_visuals(&self, fraction: Option<f32>) {
-        for predictor in self.predictions.all() {
-            if let (Step::Method(companion), Some(body), Some(entity)) =
-                (&predictor.step, &predictor.body, self.subject(&predictor))
-                && !entity.remote.get()
-                && entity.node.is_physics_interpolated_and_enabled() == fraction.is_none()
-            {
-                let paths = companion.bind().visuals.clone();
-                let find = |path| TandemPredictor::find_visual(companion, &entity.node, &path);
-                offset(&predictor, body, fraction, paths.iter_shared().filter_map(find));
-            }
-        }
-    }
-}
-
-fn offset(
+pub fn offset(
     predictor: &Predictor,
     body: &Body,
     fraction: Option<f32>,

@@ -14,7 +14,8 @@ use godot::prelude::*;
 use tandem_core::NetId;
 use tandem_core::server::Config;
 
-use super::{Entity, World, label};
+use super::{Authority, Entity, World};
+use crate::engine::label;
 use crate::settings;
 
 pub(super) fn initial_config() -> Config {
@@ -76,33 +77,45 @@ impl TandemWorld {
             reliable_replication: PhantomVar::default(),
             base,
         });
-        world.object.get_or_init(|| object.instance_id());
+        world.shared.signals.object.get_or_init(|| object.instance_id());
         object
     }
 
     /// The world, once it has noticed a peer that a script closed.
     fn current(this: &Gd<Self>) -> Rc<World> {
         let world = this.bind().world.clone();
-        world.link.refresh();
+        world.shared.link.refresh();
         world
     }
 
-    /// The world if this is the server. Otherwise it logs what to do instead.
-    fn on_server(this: &Gd<Self>, function: &str) -> Option<Rc<World>> {
-        let world = Some(Self::current(this)).filter(|world| world.is_authority());
-        if world.is_none() {
+    /// Logs what to do instead unless this is the server.
+    fn on_server(this: &Gd<Self>, function: &str) -> Option<Rc<Authority>> {
+        let authority = Self::current(this).authority();
+        if authority.is_none() {
             godot_error!(
                 "Only the server can call {function}(). On a client, ask the server with an RPC."
             );
         }
-        world
+        authority
     }
-}
 
-impl World {
+    fn configure(&self, change: impl FnOnce(&mut Config)) {
+        let mut config = self.world.shared.config.get();
+        change(&mut config);
+        self.world.shared.config.set(config);
+        if let Some(authority) = self.world.authority() {
+            authority.server.get().configure(config);
+        }
+    }
+
     /// Logs an error unless `node` is replicated.
-    fn require(&self, node: Option<Gd<Node>>, function: &str) -> Option<(Rc<Entity>, NetId)> {
-        let found = node.as_ref().and_then(|node| self.replicated(node));
+    fn require(
+        this: &Gd<Self>,
+        node: Option<Gd<Node>>,
+        function: &str,
+    ) -> Option<(Rc<Entity>, NetId)> {
+        let found =
+            node.as_ref().and_then(|node| this.bind().world.shared.registry.replicated(node));
         if found.is_none() {
             let node = node.as_ref().map_or("null".into(), label);
             godot_error!(
@@ -157,72 +170,72 @@ impl TandemWorld {
 
     #[func]
     fn get_tick(&self) -> i64 {
-        self.world.tick().into()
+        self.world.side().tick().into()
     }
 
     #[func]
     fn get_snapshot_rate(&self) -> f32 {
-        self.world.config.get().snapshot_rate
+        self.world.shared.config.get().snapshot_rate
     }
 
     #[func]
     fn set_snapshot_rate(&self, rate: f32) {
         if is_amount("snapshot_rate", rate.into()) {
-            self.world.configure(|config| config.snapshot_rate = rate);
+            self.configure(|config| config.snapshot_rate = rate);
         }
     }
 
     #[func]
     fn is_relevance_enabled(&self) -> bool {
-        self.world.config.get().relevance_enabled
+        self.world.shared.config.get().relevance_enabled
     }
 
     #[func]
     fn set_relevance_enabled(&self, enabled: bool) {
-        self.world.configure(|config| config.relevance_enabled = enabled);
+        self.configure(|config| config.relevance_enabled = enabled);
     }
 
     #[func]
     fn get_relevance_radius(&self) -> f32 {
-        self.world.config.get().relevance_radius
+        self.world.shared.config.get().relevance_radius
     }
 
     #[func]
     fn set_relevance_radius(&self, radius: f32) {
         if is_amount("relevance_radius", radius.into()) {
-            self.world.configure(|config| config.relevance_radius = radius);
+            self.configure(|config| config.relevance_radius = radius);
         }
     }
 
     #[func]
     fn get_bandwidth_limit(&self) -> i64 {
-        self.world.config.get().bandwidth_limit.into()
+        self.world.shared.config.get().bandwidth_limit.into()
     }
 
     #[func]
     fn set_bandwidth_limit(&self, limit: i64) {
         if is_amount("bandwidth_limit", limit as f64) {
-            self.world.configure(|config| config.bandwidth_limit = limit as u32);
+            self.configure(|config| config.bandwidth_limit = limit as u32);
         }
     }
 
     #[func]
     fn is_incremental_replication(&self) -> bool {
-        self.world.config.get().incremental
+        self.world.shared.config.get().incremental
     }
 
     #[func]
     fn set_incremental_replication(&self, enabled: bool) {
-        self.world.configure(|config| config.incremental = enabled);
+        self.configure(|config| config.incremental = enabled);
     }
 
     #[func]
     fn is_reliable_replication(&self) -> bool {
-        self.world.config.get().reliable
+        self.world.shared.config.get().reliable
     }
 
     #[func]
     fn set_reliable_replication(&self, enabled: bool) {
-        self.world.configure(|config| config.reliable = enabled);
+        self.configure(|config| config.reliable = enabled);
     }
 }

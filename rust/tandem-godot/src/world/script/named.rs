@@ -2,12 +2,12 @@
 
 use godot::global::Error;
 use godot::prelude::*;
-use tandem_core::rpc::{NamedRule, Target};
+use tandem_core::calls::{NamedRule, Target};
 use tandem_core::wire::CallMode;
 
 use super::TandemWorld;
 use crate::engine::optional::{Optional, empty_array, null};
-use crate::world::named::Registration;
+use crate::world::calls::Registration;
 
 #[godot_api(secondary)]
 impl TandemWorld {
@@ -36,12 +36,7 @@ impl TandemWorld {
         let mode = if reliable { CallMode::Reliable } else { CallMode::Unreliable };
         let registration =
             Registration { callable, rule: NamedRule { target, owner_only, server_only }, mode };
-        // Dropping a callable can free its object, whose script may register another.
-        let _replaced = if registration.callable.is_null() {
-            self.world.named.borrow_mut().remove(&name.to_string())
-        } else {
-            self.world.named.borrow_mut().insert(name.to_string(), registration)
-        };
+        self.world.shared.calls.register(name.to_string(), registration);
     }
 
     /// Calls what [method register_rpc] registered, through the server. With `node`, a replicated one,
@@ -53,6 +48,8 @@ impl TandemWorld {
         #[opt(default = empty_array())] args: Optional<AnyArray>,
         #[opt(default = null())] node: Optional<Option<Gd<Node>>>,
     ) -> Error {
-        Self::current(&this).call_named(&name.to_string(), &args.0, node.0.as_ref())
+        let world = Self::current(&this);
+        world.side().prepare_call();
+        world.shared.calls.call_named(&world.side(), &name.to_string(), &args.0, node.0.as_ref())
     }
 }

@@ -1,14 +1,16 @@
 //! Making, finding and freeing replicated objects.
 
+use godot::classes::ClassDb;
 use godot::global::Error;
 use godot::prelude::*;
 use tandem_core::{NetId, PeerId};
 
 use super::TandemWorld;
+use crate::engine::label;
 use crate::engine::optional::{Optional, empty_array, empty_dictionary, nil, null};
-use crate::nodes::TandemReplica;
 use crate::value::Nodes;
-use crate::world::{Order, child_of_class, label};
+use crate::world::Order;
+use crate::world::nodes::replica_of;
 
 #[godot_api(secondary)]
 impl TandemWorld {
@@ -26,7 +28,7 @@ impl TandemWorld {
         #[opt(default = null())] parent: Optional<Option<Gd<Node>>>,
         #[opt(default = empty_dictionary())] properties: Optional<AnyDictionary>,
     ) -> Option<Gd<Node>> {
-        let world = Self::on_server(&this, "spawn")?;
+        let authority = Self::on_server(&this, "spawn")?;
         let Some(node) =
             scene.filter(|scene| scene.can_instantiate()).and_then(|scene| scene.instantiate())
         else {
@@ -41,18 +43,17 @@ impl TandemWorld {
             cause: None,
             set_authority: false,
         };
-        Some(world.spawn(node, order)?.node.clone())
+        Some(authority.spawn(node, order)?.node.clone())
     }
 
     /// Frees a replicated node on every peer. Server only. `queue_free()` does the same.
     #[func(gd_self)]
     fn despawn(this: Gd<Self>, node: Option<Gd<Node>>) -> Error {
-        let Some(world) = Self::on_server(&this, "despawn") else {
+        let Some(authority) = Self::on_server(&this, "despawn") else {
             return Error::ERR_UNAUTHORIZED;
         };
-        world
-            .require(node, "despawn")
-            .map_or(Error::ERR_INVALID_PARAMETER, |(entity, _)| world.despawn(&entity))
+        Self::require(&this, node, "despawn")
+            .map_or(Error::ERR_INVALID_PARAMETER, |(entity, _)| authority.despawn(&entity))
     }
 
     /// Adds a [TandemReplica] to a node that every peer has at the same path. Call it on each peer,
@@ -70,17 +71,18 @@ impl TandemWorld {
             godot_error!("replicate() needs a node.");
             return 0;
         };
-        if child_of_class::<TandemReplica>(&node).is_some() {
+        if replica_of(&node).is_some() {
             godot_error!("Cannot replicate {}: it has a TandemReplica already.", label(&node));
             return 0;
         }
-        let mut replica = TandemReplica::new_alloc();
+        let mut replica = ClassDb::singleton().instantiate("TandemReplica").to::<Gd<Node>>();
         replica.set_name("TandemReplica");
-        replica.bind_mut().auto_spawn = false;
-        replica.bind_mut().properties =
+        replica.set("auto_spawn", &false.to_variant());
+        let names: PackedStringArray =
             properties.0.iter_shared().map(|name| name.stringify()).collect();
+        replica.set("properties", &names.to_variant());
         for (key, value) in options.0.iter_shared() {
-            if let Err(why) = TandemReplica::set_option(&replica, &key.stringify(), &value) {
+            if let Err(why) = set_option(&mut replica, &key.stringify(), &value) {
                 godot_error!("Cannot replicate {}: {why}.", label(&node));
                 replica.free();
                 return 0;
@@ -90,19 +92,19 @@ impl TandemWorld {
         if replica.is_instance_valid() && replica.get_parent().is_none() {
             replica.free();
         }
-        if !world.is_authority() {
-            world.retry_now();
+        if let Some(mirror) = world.mirror() {
+            mirror.retry_now();
         }
-        node.is_instance_valid()
-            .then(|| world.replicated(&node))
-            .flatten()
-            .map_or(0, |(_, id)| id.to_number())
+        if !node.is_instance_valid() {
+            return 0;
+        }
+        world.shared.registry.replicated(&node).map_or(0, |(_, id)| id.to_number())
     }
 
     /// A number that names the node on every peer, and is never used again; 0 if it has none.
     #[func]
     fn get_net_id(&self, node: Option<Gd<Node>>) -> i64 {
-        let found = node.and_then(|node| self.world.replicated(&node));
+        let found = node.and_then(|node| self.world.shared.registry.replicated(&node));
         found.filter(|(entity, _)| entity.is_listed()).map_or(0, |(_, id)| id.to_number())
     }
 
@@ -110,6 +112,28 @@ impl TandemWorld {
     #[func(gd_self)]
     fn get_node_by_net_id(this: Gd<Self>, id: i64) -> Option<Gd<Node>> {
         let world = this.bind().world.clone();
-        world.node_of(NetId::from_number(id)?, PeerId::SERVER)
+        world.shared.registry.node_of(NetId::from_number(id)?, PeerId::SERVER)
+    }
+}
+
+/// Sets a property by name, or says why it cannot.
+fn set_option(node: &mut Gd<Node>, name: &GString, value: &Variant) -> Result<(), String> {
+    let name = StringName::from(name);
+    let (old, new) = (node.get(&name).get_type(), value.get_type());
+    let fits = old == new
+        || matches!(
+            (old, new),
+            (VariantType::FLOAT, VariantType::INT)
+                | (VariantType::PACKED_STRING_ARRAY, VariantType::ARRAY)
+        );
+    match old {
+        VariantType::NIL => Err(format!("TandemReplica has no property \"{name}\"")),
+        _ if !fits => {
+            Err(format!("the option \"{name}\" must be of type {}", old.godot_type_name()))
+        }
+        _ => {
+            node.set(&name, value);
+            Ok(())
+        }
     }
 }

@@ -7,16 +7,17 @@ use tandem_core::PeerId;
 
 use super::TandemWorld;
 use crate::engine::optional::{Optional, nil};
-use crate::world::World;
+use crate::world::Authority;
 
 impl TandemWorld {
     /// Like `on_server`, and logs an error unless `peer` is the server or connected to it.
-    fn on_server_with(this: &Gd<Self>, peer: PeerId, function: &str) -> Option<Rc<World>> {
-        let world = Some(Self::on_server(this, function)?).filter(|world| world.is_present(peer));
-        if world.is_none() {
+    fn on_server_with(this: &Gd<Self>, peer: PeerId, function: &str) -> Option<Rc<Authority>> {
+        let authority = Self::on_server(this, function)?;
+        if !authority.players.is_present(peer) {
             godot_error!("{function}() was given peer {}, who is not connected.", peer.0);
+            return None;
         }
-        world
+        Some(authority)
     }
 }
 
@@ -25,35 +26,33 @@ impl TandemWorld {
     /// Sets the replicated node around which `peer` sees the world; `null` for the default. Server only.
     #[func(gd_self)]
     fn set_pawn(this: Gd<Self>, peer: i32, node: Option<Gd<Node>>) {
-        let Some(world) = Self::on_server_with(&this, PeerId(peer), "set_pawn") else {
+        let Some(authority) = Self::on_server_with(&this, PeerId(peer), "set_pawn") else {
             return;
         };
-        let pawn = match node.map(|node| world.require(Some(node), "set_pawn")) {
+        let pawn = match node.map(|node| Self::require(&this, Some(node), "set_pawn")) {
             Some(Some((_, id))) => Some(id),
             Some(None) => return,
             None => None,
         };
-        world.server(|server| server.set_pawn(PeerId(peer), pawn));
+        authority.server.get().set_pawn(PeerId(peer), pawn);
     }
 
     /// By default the first object that `peer` owns; `null` if it has none. A client knows only that default.
     #[func(gd_self)]
     fn get_pawn(this: Gd<Self>, peer: i32) -> Option<Gd<Node>> {
         let (world, peer) = (Self::current(&this), PeerId(peer));
-        world.publish();
-        let chosen = world.server(|server| server.pawn(peer)).map(|pawn| world.entity_of(pawn?));
-        let first = || {
-            world
-                .registry
-                .borrow()
+        let registry = &world.shared.registry;
+        let pawn = match world.authority() {
+            Some(authority) => {
+                authority.publisher.publish();
+                registry.of_id(authority.server.get().pawn(peer)?)?
+            }
+            None => registry
                 .all()
                 .into_iter()
-                .find(|entity| entity.id.get().is_some() && entity.owner.get() == peer)
+                .find(|it| it.id.get().is_some() && it.owner.get() == peer)?,
         };
-        chosen
-            .unwrap_or_else(first)
-            .filter(|entity| entity.is_listed())
-            .map(|entity| entity.node.clone())
+        pawn.is_listed().then(|| pawn.node.clone())
     }
 
     /// Overrides what `peer` sees. Server only. `center` is a node to follow or a position, in place
@@ -65,8 +64,8 @@ impl TandemWorld {
         #[opt(default = nil())] center: Optional<Variant>,
         #[opt(default = -1.0)] radius: f32,
     ) {
-        if let Some(world) = Self::on_server_with(&this, PeerId(peer), "set_view") {
-            world.set_view(PeerId(peer), &center.0, radius);
+        if let Some(authority) = Self::on_server_with(&this, PeerId(peer), "set_view") {
+            authority.players.set_view(PeerId(peer), &center.0, radius);
         }
     }
 }

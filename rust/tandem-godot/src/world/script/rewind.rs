@@ -3,15 +3,43 @@
 use godot::global::Error;
 use godot::prelude::*;
 use tandem_core::PeerId;
-use tandem_core::rewind::Shape;
+use tandem_core::rewind::{Ray, Shape};
 
 use super::TandemWorld;
 use crate::engine::optional::{Optional, empty_array};
 use crate::engine::spatial::{Spatial, from_2d, from_3d};
-use crate::world::Query;
+use crate::world::rewind::Past;
+use crate::world::{Query, World};
 
 fn nodes(list: &AnyArray) -> Vec<Gd<Node>> {
     list.iter_shared().filter_map(|node| node.try_to().ok()).collect()
+}
+
+impl World {
+    /// A client sees the present.
+    fn rewind<R>(
+        &self,
+        peer: PeerId,
+        max_rewind_ms: f64,
+        look: impl FnOnce(Option<&Past>) -> R,
+    ) -> R {
+        match self.authority() {
+            Some(authority) => authority.rewind(peer, max_rewind_ms, look),
+            None => look(None),
+        }
+    }
+
+    pub fn raycast(&self, query: &Query) -> VarDictionary {
+        let Some(ray) = Ray::new(query.origin, query.direction, query.distance) else {
+            godot_error!(
+                "A ray needs a finite origin, a finite direction that is not zero, and a finite distance of 0 or more."
+            );
+            return VarDictionary::new();
+        };
+        self.rewind(query.peer, query.max_rewind_ms, |past| {
+            self.shared.hitboxes.raycast(ray, query, past)
+        })
+    }
 }
 
 #[godot_api(secondary)]
@@ -26,10 +54,8 @@ impl TandemWorld {
         #[opt(default = 0.0)] half_height: f32,
     ) -> Error {
         let is_length = |length: f32| length.is_finite() && length >= 0.0;
-        let Some(spatial) = node
-            .as_ref()
-            .and_then(Spatial::of)
-            .filter(|_| is_length(radius) && is_length(half_height))
+        let (Some(spatial), true) =
+            (node.as_ref().and_then(Spatial::of), is_length(radius) && is_length(half_height))
         else {
             godot_error!(
                 "set_hitbox() takes a Node2D or a Node3D, and a finite radius and half height of 0 or more."
@@ -37,7 +63,9 @@ impl TandemWorld {
             return Error::ERR_INVALID_PARAMETER;
         };
         self.world
-            .set_hitbox(spatial, (radius > 0.0).then_some(Shape::Capsule { radius, half_height }));
+            .shared
+            .hitboxes
+            .set(spatial, (radius > 0.0).then_some(Shape::Capsule { radius, half_height }));
         Error::OK
     }
 
@@ -107,6 +135,8 @@ impl TandemWorld {
         #[opt(default = 0)] peer: i32,
         #[opt(default = 400)] max_rewind_ms: i64,
     ) -> Array<VarDictionary> {
-        self.world.rewound_hitboxes(PeerId(peer), max_rewind_ms as f64)
+        self.world.rewind(PeerId(peer), max_rewind_ms as f64, |past| {
+            self.world.shared.hitboxes.describe(past)
+        })
     }
 }

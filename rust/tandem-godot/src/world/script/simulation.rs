@@ -1,44 +1,48 @@
 //! Time, input and prediction.
 
-use std::rc::Rc;
-
 use godot::global::Error;
 use godot::prelude::*;
 use tandem_core::PeerId;
+use tandem_core::input::Channel;
 
 use super::TandemWorld;
-use crate::world::{Predictor, Step, label};
+use crate::engine::label;
+use crate::world::{Predictor, Side, Step};
 
 #[godot_api(secondary)]
 impl TandemWorld {
     /// Whether the current tick has been simulated before, and is being corrected.
     #[func]
     fn is_replaying(&self) -> bool {
-        self.world.predictions.is_replaying()
+        self.world.mirror().is_some_and(|mirror| mirror.prediction.is_replaying.get())
     }
 
     /// In ticks. On a client, the moment at which remote objects are drawn. On the server, the moment
     /// that `peer` sent with its current input, or the present if it has none.
     #[func]
     fn get_view_time(&self, #[opt(default = 0)] peer: i32) -> f64 {
-        let claimed =
-            self.world.server(|server| Some(server.input(PeerId(peer))?.frame.view.time)).flatten();
-        claimed
-            .or_else(|| self.world.client(|client| client.view().time))
-            .unwrap_or(self.world.tick().into())
+        match self.world.side() {
+            Side::Authority(authority) => {
+                let server = authority.server.get();
+                server
+                    .input(PeerId(peer))
+                    .map_or(server.tick().into(), |input| input.frame.view.time)
+            }
+            Side::Mirror(mirror) => mirror.view().time,
+        }
     }
 
     /// Sets this peer's input, up to 256 bytes. It is sent with every tick from the next, until changed.
     #[func]
     fn set_input(&self, bytes: PackedByteArray) -> Error {
-        self.world.set_input(bytes.as_slice())
+        self.world.shared.inputs.set_raw(bytes.as_slice(), self.world.side().view())
     }
 
     /// The input of `peer` for this tick. A lost one repeats the last for up to 250 ms, and is then
     /// empty. A client knows only its own.
     #[func]
     fn get_input(&self, peer: i32) -> PackedByteArray {
-        self.world.raw_input(PeerId(peer)).into()
+        self.world.side().input_on(PeerId(peer), Channel::Raw).unwrap_or_default().0.into()
     }
 
     /// On the server, counts of a client's inputs: `received`, `applied` in their own tick, `late`,
@@ -48,8 +52,8 @@ impl TandemWorld {
     fn get_input_stats(&self, peer: i32) -> VarDictionary {
         let stats = self
             .world
-            .server(|server| server.input_stats(PeerId(peer)))
-            .flatten()
+            .authority()
+            .and_then(|it| it.server.get().input_stats(PeerId(peer)))
             .unwrap_or_default();
         vdict! {
             "received" => stats.received as i64, "applied" => stats.applied as i64, "late" => stats.late as i64,
@@ -67,10 +71,12 @@ impl TandemWorld {
     fn predict(this: Gd<Self>, node: Option<Gd<Node>>, step: Callable) -> Error {
         let world = Self::current(&this);
         match node {
-            Some(node) if step.is_null() => world.remove_predictor(node.instance_id()),
-            Some(node) if step.is_valid() && world.entity(&node).is_some() => {
-                world.add_predictor(Rc::new(Predictor::new(&world, node, Step::Callable(step))))
-            }
+            Some(node) if step.is_null() => world.set_predictor(node.instance_id(), None),
+            Some(node) if step.is_valid() && world.shared.registry.of(&node).is_some() => world
+                .set_predictor(
+                    node.instance_id(),
+                    Some(Predictor::new(node, Step::Callable(step))),
+                ),
             node => {
                 let node = node.as_ref().map_or("null".into(), label);
                 godot_error!(
@@ -89,9 +95,9 @@ impl TandemWorld {
     /// The engine's collisions cause those by themselves, in corners.
     #[func]
     fn get_prediction_stats(&self, node: Option<Gd<Node>>) -> VarDictionary {
-        let Some(predictor) =
-            node.and_then(|node| self.world.predictions.of(&*self.world.entity(&node)?))
-        else {
+        let Some(predictor) = node.and_then(|node| {
+            self.world.shared.predictions.of(&*self.world.shared.registry.of(&node)?)
+        }) else {
             return VarDictionary::new();
         };
         let stats = predictor.stats.borrow();

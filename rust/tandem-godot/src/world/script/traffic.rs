@@ -4,7 +4,7 @@ use godot::prelude::*;
 use tandem_core::state::Source;
 
 use super::TandemWorld;
-use crate::world::{Entity, World};
+use crate::world::{Entity, Side, World};
 
 fn bytes(bits: u64) -> i64 {
     (bits / 8) as i64
@@ -13,11 +13,11 @@ fn bytes(bits: u64) -> i64 {
 /// `None` for an object that has not been sent or received.
 fn report(world: &World, entity: &Entity) -> Option<VarDictionary> {
     let (id, binding) = (entity.id.get()?, entity.binding()?);
-    let traffic = world
-        .server(|server| server.traffic(id).cloned())
-        .or_else(|| world.client(|client| Some(client.replica(id)?.traffic())))
-        .flatten()
-        .unwrap_or_default();
+    let traffic = match world.side() {
+        Side::Authority(authority) => authority.server.get().traffic(id).cloned(),
+        Side::Mirror(mirror) => mirror.client.get().replica(id).map(|replica| replica.traffic()),
+    }
+    .unwrap_or_default();
     let lanes = traffic.total.saturating_sub(traffic.values.iter().sum());
     let mut properties: VarDictionary = vdict! { "transform" => bytes(lanes) };
     let values = binding.layout.values.iter().zip(&traffic.values);
@@ -45,8 +45,10 @@ impl TandemWorld {
     /// are together under `"transform"`. A server starts counting at the first call.
     #[func]
     fn get_traffic(&self) -> Array<VarDictionary> {
-        self.world.server(|server| server.meter_traffic());
-        let entities = self.world.registry.borrow().all();
+        if let Some(authority) = self.world.authority() {
+            authority.server.get().meter_traffic();
+        }
+        let entities = self.world.shared.registry.all();
         let present = entities.iter().filter(|entity| entity.present.get());
         present.filter_map(|entity| report(&self.world, entity)).collect()
     }
@@ -55,6 +57,8 @@ impl TandemWorld {
     /// totals stay as they are. On a client it does nothing.
     #[func]
     fn stop_counting_traffic(&self) {
-        self.world.server(|server| server.stop_metering());
+        if let Some(authority) = self.world.authority() {
+            authority.server.get().stop_metering();
+        }
     }
 }

@@ -1,0 +1,163 @@
+//! When a prediction is corrected, and in what order its ticks are then run again.
+
+use std::cell::RefCell;
+
+use super::Log;
+use crate::Tick;
+
+/// An object that a client simulates ahead of the server. Any of these may run the game's code, so
+/// the log is never borrowed across one.
+pub trait Predicted {
+    type State: Clone;
+
+    fn log(&self) -> &RefCell<Log<Self::State>>;
+
+    /// The server's newest state, with its tick, if that is later than `checked`.
+    fn confirmed(&self, checked: Tick) -> Option<(Tick, Self::State)>;
+
+    /// Whether what was predicted for a tick is as good as what the server had.
+    fn agrees(&self, predicted: &Self::State, confirmed: &Self::State) -> bool;
+
+    /// Goes back to the server's state of `tick`.
+    fn restore(&self, tick: Tick, state: &Self::State);
+
+    /// Simulates one tick. In a replay, `before` is what that tick had led to the last time.
+    fn step(&self, tick: Tick, before: Option<&Self::State>);
+
+    /// `None` if the object is gone.
+    fn save(&self) -> Option<Self::State>;
+}
+
+/// Simulates a tick, and remembers the result.
+pub fn predict<P: Predicted>(object: &P, tick: Tick, before: Option<&P::State>) {
+    object.step(tick, before);
+    if let Some(state) = object.save() {
+        object.log().borrow_mut().record(tick, state);
+    }
+}
+
+/// Restores each object whose prediction was wrong, and replays them together up to `present`, tick
+/// by tick. A gap of over `longest` ticks is not replayed; the server's next state closes it.
+///
+/// Returns the objects that were restored.
+pub fn reconcile<P: Predicted>(objects: &[P], present: Tick, longest: u32) -> Vec<&P> {
+    let mut replays = Vec::new();
+    for object in objects {
+        let Some((tick, state)) = check(object) else {
+            continue;
+        };
+        let from = if present.saturating_sub(tick) > longest { present } else { tick };
+        let before = std::mem::take(&mut object.log().borrow_mut().states);
+        object.restore(tick, &state);
+        object.log().borrow_mut().record(from, state);
+        replays.push((object, from, Log { states: before, checked: 0 }));
+    }
+    let first = replays.iter().map(|(_, from, _)| *from).min().unwrap_or(present);
+    for tick in first.saturating_add(1)..=present {
+        for (object, _, before) in replays.iter().filter(|(_, from, _)| *from < tick) {
+            predict(*object, tick, before.get(tick));
+        }
+    }
+    replays.into_iter().map(|(object, ..)| object).collect()
+}
+
+/// The server's newest state, unless that was predicted.
+fn check<P: Predicted>(object: &P) -> Option<(Tick, P::State)> {
+    let checked = object.log().borrow().checked;
+    let (tick, confirmed) = object.confirmed(checked)?;
+    let predicted = {
+        let log = &mut *object.log().borrow_mut();
+        log.checked = tick;
+        while log.states.pop_front_if(|(first, _)| *first < tick).is_some() {}
+        log.get(tick).cloned()
+    };
+    match predicted {
+        Some(predicted) if object.agrees(&predicted, &confirmed) => None,
+        _ => Some((tick, confirmed)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+
+    use super::*;
+
+    /// Walks one unit a tick, and writes down each step.
+    struct Walker<'a> {
+        name: char,
+        position: Cell<i32>,
+        server: Cell<Option<(Tick, i32)>>,
+        log: RefCell<Log<i32>>,
+        steps: &'a RefCell<Vec<(char, Tick, Option<i32>)>>,
+    }
+
+    impl Predicted for Walker<'_> {
+        type State = i32;
+
+        fn log(&self) -> &RefCell<Log<i32>> {
+            &self.log
+        }
+
+        fn confirmed(&self, checked: Tick) -> Option<(Tick, i32)> {
+            self.server.get().filter(|(tick, _)| *tick > checked)
+        }
+
+        fn agrees(&self, predicted: &i32, confirmed: &i32) -> bool {
+            predicted == confirmed
+        }
+
+        fn restore(&self, _: Tick, state: &i32) {
+            self.position.set(*state);
+        }
+
+        fn step(&self, tick: Tick, before: Option<&i32>) {
+            self.position.update(|position| position + 1);
+            self.steps.borrow_mut().push((self.name, tick, before.copied()));
+        }
+
+        fn save(&self) -> Option<i32> {
+            Some(self.position.get())
+        }
+    }
+
+    /// Each has been predicted up to tick 10, and is at 10.
+    fn walkers(steps: &RefCell<Vec<(char, Tick, Option<i32>)>>) -> [Walker<'_>; 3] {
+        let walkers = ['a', 'b', 'c'].map(|name| Walker {
+            name,
+            position: Cell::new(0),
+            server: Cell::new(None),
+            log: RefCell::default(),
+            steps,
+        });
+        for walker in &walkers {
+            (1..=10).for_each(|tick| predict(walker, tick, None));
+        }
+        steps.take();
+        walkers
+    }
+
+    #[test]
+    fn only_the_mispredicted_are_replayed_and_they_take_each_tick_together() {
+        let steps = RefCell::default();
+        let walkers = walkers(&steps);
+        for (walker, state) in walkers.iter().zip([(9, 50), (7, 7), (8, 20)]) {
+            walker.server.set(Some(state));
+        }
+        assert_eq!(reconcile(&walkers, 10, 60).len(), 2);
+        assert_eq!(steps.take(), [('c', 9, Some(9)), ('a', 10, Some(10)), ('c', 10, Some(10))]);
+        assert_eq!(walkers.each_ref().map(|walker| walker.position.get()), [51, 10, 22]);
+
+        walkers[2].server.set(Some((10, 22)));
+        assert!(reconcile(&walkers, 10, 60).is_empty());
+    }
+
+    #[test]
+    fn a_long_gap_takes_the_state_without_a_replay() {
+        let steps = RefCell::default();
+        let walkers = walkers(&steps);
+        walkers[0].server.set(Some((2, 40)));
+        assert_eq!(reconcile(&walkers, 10, 5).len(), 1);
+        assert_eq!((walkers[0].position.get(), steps.take()), (40, Vec::new()));
+    }
+}

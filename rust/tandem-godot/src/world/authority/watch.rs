@@ -1,0 +1,361 @@
+//! The server's look at every object in every tick, which is most of what a large world costs.
+//!
+//! It runs over one flat table, and touches an entity only if a property changed. An object with
+//! anything unusual in it is simply passed on each time.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use ahash::AHashMap;
+use glam::{Affine3A, Vec3};
+use godot::prelude::*;
+use smallvec::SmallVec;
+use tandem_core::NetId;
+use tandem_core::server::Server;
+use tandem_core::state::{Layout, Pose, PoseExtras};
+
+use crate::engine::direct::{Bits, Direct, ObjectPtr, prefetch};
+use crate::engine::placement::frame_of;
+use crate::engine::spatial::{Spatial, affine_2d, affine_3d, transform_3d};
+use crate::world::Entity;
+use crate::world::registry::Registry;
+use crate::world::state::binding::Lanes;
+
+/// Under a parent that does not move it, `top_level` makes no difference that can be seen. So it is
+/// asked for only once in this many ticks.
+const TOP_LEVEL_TICKS: u32 = 64;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Motion {
+    None,
+    Flat,
+    Solid,
+}
+
+/// An object whose replica is in the tree, so that its node is alive.
+struct Row {
+    node: ObjectPtr,
+    id: NetId,
+    motion: Motion,
+    /// It needs the full capture: in this tick, or always.
+    due: bool,
+    unusual: bool,
+    /// The table codes its pose itself.
+    is_plain: bool,
+    /// As last captured.
+    top_level: bool,
+    zoom: u8,
+    /// Its parent's place among the frames.
+    frame: u32,
+    /// As last captured, if its scale is not replicated and yet may have to be sent.
+    size: Option<Box<Vec3>>,
+    /// As last seen.
+    transform: Transform3D,
+    layout: Rc<Layout>,
+    /// Each by its place among the table's names, with what it last was.
+    properties: SmallVec<[(u32, Option<Bits>); 1]>,
+    has_position: bool,
+    has_rotation: bool,
+}
+
+impl Row {
+    fn is_flat(&self) -> bool {
+        self.motion == Motion::Flat
+    }
+
+    /// Its parent, if its position counts for relevance and is that of `transform` in there.
+    fn frame(&self) -> Option<u32> {
+        (self.has_position && self.motion != Motion::None && !self.top_level).then_some(self.frame)
+    }
+
+    fn take_extras(&mut self, extras: &PoseExtras) {
+        self.top_level = extras.top_level;
+        self.is_plain = self.motion == Motion::Solid
+            && self.has_rotation
+            && extras.zoom == 0
+            && extras.shear.is_none();
+        if self.size.is_some() || extras.scale.is_some() {
+            self.size = Some(Box::new(extras.scale.map_or(Vec3::ONE, Vec3::from_array)));
+        }
+    }
+}
+
+/// A parent of watched objects, as of this tick.
+#[derive(Default)]
+struct Frame {
+    /// `None` if it passes no transform on to them.
+    parent: Option<(Gd<Node>, bool)>,
+    rows: u32,
+    is_moved: bool,
+    zoom: u8,
+}
+
+#[derive(Default)]
+pub struct Watch {
+    /// By `NetId::index`.
+    rows: Vec<Option<Row>>,
+    frames: Vec<Frame>,
+    frame_places: AHashMap<(InstanceId, bool), u32>,
+    free_frames: Vec<u32>,
+    /// Only ever added to.
+    names: Vec<Rc<StringName>>,
+    /// The plain objects that have moved in this tick.
+    moved: Vec<NetId>,
+    ticks: u32,
+}
+
+impl Frame {
+    fn refresh(&mut self) {
+        let frame = self.parent.as_ref().and_then(|(parent, flat)| frame_of(parent, *flat));
+        self.is_moved = frame.is_some_and(|frame| frame != Affine3A::IDENTITY);
+        self.zoom = frame.map_or(0, |frame| PoseExtras::zoom_under(Pose::scale_of(&frame)));
+    }
+}
+
+impl Watch {
+    /// The first frame is that of all objects whose parents pass on no transform.
+    fn enter_frame(&mut self, entity: &Entity) -> u32 {
+        self.frames.resize_with(self.frames.len().max(1), Frame::default);
+        let flat = entity.placement.as_ref().map(|placement| placement.is_flat());
+        let class = |flat| if flat { "CanvasItem" } else { "Node3D" };
+        let Some((parent, flat)) = entity
+            .node
+            .get_parent()
+            .zip(flat)
+            .filter(|(parent, flat)| parent.is_class(class(*flat)))
+        else {
+            return 0;
+        };
+        let place = *self.frame_places.entry((parent.instance_id(), flat)).or_insert_with(|| {
+            let place = self.free_frames.pop().unwrap_or(self.frames.len() as u32);
+            self.frames.resize_with(self.frames.len().max(place as usize + 1), Frame::default);
+            self.frames[place as usize] =
+                Frame { parent: Some((parent, flat)), ..Frame::default() };
+            self.frames[place as usize].refresh();
+            place
+        });
+        self.frames[place as usize].rows += 1;
+        place
+    }
+
+    fn leave_frame(&mut self, place: u32) {
+        let frame = &mut self.frames[place as usize];
+        frame.rows = frame.rows.saturating_sub(1);
+        if frame.rows == 0
+            && let Some((parent, flat)) = frame.parent.take()
+        {
+            self.frame_places.remove(&(parent.instance_id_unchecked(), flat));
+            self.free_frames.push(place);
+        }
+    }
+
+    /// Starts or resumes watching a published entity that is in the tree.
+    pub fn add(&mut self, entity: &Entity) {
+        let (Some(id), Some(binding), true) =
+            (entity.id.get(), entity.binding(), entity.present.get())
+        else {
+            return;
+        };
+        self.remove(entity);
+        let mut number = |name: &StringName| {
+            let position =
+                self.names.iter().position(|known| **known == *name).unwrap_or(self.names.len());
+            if position == self.names.len() {
+                self.names.push(Rc::new(name.clone()));
+            }
+            (position as u32, None)
+        };
+        let values = binding.slots.iter().filter(|slot| slot.value_index().is_some());
+        let properties: Option<_> =
+            values.map(|slot| slot.known_property()?.own_name().map(&mut number)).collect();
+        let is_control = binding.has_pose() && entity.spatial().is_none();
+        let unusual = properties.is_none()
+            || binding.layout.owner_authority
+            || binding.has_lane_slots
+            || is_control;
+        let spatial = if binding.has_pose() && !unusual { entity.spatial() } else { None };
+        let frame = self.enter_frame(entity);
+        let zoom = self.frames[frame as usize].zoom;
+        entity.zoom.set(zoom);
+        let mut row = Row {
+            node: entity.node.obj_sys(),
+            id,
+            motion: spatial.map_or(Motion::None, |spatial| {
+                if spatial.is_flat() { Motion::Flat } else { Motion::Solid }
+            }),
+            due: true,
+            unusual,
+            is_plain: false,
+            top_level: false,
+            zoom,
+            frame,
+            size: (binding.is_sized_by_physics && !binding.parts.scale).then(Box::default),
+            transform: spatial.map(|spatial| transform_3d(&spatial.local())).unwrap_or_default(),
+            layout: binding.layout.clone(),
+            properties: if unusual { SmallVec::new() } else { properties.unwrap_or_default() },
+            has_position: binding.parts.position,
+            has_rotation: binding.parts.rotation,
+        };
+        row.take_extras(&binding.extras.get());
+        self.rows.resize_with(self.rows.len().max(id.index as usize + 1), || None);
+        self.rows[id.index as usize] = Some(row);
+    }
+
+    fn row(&self, id: NetId) -> Option<&Row> {
+        self.rows.get(id.index as usize)?.as_ref().filter(|row| row.id == id)
+    }
+
+    fn row_of(&mut self, entity: &Entity) -> Option<&mut Option<Row>> {
+        let id = entity.id.get()?;
+        self.rows
+            .get_mut(id.index as usize)
+            .filter(|row| row.as_ref().is_some_and(|row| row.id == id))
+    }
+
+    pub fn remove(&mut self, entity: &Entity) {
+        if let Some(row) = self.row_of(entity).and_then(Option::take) {
+            self.leave_frame(row.frame);
+        }
+    }
+
+    pub fn note_extras(&mut self, entity: &Entity, extras: &PoseExtras) {
+        self.row_of(entity).into_iter().flatten().for_each(|row| row.take_extras(extras));
+    }
+
+    /// Has it captured in this tick, whether or not it looks changed.
+    pub fn touch(&mut self, entity: &Entity) {
+        self.row_of(entity).into_iter().flatten().for_each(|row| row.due = true);
+    }
+
+    /// Calls `capture` for each object that needs it, with whether that must include the lanes.
+    pub fn look(
+        table: &RefCell<Self>,
+        registry: &Registry,
+        mut capture: impl FnMut(&Entity, bool),
+    ) {
+        let direct = Direct::calls();
+        let mut watch = table.borrow_mut();
+        watch.frames.iter_mut().for_each(Frame::refresh);
+        watch.ticks = watch.ticks.wrapping_add(1);
+        let mut next = 0;
+        while next < watch.rows.len() {
+            let Watch { rows, moved, frames, ticks, .. } = &mut *watch;
+            if let Some(Some(ahead)) = rows.get(next + 6) {
+                prefetch(ahead.node, 4);
+            }
+            let index = next;
+            next += 1;
+            let Some(row) = &mut rows[index] else {
+                continue;
+            };
+            let (id, node, motion) = (row.id, row.node, row.motion);
+            let mut with_lanes = std::mem::take(&mut row.due) || row.unusual;
+            let frame = &frames[row.frame as usize];
+            if std::mem::replace(&mut row.zoom, frame.zoom) != frame.zoom {
+                if let Some(entity) = registry.of_id(id) {
+                    entity.zoom.set(frame.zoom);
+                }
+                with_lanes = true;
+            }
+            if motion != Motion::None
+                && (frame.is_moved || ticks.wrapping_add(id.index) % TOP_LEVEL_TICKS == 0)
+            {
+                // SAFETY: a row's node is alive, and `motion` was chosen by its class.
+                with_lanes |= row.has_position
+                    && unsafe { direct.is_top_level(node, motion == Motion::Flat) }
+                        != row.top_level;
+            }
+            // SAFETY: the same.
+            let transform = match motion {
+                Motion::None => row.transform,
+                Motion::Flat => transform_3d(&affine_2d(unsafe { direct.transform_2d(node) })),
+                Motion::Solid => unsafe { direct.transform(node) },
+            };
+            if transform != row.transform {
+                row.transform = transform;
+                with_lanes |= !row.is_plain;
+                if !with_lanes {
+                    moved.push(id);
+                }
+            }
+            let mut due = with_lanes;
+            for property in 0..row.properties.len() {
+                let Some(row) = watch.row(id) else {
+                    break;
+                };
+                let name = watch.names[row.properties[property].0 as usize].clone();
+                // A getter is a script, and may do anything to the table.
+                drop(watch);
+                // SAFETY: the row is still there, so its node is alive.
+                let value = unsafe { direct.plain_property(node, &name) };
+                watch = table.borrow_mut();
+                let row = watch.rows.get_mut(index).and_then(Option::as_mut);
+                if let Some((_, last)) = row.and_then(|row| row.properties.get_mut(property)) {
+                    due |= value.is_none() || *last != value;
+                    *last = value;
+                }
+            }
+            if due {
+                drop(watch);
+                if let Some(entity) = registry.of_id(id) {
+                    capture(&entity, with_lanes);
+                }
+                watch = table.borrow_mut();
+            }
+        }
+    }
+
+    /// With no engine call in this loop, the processor works on several objects at once. Returns
+    /// those whose transform is not plain after all.
+    pub fn code_moves(&mut self, server: &mut Server) -> Vec<NetId> {
+        let (mut lanes, mut broken) = (Lanes::new(), Vec::new());
+        for row in self.moved.iter().filter_map(|&id| self.row(id)) {
+            let transform = affine_3d(row.transform);
+            let (pose, shear) = Pose::with_shear(&transform, Pose::scale_of(&transform));
+            let is_resized =
+                |size: &Vec3| !pose.scale.abs().abs_diff_eq(*size, 1e-3 * size.min_element());
+            if !pose.is_finite() || shear.is_some() || row.size.as_deref().is_some_and(is_resized) {
+                broken.push(row.id);
+                continue;
+            }
+            lanes.resize(row.layout.lane_count(), 0);
+            for (field, range) in row.layout.lane_ranges() {
+                field.write_pose(&pose, &mut lanes[range]);
+            }
+            server.set_lanes(row.id, &lanes);
+        }
+        self.moved.clear();
+        broken
+    }
+
+    /// Where each object is in the world, before a sweep for relevance.
+    pub fn file_positions(&self, registry: &Registry, server: &mut Server) {
+        // Siblings mostly come in a row, and their local positions were just captured.
+        let mut known: Option<(u32, bool, Affine3A)> = None;
+        for row in self.rows.iter().flatten() {
+            let position = match known {
+                Some((parent, flat, frame))
+                    if row.frame() == Some(parent) && flat == row.is_flat() =>
+                {
+                    let local = Vec3::from_array(row.transform.origin.to_array());
+                    Spatial::on_ground(frame.transform_point3(local), flat)
+                }
+                _ => {
+                    let entity = registry.of_id(row.id);
+                    let (Some(spatial), true) =
+                        (entity.as_deref().and_then(Entity::spatial), row.has_position)
+                    else {
+                        continue;
+                    };
+                    if let Some(parent) = row.frame() {
+                        known = Some((parent, spatial.is_flat(), spatial.frame()));
+                    }
+                    spatial.ground_position()
+                }
+            };
+            if position.is_finite() {
+                server.set_position(row.id, position);
+            }
+        }
+    }
+}
