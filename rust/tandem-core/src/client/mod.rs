@@ -230,7 +230,9 @@ impl Client {
         if self.reply_due && !self.inputs.has_news(self.tick()) {
             self.reply();
         }
-        if let Some(timing) = self.timing.filter(|_| self.view_clock.newest() > 0) {
+        if let Some(timing) = self.timing
+            && self.view_clock.newest() > 0
+        {
             let time = self.view_clock.advance(f64::from(self.step) + fraction, &timing);
             self.view =
                 View { time, packet: self.received.newest(), missing: self.received.missing() };

@@ -261,7 +261,7 @@ impl Replica {
         let next = newer.checked_sub(1).and_then(|age| self.history.get(age));
         let (last, next) = (self.history.get(newer), next.filter(|it| it.tick < self.drawn_until));
         // Nothing follows the last state of an object that is going.
-        let earlier = self.history.get(newer + 1).filter(|_| self.live);
+        let earlier = if self.live { self.history.get(newer + 1) } else { None };
         Span::around(time, [earlier, last, next], timing, |from, to| self.jumps(from, to))
             .unwrap_or(Span::hold(self.newest()))
     }
@@ -301,9 +301,11 @@ impl Replica {
             return;
         }
         let layout = &self.kind.kind.layout;
-        let (blended, stepping) = match drawn.filter(|_| layout.interpolated) {
-            Some(drawn) => (drawn, drawing.values_until(drawn.max(drawing.time as Tick))),
-            None => (self.drawn_until.saturating_sub(1), Tick::MAX),
+        let (blended, stepping) = match drawn {
+            Some(drawn) if layout.interpolated => {
+                (drawn, drawing.values_until(drawn.max(drawing.time as Tick)))
+            }
+            _ => (self.drawn_until.saturating_sub(1), Tick::MAX),
         };
         let (blended, stepping) = (blended.min(self.values_end()), stepping.min(self.values_end()));
         let is_due = |index: usize, version: &Version| match layout.values[index].blended {

@@ -142,7 +142,9 @@ impl Client {
             let step = i64::from(self.step)
                 + i64::from(feedback.step.wrapping_sub(self.step as u16) as i16);
             self.lead.report(self.step, i64::from(header.tick) - step, feedback.lost, timing);
-            feedback.press.inspect(|&step| self.inputs.confirm(widen(step, self.step)));
+            if let Some(step) = feedback.press {
+                self.inputs.confirm(widen(step, self.step));
+            }
         }
     }
 

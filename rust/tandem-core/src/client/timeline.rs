@@ -95,7 +95,7 @@ const MAX_UNRELIABLE: usize = 4096;
 impl Timeline {
     /// The tick of the next event, if the view has reached it. Later values wait until it has run.
     pub fn barrier(&self, view: f64) -> Option<Tick> {
-        let reliable = self.entries.front().filter(|_| self.ended > 0).map(|entry| entry.tick);
+        let reliable = self.entries.iter().take(self.ended).next().map(|entry| entry.tick);
         reliable.filter(|&tick| f64::from(tick) <= view).map(|tick| tick.max(self.released))
     }
 
@@ -234,7 +234,7 @@ impl Client {
 
     /// Whether the next event is a packet that was held, and is due.
     pub fn is_packet_next(&self) -> bool {
-        let next = self.timeline.entries.front().filter(|_| self.timeline.ended > 0);
+        let next = self.timeline.entries.iter().take(self.timeline.ended).next();
         next.is_some_and(|entry| matches!(entry.happening, Happening::Plain(Event::Packet(_))))
     }
 

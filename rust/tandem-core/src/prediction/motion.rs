@@ -51,7 +51,9 @@ fn read_vector(reader: &mut BitReader) -> Result<Vec3, DecodeError> {
 
 fn write_optional(vector: Option<Vec3>, out: &mut BitWriter) {
     out.flag(vector.is_some());
-    vector.inspect(|&vector| write_vector(vector, out));
+    if let Some(vector) = vector {
+        write_vector(vector, out);
+    }
 }
 
 fn read_optional(reader: &mut BitReader) -> Result<Option<Vec3>, DecodeError> {
@@ -71,7 +73,9 @@ impl Motion {
         for vector in [self.contacts.wall, ground.map(|ground| ground.position)] {
             write_optional(vector, &mut out);
         }
-        ground.inspect(|ground| write_vector(ground.rotation.to_scaled_axis(), &mut out));
+        if let Some(ground) = ground {
+            write_vector(ground.rotation.to_scaled_axis(), &mut out);
+        }
         out.number(self.values.len() as u32, 0);
         self.values.iter().for_each(|value| out.bytes(value));
         out.to_bytes()

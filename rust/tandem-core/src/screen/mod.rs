@@ -98,8 +98,7 @@ impl<L> Sender<L> {
     }
 
     fn name(&mut self, tree: &impl Tree, caller: PeerId, number: u32, path: &[u8]) -> Verdict {
-        let Some(path) = str::from_utf8(path).ok().filter(|_| !self.paths.contains_key(&number))
-        else {
+        let (Ok(path), false) = (str::from_utf8(path), self.paths.contains_key(&number)) else {
             return Verdict::Withhold;
         };
         if let Some(node) = tree.find(path) {

@@ -154,9 +154,8 @@ impl Encoder {
         let history = &object.history;
         let changes = history.newer_than(newest);
         let near = history.get(changes)?;
-        let far = history
-            .at(older)
-            .filter(|_| near.tick == newest && older > 0 && self.tick - older <= self.window);
+        let has_far = near.tick == newest && older > 0 && self.tick - older <= self.window;
+        let far = if has_far { history.at(older) } else { None };
         let (age, gap) = match far {
             Some(_) => (self.tick - newest, newest - older),
             None => (self.tick - history.get(changes - 1)?.tick + 1, 0),

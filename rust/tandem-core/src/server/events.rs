@@ -124,7 +124,7 @@ impl Viewer {
         let is_simulated = objects.is_simulated_by(object.id.index, self.peer);
         let values = (0..).zip(values).zip(fields).filter_map(|((index, bytes), field)| {
             let is_needed = !is_simulated && matches!(field.source, Source::Property(_));
-            Some((index, bytes.filter(|_| is_needed)?))
+            if is_needed { Some((index, bytes?)) } else { None }
         });
         let size: usize = values.clone().map(|(_, bytes)| bytes.len()).sum();
         let values = values.map(|(index, bytes)| (index, bytes.to_vec()));

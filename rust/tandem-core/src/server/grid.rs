@@ -84,7 +84,9 @@ mod tests {
         for radius in [5.0, 20.0, 45.0, 500.0, 1e18] {
             let (center, mut found) = (point(), BTreeSet::new());
             grid.around(center, radius, |at, index| {
-                found.extend((at.distance(center) <= radius).then_some(index));
+                if at.distance(center) <= radius {
+                    found.insert(index);
+                }
             });
             let within = |&index: &u32| {
                 positions[index as usize].is_some_and(|at| at.distance(center) <= radius)

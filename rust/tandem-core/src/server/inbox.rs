@@ -289,10 +289,14 @@ impl Viewer {
         let mut had = smallvec::SmallVec::<[_; Reply::MAX_RUNS]>::new();
         for (index, &run) in reply.runs.iter().enumerate() {
             let start = end.saturating_sub(run as usize);
-            had.extend((index % 2 == 0).then_some(start..end));
+            if index % 2 == 0 {
+                had.push(start..end);
+            }
             end = start;
         }
         had.into_iter().rev().flatten().for_each(|position| self.acknowledge(position));
-        newer.inspect(|&sent| self.congestion.observe(sent, now, timing));
+        if let Some(sent) = newer {
+            self.congestion.observe(sent, now, timing);
+        }
     }
 }

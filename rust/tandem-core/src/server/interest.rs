@@ -40,7 +40,9 @@ impl Visibility {
             None => *self = Self { hidden_by_default: !visible, exceptions: Vec::new() },
             Some(peer) => {
                 self.forget(peer);
-                self.exceptions.extend((visible == self.hidden_by_default).then_some(peer));
+                if visible == self.hidden_by_default {
+                    self.exceptions.push(peer);
+                }
             }
         }
     }
@@ -190,7 +192,9 @@ impl Server {
         let choice = self.foci.remove(&old);
         if let Some(new) = new {
             let center = choice.as_ref().and_then(|choice| choice.last_center);
-            self.viewers.get(&new).inspect(|viewer| viewer.last_center.set(center));
+            if let Some(viewer) = self.viewers.get(&new) {
+                viewer.last_center.set(center);
+            }
             self.foci.extend(choice.map(|choice| (new, choice)));
             self.refocus(new);
         }

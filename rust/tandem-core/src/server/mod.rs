@@ -235,7 +235,7 @@ impl Server {
         {
             (viewer.stage, viewer.heard) = (Stage::Loading, self.tick);
             viewer.control(&Down::Timing(self.timing, self.tick), self.tick, &mut self.outbox);
-            let path = self.scene.clone().filter(|_| !self.has_left_scene);
+            let path = if self.has_left_scene { None } else { self.scene.clone() };
             viewer.event(&Down::Scene { epoch: self.epoch, path }, self.tick, &mut self.outbox);
             self.send_held_calls(peer);
         }

@@ -337,7 +337,7 @@ impl Object {
 
     /// How long before `tick` it teleported, if that was after `since`.
     pub fn teleport_since(&self, since: Tick, tick: Tick) -> Option<u32> {
-        tick.checked_sub(self.teleported).filter(|_| self.teleported > since)
+        if self.teleported > since { tick.checked_sub(self.teleported) } else { None }
     }
 
     /// Its state at `tick`, for a reliable message to one who has the values of `since`.

@@ -63,7 +63,8 @@ impl Server {
         object.reports.clear();
         object.newest_report = 0;
         // No update builds on this state, since such an owner is sent none.
-        let start = start.filter(|_| object.kind.kind.layout.owner_authority).map(|lanes| {
+        let start = if object.kind.kind.layout.owner_authority { start } else { None };
+        let start = start.map(|lanes| {
             let values = object.values_since(0, true);
             codec::write_alone(lanes, false, &object.kind.classes, None, values)
         });
@@ -72,7 +73,9 @@ impl Server {
                 continue;
             };
             // The new owner lacks what only owners get, and one with authority was sent nothing.
-            if let Some(state) = start.as_deref().filter(|_| viewer.peer == owner) {
+            if viewer.peer == owner
+                && let Some(state) = &start
+            {
                 viewer.control(&Down::State { slot, tick, state }, tick, &mut self.outbox);
                 viewer.rebase(slot, tick);
             } else if viewer.peer == old || viewer.peer == owner {

@@ -84,7 +84,10 @@ impl Sight<'_> {
     /// The object's pose in its parent, where the client's snapshots settle that. Parts that are not
     /// replicated are taken from `rest`.
     pub fn drawn_pose(&self, id: NetId, rest: &Pose) -> Option<Pose> {
-        let object = self.server.objects.get(id).filter(|_| self.drawn)?;
+        if !self.drawn {
+            return None;
+        }
+        let object = self.server.objects.get(id)?;
         let slot = self.viewer.slot_of(id.index)?;
         let (since, layout) = (self.viewer.entries[slot as usize].since, &object.kind.kind.layout);
         let time = if layout.interpolated { self.view.time } else { f64::INFINITY };

@@ -200,10 +200,14 @@ pub fn write_extras<'a>(
     out: &mut BitWriter,
 ) {
     out.flag(teleport.is_some());
-    teleport.inspect(|&age| out.number(age, 1));
+    if let Some(age) = teleport {
+        out.number(age, 1);
+    }
     for value in values {
         out.flag(value.is_some());
-        value.inspect(|bytes| out.bytes(bytes));
+        if let Some(bytes) = value {
+            out.bytes(bytes);
+        }
     }
 }
 

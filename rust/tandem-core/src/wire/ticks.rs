@@ -31,7 +31,9 @@ pub struct SnapshotHeader {
 
 fn write_optional(value: Option<u16>, out: &mut BitWriter) {
     out.flag(value.is_some());
-    value.inspect(|&value| out.bits(value.into(), 16));
+    if let Some(value) = value {
+        out.bits(value.into(), 16);
+    }
 }
 
 fn read_optional(reader: &mut BitReader) -> Result<Option<u16>, DecodeError> {

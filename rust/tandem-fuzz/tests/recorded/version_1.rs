@@ -1,6 +1,6 @@
 //! Today's build meets one of protocol 1, whose bytes these are.
 
-use tandem_core::greetings::{Greetings, OtherVersion};
+use tandem_core::greetings::{Greetings, Ignored};
 use tandem_core::session::RejectReason;
 use tandem_core::{PeerId, wire};
 use tandem_fuzz::play::link::{self, Lone, Side};
@@ -53,6 +53,8 @@ fn hand_made_peers_connect_and_learn_of_the_difference_from_the_hello() {
         };
         let payload = hello.data.strip_prefix(&wire::MARKED_PREFIX).unwrap();
         assert_eq!(payload[0], wire::Topic::Hello as u8);
-        assert_eq!(Greetings::default().hear(peer, &payload[1..]), Err(OtherVersion(1)));
+        let mut greetings = Greetings::new(true);
+        greetings.add(peer);
+        assert_eq!(greetings.hear(peer, payload), Err(Ignored::OtherVersion(1)));
     }
 }

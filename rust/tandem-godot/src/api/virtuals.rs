@@ -104,7 +104,9 @@ impl IMultiplayerApiExtension for TandemMultiplayer {
     ) -> Error {
         let runtime = Self::runtime(&this);
         let synchronizer = configuration.try_to::<Gd<MultiplayerSynchronizer>>().ok();
-        synchronizer.inspect(|synchronizer| runtime.world.add_synchronizer(synchronizer));
+        if let Some(synchronizer) = &synchronizer {
+            runtime.world.add_synchronizer(synchronizer);
+        }
         let result = runtime.link.inner().object_configuration_add(object.as_ref(), &configuration);
         this.bind().count_synchronizer(&configuration, result, 1);
         if let (Error::OK, Some(object)) = (result, object) {
@@ -124,7 +126,9 @@ impl IMultiplayerApiExtension for TandemMultiplayer {
             runtime.link.inner().object_configuration_remove(object.as_ref(), &configuration);
         this.bind().count_synchronizer(&configuration, result, -1);
         let synchronizer = configuration.try_to::<Gd<MultiplayerSynchronizer>>().ok();
-        synchronizer.inspect(|synchronizer| runtime.world.remove_synchronizer(synchronizer));
+        if let Some(synchronizer) = &synchronizer {
+            runtime.world.remove_synchronizer(synchronizer);
+        }
         result
     }
 }

@@ -38,7 +38,7 @@ impl Stranding {
 
 impl Link {
     pub(super) fn stranding(&self) -> Option<Stranding> {
-        self.stranding.get().filter(|_| self.role() == Role::Offline)
+        if self.role() == Role::Offline { self.stranding.get() } else { None }
     }
 
     pub fn is_stranded(&self) -> bool {

@@ -47,7 +47,7 @@ impl Warnings {
     fn finish(mut self) -> PackedStringArray {
         for problem in &mut self.0 {
             let is_name = problem.split(' ').next().is_some_and(|word| word.contains('_'));
-            if let Some(first) = problem.get_mut(..1).filter(|_| !is_name) {
+            if !is_name && let Some(first) = problem.get_mut(..1) {
                 first.make_ascii_uppercase();
             }
         }

@@ -89,7 +89,7 @@ impl Viewer {
         let link = self.congestion.advance(is_holding_back, now, timing);
         let game = (config.bandwidth_limit > 0).then_some(config.bandwidth_limit as f32);
         let lower = link.into_iter().chain(game).reduce(f32::min);
-        self.limit = lower.filter(|_| !config.reliable).unwrap_or(0.0);
+        self.limit = if config.reliable { 0.0 } else { lower.unwrap_or(0.0) };
         let allowance = self.limit / timing.rate as f32;
         let most =
             (allowance * (timing.interval + 1) as f32).max(2.0 * limits::UPDATE_BYTES as f32);
@@ -107,7 +107,9 @@ fn each_viewer(viewers: &mut BTreeMap<PeerId, Viewer>, mut visit: impl FnMut(&mu
     let mut viewers =
         viewers.values_mut().filter(|viewer| viewer.stage >= Stage::Loading).peekable();
     while let Some(viewer) = viewers.next() {
-        viewers.peek().inspect(|next| next.prefetch());
+        if let Some(next) = viewers.peek() {
+            next.prefetch();
+        }
         visit(viewer);
     }
 }

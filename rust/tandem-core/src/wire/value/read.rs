@@ -45,9 +45,11 @@ pub enum Accept {
 #[inline]
 pub fn read<'a, B: Build<'a>>(bytes: &'a [u8], accept: Accept, build: &B) -> Option<B::Value> {
     let mut reader = Reader { rest: bytes, accept, elements: VALUE_ELEMENTS };
-    (bytes.len() <= CALL_BYTES)
-        .then(|| reader.value(build, NIL, 0))?
-        .filter(|_| reader.rest.is_empty())
+    if bytes.len() > CALL_BYTES {
+        return None;
+    }
+    let value = reader.value(build, NIL, 0)?;
+    reader.rest.is_empty().then_some(value)
 }
 
 struct Reader<'a> {

@@ -72,7 +72,7 @@ impl Inputs {
 
     /// On a client. A press waits for the next tick, so that `_physics_process` sees it exactly once.
     pub fn show_watched(&self, entity: &Entity, ordinal: u32, bytes: &[u8]) {
-        let Some(binding) = entity.binding().filter(|_| entity.present.get()) else {
+        let (Some(binding), true) = (entity.binding(), entity.present.get()) else {
             return;
         };
         let is_it = |it: &Rc<Controls>| it.present.get() && it.ordinal.get() == Some(ordinal);

@@ -119,7 +119,7 @@ impl Body {
 
     /// How far, in the parent, the next `move_and_slide` will carry the body along with `ground`.
     pub fn carry(&self, ground: &Ground, position: Vec3) -> Vec3 {
-        let Some(mut platform) = ground.node().filter(|_| self.ask("is_on_floor").booleanize())
+        let (Some(mut platform), true) = (ground.node(), self.ask("is_on_floor").booleanize())
         else {
             return Vec3::ZERO;
         };

@@ -59,7 +59,8 @@ pub struct Binding {
 impl Binding {
     /// Fields that this side does not let a peer set are left unbound.
     pub fn new(layout: Rc<Layout>, settings: &Settings, node: &Gd<Node>) -> Self {
-        let name_of = |source| property_name(source, node).filter(|_| settings.allows(source));
+        let name_of =
+            |source| if settings.allows(source) { property_name(source, node) } else { None };
         let is_blended = |name: &str| settings.interpolated.iter().any(|listed| listed == name);
         let mut slots = Vec::new();
         for (index, (field, lanes)) in layout.lane_ranges().enumerate() {
@@ -102,7 +103,11 @@ impl Binding {
         };
         Self {
             lanes: RefCell::new(smallvec::smallvec![0; layout.lane_count()]),
-            extras_index: layout.value_index(&Source::PoseExtras).filter(|_| parts.position),
+            extras_index: if parts.position {
+                layout.value_index(&Source::PoseExtras)
+            } else {
+                None
+            },
             has_blended_values: slots
                 .iter()
                 .any(|slot| slot.is_blended && slot.value_index().is_some()),
@@ -213,8 +218,7 @@ impl Binding {
         lanes: &mut [i32],
         changed: &mut Option<PoseExtras>,
     ) -> bool {
-        let Some(placement) =
-            entity.placement.as_ref().filter(|_| self.has_pose() && entity.is_alive())
+        let (Some(placement), true) = (&entity.placement, self.has_pose() && entity.is_alive())
         else {
             return true;
         };
@@ -310,9 +314,12 @@ impl Binding {
 
     /// Whether its scale, where that is not replicated, is other than the one that it was given.
     pub fn has_wrong_size(&self, entity: &Entity) -> bool {
-        let (size, own) =
-            (self.size.get(), entity.placement.as_ref().filter(|_| !self.parts.scale));
-        own.is_some_and(|own| !own.size().abs_diff_eq(size, 1e-3 * size.max_element()))
+        let size = self.size.get();
+        !self.parts.scale
+            && entity
+                .placement
+                .as_ref()
+                .is_some_and(|own| !own.size().abs_diff_eq(size, 1e-3 * size.max_element()))
     }
 
     /// One mirror can be held in several ways, each with its own signs.
@@ -325,8 +332,7 @@ impl Binding {
     /// Sets the replicated parts of a pose from the lanes, and leaves the rest as the node has them.
     #[inline]
     pub fn set_pose(&self, entity: &Entity, pose: Pose) {
-        let Some(placement) =
-            entity.placement.as_ref().filter(|_| self.has_pose() && entity.is_alive())
+        let (Some(placement), true) = (&entity.placement, self.has_pose() && entity.is_alive())
         else {
             return;
         };
@@ -343,7 +349,7 @@ impl Binding {
             rescales = true;
         }
         if !self.parts.scale {
-            if let Some(size) = extras.scale.filter(|_| is_new) {
+            if is_new && let Some(size) = extras.scale {
                 self.size.set(Vec3::from_array(size));
                 rescales = true;
             } else if !rescales && (is_new || !entity.takeover.is_written_back.get()) {

@@ -126,17 +126,13 @@ impl Settings {
             (Source::Velocity, "sync_velocity", 4.0 * step),
             (Source::AngularVelocity, "sync_angular_velocity", 1.0 / 256.0),
         ] {
-            let name = property_name(&source, node).filter(|_| self.allows(&source));
-            match name.map(|name| {
-                (
-                    name,
-                    Property::resolve(node, name).ok().and_then(|found| Numbers::of(&found.get()?)),
-                )
-            }) {
-                Some((_, Some(numbers))) => add(source, Coding::Step(step), numbers.len()),
-                Some((name, None)) => problems
+            let (Some(name), true) = (property_name(&source, node), self.allows(&source)) else {
+                continue;
+            };
+            match Property::resolve(node, name).ok().and_then(|found| Numbers::of(&found.get()?)) {
+                Some(numbers) => add(source, Coding::Step(step), numbers.len()),
+                None => problems
                     .push(format!("{setting} is on, but the node has no \"{name}\". Turn it off.")),
-                None => {}
             }
         }
 

@@ -140,7 +140,7 @@ pub fn script_variables(script: Option<Gd<Script>>, also: PropertyUsageFlags) ->
     let wanted = (also | PropertyUsageFlags::SCRIPT_VARIABLE).ord();
     let name_of = |property: VarDictionary| {
         let usage: u64 = property.get("usage")?.try_to::<PropertyUsageFlags>().ok()?.ord();
-        Some(property.get("name").filter(|_| usage & wanted == wanted)?.to_string())
+        if usage & wanted == wanted { Some(property.get("name")?.to_string()) } else { None }
     };
     let properties = script.map(|script| script.get_script_property_list()).unwrap_or_default();
     properties.iter_shared().filter_map(name_of).collect()

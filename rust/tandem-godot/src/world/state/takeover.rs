@@ -111,7 +111,9 @@ impl Takeover {
         if let Some(mode) = self.interpolation.take() {
             node.set_physics_interpolation_mode(mode);
         }
-        if let Some(spatial) = spatial.filter(|_| self.has_hook.take()) {
+        if self.has_hook.take()
+            && let Some(spatial) = spatial
+        {
             self.undo_write_back(spatial);
             set_hook(&node, spatial, &Callable::invalid());
             for mut wheel in
