@@ -48,8 +48,10 @@ impl<'a> Origins<'a> {
         let calls = scopes.tokens.find("set_multiplayer").filter(|&it| scopes.is_unconditional(it));
         let branches = calls.filter_map(|call| {
             let mut arguments = scopes.tokens.arguments(call + 1).into_iter();
-            let is_own = this.of(arguments.next()?) == Origin::Own;
-            is_own.then(|| this.spell_path(arguments.next().unwrap_or_default()))
+            if this.of(arguments.next()?) != Origin::Own {
+                return None;
+            }
+            Some(this.spell_path(arguments.next().unwrap_or_default()))
         });
         this.own_branches = branches.collect();
         this.known.take();
@@ -77,7 +79,7 @@ impl<'a> Origins<'a> {
             let is_choice = (start..end).any(|index| tokens.code(index) == "else");
             return if has_default && is_choice { Origin::Default } else { Origin::Unknown };
         }
-        let open = tokens.partner(end - 1).filter(|_| tokens.code(end - 1) == ")");
+        let open = if tokens.code(end - 1) == ")" { tokens.partner(end - 1) } else { None };
         let name = open.unwrap_or(end).wrapping_sub(1);
         if tokens.spell(start..end) == format!("{STOCK_API}.new()") {
             Origin::Own

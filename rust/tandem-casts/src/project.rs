@@ -91,8 +91,10 @@ fn sources(root: &Path) -> Vec<Source> {
         entry.depth() == 0 || !(is_hidden || is_apart)
     };
     let source = |entry: DirEntry| {
-        let format =
-            Format::of(entry.file_name().to_str()?).filter(|_| entry.file_type().is_file())?;
+        if !entry.file_type().is_file() {
+            return None;
+        }
+        let format = Format::of(entry.file_name().to_str()?)?;
         let parts: Option<Vec<_>> =
             entry.path().strip_prefix(root).ok()?.iter().map(|part| part.to_str()).collect();
         let path = format!("res://{}", parts?.join("/"));

@@ -87,7 +87,9 @@ impl Member {
     }
 
     fn send(&mut self, elapsed: Duration, schema: &Schema, rate: f64) -> Outcome {
-        if let Some(id) = self.avatar.filter(|_| elapsed >= self.due) {
+        if let Some(id) = self.avatar
+            && elapsed >= self.due
+        {
             let interval = Duration::from_secs_f64(1.0 / rate);
             self.due = if self.due.is_zero() {
                 elapsed + interval.mul_f64(fastrand::f64())

@@ -60,7 +60,8 @@ pub(crate) fn check_interest(
 ) -> Result<(), TooMuchInterest> {
     let (count, total) =
         others.fold((1, zones), |(count, total), zones| (count + 1, total + zones));
-    (zones <= INTEREST_ZONES && count <= INTERESTS && total <= CLIENT_ZONES)
-        .then_some(())
-        .ok_or(TooMuchInterest)
+    if zones > INTEREST_ZONES || count > INTERESTS || total > CLIENT_ZONES {
+        return Err(TooMuchInterest);
+    }
+    Ok(())
 }

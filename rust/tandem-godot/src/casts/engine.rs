@@ -31,7 +31,7 @@ impl tandem_casts::Engine for Godot {
     fn resolve_uid(&self, uid: &str) -> Option<String> {
         let uids = ResourceUid::singleton();
         let id = uids.text_to_id(uid);
-        uids.has_id(id).then(|| uids.get_id_path(id).to_string())
+        if uids.has_id(id) { Some(uids.get_id_path(id).to_string()) } else { None }
     }
 
     fn decompress(&self, block: &[u8], size: usize, mode: u32) -> Vec<u8> {

@@ -165,8 +165,8 @@ impl TandemAiRepository {
     #[func(gd_self)]
     fn set_owner_client(this: Gd<Self>, object: View, client: i64) -> Error {
         Self::status(&this, "set_owner_client", |host| {
-            let (id, owner) =
-                (own_id(host, object)?, (client != 0).then(|| client_id(client)).transpose()?);
+            let id = own_id(host, object)?;
+            let owner = if client == 0 { None } else { Some(client_id(client)?) };
             Ok(host.ai(|ai| ai.set_owner(id, owner))??)
         })
     }
@@ -248,7 +248,9 @@ impl TandemAiRepository {
 
     #[func]
     fn _flush(&self) {
-        self.host().inspect(|host| host.flush());
+        if let Some(host) = self.host() {
+            host.flush();
+        }
     }
 }
 

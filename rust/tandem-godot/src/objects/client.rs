@@ -212,7 +212,9 @@ impl TandemClientRepository {
 
     #[func]
     fn _flush(&self) {
-        self.host().inspect(|host| host.flush());
+        if let Some(host) = self.host() {
+            host.flush();
+        }
     }
 }
 
@@ -253,8 +255,9 @@ fn dispatch(host: &Rc<Host>, event: Event) {
         Event::Entered(id) => {
             host.generate(id, Kind::Main);
             match_ownership(host, id);
-            host.view(id, Kind::Main)
-                .inspect(|view| emit(host.node, "object_entered", &[view.to_variant()]));
+            if let Some(view) = host.view(id, Kind::Main) {
+                emit(host.node, "object_entered", &[view.to_variant()]);
+            }
         }
         Event::Field { id, field, args } => {
             for kind in
@@ -273,9 +276,10 @@ fn dispatch(host: &Rc<Host>, event: Event) {
 fn match_ownership(host: &Rc<Host>, id: ObjectId) {
     if host.facts(id, |facts| facts.owned) != Some(true) {
         host.disable(id, Kind::Owner, Some("owner_view_left"));
-    } else if host.view(id, Kind::Owner).is_none() {
-        host.generate(id, Kind::Owner)
-            .inspect(|view| emit(host.node, "owner_view_entered", &[view.to_variant()]));
+    } else if host.view(id, Kind::Owner).is_none()
+        && let Some(view) = host.generate(id, Kind::Owner)
+    {
+        emit(host.node, "owner_view_entered", &[view.to_variant()]);
     }
 }
 

@@ -288,8 +288,12 @@ impl TandemDatagram {
         &mut self,
         read: impl FnOnce(&mut Datagram) -> Result<T, DatagramError>,
     ) -> T {
-        let value = (self.error == Error::OK)
-            .then(|| read(&mut self.data).map_err(|_| self.error = Error::ERR_FILE_EOF));
-        value.and_then(Result::ok).unwrap_or_default()
+        if self.error == Error::OK {
+            match read(&mut self.data) {
+                Ok(value) => return value,
+                Err(_) => self.error = Error::ERR_FILE_EOF,
+            }
+        }
+        T::default()
     }
 }

@@ -208,8 +208,9 @@ pub fn register_loader() {
         return;
     }
     // The engine removes a loader that has a script when it exits.
-    let loader = try_load::<GDScript>(PATH)
-        .ok()
-        .and_then(|mut script| script.instantiate(&[]).try_to().ok());
-    loader.inspect(|loader: &Gd<ResourceFormatLoader>| loaders.add_resource_format_loader(loader));
+    if let Ok(mut script) = try_load::<GDScript>(PATH)
+        && let Ok(loader) = script.instantiate(&[]).try_to::<Gd<ResourceFormatLoader>>()
+    {
+        loaders.add_resource_format_loader(&loader);
+    }
 }

@@ -18,10 +18,10 @@ pub fn to_values(args: &AnyArray) -> Result<Vec<Value>, String> {
 }
 
 fn items(array: &AnyArray, depth: usize, room: &mut usize) -> Result<Vec<Value>, String> {
-    *room = room
-        .checked_sub(array.len())
-        .filter(|_| depth < MAX_DEPTH)
-        .ok_or("the arguments are too large or too deep")?;
+    if array.len() > *room || depth >= MAX_DEPTH {
+        return Err("the arguments are too large or too deep".into());
+    }
+    *room -= array.len();
     array.iter_shared().map(|item| to_value(&item, depth + 1, room)).collect()
 }
 

@@ -85,12 +85,13 @@ fn look_up(script: Gd<Script>, field: &Field) -> Option<Handler> {
         };
         names.iter().find(has).map(StringName::from)
     };
-    let method = among(script.get_script_method_list()).map(Handler::Method);
-    method.or_else(|| {
-        among(script.get_script_property_list())
-            .filter(|_| field.is_parameter())
-            .map(Handler::Property)
-    })
+    if let Some(method) = among(script.get_script_method_list()) {
+        Some(Handler::Method(method))
+    } else if field.is_parameter() {
+        among(script.get_script_property_list()).map(Handler::Property)
+    } else {
+        None
+    }
 }
 
 fn check(script: &Gd<Script>, name: &str) -> Outcome {

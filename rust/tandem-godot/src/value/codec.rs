@@ -41,7 +41,10 @@ impl Codec<'_> {
 
     /// Malformed bytes give `None`, and make the engine log nothing.
     pub fn decode(&self, bytes: &[u8]) -> Option<Variant> {
-        (bytes.len() <= self.most_bytes).then(|| read(bytes, self.accept, self))?
+        if bytes.len() > self.most_bytes {
+            return None;
+        }
+        read(bytes, self.accept, self)
     }
 }
 

@@ -26,9 +26,12 @@ impl Typing {
         if kind != OBJECT {
             return variant_type(kind).map(plain);
         }
-        let cached =
-            resources::is_game_file(path).then(|| ResourceLoader::singleton().get_cached_ref(path));
-        let script = cached.flatten().and_then(|script| script.try_cast::<Script>().ok());
+        let cached = if resources::is_game_file(path) {
+            ResourceLoader::singleton().get_cached_ref(path)
+        } else {
+            None
+        };
+        let script = cached.and_then(|script| script.try_cast::<Script>().ok());
         if script.is_some() == path.is_empty() || !ClassDb::singleton().class_exists(class) {
             return Some(plain(VariantType::NIL));
         }

@@ -69,29 +69,32 @@ impl Codec<'_> {
     fn write_object(&self, value: &Variant, out: &mut Vec<u8>) -> Result<(), EncodeError> {
         const UNSENDABLE: EncodeError = EncodeError::Unsendable(VariantType::OBJECT);
         let nodes = self.nodes.ok_or(UNSENDABLE)?;
+        let path;
         let named = if !value.booleanize() {
             // It is null, or has been freed.
-            write_leaf(&Leaf::Nil, out);
-            Ok(())
+            Ok(Leaf::Nil)
         } else if let Ok(node) = value.try_to::<Gd<Node>>() {
             // One that waits in a pool is no object, for now.
             let is_pooled =
                 || node.get_children().iter_shared().any(|it| it.is_class("TandemReplica"));
-            let leaf =
-                nodes.id_of(&node).map(Leaf::Node).or_else(|| is_pooled().then_some(Leaf::Nil));
-            leaf.map(|leaf| write_leaf(&leaf, out)).ok_or(UNSENDABLE)
+            match nodes.id_of(&node) {
+                Some(id) => Ok(Leaf::Node(id)),
+                None if is_pooled() => Ok(Leaf::Nil),
+                None => Err(UNSENDABLE),
+            }
         } else if let Ok(resource) = value.try_to::<Gd<Resource>>() {
-            let path = resources::path_of(&resource, self.sender);
-            path.map(|path| write_leaf(&Leaf::Resource(&path), out))
+            path = resources::path_of(&resource, self.sender);
+            path.as_deref().map(Leaf::Resource).map_err(EncodeError::clone)
         } else {
             Err(UNSENDABLE)
         };
         if named.is_err() && self.accept == Accept::Objects {
             let bytes = godot::global::var_to_bytes_with_objects(value);
             write_leaf(&Leaf::Object(bytes.as_slice()), out);
-            return Ok(());
+        } else {
+            write_leaf(&named?, out);
         }
-        named
+        Ok(())
     }
 
     /// `room` is how many more elements the value may hold.

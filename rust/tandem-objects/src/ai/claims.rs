@@ -36,7 +36,9 @@ impl Claims {
 
     /// The other AI no longer has the object.
     pub fn release(&mut self, id: ObjectId, ai: ProcessId) {
-        self.later.entry(id).and_modify(|later| later.retain(|&other| other != ai));
+        if let Some(later) = self.later.get_mut(&id) {
+            later.retain(|&other| other != ai);
+        }
     }
 
     pub fn release_all(&mut self, ai: ProcessId) {

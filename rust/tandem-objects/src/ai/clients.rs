@@ -88,7 +88,7 @@ impl Ai {
         matches!(self.orders.get(&client), Some(Order::Eject(Cause::LostTouch, _)))
     }
 
-    pub(super) fn part_with(&mut self, client: ClientId) {
+    pub(super) fn remove_client(&mut self, client: ClientId) {
         for id in self.clients.remove(&client).unwrap_or_default() {
             // It exists and is not global, or it would not be in this set.
             let _ = self.set_owner(id, None);

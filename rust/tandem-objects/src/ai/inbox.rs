@@ -43,7 +43,7 @@ impl Ai {
                 }
                 Task::Absent(client) if !self.clients.contains_key(&client) => {}
                 Task::Left(client) | Task::Absent(client) => {
-                    self.part_with(client);
+                    self.remove_client(client);
                     return Some(Event::ClientLeft(client));
                 }
             }
@@ -60,7 +60,9 @@ impl Ai {
             return None;
         };
         field.check(&args).ok()?;
-        sender.map(|client| self.clients.entry(client).or_default());
+        if let Some(client) = sender {
+            self.clients.entry(client).or_default();
+        }
         match self.apply(id, &field, &args, sender) {
             Ok(()) => {
                 let is_wanted = field.keywords.any(Keywords::AIRECV) || id.is_global();

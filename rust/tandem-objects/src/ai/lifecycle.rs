@@ -183,7 +183,9 @@ impl Ai {
                 self.scopes.remove(&scope);
             }
         }
-        object.owner.and_then(|owner| self.clients.get_mut(&owner)).map(|owned| owned.remove(&id));
+        if let Some(owned) = object.owner.and_then(|owner| self.clients.get_mut(&owner)) {
+            owned.remove(&id);
+        }
         Ok(object)
     }
 

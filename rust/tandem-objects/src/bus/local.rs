@@ -88,7 +88,9 @@ impl Bus for Local {
     fn set_heartbeat(&mut self, frame: Option<Vec<u8>>) {
         self.hub.lock().seats.entry(self.seat).or_default().heartbeat =
             frame.clone().map(Bytes::from);
-        frame.into_iter().for_each(|frame| self.publish(Subject::Everyone, frame));
+        if let Some(frame) = frame {
+            self.publish(Subject::Everyone, frame);
+        }
     }
 
     fn poll(&mut self, frames: &mut Vec<Bytes>) -> Status {

@@ -39,11 +39,12 @@ impl SharedClock {
             let error = best - self.offset;
             self.offset += if error.abs() > STEP { error } else { error.clamp(-most, most) };
         }
-        (now >= self.next_ping).then(|| {
-            self.pings += 1;
-            self.next_ping = now + Duration::from_millis(if self.pings < 8 { 100 } else { 2000 });
-            now.as_micros() as u64
-        })
+        if now < self.next_ping {
+            return None;
+        }
+        self.pings += 1;
+        self.next_ping = now + Duration::from_millis(if self.pings < 8 { 100 } else { 2000 });
+        Some(now.as_micros() as u64)
     }
 
     pub fn answer(&mut self, now: Duration, ping: u64, time: u64) {

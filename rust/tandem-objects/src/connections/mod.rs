@@ -192,9 +192,11 @@ impl Socket {
                 let from = stream.remote;
                 stream.read(|datagram| take(from, datagram))?;
                 // What has come is handed over before a failure to write ends the connection.
-                stream
-                    .write()
-                    .or_else(|error| stream.has_datagram().then_some(false).ok_or(error))?;
+                if let Err(error) = stream.write()
+                    && !stream.has_datagram()
+                {
+                    return Err(error);
+                }
             }
             Self::Calling(call) => {
                 if let Some(socket) = call.poll(now)? {

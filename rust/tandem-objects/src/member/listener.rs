@@ -85,7 +85,9 @@ fn take_note(listener: &mut (impl Listener + ?Sized), header: &Header, note: Not
     let (member, from) = (listener.member(), header.from);
     match note {
         Note::Alive(presence) => {
-            member.peers.entry(from).and_modify(|peer| peer.presence = presence);
+            if let Some(peer) = member.peers.get_mut(&from) {
+                peer.presence = presence;
+            }
         }
         Note::Gone => {
             member.peers.remove(&from);

@@ -93,13 +93,15 @@ impl Gateway {
         self.driver.with(|endpoint, time| {
             self.server.flush(|client, packet| {
                 // A peer that has just gone is reported by the next poll.
-                self.peers.get(&client).map(|&peer| endpoint.send(peer, Lane::RELIABLE, packet));
+                if let Some(&peer) = self.peers.get(&client) {
+                    let _ = endpoint.send(peer, Lane::RELIABLE, packet);
+                }
             });
             let ejections = self.server.take_ejections();
             for (client, farewell) in &ejections {
-                self.peers
-                    .get(client)
-                    .inspect(|&&peer| endpoint.disconnect(time, peer, farewell.clone()));
+                if let Some(&peer) = self.peers.get(client) {
+                    endpoint.disconnect(time, peer, farewell.clone());
+                }
             }
             endpoint.flush(time);
             ejections

@@ -80,7 +80,10 @@ impl Switch {
     fn size(&self) -> Option<usize> {
         let size = total_size(&self.cases.first()?.1)?;
         let same = self.bodies().all(|members| total_size(members) == Some(size));
-        self.key.shape.size.filter(|_| same).map(|key| key.saturating_add(size))
+        if !same {
+            return None;
+        }
+        Some(self.key.shape.size?.saturating_add(size))
     }
 }
 

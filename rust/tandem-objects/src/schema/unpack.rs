@@ -60,7 +60,9 @@ impl<'a, const KEEP: bool> Reader<'a, KEEP> {
         for (index, parameter) in parameters.iter().enumerate() {
             let value =
                 self.one(parameter).map_err(|error| error.within(&parameter.name, index))?;
-            values.extend(KEEP.then_some(value));
+            if KEEP {
+                values.push(value);
+            }
         }
         Ok(values)
     }
@@ -128,7 +130,9 @@ impl<'a, const KEEP: bool> Reader<'a, KEEP> {
         let (content, mut values, mut count) = (self.rest, Vec::new(), 0);
         while fixed.map_or(!self.rest.is_empty(), |fixed| count < fixed) {
             let value = self.one(element).map_err(|error| error.within("", count))?;
-            values.extend((KEEP && !is_text).then_some(value));
+            if KEEP && !is_text {
+                values.push(value);
+            }
             count += 1;
         }
         counts.check_length(count, "elements")?;

@@ -29,11 +29,13 @@ impl Server {
     pub(super) fn take_state(&mut self, ai: ProcessId, state: &State, query: Option<u32>) {
         let Some(class) = self.schema.dclass(state.class).cloned() else { return };
         let &State { id, born, version, home, owner, .. } = state;
-        let stale =
-            self.objects.get(id).is_some_and(|known| match (known.ai, known.born) == (ai, born) {
-                true => query.is_none() && version <= known.version,
-                false => (born, ai) < (known.born, known.ai),
-            });
+        let stale = self.objects.get(id).is_some_and(|known| {
+            if (known.ai, known.born) == (ai, born) {
+                query.is_none() && version <= known.version
+            } else {
+                (born, ai) < (known.born, known.ai)
+            }
+        });
         self.superseded += usize::from(stale && query.is_some());
         if !stale {
             let (fields, query) = (state.fields.iter().copied().collect(), query.unwrap_or(0));

@@ -12,13 +12,15 @@ use crate::{ClientId, Location, ObjectId, Scope, limits};
 /// A sentence that tells the client what it did.
 type Verdict = Result<(), String>;
 
+const MALFORMED: &str = "The client sent a malformed message.";
 const NOT_SIGNED_IN: &str = "A client that is not authenticated can only reach global objects.";
 
 impl Server {
     pub fn handle_packet(&mut self, client: ClientId, mut packet: &[u8]) {
-        let message = wire::read(&mut packet).filter(|_| packet.is_empty());
+        let message = wire::read(&mut packet);
         let verdict = match message {
-            None => Err("The client sent a malformed message.".into()),
+            None => Err(MALFORMED.into()),
+            Some(_) if !packet.is_empty() => Err(MALFORMED.into()),
             Some(ToServer::Update { id, field, args }) => self.take_update(client, id, field, args),
             Some(ToServer::SetInterest { handle, serial, parent, mut zones }) => {
                 zones.sort_unstable();

@@ -93,11 +93,12 @@ impl Server {
             let is_complete = |scope| self.watches.get(scope).is_some_and(|watch| watch.complete);
             let mut done = Vec::new();
             for (&handle, Interest { scopes, unconfirmed }) in &mut session.interests {
-                done.extend(
-                    unconfirmed
-                        .take_if(|_| scopes.iter().all(is_complete))
-                        .map(|serial| (serial, handle)),
-                );
+                if let Some(serial) = *unconfirmed
+                    && scopes.iter().all(is_complete)
+                {
+                    *unconfirmed = None;
+                    done.push((serial, handle));
+                }
             }
             done.sort_unstable();
             for (serial, handle) in done {

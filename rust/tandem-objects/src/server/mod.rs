@@ -171,10 +171,9 @@ impl Server {
                 self.sessions.send(client, &ToClient::Settled { id, through });
             }
             Note::Authenticate(client) => {
-                self.sessions
-                    .by_id
-                    .entry(client)
-                    .and_modify(|session| session.authenticated = true);
+                if let Some(session) = self.sessions.by_id.get_mut(&client) {
+                    session.authenticated = true;
+                }
             }
             Note::Eject { client, cause, detail } => {
                 let reason = match cause {

@@ -16,8 +16,8 @@ const PATIENCE: Duration = Duration::from_secs(2);
 
 impl Server {
     pub(super) fn ask_again(&mut self, ai: ProcessId, scope: Scope) {
-        if let Some(watch) =
-            self.watches.get_mut(&scope).filter(|watch| !watch.awaited.contains_key(&ai))
+        if let Some(watch) = self.watches.get_mut(&scope)
+            && !watch.awaited.contains_key(&ai)
         {
             watch.awaited.insert(ai, self.now);
             self.questions.entry(Subject::Process(ai)).or_default().push(scope);

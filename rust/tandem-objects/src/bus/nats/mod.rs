@@ -181,7 +181,9 @@ impl Bus for Nats {
 
     fn set_heartbeat(&mut self, frame: Option<Vec<u8>>) {
         self.shared.lock().heartbeat = frame.clone().map(Bytes::from);
-        frame.into_iter().for_each(|frame| self.publish(Subject::Everyone, frame));
+        if let Some(frame) = frame {
+            self.publish(Subject::Everyone, frame);
+        }
     }
 
     fn poll(&mut self, frames: &mut Vec<Bytes>) -> Status {

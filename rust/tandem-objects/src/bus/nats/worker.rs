@@ -171,7 +171,9 @@ impl Connection<'_> {
                     self.handles.insert(subject, handle);
                 }
                 Command::Unsubscribe(subject) => {
-                    self.handles.remove(&subject).iter().for_each(AbortHandle::abort)
+                    if let Some(handle) = self.handles.remove(&subject) {
+                        handle.abort();
+                    }
                 }
             }
         }
@@ -192,7 +194,10 @@ impl Connection<'_> {
     async fn beat(&mut self) -> Outcome {
         let frame = {
             let state = self.shared.lock();
-            state.heartbeat.clone().filter(|_| state.polled.elapsed() < limits::STALL)
+            if state.polled.elapsed() >= limits::STALL {
+                return Ok(());
+            }
+            state.heartbeat.clone()
         };
         if let Some(frame) = frame {
             self.publish(Subject::Everyone, frame).await?;

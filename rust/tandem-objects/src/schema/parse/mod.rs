@@ -139,7 +139,9 @@ impl<'a> Parser<'a> {
     }
 
     fn name(&mut self) -> Option<&'a str> {
-        self.peek_name().inspect(|_| self.next += 1)
+        let name = self.peek_name()?;
+        self.next += 1;
+        Some(name)
     }
 
     /// Whether a name and then `mark` come next.

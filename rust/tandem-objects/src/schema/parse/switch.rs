@@ -27,7 +27,7 @@ impl Parser<'_> {
             }
             let is_case = self.eat_word("case");
             if is_case || self.eat_word("default") {
-                let value = is_case.then(|| self.packed_literal(&key, "case")).transpose()?;
+                let value = if is_case { Some(self.packed_literal(&key, "case")?) } else { None };
                 self.expect(b':')?;
                 if bodies.iter().any(|(other, _)| *other == value) {
                     return mistake(at, "the switch already has this case");
