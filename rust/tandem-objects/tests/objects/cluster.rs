@@ -34,6 +34,7 @@ const SCHEMA: &str = "
         setBadge(uint8) required clrecv; setLetter(uint8) db clrecv clsend;
     };
     dclass Gate { knock(uint8) clsend; setSign(uint8) ram broadcast clsend; };";
+pub const GATE: ObjectId = ObjectId(7);
 pub const STEP: Duration = Duration::from_millis(50);
 
 /// The share of a repository's frames that are lost.
@@ -77,7 +78,9 @@ impl Bus for Lossy {
     }
 
     fn poll(&mut self, frames: &mut Vec<Bytes>) -> Status {
-        self.heartbeat.clone().into_iter().for_each(|frame| self.publish(Subject::Everyone, frame));
+        if let Some(frame) = self.heartbeat.clone() {
+            self.publish(Subject::Everyone, frame);
+        }
         self.bus.poll(frames);
         if !self.carries() {
             frames.clear();
@@ -174,6 +177,51 @@ impl Cluster {
             .unwrap()
     }
 
+    /// Has an AI make the global object [`GATE`].
+    pub fn create_gate(&mut self, ai: usize) {
+        self.ais[ai].create_global(self.schema.dclass_named("Gate").unwrap(), GATE).unwrap();
+    }
+
+    pub fn follow_gate(&mut self, player: usize) {
+        let gate = self.schema.dclass_named("Gate").unwrap();
+        self.players[player].client.follow_global(gate, GATE).unwrap();
+    }
+
+    /// Has a player send a field.
+    pub fn send(&mut self, player: usize, id: ObjectId, name: &str, args: &[u8]) {
+        let field = self.field(name);
+        self.players[player].client.send_update(id, &field, args).unwrap();
+    }
+
+    /// The arguments of each field that has come to the player.
+    pub fn heard_by(&self, player: usize) -> Vec<&[u8]> {
+        let events = self.players[player].events.iter();
+        events
+            .filter_map(|event| match event {
+                client::Event::Field { args, .. } => Some(&args[..]),
+                _ => None,
+            })
+            .collect()
+    }
+
+    pub fn heard_by_ais(&self) -> Vec<&[u8]> {
+        let events = self.ai_events.iter();
+        events
+            .filter_map(|event| match event {
+                ai::Event::Field { args, .. } => Some(&args[..]),
+                _ => None,
+            })
+            .collect()
+    }
+
+    pub fn lose_everywhere(&self, share: f64) {
+        self.losses.iter().for_each(|loss| loss.set(share));
+    }
+
+    pub fn plug_all(&self, is_in: bool) {
+        self.plugs.iter().for_each(|plug| plug.set(is_in));
+    }
+
     /// Has the first AI set a field.
     pub fn set(&mut self, id: ObjectId, name: &str, args: &[u8]) {
         let field = self.field(name);
@@ -229,6 +277,19 @@ impl Cluster {
     pub fn sees(&self, player: usize, id: ObjectId) -> bool {
         self.players[player].client.object(id).is_some()
     }
+}
+
+/// The argument of a `blob32` field, of this many zeros.
+pub fn blob(bytes: u32) -> Vec<u8> {
+    [&bytes.to_le_bytes()[..], &vec![0; bytes as usize]].concat()
+}
+
+/// A thing of the first AI, and one player who sees it.
+pub fn watched_thing() -> (Cluster, ObjectId, usize) {
+    let mut cluster = Cluster::new(1);
+    let (id, player) = (cluster.create(0, 5), cluster.join(0, &[5]));
+    cluster.run(0.3);
+    (cluster, id, player)
 }
 
 /// A thing of the first AI, and a player who sees it on each server.

@@ -8,7 +8,7 @@ use tandem_objects::bus::Subject;
 use tandem_objects::wire::{self, Note, Presence, Role};
 use tandem_objects::{ObjectId, ProcessId, ai, client};
 
-use crate::cluster::{Cluster, at};
+use crate::cluster::{Cluster, GATE, at, watched_thing};
 
 struct Game {
     cluster: Cluster,
@@ -65,7 +65,8 @@ impl Game {
             let truth = self.objects.iter().filter_map(|&(ai, id)| {
                 let object = self.cluster.ais[ai].object(id)?;
                 let (location, owned) = (object.home.location(), object.owner == Some(player.id));
-                let fields = (object.fields.get(hp), object.fields.get(gold).filter(|_| owned));
+                let fields =
+                    (object.fields.get(hp), if owned { object.fields.get(gold) } else { None });
                 (owned || zones.contains(&location.zone)).then_some((id, (location, owned, fields)))
             });
             let seen = player.client.objects().map(|(id, object)| {
@@ -100,9 +101,9 @@ fn without_loss_clients_are_right_at_once() {
 fn after_heavy_loss_no_object_is_stale_missing_or_a_ghost() {
     for seed in 0..150 {
         let mut game = Game::new(seed);
-        game.cluster.losses.iter().for_each(|loss| loss.set([0.03, 0.3, 0.6][seed as usize % 3]));
+        game.cluster.lose_everywhere([0.03, 0.3, 0.6][seed as usize % 3]);
         game.play(150);
-        game.cluster.losses.iter().for_each(|loss| loss.set(0.0));
+        game.cluster.lose_everywhere(0.0);
         game.cluster.run(4.5);
         game.assert_converged(seed);
     }
@@ -191,11 +192,11 @@ fn a_pause_of_its_own_does_not_make_a_process_take_the_others_for_dead() {
     cluster.run(0.5);
     cluster.players[player].events.clear();
     // The machine stands still, and then each process runs before it has heard the others.
-    cluster.losses.iter().for_each(|loss| loss.set(1.0));
+    cluster.lose_everywhere(1.0);
     cluster.run(0.1);
     cluster.now += Duration::from_secs(20);
     cluster.run(0.1);
-    cluster.losses.iter().for_each(|loss| loss.set(0.0));
+    cluster.lose_everywhere(0.0);
     cluster.run(2.0);
     assert!(cluster.ai_events.is_empty() && cluster.players[player].events.is_empty());
     assert_eq!(cluster.players[player].ejection, None);
@@ -285,9 +286,7 @@ fn a_run_of_updates_to_one_field_takes_three_bytes_each_beside_the_arguments() {
 
 #[test]
 fn a_burst_goes_in_whole_messages_in_packets_that_fit_a_datagram() {
-    let mut cluster = Cluster::new(1);
-    let (id, player) = (cluster.create(0, 5), cluster.join(0, &[5]));
-    cluster.run(0.3);
+    let (mut cluster, id, player) = watched_thing();
     let hp = cluster.field("setHp");
     (0..600).for_each(|_| cluster.ais[0].set_field(id, &hp, &[1]).unwrap());
     cluster.ais[0].flush();
@@ -304,18 +303,17 @@ fn a_burst_goes_in_whole_messages_in_packets_that_fit_a_datagram() {
 #[test]
 fn of_two_global_objects_with_one_id_only_the_one_in_sight_gets_requests() {
     for is_deleted in [true, false] {
-        let (mut cluster, id) = (Cluster::new(1), ObjectId(7));
-        let gate = cluster.schema.dclass_named("Gate").unwrap().clone();
+        let (mut cluster, id) = (Cluster::new(1), GATE);
         let (player, sign) = (cluster.join(0, &[]), cluster.field("setSign"));
-        cluster.players[player].client.follow_global(&gate, id).unwrap();
+        cluster.follow_gate(player);
         for ai in 0..2 {
-            cluster.ais[ai].create_global(&gate, id).unwrap();
+            cluster.create_gate(ai);
             cluster.run(0.2);
         }
         assert!(cluster.ais[0].take_warnings()[0].contains("has object 7 too"));
         let mut holders = Vec::new();
         for value in [1, 2] {
-            cluster.players[player].client.send_update(id, &sign, &[value]).unwrap();
+            cluster.send(player, id, "setSign", &[value]);
             cluster.run(0.2);
             let has_it = |ai: &ai::Ai| {
                 ai.object(id).is_some_and(|object| object.fields.get(sign.id) == Some(&[value]))

@@ -2,20 +2,18 @@
 
 use tandem_core::session::DisconnectReason;
 use tandem_objects::bus::Subject;
-use tandem_objects::client::{Client, Event};
+use tandem_objects::client::Client;
 use tandem_objects::wire::{ToClient, ToServer, to_bytes};
 use tandem_objects::{ObjectId, limits};
 
-use crate::cluster::{Cluster, at};
+use crate::cluster::{Cluster, GATE, at, blob, watched_thing};
 
 #[test]
 fn each_broken_rule_ejects_with_its_reason_and_changes_nothing() {
     let mut cluster = Cluster::new(1);
     let (id, hidden, witness) =
         (cluster.create(0, 5), cluster.create(0, 6), cluster.join(1, &[5, 6]));
-    cluster.ais[1]
-        .create_global(cluster.schema.dclass_named("Gate").unwrap(), ObjectId(7))
-        .unwrap();
+    cluster.create_gate(1);
     let update = |id, name, args: &[u8]| {
         to_bytes(&ToServer::Update { id, field: cluster.field(name).id, args })
     };
@@ -41,7 +39,7 @@ fn each_broken_rule_ejects_with_its_reason_and_changes_nothing() {
         (vec![update(id, "aim", &aim(0.0, f64::INFINITY))], "aim.path[0]: inf is not a finite"),
         (vec![update(id, "knock", &[1])], "A Thing has no field knock"),
         (vec![update(hidden, "say", &[0, 0])], "cannot see"),
-        (vec![update(ObjectId(7), "say", &[0, 0])], "A Gate has no field say"),
+        (vec![update(GATE, "say", &[0, 0])], "A Gate has no field say"),
         (vec![to_bytes(&ToServer::Update { id, field: 999, args: &[] })], "no field 999"),
         (vec![to_bytes(&ToServer::FollowGlobal(id))], "not the id of a global"),
         (
@@ -66,19 +64,12 @@ fn each_broken_rule_ejects_with_its_reason_and_changes_nothing() {
         assert!(farewell.detail.contains(reason), "{farewell:?} lacks {reason}");
     }
     assert!(cluster.players[witness].events.is_empty());
-    assert!(
-        !cluster
-            .ai_events
-            .iter()
-            .any(|event| matches!(event, tandem_objects::ai::Event::Field { .. }))
-    );
+    assert!(cluster.heard_by_ais().is_empty());
 }
 
 #[test]
 fn a_packet_that_crossed_an_objects_leaving_is_forgiven_for_a_while() {
-    let mut cluster = Cluster::new(1);
-    let (id, player) = (cluster.create(0, 5), cluster.join(0, &[5]));
-    cluster.run(0.3);
+    let (mut cluster, id, player) = watched_thing();
     cluster.ais[0].set_location(id, at(6)).unwrap();
     let late = to_bytes(&ToServer::Update { id, field: cluster.field("say").id, args: &[0, 0] });
     for (wait, ejected) in [(1.0, false), (limits::GRACE.as_secs_f64() + 1.0, true)] {
@@ -92,10 +83,8 @@ fn a_packet_that_crossed_an_objects_leaving_is_forgiven_for_a_while() {
 
 #[test]
 fn a_client_cannot_grow_an_object_past_its_bound() {
-    let mut cluster = Cluster::new(1);
-    let (id, player) = (cluster.create(0, 5), cluster.join(0, &[5]));
-    cluster.run(0.3);
-    let args = [&200_000u32.to_le_bytes()[..], &[0; 200_000]].concat();
+    let (mut cluster, id, player) = watched_thing();
+    let args = blob(200_000);
     for name in ["setA", "setB", "setB", "setC"] {
         assert_eq!(cluster.players[player].ejection, None);
         cluster.send_raw(
@@ -160,7 +149,7 @@ fn damaged_packets_leave_a_server_serving() {
     let samples = [
         to_bytes(&ToServer::Update { id, field: cluster.field("say").id, args: b"\x02\x00hi" }),
         to_bytes(&ToServer::SetInterest { handle: 1, serial: 1, parent: 1, zones: vec![4, 5, 6] }),
-        to_bytes(&ToServer::FollowGlobal(ObjectId(7))),
+        to_bytes(&ToServer::FollowGlobal(GATE)),
     ];
     for _ in 0..300 {
         let players: Vec<usize> = (0..20).map(|_| cluster.join(0, &[5])).collect();
@@ -171,9 +160,7 @@ fn damaged_packets_leave_a_server_serving() {
         cluster.step();
         cluster.players.drain(1..).for_each(|player| cluster.servers[0].remove_client(player.id));
     }
-    let heard =
-        cluster.players[witness].events.iter().filter(|event| matches!(event, Event::Field { .. }));
-    assert!(heard.count() > 10 && cluster.sees(witness, id));
+    assert!(cluster.heard_by(witness).len() > 10 && cluster.sees(witness, id));
 }
 
 #[test]
@@ -184,8 +171,7 @@ fn damaged_frames_leave_a_server_serving() {
     let player = cluster.join(0, &[5]);
     for _ in 0..3000 {
         let id = cluster.create(0, 5);
-        let hp = cluster.field("setHp");
-        cluster.ais[0].set_field(id, &hp, &[1]).unwrap();
+        cluster.set(id, "setHp", &[1]);
         cluster.ais[0].delete(id, false).unwrap();
         cluster.ais[0].flush();
         let mut frames = Vec::new();
@@ -220,7 +206,8 @@ fn a_client_refuses_or_survives_damaged_packets() {
     for _ in 0..20_000 {
         let mut client = Client::new(cluster.schema.clone());
         client.handle_packet(cluster.now, damaged(packet.clone()));
-        while client.next_event().inspect_err(|_| refused += 1).is_ok_and(|event| event.is_some()) {
+        if std::iter::from_fn(|| client.next_event().transpose()).any(|event| event.is_err()) {
+            refused += 1;
         }
         assert!(
             client

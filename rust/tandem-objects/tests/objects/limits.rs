@@ -5,7 +5,7 @@ use tandem_objects::bus::{Complaint, Hub, Subject};
 use tandem_objects::limits;
 use tandem_objects::wire::{ToClient, ToServer, to_bytes};
 
-use crate::cluster::{Cluster, at};
+use crate::cluster::{Cluster, at, blob, watched_thing, world};
 
 #[test]
 fn zones_may_change_in_a_burst_and_then_at_a_rate() {
@@ -35,9 +35,7 @@ fn a_client_is_dropped_when_too_much_waits_for_it() {
     for (bytes, dropped) in
         [(limits::CLIENT_BACKLOG - 4096, false), (limits::CLIENT_BACKLOG + (1 << 20), true)]
     {
-        let mut cluster = Cluster::new(1);
-        let (id, player) = (cluster.create(0, 5), cluster.join(0, &[5]));
-        cluster.run(0.3);
+        let (mut cluster, id, player) = watched_thing();
         let (say, args) = (cluster.field("say"), b"\x08\x0012345678");
         let message_bytes = to_bytes(&ToClient::NextUpdate { step: 0, args }).len();
         for _ in 0..bytes / message_bytes {
@@ -68,20 +66,14 @@ fn an_ai_runs_out_of_ids() {
     assert!(matches!(cluster.ais[0].create(class, at(5), &[], false), Err(AiError::NoIds)));
 }
 
-fn shout() -> Vec<u8> {
-    [&65_528u32.to_le_bytes()[..], &[0; 65_528]].concat()
-}
-
 #[test]
 fn a_client_is_refused_what_would_swamp_the_others() {
-    let mut cluster = Cluster::new(1);
-    let (id, field) = (cluster.create(0, 5), cluster.field("shout"));
-    let [loud, listener] = [0, 1].map(|server| cluster.join(server, &[5]));
-    cluster.run(0.3);
-    cluster.players[listener].events.clear();
+    let (mut cluster, id) = world(1);
+    let (loud, listener, field) = (0, 1, cluster.field("shout"));
     let sent = [(); 3].map(|()| {
         let client = &mut cluster.players[loud].client;
-        let sent = (0..100).filter(|_| client.send_update(id, &field, &shout()).is_ok()).count();
+        let sent =
+            (0..100).filter(|_| client.send_update(id, &field, &blob(65_528)).is_ok()).count();
         cluster.run(2.0);
         sent
     });
@@ -92,11 +84,9 @@ fn a_client_is_refused_what_would_swamp_the_others() {
 
 #[test]
 fn a_client_that_floods_the_others_anyway_is_the_one_to_go() {
-    let mut cluster = Cluster::new(1);
-    let (id, field) = (cluster.create(0, 5), cluster.field("shout").id);
-    let [loud, listener] = [0, 1].map(|server| cluster.join(server, &[5]));
-    cluster.run(0.3);
-    let packet = to_bytes(&ToServer::Update { id, field, args: &shout() });
+    let (mut cluster, id) = world(1);
+    let (loud, listener, field) = (0, 1, cluster.field("shout").id);
+    let packet = to_bytes(&ToServer::Update { id, field, args: &blob(65_528) });
     (0..300).for_each(|_| cluster.send_raw(loud, &packet));
     cluster.run(0.3);
     assert!(cluster.players[loud].ejection.as_ref().unwrap().detail.contains("too quickly"));

@@ -1,16 +1,8 @@
 //! However the writes to a stored field cross or are dropped, everyone ends with the AI's value.
 
 use tandem_objects::ObjectId;
-use tandem_objects::client::Event;
 
-use crate::cluster::{Cluster, at, world};
-
-const GATE: ObjectId = ObjectId(7);
-
-fn write(cluster: &mut Cluster, player: usize, id: ObjectId, name: &str, args: &[u8]) {
-    let field = cluster.field(name);
-    cluster.players[player].client.send_update(id, &field, args).unwrap();
-}
+use crate::cluster::{Cluster, GATE, at, world};
 
 /// The first AI's, and then each player's.
 fn values(cluster: &Cluster, id: ObjectId, name: &str) -> Vec<Option<u8>> {
@@ -19,23 +11,15 @@ fn values(cluster: &Cluster, id: ObjectId, name: &str) -> Vec<Option<u8>> {
     all.map(|fields| fields.get(cluster.field(name).id).map(|args| args[0])).collect()
 }
 
-fn heard(cluster: &Cluster, player: usize) -> Vec<Vec<u8>> {
-    let args = |event: &Event| match event {
-        Event::Field { args, .. } => Some(args.clone()),
-        _ => None,
-    };
-    cluster.players[player].events.iter().filter_map(args).collect()
-}
-
 #[test]
 fn the_later_of_two_writers_hears_the_other_and_then_its_own_value() {
     for name in ["setX", "setMark", "setNote"] {
         let (mut cluster, id) = world(1);
-        write(&mut cluster, 0, id, name, &[1]);
-        write(&mut cluster, 1, id, name, &[2]);
+        cluster.send(0, id, name, &[1]);
+        cluster.send(1, id, name, &[2]);
         cluster.run(0.15);
         assert_eq!(values(&cluster, id, name), [Some(2); 3]);
-        assert_eq!([heard(&cluster, 0), heard(&cluster, 1)], [vec![[2]], vec![[1], [2]]]);
+        assert_eq!([cluster.heard_by(0), cluster.heard_by(1)], [vec![[2]], vec![[1], [2]]]);
     }
 }
 
@@ -43,7 +27,7 @@ fn the_later_of_two_writers_hears_the_other_and_then_its_own_value() {
 fn a_clrecv_field_is_not_pushed_if_only_the_ai_writes_it_or_chooses_who_gets_it() {
     let (mut cluster, id) = world(1);
     cluster.set(id, "setBadge", &[1]);
-    write(&mut cluster, 0, id, "setLetter", &[2]);
+    cluster.send(0, id, "setLetter", &[2]);
     cluster.run(1.5);
     assert_eq!(values(&cluster, id, "setBadge"), [Some(1), Some(0), Some(0)]);
     assert_eq!(values(&cluster, id, "setLetter"), [Some(2), Some(2), None]);
@@ -54,12 +38,12 @@ fn a_clrecv_field_is_not_pushed_if_only_the_ai_writes_it_or_chooses_who_gets_it(
 fn a_lone_writer_hears_nothing_and_never_goes_back() {
     let (mut cluster, id) = world(1);
     for value in 1..=100 {
-        write(&mut cluster, 0, id, "setXY", &[value, value]);
+        cluster.send(0, id, "setXY", &[value, value]);
         cluster.step();
         assert_eq!(values(&cluster, id, "setY")[1], Some(value));
     }
     cluster.run(3.0);
-    assert_eq!((heard(&cluster, 0).len(), heard(&cluster, 1).len()), (0, 100));
+    assert_eq!((cluster.heard_by(0).len(), cluster.heard_by(1).len()), (0, 100));
 }
 
 #[test]
@@ -67,9 +51,8 @@ fn an_owners_private_field_converges_with_the_ais_write() {
     let (mut cluster, id) = world(1);
     cluster.ais[0].set_owner(id, Some(cluster.players[0].id)).unwrap();
     cluster.run(0.15);
-    write(&mut cluster, 0, id, "setDiary", &[1]);
-    let diary = cluster.field("setDiary");
-    cluster.ais[0].set_field(id, &diary, &[2]).unwrap();
+    cluster.send(0, id, "setDiary", &[1]);
+    cluster.set(id, "setDiary", &[2]);
     cluster.run(0.15);
     assert_eq!(values(&cluster, id, "setDiary"), [Some(1), Some(1), None]);
 }
@@ -80,26 +63,25 @@ fn a_write_that_crossed_the_loss_of_ownership_is_taken_back() {
         let (mut cluster, id) = world(1);
         cluster.ais[0].set_owner(id, Some(cluster.players[0].id)).unwrap();
         if let Some(color) = before {
-            let field = cluster.field("setColor");
-            cluster.ais[0].set_field(id, &field, &[color]).unwrap();
+            cluster.set(id, "setColor", &[color]);
         }
         cluster.run(0.15);
         cluster.ais[0].set_owner(id, None).unwrap();
-        write(&mut cluster, 0, id, "setColor", &[9]);
+        cluster.send(0, id, "setColor", &[9]);
         cluster.run(1.3);
         assert_eq!(values(&cluster, id, "setColor"), [before; 3]);
-        assert_eq!(heard(&cluster, 0).last().map(|args| args[0]), before);
+        assert_eq!(cluster.heard_by(0).last().map(|args| args[0]), before);
     }
 }
 
 #[test]
 fn writes_to_a_global_object_converge_from_the_moment_it_is_asked_for() {
     let (mut cluster, _) = world(1);
-    let gate = cluster.schema.dclass_named("Gate").unwrap().clone();
-    cluster.ais[0].create_global(&gate, GATE).unwrap();
+
+    cluster.create_gate(0);
     for player in 0..2 {
-        cluster.players[player].client.follow_global(&gate, GATE).unwrap();
-        write(&mut cluster, player, GATE, "setSign", &[player as u8]);
+        cluster.follow_gate(player);
+        cluster.send(player, GATE, "setSign", &[player as u8]);
     }
     cluster.run(1.3);
     assert_eq!(values(&cluster, GATE, "setSign"), [Some(1); 3]);
@@ -110,27 +92,27 @@ fn any_mix_of_writes_moves_handovers_and_loss_ends_in_one_value() {
     for seed in 0..200 {
         let (mut cluster, id) = world(seed);
         cluster.join(0, &[5]);
-        cluster.losses.iter().for_each(|loss| loss.set([0.0, 0.1, 0.4][seed as usize % 3]));
+        cluster.lose_everywhere([0.0, 0.1, 0.4][seed as usize % 3]);
         for _ in 0..fastrand::usize(1..200) {
             let (player, value) = (fastrand::usize(..3), fastrand::u8(..10));
             let client = cluster.players[player].id;
             let owns = cluster.players[player].client.object(id).map(|object| object.owned);
-            let field = cluster.field(fastrand::choice(["setX", "setNote", "setTitle"]).unwrap());
+            let name = fastrand::choice(["setX", "setNote", "setTitle"]).unwrap();
             match (fastrand::u8(..14), owns) {
-                (0 | 9, _) => cluster.ais[0].set_field(id, &field, &[value]).unwrap(),
+                (0 | 9, _) => cluster.set(id, name, &[value]),
                 (1, _) => cluster.ais[0].set_owner(id, Some(client)).unwrap(),
                 (2, _) => cluster.ais[0].set_location(id, at(5 + u32::from(value == 0))).unwrap(),
-                (3, Some(_)) => write(&mut cluster, player, id, "setX", &[value]),
-                (4, Some(_)) => write(&mut cluster, player, id, "setY", &[value]),
-                (5, Some(_)) => write(&mut cluster, player, id, "setXY", &[value, 9 - value]),
-                (6, Some(true)) => write(&mut cluster, player, id, "setColor", &[value]),
-                (7, Some(_)) => write(&mut cluster, player, id, "setNote", &[value]),
-                (8, Some(true)) => write(&mut cluster, player, id, "setTitle", &[value]),
+                (3, Some(_)) => cluster.send(player, id, "setX", &[value]),
+                (4, Some(_)) => cluster.send(player, id, "setY", &[value]),
+                (5, Some(_)) => cluster.send(player, id, "setXY", &[value, 9 - value]),
+                (6, Some(true)) => cluster.send(player, id, "setColor", &[value]),
+                (7, Some(_)) => cluster.send(player, id, "setNote", &[value]),
+                (8, Some(true)) => cluster.send(player, id, "setTitle", &[value]),
                 _ => cluster.step(),
             }
         }
         cluster.ais[0].set_location(id, at(5)).unwrap();
-        cluster.losses.iter().for_each(|loss| loss.set(0.0));
+        cluster.lose_everywhere(0.0);
         cluster.run(4.5);
         for name in ["setX", "setY", "setColor", "setNote", "setTitle"] {
             let values = values(&cluster, id, name);

@@ -32,6 +32,16 @@ func settle():
 		client.remove_interest(await look(client, randi(), [1]))
 
 
+## A thing that Ann owns and both see: the AI's view, Ann's two, and Bob's.
+func share_a_thing() -> Array:
+	var thing := ai.create_object("Thing", 1, 5)
+	var id := thing.object_id
+	ai.set_owner_client(thing, ann.get_meta("id"))
+	await look(ann, 1, [5])
+	await look(bob, 1, [5])
+	return [thing, ann.get_object(id), ann.get_owner_view(id), bob.get_object(id)]
+
+
 func test_an_interest_completes_after_the_objects_of_every_ai():
 	var other := await start_ai()
 	var made := []
@@ -82,12 +92,8 @@ func test_each_view_gets_only_the_stored_fields_that_are_for_it():
 
 
 func test_updates_go_where_their_keywords_say():
-	var thing := ai.create_object("Thing", 1, 5)
-	var id := thing.object_id
-	ai.set_owner_client(thing, ann.get_meta("id"))
-	await look(ann, 1, [5])
-	await look(bob, 1, [5])
-	var views := [thing, ann.get_object(id), ann.get_owner_view(id), bob.get_object(id)]
+	var views := await share_a_thing()
+	var thing: TandemObject = views[0]
 	for view in views:
 		view.calls.clear()
 	thing.senders.clear()
@@ -113,12 +119,8 @@ func test_updates_go_where_their_keywords_say():
 
 
 func test_writes_that_cross_end_in_one_value():
-	var thing := ai.create_object("Thing", 1, 5)
-	var id := thing.object_id
-	ai.set_owner_client(thing, ann.get_meta("id"))
-	await look(ann, 1, [5])
-	await look(bob, 1, [5])
-	var views := [thing, ann.get_object(id), ann.get_owner_view(id), bob.get_object(id)]
+	var views := await share_a_thing()
+	var thing: TandemObject = views[0]
 	views[1].set_field("setVolume", [0.25])
 	views[3].set_field("setVolume", [0.5])
 	views[2].set_field("setColor", [1])
@@ -228,14 +230,11 @@ func test_a_client_that_sends_a_value_out_of_range_is_ejected_and_nothing_change
 
 
 func test_a_view_tells_what_it_may_send():
-	var thing := ai.create_object("Thing", 1, 5)
-	ai.set_owner_client(thing, ann.get_meta("id"))
-	await look(ann, 1, [5])
-	await look(bob, 1, [5])
+	var views := await share_a_thing()
 	var fields := ["setHp", "setColor", "wave", "nothing"]
-	assert_eq(fields.map(thing.can_send), [true, true, true, false])
-	assert_eq(fields.map(ann.get_object(thing.object_id).can_send), [false, true, true, false])
-	assert_eq(fields.map(bob.get_object(thing.object_id).can_send), [false, false, true, false])
+	assert_eq(fields.map(views[0].can_send), [true, true, true, false])
+	assert_eq(fields.map(views[1].can_send), [false, true, true, false])
+	assert_eq(fields.map(views[3].can_send), [false, false, true, false])
 
 
 func test_a_persistent_object_moves_to_another_ai_with_its_db_fields():
