@@ -2,14 +2,12 @@
 
 import re
 import shutil
-import zipfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
 from tools import stage
 from tools.package import PackageError
-from tools.package.run import Command, Run
-from tools.processes import Processes
+from tools.package.base import Trial
 
 CAST = re.compile(r"res://main\.gd:11: multiplayer is not a SceneMultiplayer")
 REPORT = re.compile(r"is not a SceneMultiplayer")
@@ -17,15 +15,7 @@ FAILURE = re.compile(r"is not a SceneMultiplayer|export has failed|completed wit
 USE = "extends Node\n\n\nfunc _ready() -> void:\n\tmultiplayer.session.host()\n"
 
 
-class CastsTrial:
-    """The steps build on each other, in the order of `steps()`."""
-
-    def __init__(self, scratch: Path, package: Path) -> None:
-        self._scratch, self._package = scratch, package
-        self._project = scratch / "casts"
-        self._editor = [stage.find_godot(), "--path", str(self._project)]
-        self._game = scratch / "casts_export/game.x86_64"
-
+class CastsTrial(Trial):
     def steps(self) -> list[Callable[[], None]]:
         return [
             self.a_game_that_uses_nothing_of_tandems_keeps_its_authentication,
@@ -39,17 +29,15 @@ class CastsTrial:
 
     def a_game_that_uses_nothing_of_tandems_keeps_its_authentication(self) -> None:
         shutil.copytree(stage.ROOT / "tests/casts", self._project)
-        with zipfile.ZipFile(self._package) as package:
-            package.extractall(self._project)
+        self._unzip()
         self._write_presets()
-        self._game.parent.mkdir()
-        self._run([*self._editor, "--import"])
+        self._edit("--import")
         self._play_and_export("SceneMultiplayer refused the stranger")
 
     def one_that_uses_tandem_is_told_of_its_cast(self) -> None:
         (self._project / "menu.gd").write_text(USE)
         self._run(self._editor, [REPORT]).require(CAST)
-        self._run([*self._editor, "--import"], [REPORT]).require(CAST)
+        self._edit("--import", excused=[REPORT]).require(CAST)
 
     def its_export_fails_and_leaves_nothing_to_ship(self) -> None:
         # As on a build server, and then without the editor's scripts.
@@ -62,9 +50,9 @@ class CastsTrial:
 
     def an_export_that_lacks_the_cast_or_the_library_succeeds(self) -> None:
         pack = self._game.with_name("other.pck")
-        self._run([*self._editor, "--export-pack", "Web", pack], [REPORT])
+        self._edit("--export-pack", "Web", pack, excused=[REPORT])
         self._write_presets(excluded="main.*")
-        self._run([*self._editor, "--export-pack", "Linux", pack], [REPORT])
+        self._edit("--export-pack", "Linux", pack, excused=[REPORT])
         self._write_presets()
 
     def an_accepted_file_is_left_alone(self) -> None:
@@ -81,7 +69,7 @@ class CastsTrial:
         self._play_and_export("TandemMultiplayer refused the stranger")
 
     def a_cast_in_a_binary_scene_is_found(self) -> None:
-        self._run([*self._editor, "--script", "pack_scene.gd"])
+        self._edit("--script", "pack_scene.gd")
         self._run(self._editor, [REPORT]).require(re.compile(r"res://packed\.scn:402: "))
 
     def _write_presets(self, excluded: str = "") -> None:
@@ -92,18 +80,10 @@ class CastsTrial:
 
     def _play_and_export(self, outcome: str) -> None:
         self._run(self._editor).require(re.compile(outcome))
-        self._run([*self._editor, "--export-release", "Linux", self._game])
+        self._edit("--export-release", "Linux", self._game)
         self._run([self._game]).require(re.compile(outcome))
 
     def _fail_export(self, option: str, output: Path) -> None:
-        self._run([*self._editor, option, "Linux", output], [FAILURE], status=1).require(CAST)
+        self._edit(option, "Linux", output, excused=[FAILURE], status=1).require(CAST)
         if left := [path for path in (output, output.with_suffix(".pck")) if path.exists()]:
             raise PackageError(f"the export that failed left {left}")
-
-    def _run(
-        self, command: Command, excused: Sequence[re.Pattern[str]] = (), status: int = 0
-    ) -> Run:
-        with Processes() as processes:
-            run = Run(processes, self._scratch / "game.log", command)
-            run.end(excused, status)
-            return run

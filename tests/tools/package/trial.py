@@ -7,11 +7,12 @@ import subprocess
 import sys
 import tempfile
 import zipfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
 from tools import isolation, stage
 from tools.package import PackageError, archive
+from tools.package.base import Trial
 from tools.package.casts import CastsTrial
 from tools.package.run import COMPLAINT, Command, Run
 from tools.processes import Processes, free_port
@@ -25,15 +26,7 @@ NOT_LOADED = re.compile(r"Error loading extension|dynamic library not found|File
 TEMPLATE_FAULT = re.compile(r"disconnect a nonexistent connection .* callable: ''")
 
 
-class Trial:
-    """The steps build on each other, in the order of `steps()`."""
-
-    def __init__(self, scratch: Path, package: Path) -> None:
-        self._scratch, self._package = scratch, package
-        self._project = scratch / "project"
-        self._editor = [stage.find_godot(), "--path", str(self._project)]
-        self._game = scratch / "linux/game.x86_64"
-
+class TutorialTrial(Trial):
     def steps(self) -> list[Callable[[], None]]:
         return [
             self.imports_into_an_empty_project,
@@ -45,10 +38,8 @@ class Trial:
         ]
 
     def imports_into_an_empty_project(self) -> None:
-        with zipfile.ZipFile(self._package) as package:
-            if strays := [n for n in package.namelist() if not n.startswith(f"{archive.ADDON}/")]:
-                raise PackageError(f"outside {archive.ADDON}: {strays}")
-            package.extractall(self._project)
+        if strays := [name for name in self._unzip() if not name.startswith(f"{archive.ADDON}/")]:
+            raise PackageError(f"outside {archive.ADDON}: {strays}")
         (self._project / "project.godot").write_text("config_version=5\n")
         self._edit("--import")
         # An editor that has its help in the cache loads it by another route.
@@ -69,7 +60,6 @@ class Trial:
     def plays_when_exported(self) -> None:
         # As on a build server, which exports a fresh checkout.
         shutil.rmtree(self._project / ".godot")
-        self._game.parent.mkdir()
         self._edit("--export-release", "Linux", self._game)
         self._play([self._game], [self._game], "player")
 
@@ -101,10 +91,6 @@ class Trial:
         self._edit("--export-pack", preset, folder / "game.pck", excused=excused)
         return Path(shutil.copy(stage.find_godot("--template"), folder / "game"))
 
-    def _edit(self, *arguments: str | Path, excused: Sequence[re.Pattern[str]] = ()) -> None:
-        with Processes() as processes:
-            Run(processes, self._scratch / "editor.log", [*self._editor, *arguments]).end(excused)
-
     def _play(self, host: Command, guest: Command, role: str, *excused: re.Pattern[str]) -> None:
         """tests/package/pilot.gd plays both sides."""
         port = str(free_port())
@@ -121,7 +107,8 @@ class Trial:
 
 
 def run(scratch: Path, package: Path) -> bool:
-    steps = Trial(scratch, package).steps() + CastsTrial(scratch, package).steps()
+    trials = TutorialTrial(scratch / "tutorial", package), CastsTrial(scratch / "casts", package)
+    steps = [step for trial in trials for step in trial.steps()]
     for passed, step in enumerate(steps):
         try:
             step()
