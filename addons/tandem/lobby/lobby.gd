@@ -10,7 +10,7 @@ extends Control
 const View := preload("view.gd")
 const DedicatedServer := preload("dedicated_server.gd")
 const Caretaker := preload("caretaker.gd")
-const Sentences := preload("sentences.gd")
+const Reasons := preload("reasons.gd")
 const VIEW := preload("view.tscn")
 
 ## Shown at the top. If empty, the project's name.
@@ -64,7 +64,7 @@ func _exit_tree() -> void:
 ## Translates the [code]detail[/code] of a session's signal, or its last error, as the lobby does.
 ## The template is [code]lobby.pot[/code], beside this script.
 static func translate_reason(sentence: String) -> String:
-	return Sentences.translate(sentence, TranslationServer)
+	return Reasons.translate(TandemSession.find_reason(sentence), TranslationServer)
 
 
 func _update_search() -> void:
@@ -78,7 +78,7 @@ func _set_searching(searching: bool) -> void:
 	if not searching:
 		_session.end_search()
 	elif _session.begin_search() != OK:
-		_view.show_error(_session.get_last_error())
+		_view.show_reason(_session.get_last_error_reason())
 
 
 func _load_game() -> void:

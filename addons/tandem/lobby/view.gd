@@ -7,7 +7,7 @@ const MenuPage := preload("menu_page.gd")
 const RoomPage := preload("room_page.gd")
 const Palette := preload("palette.gd")
 const RoomSize := preload("room_size.gd")
-const Sentences := preload("sentences.gd")
+const Reasons := preload("reasons.gd")
 
 ## The pages grow with the window up to this size, and stack their halves below the narrow width.
 const LARGEST := Vector2(1040, 680)
@@ -63,7 +63,8 @@ func _ready() -> void:
 		_open(_joining)
 	elif session.is_local():
 		_open(_menu)
-		show_error(session.get_close_reason())
+		if session.get_close_reason():
+			show_reason(session.get_last_reason())
 	else:
 		_open(_room)
 
@@ -100,8 +101,13 @@ func is_on_menu() -> bool:
 	return _page == _menu
 
 
+func show_reason(reason: Dictionary) -> void:
+	show_error(Reasons.translate(reason, self))
+
+
+## [param sentence] is translated already.
 func show_error(sentence: String) -> void:
-	_message.text = Sentences.translate(sentence, self)
+	_message.text = sentence
 	_message.add_theme_color_override(&"font_color", Palette.error(self))
 	if sentence:
 		ensure_control_visible.call_deferred(_message)
@@ -157,7 +163,7 @@ func _fit() -> void:
 
 func _host(port: int, max_players: int) -> void:
 	if RoomSize.host(session, port, max_players) != OK:
-		show_error(session.get_last_error())
+		show_reason(session.get_last_error_reason())
 
 
 func _begin_joining(attempt: Callable, needs_password: bool) -> void:
@@ -183,7 +189,7 @@ func _join(password: String) -> void:
 		_open(_joining)
 	else:
 		_open(_menu)
-		show_error(session.get_last_error())
+		show_reason(session.get_last_error_reason())
 
 
 func _go_back() -> void:
@@ -201,15 +207,17 @@ func _on_joined(_peer: int) -> void:
 	_open(_room)
 
 
-func _on_rejected(reason: int, detail: String) -> void:
+func _on_rejected(reason: int, _detail: String) -> void:
 	if reason == TandemSession.REJECT_WRONG_PASSWORD and _attempt.is_valid():
 		_ask_for_password()
-		show_error(detail if _password else "")
+		if _password:
+			show_reason(session.get_last_reason())
 	else:
 		_open(_menu)
-		show_error(detail)
+		show_reason(session.get_last_reason())
 
 
-func _on_left(reason: int, detail: String) -> void:
+func _on_left(reason: int, _detail: String) -> void:
 	_open(_menu)
-	show_error("" if reason == TandemSession.DISCONNECT_QUIT else detail)
+	if reason != TandemSession.DISCONNECT_QUIT:
+		show_reason(session.get_last_reason())

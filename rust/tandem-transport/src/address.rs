@@ -3,7 +3,7 @@
 use std::fmt;
 use std::net::{IpAddr, Ipv6Addr, SocketAddr};
 
-use tandem_core::session::spelling;
+use tandem_core::session::{Detail, spelling};
 
 /// Where a datagram or a connection comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -76,29 +76,12 @@ pub enum Address {
     SteamLobby(u64),
 }
 
-/// Each is a sentence fit to show a player.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum AddressError {
-    #[error("The address is empty.")]
-    Empty,
-    #[error("The address is not a host name or an IP address.")]
-    Host,
-    #[error("The port must be a number from 1 to 65535.")]
-    Port,
-    #[error("An address can start with ws://, wss:// or steam:, or with the host.")]
-    Scheme,
-    #[error("A Steam address is steam: and the number of a lobby.")]
-    Lobby,
-    #[error("The path of the address holds a character that is not allowed.")]
-    Path,
-}
-
 impl Host {
     /// Takes a name, an IPv4 address, or an IPv6 address with or without brackets and zone.
-    pub fn parse(text: &str) -> Result<Self, AddressError> {
+    pub fn parse(text: &str) -> Result<Self, Detail> {
         let text = &spelling::address(text);
         if text.is_empty() {
-            return Err(AddressError::Empty);
+            return Err(Detail::EmptyAddress);
         }
         let is_label = |label: &str| {
             let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-_".contains(&byte);
@@ -114,19 +97,19 @@ impl Host {
                 (Ok(ip), Some(zone)) if zone.split('.').all(is_label) => {
                     Ok(Self::Zoned(ip, zone.to_owned()))
                 }
-                _ => Err(AddressError::Host),
+                _ => Err(Detail::InvalidHost),
             };
         }
         if let Ok(ip) = text.parse() {
             return Ok(Self::Ip(ip));
         }
-        let text = idna::domain_to_ascii(text).map_err(|_| AddressError::Host)?;
+        let text = idna::domain_to_ascii(text).map_err(|_| Detail::InvalidHost)?;
         let name = text.strip_suffix('.').unwrap_or(&text);
         // A name never ends in a number, so that is a mistyped IPv4 address.
         let last = name.rsplit('.').next().unwrap_or(name);
         let numeric = last.bytes().all(|byte| byte.is_ascii_digit());
         if numeric || name.len() > 253 || !name.split('.').all(is_label) {
-            return Err(AddressError::Host);
+            return Err(Detail::InvalidHost);
         }
         Ok(Self::Name(text))
     }
@@ -145,12 +128,12 @@ impl fmt::Display for Host {
 
 impl Address {
     /// `default_port` is for ENet; a WebSocket address has the web's defaults, 80 and 443.
-    pub fn parse(text: &str, default_port: u16) -> Result<Self, AddressError> {
+    pub fn parse(text: &str, default_port: u16) -> Result<Self, Detail> {
         let text = &spelling::address(text);
         if let Some((scheme, lobby)) = text.split_once(':')
             && scheme.eq_ignore_ascii_case("steam")
         {
-            return lobby.trim().parse().map(Self::SteamLobby).map_err(|_| AddressError::Lobby);
+            return lobby.trim().parse().map(Self::SteamLobby).map_err(|_| Detail::InvalidLobby);
         }
         let Some((scheme, rest)) = text.split_once("://") else {
             let (host, port) = host_and_port(text, default_port)?;
@@ -159,28 +142,28 @@ impl Address {
         let (tls, default_port) = match scheme.to_ascii_lowercase().as_str() {
             "ws" => (false, 80),
             "wss" => (true, 443),
-            _ => return Err(AddressError::Scheme),
+            _ => return Err(Detail::InvalidScheme),
         };
         let (authority, path) = rest.find('/').map_or((rest, "/"), |at| rest.split_at(at));
         if !path.bytes().all(|byte| byte.is_ascii_graphic()) {
-            return Err(AddressError::Path);
+            return Err(Detail::InvalidPath);
         }
         let (host, port) = host_and_port(authority, default_port)?;
         Ok(Self::WebSocket { host, port, path: path.to_owned(), tls })
     }
 }
 
-fn host_and_port(text: &str, default_port: u16) -> Result<(Host, u16), AddressError> {
+fn host_and_port(text: &str, default_port: u16) -> Result<(Host, u16), Detail> {
     let (host, port) = match text.rsplit_once(':') {
         // Any other colon belongs to an IPv6 address.
         Some((host, port)) if host.ends_with(']') || !host.contains(':') => {
-            (host, port.trim().parse().map_err(|_| AddressError::Port)?)
+            (host, port.trim().parse().map_err(|_| Detail::InvalidPort)?)
         }
         _ => (text, default_port),
     };
     let host = Host::parse(host)?;
     if port == 0 {
-        return Err(AddressError::Port);
+        return Err(Detail::InvalidPort);
     }
     Ok((host, port))
 }
@@ -189,7 +172,7 @@ fn host_and_port(text: &str, default_port: u16) -> Result<(Host, u16), AddressEr
 mod tests {
     use super::*;
 
-    fn shown(text: &str) -> Result<String, AddressError> {
+    fn shown(text: &str) -> Result<String, Detail> {
         Ok(match Address::parse(text, 7777)? {
             Address::Enet { host, port } => format!("{host} {port}"),
             Address::WebSocket { host, port, path, tls } => format!("{host} {port} {path} {tls}"),
@@ -229,24 +212,24 @@ mod tests {
         ] {
             assert_eq!(shown(text).as_deref(), Ok(expected), "{text}");
         }
-        assert_eq!(shown("\u{200b}"), Err(AddressError::Empty));
+        assert_eq!(shown("\u{200b}"), Err(Detail::EmptyAddress));
     }
 
     #[test]
     fn each_mistake_has_its_own_error() {
         for (text, expected) in [
-            (" ", AddressError::Empty),
-            (":80", AddressError::Empty),
-            ("two words", AddressError::Host),
-            ("127.0.0.256", AddressError::Host),
-            ("fe80::1%", AddressError::Host),
-            ("[::1", AddressError::Host),
-            ("localhost:0", AddressError::Port),
-            ("localhost:65536", AddressError::Port),
-            ("localhost:", AddressError::Port),
-            ("http://localhost", AddressError::Scheme),
-            ("steam:x", AddressError::Lobby),
-            ("ws://localhost/a\r\nb", AddressError::Path),
+            (" ", Detail::EmptyAddress),
+            (":80", Detail::EmptyAddress),
+            ("two words", Detail::InvalidHost),
+            ("127.0.0.256", Detail::InvalidHost),
+            ("fe80::1%", Detail::InvalidHost),
+            ("[::1", Detail::InvalidHost),
+            ("localhost:0", Detail::InvalidPort),
+            ("localhost:65536", Detail::InvalidPort),
+            ("localhost:", Detail::InvalidPort),
+            ("http://localhost", Detail::InvalidScheme),
+            ("steam:x", Detail::InvalidLobby),
+            ("ws://localhost/a\r\nb", Detail::InvalidPath),
         ] {
             assert_eq!(shown(text), Err(expected), "{text}");
         }

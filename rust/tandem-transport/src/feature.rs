@@ -2,15 +2,23 @@
 
 use std::io;
 
-/// Holds the name of a Cargo feature. It reads as a sentence fit to show a player.
+use tandem_core::session::Detail;
+
+/// Holds the name of a Cargo feature.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("This build of Tandem was made without the feature \"{0}\".")]
+#[error("{}", Detail::from(*self))]
 pub struct MissingFeature(pub &'static str);
 
 impl MissingFeature {
     /// The one that `error` was made from, if any.
     pub fn behind(error: &io::Error) -> Option<Self> {
         error.get_ref()?.downcast_ref().copied()
+    }
+}
+
+impl From<MissingFeature> for Detail {
+    fn from(MissingFeature(feature): MissingFeature) -> Self {
+        Self::MissingFeature { feature: feature.to_owned() }
     }
 }
 

@@ -35,7 +35,7 @@ mod transport;
 #[cfg(feature = "sockets")]
 pub mod websocket;
 
-pub use address::{Address, AddressError, Host, Remote};
+pub use address::{Address, Host, Remote};
 pub use datagram::{Datagrams, MemoryNetwork, MemorySocket, UdpSocket};
 pub use driver::Driver;
 pub use endpoint::{Applicant, Endpoint, Event, Limits, Load, MAX_PACKET_BYTES, Packet, SendError};

@@ -4,7 +4,7 @@ use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, SocketAddrV6, ToSocketAddrs};
 use std::sync::mpsc::{self, Receiver, Sender, TryRecvError};
 use std::time::Duration;
 
-use tandem_core::session::{RejectReason, Rejection};
+use tandem_core::session::{Detail, RejectReason, Rejection};
 
 use crate::{Host, Remote, threads};
 
@@ -90,8 +90,8 @@ impl Lookup {
 
     /// The rejection for when none of the addresses answers.
     pub(crate) fn no_answer(&self) -> Rejection {
-        let address = &self.target;
-        Rejection::new(RejectReason::Unreachable, format!("No answer from {address}."))
+        let address = self.target.to_string();
+        Rejection::new(RejectReason::Unreachable, Detail::NoAnswer { address })
     }
 
     /// The addresses in the order to try them, once they are known.
@@ -100,8 +100,8 @@ impl Lookup {
             Ok(addresses) if !addresses.is_empty() => Some(Ok(addresses)),
             Err(TryRecvError::Empty) => None,
             Ok(_) | Err(TryRecvError::Disconnected) => {
-                let address = &self.target;
-                let detail = format!("The address {address} could not be found.");
+                let address = self.target.to_string();
+                let detail = Detail::AddressNotFound { address };
                 Some(Err(Rejection::new(RejectReason::Unreachable, detail)))
             }
         }

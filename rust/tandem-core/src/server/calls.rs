@@ -1,9 +1,10 @@
 //! Remote calls to clients: after the object's spawn, and only where it is relevant.
 
+use super::Server;
 use super::interest::Filter;
 use super::viewer::{Stage, Viewer};
-use super::{SLOW_TO_LOAD, Server};
 use crate::calls::Route;
+use crate::session::Detail;
 use crate::state::Value;
 use crate::wire::messages::{Down, Moment, Transient};
 use crate::wire::{Call, CallMode, Callee, Outbox, Topic};
@@ -68,7 +69,7 @@ impl Server {
                 viewer.held_bytes += call.size();
                 viewer.held_calls.push_back((call.clone(), mode, false));
             } else if viewer.stage == Stage::Loading {
-                self.expel(to, SLOW_TO_LOAD);
+                self.expel(to, Detail::SlowToLoad);
             }
             return;
         }

@@ -9,6 +9,7 @@ use super::{Event, Server};
 use crate::bucket::Allowance;
 use crate::clock::Timing;
 use crate::input::read_frames;
+use crate::session::Detail;
 use crate::wire::messages::{Down, Transient, Up, parse};
 use crate::wire::ticks::{Feedback, Reply};
 use crate::wire::{BitReader, Call, CallMode, Callee, DecodeError, Topic, widen};
@@ -90,7 +91,7 @@ impl Server {
                 if inbox.queue.len() > limits::QUEUED_MESSAGES
                     || inbox.queued_bytes - largest > limits::QUEUED_BYTES
                 {
-                    self.expel(from, "Your game sent more calls than the server allows.");
+                    self.expel(from, Detail::TooManyCalls);
                 }
                 Ok(())
             }

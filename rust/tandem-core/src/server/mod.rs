@@ -37,6 +37,7 @@ pub use writes::Delivery as WriteDelivery;
 
 use crate::clock::Timing;
 use crate::input::{Channel, Input, InputStats};
+use crate::session::Detail;
 use crate::wire::messages::Down;
 use crate::wire::{Call, CallMode, Outbox, Place, Presence};
 use crate::{NetId, PeerId, Tick, limits};
@@ -44,9 +45,6 @@ use encoder::Encoder;
 use grid::Grid;
 use objects::Objects;
 use viewer::{Stage, Viewer};
-
-const SLOW_LINK: &str = "Your connection could not keep up with the game.";
-const SLOW_TO_LOAD: &str = "Your game took too long to load the scene.";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Config {
@@ -106,7 +104,7 @@ pub enum Event {
     /// The client is already removed from the world; close its connection.
     Expelled {
         peer: PeerId,
-        detail: &'static str,
+        detail: Detail,
     },
 }
 
@@ -297,7 +295,10 @@ impl Server {
             }
         }
         for (peer, stage) in expelled {
-            self.expel(peer, if stage == Stage::Loading { SLOW_TO_LOAD } else { SLOW_LINK });
+            self.expel(
+                peer,
+                if stage == Stage::Loading { Detail::SlowToLoad } else { Detail::SlowLink },
+            );
         }
         self.drain_inboxes();
         self.release_reports();
@@ -331,7 +332,7 @@ impl Server {
         self.events.pop_front()
     }
 
-    fn expel(&mut self, peer: PeerId, detail: &'static str) {
+    fn expel(&mut self, peer: PeerId, detail: Detail) {
         self.remove_client(peer);
         self.events.push_back(Event::Expelled { peer, detail });
     }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::host::Seat;
 use super::lobby::LobbyError;
-use super::{DisconnectReason, Farewell, Player, RejectReason, Rejection, Session, text};
+use super::{Detail, Player, RejectReason, Rejection, Session, text};
 use crate::PeerId;
 
 /// The public key by which a player is known again. The transport has checked that it is theirs.
@@ -63,40 +63,37 @@ pub struct Policy {
 pub(super) struct Ban {
     party: u128,
     key: Option<PlayerKey>,
-    detail: String,
+    detail: Detail,
 }
 
 impl Session {
     /// Applies the room's rules, and returns the player that the candidate would become.
     pub fn screen(&self, policy: &Policy, candidate: &Candidate) -> Result<Player, Rejection> {
         use RejectReason::{Banned, GameInProgress, Refused, ServerFull, VersionMismatch};
-        let reject = |reason, detail: &str| Err(Rejection::new(reason, detail));
+        let reject = |reason, detail: Detail| Err(Rejection::new(reason, detail));
         let application = candidate.application.as_ref();
         let is_banned = |ban: &&Ban| {
             ban.party == candidate.party || ban.key.is_some() && ban.key == candidate.key()
         };
         if policy.lan_only && !candidate.is_on_lan {
-            return reject(Refused, "This room is only for players on its local network.");
+            return reject(Refused, Detail::LanOnly);
         }
         if let Some(ban) = self.host.bans.iter().find(is_banned) {
-            return reject(Banned, &ban.detail);
+            return reject(Banned, ban.detail.clone());
         }
         if application.is_some_and(|application| application.game_id != policy.game_id) {
-            return reject(VersionMismatch, "This room is for another game.");
+            return reject(VersionMismatch, Detail::OtherGame);
         }
         if let Some(application) =
             application.filter(|application| application.game_version != policy.game_version)
         {
             let [room, yours] = [&policy.game_version, &application.game_version]
                 .map(|version| text::clean_and_cut(version, text::MAX_NAME_BYTES));
-            return reject(
-                VersionMismatch,
-                &format!("The room runs version {room} of the game, and you have {yours}."),
-            );
+            return reject(VersionMismatch, Detail::OtherVersion { room, yours });
         }
         if self.player(candidate.peer).is_some() || self.host.arrivals.contains_key(&candidate.peer)
         {
-            return reject(Refused, "Another player has the same network id. Try again.");
+            return reject(Refused, Detail::IdInUse);
         }
         let name = text::name(application.map_or("", |application| &application.name));
         if let Some(old) = self.slot_of(candidate).and_then(|peer| self.player(peer)) {
@@ -113,13 +110,13 @@ impl Session {
         let newcomers =
             self.host.arrivals.values().filter(|(candidate, _)| self.slot_of(candidate).is_none());
         if application.is_some_and(|application| application.resuming) {
-            reject(Refused, "Your place in the room is no longer held.")
+            reject(Refused, Detail::SlotExpired)
         } else if policy.refusing {
-            reject(Refused, "The room is not taking new players.")
+            reject(Refused, Detail::NotAccepting)
         } else if self.room().started && !policy.allow_late_join {
-            reject(GameInProgress, "The game has already started.")
+            reject(GameInProgress, Detail::GameStarted)
         } else if self.players().len() + newcomers.count() >= self.room().max_players as usize {
-            reject(ServerFull, "The room is full.")
+            reject(ServerFull, Detail::RoomFull)
         } else {
             // A stock client can report neither, and must not hold the others up.
             let (ready, loaded) = (application.is_none(), application.is_none());
@@ -131,7 +128,10 @@ impl Session {
     /// The player whose slot the candidate's key opens. That player may still seem connected, as
     /// a restart can be quicker than a timeout.
     pub(super) fn slot_of(&self, candidate: &Candidate) -> Option<PeerId> {
-        let key = candidate.key().filter(|_| self.room().rejoin_ms > 0)?;
+        if self.room().rejoin_ms == 0 {
+            return None;
+        }
+        let key = candidate.key()?;
         let opens = |seat: &Seat| {
             !seat.leaving && seat.candidate.as_ref().and_then(Candidate::key) == Some(key)
         };
@@ -155,15 +155,14 @@ impl Session {
     /// Kicks a player, and keeps its key and its address out until the room closes.
     pub fn ban(&mut self, peer: PeerId, detail: &str) -> Result<(), LobbyError> {
         let candidate = self.seat(peer)?.candidate.as_ref().ok_or(LobbyError::NoAdmission)?;
-        let detail =
-            if detail.trim().is_empty() { "You are banned from this room." } else { detail };
-        let detail = Farewell::new(DisconnectReason::Kicked, detail).detail;
+        let detail = Detail::from(detail).cleaned();
+        let detail = if detail.is_empty() { Detail::Banned } else { detail };
         self.host.bans.push(Ban {
             party: candidate.party,
             key: candidate.key(),
             detail: detail.clone(),
         });
-        self.kick(peer, &detail)
+        self.kick(peer, detail)
     }
 
     pub fn clear_bans(&mut self) {

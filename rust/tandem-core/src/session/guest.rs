@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use super::message::{Notice, Request, encode};
 use super::{
-    Command, DisconnectReason, Ending, Event, Farewell, Player, RejectReason, Rejection, Session,
-    Status,
+    Command, Detail, DisconnectReason, Ending, Event, Farewell, Player, RejectReason, Rejection,
+    Session, Status,
 };
 use crate::{Bucket, PeerId};
 
@@ -61,7 +61,7 @@ impl Session {
         }
     }
 
-    pub(super) fn parted(&mut self, peer: PeerId) {
+    pub(super) fn peer_left(&mut self, peer: PeerId) {
         if !self.guest.applied && !self.guest.welcomed && peer != PeerId::SERVER {
             self.roster.apply(Notice::Left(peer), &mut self.events);
         }
@@ -88,7 +88,7 @@ impl Session {
 
     /// Ends the connection, as this build cannot load the room's scene.
     pub fn lack_scene(&mut self) {
-        let detail = "The room is playing a level that your copy of the game does not have.";
+        let detail = Detail::SceneMissing;
         let ending = if self.status == Status::Connecting && !self.is_rejoining() {
             Ending::NeverConnected(Rejection::new(RejectReason::SceneMismatch, detail))
         } else {
@@ -103,11 +103,11 @@ impl Session {
         match self.status {
             Status::Connecting => Ending::NeverConnected(Rejection::new(
                 RejectReason::Unreachable,
-                "The server could not be reached.",
+                Detail::ServerUnreachable,
             )),
             Status::Client => Ending::Closed(Farewell::new(
                 DisconnectReason::ServerShutdown,
-                "The connection to the host has ended.",
+                Detail::ConnectionEnded,
             )),
             Status::Local | Status::Server => DisconnectReason::Quit.into(),
         }
@@ -117,7 +117,7 @@ impl Session {
         match notice {
             Notice::Goodbye(Farewell { reason, detail }) => {
                 self.commands
-                    .push_back(Command::Close(Ending::Closed(Farewell::new(reason, &detail))));
+                    .push_back(Command::Close(Ending::Closed(Farewell::new(reason, detail))));
             }
             Notice::Welcome { ref room, old_peer, .. } if !self.guest.welcomed => {
                 let is_new = self.status == Status::Connecting && self.guest.rejoin_until.is_none();
@@ -128,7 +128,7 @@ impl Session {
                     (Status::Client, true, None);
                 self.events.extend(is_new.then_some(Event::Joined(self.local)));
                 self.roster.apply(notice, &mut self.events);
-                if let Some(old_peer) = old_peer.filter(|_| is_new) {
+                if is_new && let Some(old_peer) = old_peer {
                     self.events.push_back(Event::PlayerRejoined { peer: self.local, old_peer });
                 }
             }

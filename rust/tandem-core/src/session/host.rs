@@ -8,7 +8,8 @@ use super::admission::Ban;
 use super::lobby::LobbyError;
 use super::message::{Change, Notice, Request, encode};
 use super::{
-    Candidate, Command, DisconnectReason, Event, Farewell, Player, RoomInfo, Session, Status,
+    Candidate, Command, Detail, DisconnectReason, Event, Farewell, Player, RoomInfo, Session,
+    Status,
 };
 use crate::{Bucket, PeerId};
 
@@ -179,10 +180,10 @@ impl Session {
 
     /// Ends the connection of a player who has come in by another, and keeps the slot.
     pub(super) fn displace(&mut self, peer: PeerId) {
-        self.drop_client(peer, "You joined this room from somewhere else.");
+        self.drop_client(peer, Detail::JoinedElsewhere);
     }
 
-    fn drop_client(&mut self, peer: PeerId, detail: &str) {
+    fn drop_client(&mut self, peer: PeerId, detail: Detail) {
         let is_connected =
             |seat: &&mut Seat| !seat.dropped && (seat.suspended || seat.held_until.is_none());
         if let Some(seat) = self.host.seats.get_mut(&peer).filter(is_connected) {
@@ -197,12 +198,12 @@ impl Session {
     }
 
     /// The player stays listed until the connection has ended.
-    pub fn kick(&mut self, peer: PeerId, detail: &str) -> Result<(), LobbyError> {
+    pub fn kick(&mut self, peer: PeerId, detail: impl Into<Detail>) -> Result<(), LobbyError> {
         if self.seat(peer)?.held_until.is_some() {
             self.vacate(peer);
         }
         self.host.seats.entry(peer).and_modify(|seat| seat.leaving = true);
-        self.drop_client(peer, detail);
+        self.drop_client(peer, detail.into());
         Ok(())
     }
 

@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use super::{RejectReason, Rejection};
+use super::{Detail, RejectReason, Rejection};
 
 /// From Godot's admission to the welcome, which a host sends in its next frame. Connections outlive
 /// a stall of its game, by default of up to a minute.
@@ -38,7 +38,7 @@ impl JoinWatch {
         }
         let is_silent = received > 0 && now >= self.heard.1 + self.timeout;
         if is_silent || self.admitted_at.is_some_and(|since| now >= since + WELCOME_TIMEOUT) {
-            let detail = "The host did not answer the request to join.";
+            let detail = Detail::NoVerdict;
             return Err(Rejection::new(RejectReason::Unreachable, detail));
         }
         Ok(())

@@ -5,6 +5,7 @@
 //! one `Joined` or `Rejected`, and each `Joined` in exactly one `Left`.
 
 mod admission;
+mod detail;
 mod guest;
 mod host;
 mod join_watch;
@@ -23,6 +24,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 pub use admission::{Application, Candidate, PlayerKey, Policy};
+pub use detail::Detail;
 pub use join_watch::JoinWatch;
 pub use lobby::LobbyError;
 pub use reasons::{DisconnectReason, Ending, Farewell, RejectReason, Rejection};
@@ -82,7 +84,7 @@ pub struct Session {
     local: PeerId,
     name: String,
     /// Why the last room or attempt to join ended, unless this peer left. Empty during the next.
-    pub close_reason: String,
+    pub close_reason: Detail,
     roster: Roster,
     host: Host,
     guest: Guest,
@@ -96,7 +98,7 @@ impl Session {
             status: Status::Local,
             local: PeerId::SERVER,
             name: text::name(name),
-            close_reason: String::new(),
+            close_reason: Detail::default(),
             roster: Roster::default(),
             host: Host::default(),
             guest: Guest::default(),
@@ -160,7 +162,7 @@ impl Session {
         match self.status {
             Status::Local => {}
             Status::Server => self.client_disconnected(now, peer, reason),
-            Status::Connecting | Status::Client => self.parted(peer),
+            Status::Connecting | Status::Client => self.peer_left(peer),
         }
     }
 
@@ -213,7 +215,7 @@ impl Session {
         (self.status, self.local) = (status, local);
         (self.roster, self.host, self.guest) = Default::default();
         self.commands.clear();
-        self.close_reason.clear();
+        self.close_reason = Detail::default();
     }
 
     /// Offline there is one player, who comes and goes without a signal.

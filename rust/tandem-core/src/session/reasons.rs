@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Detail;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum RejectReason {
     VersionMismatch = 1,
@@ -32,31 +34,31 @@ impl DisconnectReason {
     }
 }
 
-/// The end of an attempt to join. `detail` is a sentence fit to show a player.
+/// The end of an attempt to join.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Rejection {
     pub reason: RejectReason,
-    pub detail: String,
+    pub detail: Detail,
 }
 
 impl Rejection {
-    pub fn new(reason: RejectReason, detail: impl Into<String>) -> Self {
+    pub fn new(reason: RejectReason, detail: impl Into<Detail>) -> Self {
         let detail = detail.into();
         Self { reason, detail }
     }
 }
 
-/// The end of a connection. `detail` is a sentence fit to show a player.
+/// The end of a connection.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Farewell {
     pub reason: DisconnectReason,
-    pub detail: String,
+    pub detail: Detail,
 }
 
 impl Farewell {
-    /// An empty `detail` gives the usual sentence for the reason.
-    pub fn new(reason: DisconnectReason, detail: &str) -> Self {
-        let detail = super::text::clean_and_cut(detail, super::text::MAX_DETAIL_BYTES);
+    /// An empty `detail` gives the usual one for the reason.
+    pub fn new(reason: DisconnectReason, detail: impl Into<Detail>) -> Self {
+        let detail = detail.into().cleaned();
         if detail.is_empty() {
             return reason.into();
         }
@@ -67,13 +69,12 @@ impl Farewell {
 impl From<DisconnectReason> for Farewell {
     fn from(reason: DisconnectReason) -> Self {
         let detail = match reason {
-            DisconnectReason::Quit => "You left the room.",
-            DisconnectReason::Timeout => "The connection was lost.",
-            DisconnectReason::Kicked => "The host removed you from the room.",
-            DisconnectReason::ProtocolViolation => "The other side sent data that makes no sense.",
-            DisconnectReason::ServerShutdown => "The host closed the room.",
+            DisconnectReason::Quit => Detail::Left,
+            DisconnectReason::Timeout => Detail::ConnectionLost,
+            DisconnectReason::Kicked => Detail::Kicked,
+            DisconnectReason::ProtocolViolation => Detail::Malformed,
+            DisconnectReason::ServerShutdown => Detail::RoomClosed,
         };
-        let detail = detail.to_owned();
         Self { reason, detail }
     }
 }
@@ -92,7 +93,7 @@ impl Ending {
         match self {
             Self::NeverConnected(rejection) => rejection,
             Self::Closed(Farewell { reason: Quit, .. }) => {
-                Rejection::new(RejectReason::Refused, "Joining was cancelled.")
+                Rejection::new(RejectReason::Refused, Detail::Cancelled)
             }
             Self::Closed(Farewell { reason: Timeout | ServerShutdown, detail }) => {
                 Rejection::new(RejectReason::Unreachable, detail)

@@ -5,7 +5,7 @@ use std::net::{Ipv4Addr, SocketAddr, SocketAddrV4};
 use std::time::Duration;
 
 use tandem_core::PeerId;
-use tandem_core::session::{DisconnectReason, Farewell, text};
+use tandem_core::session::{Detail, DisconnectReason, Farewell, text};
 use tandem_core::wire::{self, Topic};
 use tandem_transport::{
     Endpoint, Enet, Event, Host, Lane, Limits, Lookup, MemoryNetwork, Mode, PlainOptions, Remote,
@@ -87,8 +87,10 @@ impl Side {
         self.endpoint.poll(self.now);
         self.endpoint.take_events(&mut events);
         while let Some(event) = events.pop_front() {
-            let is_clean =
-                |detail: &str| detail == text::clean_and_cut(detail, text::MAX_DETAIL_BYTES);
+            let is_clean = |detail: &Detail| {
+                let sentence = detail.to_string();
+                sentence == text::clean_and_cut(&sentence, text::MAX_DETAIL_BYTES)
+            };
             let is_right = match &event {
                 Event::Applied(applicant) => {
                     self.endpoint.admit(applicant);

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use tandem_core::session::{DisconnectReason, Farewell, RejectReason, Rejection};
+use tandem_core::session::{Detail, DisconnectReason, Farewell, RejectReason, Rejection};
 use tandem_fuzz::handshake::{self, COOKIE, GUESS, PROOF, REFUSED};
 use tandem_fuzz::play::link::{self, Lone, Side, Tap};
 use tandem_fuzz::play::samples::{advert, steam_advert, steam_data};
@@ -120,7 +120,9 @@ fn a_recorded_transfer_arrives_by_its_detour() {
 #[test]
 fn a_rejection_is_read_as_recorded_and_every_reason_keeps_its_number() {
     let rejections = || {
-        (0..8).map(|reason| Moment::Down(vec![0, 2, 6, 4, reason, 3, b'N', b'o', b'.'])).collect()
+        (0..8)
+            .map(|reason| Moment::Down(vec![0, 2, 6, 4, reason, 0, 3, b'N', b'o', b'.']))
+            .collect()
     };
     replay("rejections", rejections, |moment| {
         let (Moment::Down(message), mut tap) = (moment, Tap::new(false)) else { unreachable!() };
@@ -136,6 +138,22 @@ fn a_rejection_is_read_as_recorded_and_every_reason_keeps_its_number() {
     });
     assert_has_every_variant::<RejectReason>(0..8);
     assert_has_every_variant::<DisconnectReason>(0..5);
+}
+
+/// A template is also a key in games' translations.
+#[test]
+fn every_code_of_a_reason_keeps_its_number_and_its_template() {
+    let details = Detail::TEMPLATES.iter().map(|(_, template)| Detail::from_sentence(template));
+    let today = Vec::from_iter(details.map(|it| Moment::Down(postcard::to_stdvec(&it).unwrap())));
+    let recorded = replay(
+        "details",
+        || today.clone(),
+        |moment| {
+            let Moment::Down(bytes) = moment else { unreachable!() };
+            vec![format!("{:?}", take::<Detail>(&mut &bytes[..]).code_and_template())]
+        },
+    );
+    assert_written_as_recorded(&today, &recorded);
 }
 
 /// A server's datagrams answer to the client's random numbers, so only the client's are recorded.

@@ -13,6 +13,7 @@ use godot::global::Error;
 use godot::prelude::*;
 use tandem_core::PeerId;
 use tandem_core::greetings::{Greetings, HELLO, Heard, Ignored};
+use tandem_core::session::Detail;
 use tandem_core::wire::{self, Delivery, PROTOCOL_VERSION, Topic};
 
 use crate::engine::direct::Direct;
@@ -211,8 +212,8 @@ impl Link {
         (self.requests)(Request::Replay(packets));
     }
 
-    /// Drops a client that broke the protocol. `detail` is a sentence fit to show its player.
-    pub fn expel(&self, peer: PeerId, detail: &str) {
+    /// Drops a client that broke the protocol.
+    pub fn expel(&self, peer: PeerId, detail: Detail) {
         godot_warn!("Disconnecting peer {}: {detail}", peer.0);
         if let Some(mut own) = self.tandem_peer() {
             own.bind_mut().expel(peer, detail);

@@ -7,47 +7,45 @@ use godot::global::Error;
 use godot::prelude::*;
 use tandem_core::PeerId;
 use tandem_transport::{
-    AddressError, Endpoint, Enet, Host, Lookup, MissingFeature, PlainOptions, UdpSocket,
+    Endpoint, Enet, Host, Lookup, MissingFeature, PlainOptions, UdpSocket,
 };
 
 use super::TandemPeer;
 
-/// The code to return, and the sentence to log.
-type Failure = (Error, String);
+/// The code to return, and the reason to log.
+type Failure = (Error, Detail);
 
 /// `Ok(None)` stands for every address.
-pub fn parse_bind_ip(text: &str) -> Result<Option<IpAddr>, String> {
+pub fn parse_bind_ip(text: &str) -> Result<Option<IpAddr>, Detail> {
     match (text.trim(), Host::parse(text)) {
         ("*", _) => Ok(None),
         (_, Ok(Host::Ip(ip))) => Ok(Some(ip)),
-        _ => Err(format!(
-            "Invalid bind IP address \"{text}\": give an address of this machine, or \"*\"."
-        )),
+        _ => Err(Detail::InvalidBindAddress { text: text.to_owned() }),
     }
 }
 
 pub fn describe_bind_error(error: &io::Error, port: u16) -> Failure {
     if let Some(missing) = MissingFeature::behind(error) {
-        return (Error::ERR_UNAVAILABLE, missing.to_string());
+        return (Error::ERR_UNAVAILABLE, missing.into());
     }
     cannot_create(match error.kind() {
-        io::ErrorKind::AddrInUse => format!("Port {port} is already in use."),
+        io::ErrorKind::AddrInUse => Detail::PortInUse { port },
         io::ErrorKind::AddrNotAvailable => {
-            "The bind address is not an address of this machine.".to_owned()
+            Detail::ForeignBindAddress
         }
         io::ErrorKind::PermissionDenied => {
-            format!("The system does not allow listening on port {port}.")
+            Detail::PortForbidden { port }
         }
-        _ => format!("Port {port} could not be opened: {error}."),
+        _ => Detail::PortFailed { port, error: error.to_string() },
     })
 }
 
-fn invalid(problem: &str) -> Failure {
-    (Error::ERR_INVALID_PARAMETER, problem.to_owned())
+fn invalid(problem: Detail) -> Failure {
+    (Error::ERR_INVALID_PARAMETER, problem)
 }
 
-fn cannot_create(problem: impl ToString) -> Failure {
-    (Error::ERR_CANT_CREATE, problem.to_string())
+fn cannot_create(problem: impl Into<Detail>) -> Failure {
+    (Error::ERR_CANT_CREATE, problem.into())
 }
 
 fn options(channels: i32, in_bandwidth: i32, out_bandwidth: i32) -> Result<PlainOptions, Failure> {
@@ -55,7 +53,7 @@ fn options(channels: i32, in_bandwidth: i32, out_bandwidth: i32) -> Result<Plain
         (Ok(in_bandwidth), Ok(out_bandwidth)) => {
             Ok(PlainOptions { channels: channels.clamp(0, 255) as u8, in_bandwidth, out_bandwidth })
         }
-        _ => Err(invalid("A bandwidth limit must be 0 (no limit) or more.")),
+        _ => Err(invalid(Detail::InvalidBandwidth)),
     }
 }
 
@@ -78,7 +76,7 @@ impl TandemPeer {
     ) -> Error {
         self.create("create_server", |peer| {
             if !(1..=4095).contains(&max_clients) {
-                return Err(invalid("The number of clients must be from 1 to 4095."));
+                return Err(invalid(Detail::InvalidMaxClients));
             }
             let options = options(max_channels, in_bandwidth, out_bandwidth)?;
             let socket = peer.bind_socket(peer.bind_ip, port)?;
@@ -112,7 +110,7 @@ impl TandemPeer {
             let host = Host::parse(&address.to_string()).map_err(cannot_create)?;
             let port = u16::try_from(port).ok().filter(|&port| port != 0);
             let server =
-                Lookup::start(&host, port.ok_or_else(|| cannot_create(AddressError::Port))?);
+                Lookup::start(&host, port.ok_or_else(|| cannot_create(Detail::InvalidPort))?);
             let (id, local_port) = (PeerId(peer.base().generate_unique_id() as i32), socket.port());
             let enet = Enet::client(socket, server, id, options).map_err(cannot_create)?;
             peer.start(Endpoint::client(enet), id, local_port).map_err(cannot_create)
@@ -125,7 +123,7 @@ impl TandemPeer {
     fn set_bind_ip(&mut self, ip: GString) {
         match parse_bind_ip(&ip.to_string()) {
             Ok(ip) => self.bind_ip = ip,
-            Err(problem) => self.log_error(&problem),
+            Err(problem) => self.log_error(&problem.to_string()),
         }
     }
 }
@@ -139,7 +137,7 @@ impl TandemPeer {
         let result = match self.active {
             Some(_) => Err((
                 Error::ERR_ALREADY_IN_USE,
-                "The peer is already active. Call close() first.".to_owned(),
+                Detail::PeerActive,
             )),
             None => open(self),
         };
@@ -152,7 +150,7 @@ impl TandemPeer {
 
     fn bind_socket(&self, ip: Option<IpAddr>, port: i32) -> Result<UdpSocket, Failure> {
         let port =
-            u16::try_from(port).map_err(|_| invalid("The local port must be from 0 to 65535."))?;
+            u16::try_from(port).map_err(|_| invalid(Detail::InvalidLocalPort))?;
         UdpSocket::bind(ip, port).map_err(|error| describe_bind_error(&error, port))
     }
 }

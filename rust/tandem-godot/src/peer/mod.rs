@@ -18,7 +18,7 @@ use godot::classes::multiplayer_peer::{ConnectionStatus, TransferMode};
 use godot::classes::{EngineDebugger, MultiplayerPeerExtension};
 use godot::prelude::*;
 use tandem_core::PeerId;
-use tandem_core::session::{DisconnectReason, Ending, Farewell, Rejection};
+use tandem_core::session::{Detail, DisconnectReason, Ending, Farewell, Rejection};
 use tandem_core::wire::Delivery;
 use tandem_transport::{Applicant, Driver, Endpoint, Event, Packet, Remote, Simulation, Traffic};
 
@@ -165,7 +165,7 @@ impl TandemPeer {
             Some(
                 Ending::NeverConnected(Rejection { detail, .. })
                 | Ending::Closed(Farewell { detail, .. }),
-            ) => detail.into(),
+            ) => (&detail.to_string()).into(),
             None => GString::new(),
         }
     }
@@ -232,8 +232,8 @@ impl TandemPeer {
         }
     }
 
-    /// Drops a peer that broke the protocol. `detail` is a sentence fit to show its player.
-    pub fn expel(&mut self, peer: PeerId, detail: &str) {
+    /// Drops a peer that broke the protocol.
+    pub fn expel(&mut self, peer: PeerId, detail: Detail) {
         // One that is cut off has only fallen behind, and keeps its slot.
         let is_away =
             self.active.as_ref().is_some_and(|it| it.driver.endpoint().is_suspended(peer));

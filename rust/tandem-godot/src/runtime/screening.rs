@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::time::Duration;
 
+use tandem_core::session::Detail;
 use tandem_core::PeerId;
 use tandem_core::greetings::Heard;
 use tandem_core::screen::{Arrival, Screen, Tree, Verdict, may_concern};
@@ -86,7 +87,7 @@ impl Screening {
 
     pub fn expel_offenders(&self) {
         for peer in self.offenders.take() {
-            self.link.expel(peer, "Your game sent more calls than the server allows.");
+            self.link.expel(peer, Detail::TooManyCalls);
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Gives each applicant its verdict, before Godot hears of it.
 
 use godot::prelude::*;
-use tandem_core::session::{Candidate, Player, Policy, RejectReason, Rejection, text};
+use tandem_core::session::{Detail, Candidate, Player, Policy, RejectReason, Rejection};
 use tandem_transport::{Applicant, Remote};
 
 use super::TandemSession;
@@ -35,7 +35,7 @@ impl TandemSession {
                     &applicant,
                     Rejection::new(
                         RejectReason::Refused,
-                        "The room could not take you. Try again.",
+                        Detail::AdmissionFailed,
                     ),
                 ),
                 Err(rejection) => peer.bind_mut().reject(&applicant, rejection),
@@ -66,14 +66,14 @@ impl TandemSession {
                 return Ok(());
             }
             VariantType::STRING | VariantType::STRING_NAME => {
-                text::clean_and_cut(&answer.to_string(), text::MAX_DETAIL_BYTES)
+                Detail::from(answer.to_string()).cleaned()
             }
             _ => {
                 godot_error!(
                     "session.admission_filter must take a Dictionary and return a String, but \
                      {filter} gave {answer}. The player was refused."
                 );
-                "The room could not check whether you may join.".to_owned()
+                Detail::FilterFailed
             }
         };
         Err(Rejection::new(RejectReason::Refused, detail))

@@ -8,7 +8,7 @@ use godot::classes::{MultiplayerPeer, OfflineMultiplayerPeer};
 use godot::global::Error;
 use godot::prelude::*;
 use tandem_core::PeerId;
-use tandem_core::session::{DisconnectReason, Ending, JoinWatch, RoomInfo, Status};
+use tandem_core::session::{Detail, DisconnectReason, Ending, JoinWatch, RoomInfo, Status};
 use tandem_transport::Address;
 use tandem_transport::steam::Lobby;
 
@@ -117,7 +117,7 @@ impl TandemSession {
     /// did so, as a sentence fit to show a player. A successful host or join empties it.
     #[func]
     fn get_last_error(&self) -> GString {
-        (&self.last_error).into()
+        (&self.last_error.to_string()).into()
     }
 
     /// The `detail` of the last [signal left] or [signal rejected], for a menu that was not there to
@@ -125,13 +125,13 @@ impl TandemSession {
     /// [method clear_close_reason].
     #[func(gd_self)]
     fn get_close_reason(this: Gd<Self>) -> GString {
-        Self::read(&this, |session| (&session.core.close_reason).into())
+        Self::read(&this, |session| (&session.core.close_reason.to_string()).into())
     }
 
     /// Call it once the player has been told, as [TandemLobby] does.
     #[func]
     fn clear_close_reason(&mut self) {
-        self.core.close_reason.clear();
+        self.core.close_reason = Detail::default();
     }
 
     /// One of the `STATUS_` constants. It follows `multiplayer_peer`, however that was set.
@@ -190,12 +190,12 @@ impl TandemSession {
         if session.link.api().is_none() {
             Err(Failure(
                 Error::ERR_UNCONFIGURED,
-                "The TandemMultiplayer of this session has been freed.".into(),
+                Detail::ApiFreed,
             ))
         } else if session.core.status() != Status::Local || session.connection.swapping {
             Err(Failure(
                 Error::ERR_ALREADY_IN_USE,
-                "Already hosting or joining a room. Leave it first.".into(),
+                Detail::SessionActive,
             ))
         } else {
             Ok(())
@@ -203,7 +203,7 @@ impl TandemSession {
     }
 
     fn conclude(this: &Gd<Self>, method: &str, result: Result<(), Failure>) -> Error {
-        let Failure(error, problem) = result.err().unwrap_or(Failure(Error::OK, String::new()));
+        let Failure(error, problem) = result.err().unwrap_or(Failure(Error::OK, Detail::default()));
         if error != Error::OK {
             godot_error!("session.{method}(): {problem}");
         }

@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use godot::global::Error;
 use tandem_core::PeerId;
-use tandem_core::session::{Application, JoinWatch};
+use tandem_core::session::{Detail, Application, JoinWatch};
 use tandem_transport::steam::{Lobby, SteamSocket};
 use tandem_transport::{
-    Address, AddressError, Advert, Credential, Endpoint, Enet, Limits, Lookup, MissingFeature,
+    Address, Advert, Credential, Endpoint, Enet, Limits, Lookup, MissingFeature,
     RoomOptions, Transport, UdpSocket, player_key,
 };
 
@@ -21,16 +21,16 @@ use crate::settings::{self, Setting};
 
 const MAX_PLAYERS: i32 = 1024;
 
-/// The code to return, and a sentence fit to show a player.
-pub(super) struct Failure(pub Error, pub String);
+/// The code to return, and why.
+pub(super) struct Failure(pub Error, pub Detail);
 
 impl Failure {
-    pub fn invalid(problem: impl ToString) -> Self {
-        Self(Error::ERR_INVALID_PARAMETER, problem.to_string())
+    pub fn invalid(problem: impl Into<Detail>) -> Self {
+        Self(Error::ERR_INVALID_PARAMETER, problem.into())
     }
 
-    pub fn cannot_create(problem: impl ToString) -> Self {
-        Self(Error::ERR_CANT_CREATE, problem.to_string())
+    pub fn cannot_create(problem: impl Into<Detail>) -> Self {
+        Self(Error::ERR_CANT_CREATE, problem.into())
     }
 
     pub fn cannot_bind(error: &io::Error, port: u16) -> Self {
@@ -41,7 +41,7 @@ impl Failure {
 
 impl From<MissingFeature> for Failure {
     fn from(missing: MissingFeature) -> Self {
-        Self(Error::ERR_UNAVAILABLE, missing.to_string())
+        Self(Error::ERR_UNAVAILABLE, missing.into())
     }
 }
 
@@ -65,7 +65,7 @@ fn port_number(port: i32) -> Result<u16, Failure> {
     u16::try_from(port)
         .ok()
         .filter(|&port| port != 0)
-        .ok_or_else(|| Failure::invalid(AddressError::Port))
+        .ok_or_else(|| Failure::invalid(Detail::InvalidPort))
 }
 
 fn udp(ip: Option<IpAddr>, port: u16) -> Result<UdpSocket, Failure> {
@@ -95,23 +95,21 @@ fn limits() -> Limits {
 impl TandemSession {
     fn check_room(&self) -> Result<(), Failure> {
         let problem = if !(1..=MAX_PLAYERS).contains(&self.max_players) {
-            format!("max_players must be from 1 to {MAX_PLAYERS}.")
+            Detail::InvalidMaxPlayers { most: MAX_PLAYERS.to_string() }
         } else if !(0.0..=86_400.0).contains(&self.rejoin_seconds) {
-            "rejoin_seconds must be from 0 to 86400.".to_owned()
+            Detail::InvalidRejoinSeconds
         } else if !(Self::TRANSPORT_ENET..=Self::TRANSPORT_STEAM).contains(&self.transport) {
-            "transport must be TRANSPORT_ENET or TRANSPORT_STEAM.".to_owned()
+            Detail::InvalidTransport
         } else if self.uses_steam() && self.lan_only {
-            "A room on Steam cannot be lan_only.".to_owned()
+            Detail::SteamLanOnly
         } else if self.uses_steam()
             && self.friends_only
             && self.websocket_port != -1
             && self.password.is_empty()
         {
-            "Anyone could join a friends_only room by its websocket_port. Set a password."
-                .to_owned()
+            Detail::UnguardedWebSocket
         } else if self.allow_stock_clients && !self.password.is_empty() {
-            "A stock client cannot give a password. Clear password or allow_stock_clients."
-                .to_owned()
+            Detail::StockClientPassword
         } else {
             return Ok(());
         };
@@ -199,12 +197,12 @@ impl TandemSession {
         let (game_id, game_version) = (self.game_id.to_string(), self.game_version.to_string());
         if game_id.len().max(game_version.len()) > 256 {
             return Err(Failure::invalid(
-                "game_id and game_version can each have at most 256 bytes.",
+                Detail::GameIdTooLong,
             ));
         }
         if self.player_key.is_empty() {
             return Err(Failure::invalid(
-                "player_key is empty, so anyone could take this player's place.",
+                Detail::EmptyPlayerKey,
             ));
         }
         Ok(Application {

@@ -9,6 +9,7 @@ mod endpoints;
 mod hooks;
 mod lobby;
 mod players;
+mod reasons;
 mod search;
 mod signals;
 mod stats;
@@ -25,7 +26,7 @@ use godot::classes::{CryptoKey, ProjectSettings, X509Certificate};
 use godot::global::Error;
 use godot::prelude::*;
 use tandem_core::PeerId;
-use tandem_core::session::{DisconnectReason, RejectReason, Session, Status};
+use tandem_core::session::{Detail, DisconnectReason, RejectReason, Session, Status};
 use tandem_transport::Simulation;
 
 use crate::link::{Link, Outlet};
@@ -147,7 +148,9 @@ pub struct TandemSession {
     meter: Meter,
     search: Option<Search>,
     steam: SteamClient,
-    last_error: String,
+    last_error: Detail,
+    /// Of the last `left` or `rejected`.
+    last_reason: Detail,
     base: Base<RefCounted>,
 }
 
@@ -197,7 +200,8 @@ impl TandemSession {
             meter: Meter::default(),
             search: None,
             steam: SteamClient::Untried,
-            last_error: String::new(),
+            last_error: Detail::default(),
+last_reason: Detail::default(),
             base,
         })
     }

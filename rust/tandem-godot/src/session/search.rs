@@ -6,6 +6,7 @@ use std::time::Duration;
 use godot::classes::PacketPeerUdp;
 use godot::global::Error;
 use godot::prelude::*;
+use tandem_core::session::Detail;
 use tandem_transport::steam::{FoundLobby, LobbySearch};
 use tandem_transport::{Advert, Beacon, FoundRoom, Host, MissingFeature, SearchOptions};
 
@@ -151,9 +152,7 @@ impl TandemSession {
         let search = tandem_transport::Search::begin(self.search_options());
         search.map(Search::Lan).map_err(|error| match MissingFeature::behind(&error) {
             Some(missing) => missing.into(),
-            None => Failure::cannot_create(format!(
-                "The search for rooms could not be started: {error}."
-            )),
+            None => Failure::cannot_create(Detail::SearchFailed { error: error.to_string() }),
         })
     }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use godot::global::Error;
 use godot::prelude::*;
 use tandem_core::PeerId;
-use tandem_core::session::{Command, Event, Farewell};
+use tandem_core::session::{Command, Event, Farewell, Rejection};
 use tandem_core::wire::Topic;
 
 use super::{Request, TandemSession};
@@ -48,6 +48,9 @@ impl TandemSession {
         this.bind_mut().emitting = true;
         loop {
             let Some(event) = this.bind_mut().core.poll_event() else { break };
+            if let Event::Rejected(Rejection { detail, .. }) | Event::Left(Farewell { detail, .. }) = &event {
+                this.bind_mut().last_reason = detail.clone();
+            }
             let (signal, arguments) = signal_for(event);
             this.clone().upcast::<Object>().emit_signal(signal, &arguments);
         }
@@ -87,10 +90,10 @@ fn signal_for(event: Event) -> (&'static str, Vec<Variant>) {
     match event {
         Event::Joined(peer) => ("joined", vec![id(peer)]),
         Event::Rejected(why) => {
-            ("rejected", vec![(why.reason as i32).to_variant(), why.detail.to_variant()])
+            ("rejected", vec![(why.reason as i32).to_variant(), why.detail.to_string().to_variant()])
         }
         Event::Left(why) => {
-            ("left", vec![(why.reason as i32).to_variant(), why.detail.to_variant()])
+            ("left", vec![(why.reason as i32).to_variant(), why.detail.to_string().to_variant()])
         }
         Event::PlayerJoined(peer, name) => ("player_joined", vec![id(peer), name.to_variant()]),
         Event::PlayerLeft(peer) => ("player_left", vec![id(peer)]),

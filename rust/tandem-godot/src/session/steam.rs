@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use godot::global::Error;
 use godot::prelude::*;
-use tandem_core::session::{DisconnectReason, Ending, Farewell};
+use tandem_core::session::{Detail, DisconnectReason, Ending, Farewell};
 use tandem_transport::steam::{self, Lobby, LobbyState, Steam};
 
 use super::TandemSession;
@@ -54,7 +54,7 @@ impl TandemSession {
     pub(super) fn connect_steam(&mut self) -> Result<Arc<dyn Steam>, Failure> {
         let result = steam::connect();
         self.steam = result.clone().map_or(SteamClient::Absent, SteamClient::Connected);
-        result.map_err(|error| Failure(Error::ERR_UNAVAILABLE, error.to_string()))
+        result.map_err(|error| Failure(Error::ERR_UNAVAILABLE, error))
     }
 
     /// 0 unless the room is on Steam.
@@ -81,7 +81,7 @@ impl TandemSession {
         if has_failed && this.bind().core.is_authority() {
             let farewell = Farewell::new(
                 DisconnectReason::ServerShutdown,
-                "Steam could not create the lobby.",
+                Detail::SteamLobbyFailed,
             );
             Self::hang_up(this, Ending::Closed(farewell));
         }

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tandem_core::PeerId;
-use tandem_core::session::{Application, DisconnectReason, RejectReason};
+use tandem_core::session::{Application, Detail, DisconnectReason, RejectReason};
 use tandem_transport::websocket::{Dial, Trust, WebSocket};
 use tandem_transport::{
-    Address, AddressError, Driver, Endpoint, Enet, Lane, Lookup, Transport, UdpSocket, player_key,
+    Address, Driver, Endpoint, Enet, Lane, Lookup, Transport, UdpSocket, player_key,
 };
 
 use super::{DEFAULT_PORT, GAME_ID, room_options, version};
@@ -20,7 +20,7 @@ use crate::schema::Schema;
 #[derive(Debug, thiserror::Error)]
 pub enum ConnectError {
     #[error(transparent)]
-    Address(#[from] AddressError),
+    Address(#[from] Detail),
     #[error("A server repository cannot be reached through Steam.")]
     Unsupported,
     #[error("The trusted certificates cannot be used: {0}")]
@@ -122,10 +122,10 @@ impl Connection {
                         DisconnectReason::Quit | DisconnectReason::ServerShutdown => {
                             (Reason::ServerShutdown, "The server has shut down.".into())
                         }
-                        DisconnectReason::Timeout => (Reason::Timeout, farewell.detail),
-                        DisconnectReason::Kicked => (Reason::Kicked, farewell.detail),
+                        DisconnectReason::Timeout => (Reason::Timeout, farewell.detail.to_string()),
+                        DisconnectReason::Kicked => (Reason::Kicked, farewell.detail.to_string()),
                         DisconnectReason::ProtocolViolation => {
-                            (Reason::ProtocolViolation, farewell.detail)
+                            (Reason::ProtocolViolation, farewell.detail.to_string())
                         }
                     };
                     self.ending = Some(Ending { reason, detail });
@@ -136,7 +136,7 @@ impl Connection {
                         RejectReason::Unreachable => Reason::Unreachable,
                         _ => Reason::Refused,
                     };
-                    self.ending = Some(Ending { reason, detail: rejection.detail });
+                    self.ending = Some(Ending { reason, detail: rejection.detail.to_string() });
                 }
                 Applied(_) | Suspended(_) | Resumed(_) => {}
             }

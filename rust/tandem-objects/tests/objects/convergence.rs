@@ -181,7 +181,10 @@ fn a_client_that_was_given_up_with_its_server_does_not_play_on() {
     cluster.losses[0].set(0.0);
     cluster.run(0.2);
     let farewell = cluster.players[player].ejection.as_ref().unwrap();
-    assert!(farewell.reason == DisconnectReason::Timeout && farewell.detail.contains("join again"));
+    assert!(
+        farewell.reason == DisconnectReason::Timeout
+            && farewell.detail.to_string().contains("join again")
+    );
 }
 
 #[test]
@@ -216,7 +219,7 @@ fn an_order_that_the_bus_lost_is_given_again() {
     cluster.players[guest].client.add_interest(1, vec![5]).unwrap();
     cluster.run(3.0);
     assert!(cluster.sees(guest, id));
-    assert_eq!(cluster.players[banned].ejection.as_ref().unwrap().detail, "Banned.");
+    assert_eq!(cluster.players[banned].ejection.as_ref().unwrap().detail.to_string(), "Banned.");
     assert_eq!(cluster.ai_events.len(), 2, "each AI hears once that a client has left");
 }
 

@@ -61,7 +61,7 @@ fn each_broken_rule_ejects_with_its_reason_and_changes_nothing() {
         cluster.run(0.3);
         let farewell = cluster.players[cheat].ejection.as_ref().expect(reason);
         assert_eq!(farewell.reason, DisconnectReason::ProtocolViolation);
-        assert!(farewell.detail.contains(reason), "{farewell:?} lacks {reason}");
+        assert!(farewell.detail.to_string().contains(reason), "{farewell:?} lacks {reason}");
     }
     assert!(cluster.players[witness].events.is_empty());
     assert!(cluster.heard_by_ais().is_empty());
@@ -94,7 +94,13 @@ fn a_client_cannot_grow_an_object_past_its_bound() {
         cluster.run(0.3);
     }
     assert!(
-        cluster.players[player].ejection.as_ref().unwrap().detail.contains("setC is too large")
+        cluster.players[player]
+            .ejection
+            .as_ref()
+            .unwrap()
+            .detail
+            .to_string()
+            .contains("setC is too large")
     );
     assert_eq!(cluster.ais[0].object(id).unwrap().fields.get(cluster.field("setC").id), None);
 }
@@ -127,7 +133,7 @@ fn a_change_of_interest_costs_what_it_sends() {
         cluster.send_raw(player, &to_bytes(&change));
         cluster.servers[0].flush(|_, _| {});
     }
-    assert!(cluster.servers[0].take_ejections()[0].1.detail.contains("too quickly"));
+    assert!(cluster.servers[0].take_ejections()[0].1.detail.to_string().contains("too quickly"));
 }
 
 fn damaged(mut bytes: Vec<u8>) -> Vec<u8> {

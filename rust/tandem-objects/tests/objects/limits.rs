@@ -89,6 +89,8 @@ fn a_client_that_floods_the_others_anyway_is_the_one_to_go() {
     let packet = to_bytes(&ToServer::Update { id, field, args: &blob(65_528) });
     (0..300).for_each(|_| cluster.send_raw(loud, &packet));
     cluster.run(0.3);
-    assert!(cluster.players[loud].ejection.as_ref().unwrap().detail.contains("too quickly"));
+    assert!(
+        cluster.players[loud].ejection.as_ref().unwrap().detail.to_string().contains("too quickly")
+    );
     assert_eq!(cluster.players[listener].ejection, None);
 }

@@ -264,7 +264,7 @@ impl Endpoint {
 
     pub fn reject(&mut self, now: Duration, applicant: &Applicant, rejection: Rejection) {
         if self.is_waiting(applicant) {
-            let farewell = Farewell::new(DisconnectReason::Kicked, &rejection.detail);
+            let farewell = Farewell::new(DisconnectReason::Kicked, rejection.detail.clone());
             self.hang_up(now, applicant.handle, &Control::Rejected(rejection), &farewell);
             self.forget(applicant.handle, farewell);
         }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use tandem_core::PeerId;
-use tandem_core::session::{DisconnectReason, Ending, Farewell, Rejection, text};
+use tandem_core::session::{Detail, DisconnectReason, Ending, Farewell, Rejection};
 use tandem_core::wire::MARKED_PREFIX;
 
 use super::control::Control;
@@ -76,9 +76,11 @@ impl Endpoint {
         let (mut parting, mut departed) = (Vec::new(), Vec::new());
         for (&handle, link) in &mut self.links {
             match (link.stage, &mut link.intake) {
-                (Stage::Silent(deadline), _) if now > deadline => dropped.push((handle, "")),
+                (Stage::Silent(deadline), _) if now > deadline => {
+                    dropped.push((handle, Detail::ConnectionLost))
+                }
                 (Stage::Applying(deadline), _) if now > deadline => {
-                    dropped.push((handle, "The host did not answer the request to join."));
+                    dropped.push((handle, Detail::NoVerdict));
                 }
                 (Stage::Parting(_), _) => parting.push(handle),
                 (Stage::Member(from), Some(intake)) => {
@@ -94,7 +96,7 @@ impl Endpoint {
                     }
                     let backlog = link.backlog(self.transports[handle.transport].as_ref());
                     if link.relayed.own(backlog) > max_backlog || link.relayed.is_stuck(now) {
-                        dropped.push((handle, "Your connection could not keep up with the game."));
+                        dropped.push((handle, Detail::SlowLink));
                     }
                 }
                 _ => {}
@@ -192,7 +194,7 @@ impl Endpoint {
             }
             link.frames.1 += 1;
             if link.frames.1 > MAX_FRAMES_AT_ONCE {
-                let detail = "The connection carried too many packets at once.";
+                let detail = Detail::TooManyPackets;
                 let farewell = Farewell::new(DisconnectReason::ProtocolViolation, detail);
                 return self.end(now, handle, farewell);
             }
@@ -241,7 +243,7 @@ impl Endpoint {
             Ok(Some(packet)) => self.deliver(packet),
             Ok(None) => {}
             Err(Overflow) => {
-                let detail = "Your game sent more data than the room allows.";
+                let detail = Detail::TooMuchData;
                 self.end(now, handle, Farewell::new(DisconnectReason::ProtocolViolation, detail));
             }
         }
@@ -294,7 +296,7 @@ impl Endpoint {
             }
             (Control::Rejected(Rejection { reason, detail }), Stage::Applying(_), _) => {
                 self.links.remove(&handle);
-                let detail = text::clean_and_cut(&detail, text::MAX_DETAIL_BYTES);
+                let detail = detail.cleaned();
                 self.events.push_back(Event::Failed(Rejection { reason, detail }));
             }
             (Control::Goodbye(farewell), _, _) => {
@@ -312,7 +314,7 @@ impl Endpoint {
         match (self.is_server(), farewell.reason) {
             (false, DisconnectReason::Quit) => DisconnectReason::ServerShutdown.into(),
             (false, reason) | (true, reason @ DisconnectReason::Timeout) => {
-                Farewell::new(reason, &farewell.detail)
+                Farewell::new(reason, farewell.detail)
             }
             (true, _) => DisconnectReason::Quit.into(),
         }

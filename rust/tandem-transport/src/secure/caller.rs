@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use spake2::{Ed25519Group, Spake2};
-use tandem_core::session::{RejectReason, Rejection};
+use tandem_core::session::{Detail, RejectReason, Rejection};
 use tandem_core::wire::PROTOCOL_VERSION;
 
 use super::message::{Cookie, Message, Refusal};
@@ -80,7 +80,7 @@ impl Caller {
             }
         };
         progress.unwrap_or_else(|| {
-            let detail = "A secure connection to the host could not be set up.";
+            let detail = Detail::HandshakeFailed;
             Progress::Failed(Rejection::new(RejectReason::Refused, detail))
         })
     }
@@ -94,9 +94,9 @@ impl Caller {
                 let request = Message::Guess { cookie, spake: &spake };
                 return Some(self.advance(Stage::Guessing(cookie, Box::new(guess)), &request));
             }
-            (true, true) => "This room needs a password.",
+            (true, true) => Detail::PasswordNeeded,
             // Going on would let an impostor get round the password by claiming to have none.
-            (false, false) => "This room has no password. Leave the password empty to join it.",
+            (false, false) => Detail::PasswordNotNeeded,
         };
         Some(Progress::Failed(Rejection::new(RejectReason::WrongPassword, detail)))
     }
@@ -120,14 +120,10 @@ impl Caller {
 fn rejection(refusal: Refusal) -> Rejection {
     use RejectReason::{Refused, VersionMismatch, WrongPassword};
     let (reason, detail) = match refusal {
-        Refusal::Version => {
-            (VersionMismatch, "The host runs another version of the game's network code.")
-        }
-        Refusal::NotARoom => (Refused, "The server at this address does not host a room."),
-        Refusal::WrongPassword => (WrongPassword, "The password is wrong."),
-        Refusal::TooManyGuesses => {
-            (Refused, "Too many wrong passwords. Wait a few seconds and try again.")
-        }
+        Refusal::Version => (VersionMismatch, Detail::OtherProtocol),
+        Refusal::NotARoom => (Refused, Detail::NotARoom),
+        Refusal::WrongPassword => (WrongPassword, Detail::WrongPassword),
+        Refusal::TooManyGuesses => (Refused, Detail::TooManyGuesses),
     };
     Rejection::new(reason, detail)
 }

@@ -12,6 +12,8 @@ mod valve;
 
 use std::sync::Arc;
 
+use tandem_core::session::Detail;
+
 pub use lobby::{Lobby, LobbyState};
 pub use search::{FoundLobby, LobbySearch};
 pub use socket::SteamSocket;
@@ -40,19 +42,10 @@ pub trait Steam: Send + Sync {
     fn receive(&self, take: &mut dyn FnMut(u64, &[u8]));
 }
 
-/// Each is a sentence fit to show a player.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum SteamError {
-    #[error("This build of Tandem has no Steam support.")]
-    NotBuilt,
-    #[error("Steam is not running, or does not know this game ({0}).")]
-    NotRunning(String),
-}
-
 /// The process's one connection to the Steam client. A failure can be tried again.
-pub fn connect() -> Result<Arc<dyn Steam>, SteamError> {
+pub fn connect() -> Result<Arc<dyn Steam>, Detail> {
     #[cfg(feature = "steam")]
     return valve::connect();
     #[cfg(not(feature = "steam"))]
-    Err(SteamError::NotBuilt)
+    Err(Detail::SteamNotBuilt)
 }

@@ -8,8 +8,9 @@ use steamworks::{
     CallbackHandle, Client, DistanceFilter, GameLobbyJoinRequested, LobbyId, LobbyKey, LobbyType,
     SteamAPIInitError, SteamId, StringFilter, StringFilterKind,
 };
+use tandem_core::session::Detail;
 
-use super::{Callback, Steam, SteamError};
+use super::{Callback, Steam};
 use crate::datagram::RECEIVE_BUDGET;
 
 /// Any number that the game's own use of Steam's messages is unlikely to pick.
@@ -23,7 +24,7 @@ struct Valve {
     _listener: CallbackHandle,
 }
 
-pub(super) fn connect() -> Result<Arc<dyn Steam>, SteamError> {
+pub(super) fn connect() -> Result<Arc<dyn Steam>, Detail> {
     static CONNECTION: Mutex<Option<Arc<Valve>>> = Mutex::new(None);
     let mut connection = crate::lock(&CONNECTION);
     if let Some(valve) = &*connection {
@@ -32,7 +33,7 @@ pub(super) fn connect() -> Result<Arc<dyn Steam>, SteamError> {
     let client = Client::init().map_err(|error| {
         use SteamAPIInitError::{FailedGeneric, NoSteamClient, VersionMismatch};
         let (FailedGeneric(cause) | NoSteamClient(cause) | VersionMismatch(cause)) = error;
-        SteamError::NotRunning(cause.trim_end_matches('.').to_owned())
+        Detail::SteamNotRunning { cause: cause.trim_end_matches('.').to_owned() }
     })?;
     client.networking_utils().init_relay_network_access();
     // The socket drops whatever comes from outside the lobby.

@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tandem_core::session::{RejectReason, Rejection};
+use tandem_core::session::{Detail, RejectReason, Rejection};
 use tungstenite::handshake::{HandshakeError, MidHandshake};
 use tungstenite::{ClientHandshake, ClientRequestBuilder, Message};
 
@@ -127,10 +127,7 @@ impl Dial {
             None => Box::new(tcp),
         };
         let Ok(url) = self.url.parse() else {
-            return Err(Rejection::new(
-                RejectReason::Unreachable,
-                "The address is not a valid WebSocket URL.",
-            ));
+            return Err(Rejection::new(RejectReason::Unreachable, Detail::InvalidUrl));
         };
         let request = ClientRequestBuilder::new(url).with_sub_protocol(SUBPROTOCOL);
         let result = tungstenite::client::client_with_config(request, stream, Some(config()));
@@ -201,7 +198,7 @@ impl Dial {
 }
 
 fn insecure(cause: &io::Error) -> Rejection {
-    Rejection::new(RejectReason::Refused, format!("The secure connection failed: {cause}."))
+    Rejection::new(RejectReason::Refused, Detail::TlsFailed { cause: cause.to_string() })
 }
 
 /// The answer that makes another try pointless, if the error is one.
@@ -213,14 +210,14 @@ fn refusal(error: &tungstenite::Error) -> Option<Rejection> {
         Protocol(HandshakeIncomplete) => return None,
         Http(response) => {
             let status = response.status().as_u16();
-            let detail = format!("The server at this address answered with HTTP status {status}.");
+            let detail = Detail::HttpStatus { status: status.to_string() };
             // A proxy says so while the room behind it is down, and rejoining must outlast that.
             if (502..=504).contains(&status) {
                 return Some(Rejection::new(RejectReason::Unreachable, detail));
             }
             detail
         }
-        _ => "The server at this address does not host a room.".to_owned(),
+        _ => Detail::NotARoom,
     };
     Some(Rejection::new(RejectReason::Refused, detail))
 }

@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use tandem_core::session::{DisconnectReason, Farewell};
+use tandem_core::session::{Detail, DisconnectReason, Farewell};
 use tungstenite::Message;
 use tungstenite::protocol::CloseFrame;
 
@@ -121,7 +121,8 @@ impl Socket {
         if self.backlog > PARTING_BYTES {
             (self.outbox, self.backlog, self.written) = Default::default();
         }
-        let text = &farewell.detail[..farewell.detail.floor_char_boundary(MAX_CLOSE_TEXT_BYTES)];
+        let text = farewell.detail.to_string();
+        let text = &text[..text.floor_char_boundary(MAX_CLOSE_TEXT_BYTES)];
         let frame = CloseFrame {
             code: (CLOSE_CODE_BASE + farewell.reason as u16).into(),
             reason: text.into(),
@@ -212,7 +213,7 @@ impl Socket {
                 Ok(_) => {}
                 Err(error) if would_block(&error) => break,
                 Err(tungstenite::Error::Capacity(_)) => {
-                    let detail = "A message was too large.";
+                    let detail = Detail::MessageTooLarge;
                     return Err(Farewell::new(DisconnectReason::ProtocolViolation, detail));
                 }
                 // A stock peer's `close()` may send no close frame; Tandem's always does.
@@ -252,5 +253,5 @@ impl Socket {
 
 fn farewell_of(frame: CloseFrame) -> Option<Farewell> {
     let number = u16::from(frame.code).checked_sub(CLOSE_CODE_BASE)?;
-    Some(Farewell::new(DisconnectReason::from_number(number.into())?, &frame.reason))
+    Some(Farewell::new(DisconnectReason::from_number(number.into())?, frame.reason.as_str()))
 }

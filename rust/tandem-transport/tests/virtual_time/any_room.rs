@@ -1,7 +1,7 @@
 //! The handshake, admission and limits of a room, over the transport of the parent module.
 
 use tandem_core::PeerId;
-use tandem_core::session::{DisconnectReason, Farewell, RejectReason, Rejection};
+use tandem_core::session::{Detail, DisconnectReason, Farewell, RejectReason, Rejection};
 use tandem_core::wire::MARKED_PREFIX;
 use tandem_transport::*;
 
@@ -67,8 +67,7 @@ fn a_verdict_that_never_comes_is_a_failure() {
     game.admits = false;
     let client = game.knock("");
     game.run(125.0);
-    let expected =
-        Rejection::new(RejectReason::Unreachable, "The host did not answer the request to join.");
+    let expected = Rejection::new(RejectReason::Unreachable, Detail::NoVerdict);
     assert_eq!(game.clients[client].events, [Event::Failed(expected)]);
 }
 
@@ -168,5 +167,5 @@ fn a_client_that_cannot_keep_up_is_dropped() {
         assert!(game.now.as_secs() < 5);
         game.step();
     }
-    assert!(game.server.farewells()[0].detail.contains("could not keep up"));
+    assert!(game.server.farewells()[0].detail.to_string().contains("could not keep up"));
 }

@@ -200,7 +200,10 @@ fn an_unknown_name_and_a_silent_server_are_unreachable() {
         (silent, "No answer from 10.0.0.1:7777."),
     ] {
         let rejection = game.clients[client].rejection().unwrap();
-        assert_eq!((rejection.reason, &*rejection.detail), (RejectReason::Unreachable, detail));
+        assert_eq!(
+            (rejection.reason, &*rejection.detail.to_string()),
+            (RejectReason::Unreachable, detail)
+        );
         assert_eq!(game.clients[client].events.len(), 1);
     }
 }

@@ -21,7 +21,12 @@ fn guesses_are_limited_for_each_address() {
     let (blocked, elsewhere) = (game.knock("sesame"), game.knock_from("10.0.0.3", "sesame"));
     game.run(3.0);
     assert!(
-        game.clients[blocked].rejection().unwrap().detail.starts_with("Too many wrong passwords")
+        game.clients[blocked]
+            .rejection()
+            .unwrap()
+            .detail
+            .to_string()
+            .starts_with("Too many wrong passwords")
     );
     assert_eq!(game.clients[elsewhere].connected(), 1);
     let later = game.join("sesame");
@@ -76,7 +81,14 @@ fn a_client_that_ignores_the_pacing_is_dropped() {
 fn a_plain_server_says_that_it_is_no_room() {
     let mut game = Scenario::plain();
     let client = game.join("");
-    assert!(game.clients[client].rejection().unwrap().detail.contains("does not host a room"));
+    assert!(
+        game.clients[client]
+            .rejection()
+            .unwrap()
+            .detail
+            .to_string()
+            .contains("does not host a room")
+    );
 }
 
 #[test]

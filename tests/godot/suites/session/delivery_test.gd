@@ -101,6 +101,19 @@ func test_a_client_with_too_much_waiting_refuses_to_send():
 	assert_eq(api(guest).world.call_rpc("note", []), ERR_BUSY)
 
 
+func test_a_sender_waits_for_a_slow_receiver_of_what_the_server_relays():
+	override("tandem/client_limits/backlog_bytes", 1_500_000)
+	var host := open()
+	var guests := [await enter(), await enter()]
+	var inboxes := guests.map(_inbox)
+	await until(func(): return id(guests[1]) in api(guests[0]).get_peers())
+	guests[1].set_simulation(20, 0, 0, 700_000)
+	for count in 25:
+		assert_eq(inboxes[0].rpc_id(id(guests[1]), "take", _save), OK)
+	await until(func(): return inboxes[1].got.size() == 25 or guests[1].is_local(), 60.0)
+	assert_eq([inboxes[1].got.size(), host.get_players().size()], [25, 3])
+
+
 func test_both_streams_survive_a_blackout_or_a_cut_socket():
 	override("tandem/timeout_seconds", 2.0)
 	for over_websocket in [false, true]:

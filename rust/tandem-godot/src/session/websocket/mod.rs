@@ -5,6 +5,7 @@ pub mod tls;
 
 use std::net::IpAddr;
 
+use tandem_core::session::Detail;
 use tandem_transport::websocket::{Dial, Identity, Listener, WebSocket};
 use tandem_transport::{Host, RoomOptions, Transport};
 
@@ -48,7 +49,7 @@ impl TandemSession {
                 tls::identity(chain, key).map(Some)
             }
             _ => Err(Failure::invalid(
-                "wss:// needs both websocket_certificate and a private websocket_key.",
+                Detail::IncompleteIdentity,
             )),
         }
     }

@@ -15,22 +15,12 @@ use rustls::{
     ClientConfig, ClientConnection, DigitallySignedStruct, RootCertStore, ServerConfig,
     ServerConnection, SignatureScheme, StreamOwned,
 };
+use tandem_core::session::Detail;
 
 use self::foreign::ForeignStream;
 pub use self::foreign::ForeignTls;
 use super::stream::{Metered, Stream};
 use crate::Host;
-
-/// Each is a sentence fit to show a player.
-#[derive(Debug, thiserror::Error)]
-pub enum TlsError {
-    #[error("No certificate was found for the secure WebSocket.")]
-    NoCertificate,
-    #[error("No private key was found for the secure WebSocket.")]
-    NoKey,
-    #[error("The certificate cannot be used: {0}.")]
-    Unusable(#[from] rustls::Error),
-}
 
 /// `ring` is here for Noise anyway, and the other provider is a large C library.
 #[allow(deprecated, reason = "it lacks post-quantum key exchange, as does the Noise inside")]
@@ -38,9 +28,13 @@ fn provider() -> crypto::CryptoProvider {
     crypto::ring::default_provider()
 }
 
-fn certificates(pem: &str) -> Result<Vec<CertificateDer<'static>>, TlsError> {
+fn unusable(error: rustls::Error) -> Detail {
+    Detail::UnusableCertificate { cause: error.to_string() }
+}
+
+fn certificates(pem: &str) -> Result<Vec<CertificateDer<'static>>, Detail> {
     let found: Vec<_> = CertificateDer::pem_slice_iter(pem.as_bytes()).flatten().collect();
-    if found.is_empty() { Err(TlsError::NoCertificate) } else { Ok(found) }
+    if found.is_empty() { Err(Detail::NoCertificate) } else { Ok(found) }
 }
 
 /// A server's certificate chain and key.
@@ -48,7 +42,7 @@ fn certificates(pem: &str) -> Result<Vec<CertificateDer<'static>>, TlsError> {
 pub struct Identity(Arc<ServerConfig>);
 
 impl Identity {
-    pub fn from_pem(chain: &str, key: &str) -> Result<Self, TlsError> {
+    pub fn from_pem(chain: &str, key: &str) -> Result<Self, Detail> {
         Self::new(certificates(chain)?, key)
     }
 
@@ -58,26 +52,29 @@ impl Identity {
         serve: impl FnOnce(&[u8]) -> Vec<u8>,
         first: &str,
         key: &str,
-    ) -> Result<Self, TlsError> {
+    ) -> Result<Self, Detail> {
         let name = ServerName::from(std::net::Ipv4Addr::LOCALHOST);
-        let mut client = ClientConnection::new(client_config(first)?, name)?;
+        let mut client = ClientConnection::new(client_config(first)?, name).map_err(unusable)?;
         let mut hello = Vec::new();
-        client.write_tls(&mut hello).map_err(|_| TlsError::NoCertificate)?;
+        client.write_tls(&mut hello).map_err(|_| Detail::NoCertificate)?;
         let answer = serve(&hello);
         let mut unread = &answer[..];
         while client.peer_certificates().is_none() && client.read_tls(&mut unread).unwrap_or(0) > 0
         {
-            client.process_new_packets()?;
+            client.process_new_packets().map_err(unusable)?;
         }
-        Self::new(client.peer_certificates().ok_or(TlsError::NoCertificate)?.to_vec(), key)
+        Self::new(client.peer_certificates().ok_or(Detail::NoCertificate)?.to_vec(), key)
     }
 
-    fn new(chain: Vec<CertificateDer<'static>>, key: &str) -> Result<Self, TlsError> {
-        let key = PrivateKeyDer::from_pem_slice(key.as_bytes()).map_err(|_| TlsError::NoKey)?;
+    fn new(chain: Vec<CertificateDer<'static>>, key: &str) -> Result<Self, Detail> {
+        let key =
+            PrivateKeyDer::from_pem_slice(key.as_bytes()).map_err(|_| Detail::NoPrivateKey)?;
         let config = ServerConfig::builder_with_provider(provider().into())
-            .with_safe_default_protocol_versions()?
+            .with_safe_default_protocol_versions()
+            .map_err(unusable)?
             .with_no_client_auth()
-            .with_single_cert(chain, key)?;
+            .with_single_cert(chain, key)
+            .map_err(unusable)?;
         Ok(Self(config.into()))
     }
 
@@ -86,7 +83,7 @@ impl Identity {
     }
 }
 
-fn client_config(trusted: &str) -> Result<Arc<ClientConfig>, TlsError> {
+fn client_config(trusted: &str) -> Result<Arc<ClientConfig>, Detail> {
     let provider = provider();
     let pinned = certificates(trusted)?;
     let mut roots = RootCertStore::empty();
@@ -94,7 +91,8 @@ fn client_config(trusted: &str) -> Result<Arc<ClientConfig>, TlsError> {
     let verifier =
         Verifier { pinned, roots, algorithms: provider.signature_verification_algorithms };
     let config = ClientConfig::builder_with_provider(provider.into())
-        .with_safe_default_protocol_versions()?
+        .with_safe_default_protocol_versions()
+        .map_err(unusable)?
         .dangerous()
         .with_custom_certificate_verifier(Arc::new(verifier))
         .with_no_client_auth();
@@ -112,7 +110,7 @@ pub enum Trust {
 }
 
 impl Trust {
-    pub fn from_pem(pem: &str) -> Result<Self, TlsError> {
+    pub fn from_pem(pem: &str) -> Result<Self, Detail> {
         client_config(pem).map(Self::Listed)
     }
 

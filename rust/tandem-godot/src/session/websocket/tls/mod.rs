@@ -11,6 +11,7 @@ use godot::classes::{
 };
 use godot::global::Error;
 use godot::prelude::*;
+use tandem_core::session::Detail;
 use tandem_transport::websocket::{Identity, Trust};
 
 use crate::session::endpoints::Failure;
@@ -38,7 +39,7 @@ pub(super) fn identity(
 }
 
 /// Whom Godot's own clients trust: the project's override, else the system, else the engine's bundle.
-pub fn default_trust() -> Result<Trust, String> {
+pub fn default_trust() -> Result<Trust, Detail> {
     let setting = ProjectSettings::singleton().get_setting_with_override(OVERRIDE);
     let path = setting.try_to::<GString>().unwrap_or_default();
     if path.is_empty() {
@@ -48,7 +49,7 @@ pub fn default_trust() -> Result<Trust, String> {
     let (path, mut bundle) = (ResourceUid::ensure_path(&path), X509Certificate::new_gd());
     let is_loaded = FileAccess::file_exists(&path) && bundle.load(&path) == Error::OK;
     if !is_loaded {
-        return Err("The file of network/tls/certificate_bundle_override cannot be read.".into());
+        return Err(Detail::UnreadableBundle);
     }
     trust_from_file(bundle, &path)
 }
@@ -62,7 +63,7 @@ pub(super) fn trust(certificates: Option<Gd<X509Certificate>>) -> Result<Trust, 
     trust_from_file(certificates, &path).map_err(Failure::invalid)
 }
 
-fn trust_from_file(mut certificates: Gd<X509Certificate>, path: &GString) -> Result<Trust, String> {
+fn trust_from_file(mut certificates: Gd<X509Certificate>, path: &GString) -> Result<Trust, Detail> {
     let mut pem = certificates.save_to_string().to_string();
     let number = count(&pem);
     if number > 1 {
@@ -72,5 +73,5 @@ fn trust_from_file(mut certificates: Gd<X509Certificate>, path: &GString) -> Res
             return Ok(engine::trust(Some(certificates)));
         }
     }
-    Trust::from_pem(&pem).map_err(|error| error.to_string())
+    Trust::from_pem(&pem)
 }
