@@ -94,6 +94,6 @@ impl<T> DelayLine<T> {
 
     pub fn pop(&mut self, now: Duration) -> Option<T> {
         let first = self.held.first_entry()?;
-        (first.key().0 <= now).then(|| first.remove())
+        if first.key().0 <= now { Some(first.remove()) } else { None }
     }
 }

@@ -54,7 +54,9 @@ impl Session {
             return;
         }
         let is_first = std::mem::replace(&mut self.status, Status::Client) == Status::Connecting;
-        self.events.extend(is_first.then_some(Event::Joined(local)));
+        if is_first {
+            self.events.push_back(Event::Joined(local));
+        }
         self.roster.apply(Notice::Joined(Player::new(peer, 0, "")), &mut self.events);
         if is_first {
             self.roster.apply(Notice::Joined(Player::new(local, 0, &self.name)), &mut self.events);
@@ -126,7 +128,9 @@ impl Session {
                 }
                 (self.status, self.guest.welcomed, self.guest.rejoin_until) =
                     (Status::Client, true, None);
-                self.events.extend(is_new.then_some(Event::Joined(self.local)));
+                if is_new {
+                    self.events.push_back(Event::Joined(self.local));
+                }
                 self.roster.apply(notice, &mut self.events);
                 if is_new && let Some(old_peer) = old_peer {
                     self.events.push_back(Event::PlayerRejoined { peer: self.local, old_peer });

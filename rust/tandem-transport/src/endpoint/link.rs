@@ -31,7 +31,7 @@ pub(super) enum Stage {
     Applying(Duration),
     Member(PeerId),
     /// This side has ended it, and delivers what is queued until this time.
-    Parting(Duration),
+    Draining(Duration),
 }
 
 pub(super) struct Link {
@@ -50,7 +50,7 @@ pub(super) struct Link {
     pub ledger: Option<Ledger>,
     /// Its connection is lost, and it waits for another.
     pub is_suspended: bool,
-    /// The last word of a link that is parting.
+    /// The last word of a link that is draining.
     pub farewell: Option<Farewell>,
     /// The client has gone. That is reported once its packets have been dealt with, or at this time.
     pub departure: Option<(Farewell, Duration)>,

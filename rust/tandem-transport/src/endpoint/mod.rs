@@ -2,12 +2,12 @@
 //!
 //! Each peer is reported as connected once and as disconnected once, with its packets in between.
 
+mod closing;
 mod control;
 mod intake;
 mod ledger;
 mod link;
 mod outbox;
-mod parting;
 mod probe;
 mod receive;
 mod relaying;

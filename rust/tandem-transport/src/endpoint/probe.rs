@@ -29,10 +29,11 @@ impl Probe {
         if let Some((ping, came)) = self.unanswered.take_if(|(_, came)| now >= *came + wait) {
             return Some(Control::Pong(ping.wrapping_add(stamp(now - came))));
         }
-        (now >= self.ping_at + wait).then(|| {
-            self.ping_at = now + INTERVAL;
-            Control::Ping(stamp(now))
-        })
+        if now < self.ping_at + wait {
+            return None;
+        }
+        self.ping_at = now + INTERVAL;
+        Some(Control::Ping(stamp(now)))
     }
 
     pub fn on_ping(&mut self, now: Duration, ping: u16) {

@@ -56,7 +56,7 @@ impl Endpoint {
                     TransportEvent::Closed { connection, farewell } => {
                         let farewell = self.as_heard(farewell);
                         if !self.suspend(handle(connection), &farewell) {
-                            self.see_off(now, handle(connection), farewell);
+                            self.on_closed(now, handle(connection), farewell);
                         }
                     }
                     TransportEvent::Failed(rejection) => match self.suspended_client() {
@@ -73,7 +73,7 @@ impl Endpoint {
     /// Lets waiting packets through, and ends connections that are silent or cannot keep up.
     fn enforce(&mut self, now: Duration, max_backlog: usize) {
         let (mut released, mut dropped) = (Vec::new(), Vec::new());
-        let (mut parting, mut departed) = (Vec::new(), Vec::new());
+        let (mut draining, mut departed) = (Vec::new(), Vec::new());
         for (&handle, link) in &mut self.links {
             match (link.stage, &mut link.intake) {
                 (Stage::Silent(deadline), _) if now > deadline => {
@@ -82,7 +82,7 @@ impl Endpoint {
                 (Stage::Applying(deadline), _) if now > deadline => {
                     dropped.push((handle, Detail::NoVerdict));
                 }
-                (Stage::Parting(_), _) => parting.push(handle),
+                (Stage::Draining(_), _) => draining.push(handle),
                 (Stage::Member(from), Some(intake)) => {
                     released.extend(
                         std::iter::from_fn(|| intake.release(now))
@@ -103,7 +103,7 @@ impl Endpoint {
             }
         }
         released.into_iter().for_each(|packet| self.deliver(packet));
-        parting.into_iter().for_each(|handle| self.part(now, handle));
+        draining.into_iter().for_each(|handle| self.drain_link(now, handle));
         departed.into_iter().for_each(|(handle, farewell)| self.forget(handle, farewell));
         for (handle, detail) in dropped {
             self.end(now, handle, Farewell::new(DisconnectReason::Timeout, detail));
@@ -226,7 +226,7 @@ impl Endpoint {
                 self.enrol(handle, PeerId::SERVER);
                 return self.take_packet(now, handle, lane, data);
             }
-            Stage::Parting(_) => return,
+            Stage::Draining(_) => return,
             // A stock client starts sending at once. The sender is filled in on release.
             _ if link.dialect == Dialect::Stock => (PeerId(0), false),
             _ => return,
@@ -303,7 +303,7 @@ impl Endpoint {
                 let farewell =
                     if is_client { self.as_heard(farewell) } else { DisconnectReason::Quit.into() };
                 self.transports[handle.transport].disconnect(now, handle.connection, &farewell);
-                self.see_off(now, handle, farewell);
+                self.on_closed(now, handle, farewell);
             }
             _ => {}
         }
@@ -327,7 +327,7 @@ impl Endpoint {
                 self.peers.remove(&peer);
                 self.events.push_back(Event::Disconnected(peer, farewell));
             }
-            Some(Stage::Parting(_)) => {}
+            Some(Stage::Draining(_)) => {}
             Some(_) if !self.is_server() => {
                 self.events.push_back(Event::Failed(Ending::Closed(farewell).into_rejection()));
             }

@@ -44,8 +44,8 @@ impl Endpoint {
     }
 
     pub(super) fn suspended_client(&self) -> Option<Handle> {
-        let link = self.links.values().next().filter(|_| !self.is_server())?;
-        link.is_suspended.then_some(link.handle)
+        let link = self.links.values().next()?;
+        (link.is_suspended && !self.is_server()).then_some(link.handle)
     }
 
     pub fn is_suspended(&self, peer: PeerId) -> bool {

@@ -25,8 +25,10 @@ pub(super) fn length(datagram: &[u8]) -> usize {
 }
 
 fn first_command(datagram: &[u8]) -> Option<u8> {
-    let is_plain = datagram.first()? & COMPRESSED == 0;
-    datagram.get(length(datagram)).filter(|_| is_plain).map(|command| command & 0x0f)
+    if datagram.first()? & COMPRESSED != 0 {
+        return None;
+    }
+    datagram.get(length(datagram)).map(|command| command & 0x0f)
 }
 
 /// Each whole command with its payload, up to where ENet stops reading.
@@ -57,9 +59,10 @@ pub(super) fn is_unaddressed(datagram: &[u8]) -> bool {
 
 /// The random number that names an attempt, if the datagram is a well-formed request to connect.
 pub(super) fn connect_id(datagram: &[u8]) -> Option<[u8; 4]> {
-    let is_request = first_command(datagram) == Some(CONNECT) && datagram[0] & HAS_TIME != 0;
-    let request = datagram.get(..CONNECT_BYTES).filter(|_| is_request)?;
-    request[44..48].try_into().ok()
+    if first_command(datagram) != Some(CONNECT) || datagram[0] & HAS_TIME == 0 {
+        return None;
+    }
+    datagram.get(..CONNECT_BYTES)?[44..48].try_into().ok()
 }
 
 /// Whether it is the first datagram of a connection, in either direction, with nothing after.

@@ -110,7 +110,7 @@ impl Enet {
         }
         let guard = &mut self.host.socket_mut().guard;
         let dialect = guard.dialect(remote, data);
-        let own_timeout = self.timeout.filter(|_| guard.cipher(remote).is_some());
+        let own_timeout = if guard.cipher(remote).is_some() { self.timeout } else { None };
         if let Some(gate) = guard.gate() {
             gate.hold(remote);
         }

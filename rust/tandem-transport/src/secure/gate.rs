@@ -178,7 +178,9 @@ impl Gate {
     }
 
     fn counter(&mut self, now: Duration, guess: &[u8]) -> Option<(Stage, Vec<u8>)> {
-        self.exchanges.take(now).then_some(())?;
+        if !self.exchanges.take(now) {
+            return None;
+        }
         let (password, client, server) = spake_inputs(&self.password);
         let (state, spake) = Spake2::<Ed25519Group>::start_b(&password, &client, &server);
         Some(match state.finish(guess).ok().and_then(|key| key.try_into().ok()) {
@@ -188,7 +190,9 @@ impl Gate {
     }
 
     fn check(&mut self, now: Duration, key: &[u8; 32], proof: &[u8]) -> Option<(Stage, Vec<u8>)> {
-        self.exchanges.take(now).then_some(())?;
+        if !self.exchanges.take(now) {
+            return None;
+        }
         let mut handshake = noise(key, false)?;
         if handshake.read_message(proof, &mut []).is_err() {
             return Some((Stage::Failed, Message::Refused(Refusal::WrongPassword).encode()));
@@ -228,7 +232,10 @@ impl Gate {
         if *admitted {
             return Ok(cipher.open(sealed, buffer));
         }
-        let plain = (*pending_bytes < PENDING_BYTES).then(|| cipher.open(sealed, buffer)).flatten();
+        if *pending_bytes >= PENDING_BYTES {
+            return Ok(None);
+        }
+        let plain = cipher.open(sealed, buffer);
         *pending_bytes += plain.map_or(0, <[u8]>::len);
         Ok(plain)
     }

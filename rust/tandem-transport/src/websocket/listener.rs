@@ -199,10 +199,10 @@ impl Listener {
                     }
                     cipher = self.gate.take_cipher(now, visitor.remote);
                 }
-                Err(error) => {
-                    return would_block(&error)
-                        .then(|| Visitor { phase: Phase::Securing(framed), ..visitor });
+                Err(error) if would_block(&error) => {
+                    return Some(Visitor { phase: Phase::Securing(framed), ..visitor });
                 }
+                Err(_) => return None,
             }
         }
         ready.push(Socket::new(now, *framed, visitor.allowance, visitor.remote, cipher));

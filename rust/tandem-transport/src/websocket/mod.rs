@@ -121,12 +121,11 @@ impl WebSocket {
             });
             let is_gone = result.is_err() || socket.has_lingered(now);
             let patience = *timeout * if socket.is_stock() { STOCK_PATIENCE } else { 1 };
-            let farewell = result.err().or_else(|| {
-                (now > socket.heard + patience).then(|| DisconnectReason::Timeout.into())
-            });
-            if let Some(farewell) = farewell
-                && !was_ending
-            {
+            let farewell = match result {
+                Ok(()) if now > socket.heard + patience => Some(DisconnectReason::Timeout.into()),
+                result => result.err(),
+            };
+            if !was_ending && let Some(farewell) = farewell {
                 socket.end(now, &farewell);
                 socket.write(now);
                 inward.push_in_order(now, 0, TransportEvent::Closed { connection, farewell });

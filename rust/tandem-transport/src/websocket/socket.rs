@@ -234,9 +234,10 @@ impl Socket {
     /// Returns a batch once its last piece has come. What is forged or replayed is ignored, but a
     /// gap means that someone has removed a piece.
     fn open(&mut self, sealed: &[u8]) -> Result<Option<(Lane, Vec<u8>)>, Farewell> {
-        let Some(cipher) = self.cipher.as_mut().filter(|_| !is_handshake(sealed)) else {
+        let Some(cipher) = &mut self.cipher else { return Ok(None) };
+        if is_handshake(sealed) {
             return Ok(None);
-        };
+        }
         let before = cipher.received();
         let Some([channel, mode, piece @ ..]) = cipher.open(sealed, &mut self.scratch) else {
             return Ok(None);

@@ -100,8 +100,8 @@ impl Datagrams for UdpSocket {
     fn receive(&mut self, take: &mut dyn FnMut(Remote, &[u8])) {
         let port = lock(&self.port);
         let is_owner = self.lodger.is_none();
-        if let Some(socket) = &port.socket
-            && (is_owner || !port.has_owner)
+        if (is_owner || !port.has_owner)
+            && let Some(socket) = &port.socket
         {
             let mut sort = |from: SocketAddr, datagram: &[u8]| {
                 let from = Remote::from_socket(from);

@@ -63,7 +63,7 @@ impl Beacon {
             let none = Err(io::ErrorKind::AddrInUse.into());
             options.ports().fold(none, |bound, port| bound.or_else(|_| bind(ip, port)))
         };
-        let v6 = v6.filter(|_| room_ip.is_none_or(|ip| ip.is_ipv6()));
+        let v6 = if room_ip.is_none_or(|ip| ip.is_ipv6()) { v6 } else { None };
         Ok(Self {
             sockets: [first_free(v4)?]
                 .into_iter()

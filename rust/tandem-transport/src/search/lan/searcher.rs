@@ -123,8 +123,8 @@ impl Asker {
                     let _ = self.socket.send_to(&datagram, target);
                 }
             }
-            while let Some(left) = ROUND.checked_sub(asked.elapsed())
-                && !stop.load(Relaxed)
+            while !stop.load(Relaxed)
+                && let Some(left) = ROUND.checked_sub(asked.elapsed())
             {
                 if self.socket.set_read_timeout(Some(left)).is_ok()
                     && let Ok((length, from)) = self.socket.recv_from(&mut buffer)

@@ -35,19 +35,19 @@ impl Endpoint {
             return self.end(now, handle, farewell);
         }
         (link.stage, link.farewell) =
-            (Stage::Parting(now + self.flush_timeout), Some(farewell.clone()));
+            (Stage::Draining(now + self.flush_timeout), Some(farewell.clone()));
         (link.ticket, link.ledger, link.intake) = (None, None, None);
         self.peers.remove(&peer);
         self.events.push_back(Event::Disconnected(peer, farewell));
-        self.part(now, handle);
+        self.drain_link(now, handle);
     }
 
-    /// Says goodbye on a parting link once all else has arrived, as that could overtake another channel.
-    pub(super) fn part(&mut self, now: Duration, handle: Handle) {
+    /// Says goodbye on a draining link once all else has arrived, as that could overtake another channel.
+    pub(super) fn drain_link(&mut self, now: Duration, handle: Handle) {
         let Some((link, transport)) = self.link(handle) else { return };
         link.finish_batch(now, transport);
         transport.flush(now);
-        let is_late = matches!(link.stage, Stage::Parting(deadline) if now >= deadline);
+        let is_late = matches!(link.stage, Stage::Draining(deadline) if now >= deadline);
         if (is_late || link.is_flushed(transport))
             && let Some(farewell) = link.farewell.take()
         {
@@ -56,7 +56,7 @@ impl Endpoint {
     }
 
     /// The other side has ended a connection, or it has timed out.
-    pub(super) fn see_off(&mut self, now: Duration, handle: Handle, farewell: Farewell) {
+    pub(super) fn on_closed(&mut self, now: Duration, handle: Handle, farewell: Farewell) {
         let Some(link) = self.links.get_mut(&handle) else { return };
         let is_member = matches!(link.stage, Stage::Member(_));
         if is_member && link.intake.as_ref().is_some_and(|intake| !intake.is_settled()) {
@@ -87,7 +87,7 @@ impl Endpoint {
         {
             match stage {
                 Stage::Member(peer) => self.disconnect(now, peer, farewell.clone()),
-                Stage::Parting(_) => {}
+                Stage::Draining(_) => {}
                 _ => self.end(now, handle, farewell.clone()),
             }
         }
