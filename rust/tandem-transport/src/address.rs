@@ -14,6 +14,15 @@ pub enum Remote {
     Steam(u64),
 }
 
+impl fmt::Display for Remote {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Ip(address) => address.fmt(out),
+            Self::Steam(account) => write!(out, "Steam account {account}"),
+        }
+    }
+}
+
 impl Remote {
     pub(crate) fn from_socket(address: SocketAddr) -> Self {
         match address.ip().to_canonical() {

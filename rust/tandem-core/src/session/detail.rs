@@ -223,6 +223,12 @@ impl From<String> for Detail {
     }
 }
 
+impl From<std::io::Error> for Detail {
+    fn from(error: std::io::Error) -> Self {
+        Self::Custom(error.to_string())
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -136,13 +136,13 @@ impl Session {
                     self.events.push_back(Event::PlayerRejoined { peer: self.local, old_peer });
                 }
             }
-            Notice::Welcome { .. } => {}
+            Notice::Welcome { .. } => log::debug!("Dropped a second welcome from the server."),
             Notice::Rejoined { old_peer, .. } if self.guest.welcomed && old_peer == self.local => {
                 (self.status, self.guest.rejoin_until) = (Status::Client, None);
                 self.roster.apply(notice, &mut self.events);
             }
             _ if self.guest.welcomed => _ = self.roster.apply(notice, &mut self.events),
-            _ => {}
+            _ => log::debug!("Dropped a notice from the server: it came before the welcome."),
         }
     }
 

@@ -105,7 +105,9 @@ impl Session {
         if applied {
             self.welcome(peer, old_peer);
         }
-        self.commands.extend(old_peer.map(|old_peer| Command::Transfer(old_peer, peer)));
+        if let Some(old_peer) = old_peer {
+            self.commands.push_back(Command::Transfer(old_peer, peer));
+        }
     }
 
     fn welcome(&mut self, peer: PeerId, old_peer: Option<PeerId>) {
@@ -209,7 +211,7 @@ impl Session {
 
     pub(super) fn handle_request(&mut self, now: Duration, from: PeerId, request: Request) {
         let Some(seat) = self.host.seats.get_mut(&from).filter(|seat| !seat.dropped) else {
-            return;
+            return log::debug!("Dropped a request from peer {}: it is not in the room.", from.0);
         };
         match request {
             Request::Leave => seat.leaving = true,
@@ -217,11 +219,14 @@ impl Session {
                 self.host.waiting.entry(from).or_default().0 = Some(super::text::name(&name));
             }
             Request::Ready(ready) => self.host.waiting.entry(from).or_default().1 = Some(ready),
+            Request::Chat(_) if !seat.lines.has_token(now) => {
+                log::debug!("Dropped a line of peer {}: it is over the rate of chat.", from.0);
+            }
             Request::Chat(line) => {
-                if seat.lines.take(now)
-                    && let Ok(line) = super::text::chat(&line)
-                {
-                    self.publish(Notice::Chat(from, line));
+                seat.lines.spend(1.0);
+                match super::text::chat(&line) {
+                    Ok(line) => self.publish(Notice::Chat(from, line)),
+                    Err(why) => log::debug!("Dropped a line of peer {}: {why}.", from.0),
                 }
             }
         }

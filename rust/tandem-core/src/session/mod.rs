@@ -31,6 +31,7 @@ pub use reasons::{DisconnectReason, Ending, Farewell, RejectReason, Rejection};
 pub use roster::{Player, RoomInfo};
 
 use crate::PeerId;
+use crate::wire::DecodeError;
 use guest::Guest;
 use host::Host;
 use roster::Roster;
@@ -174,17 +175,15 @@ impl Session {
         from: PeerId,
         message: &[u8],
         has_scene: impl FnOnce(&str) -> bool,
-    ) {
+    ) -> Result<(), DecodeError> {
         if self.status == Status::Server {
-            if let Ok(request) = postcard::from_bytes(message) {
-                self.handle_request(now, from, request);
-            }
-        } else if self.status != Status::Local
-            && from == PeerId::SERVER
-            && let Ok(notice) = postcard::from_bytes(message)
-        {
-            self.handle_notice(notice, has_scene);
+            self.handle_request(now, from, postcard::from_bytes(message)?);
+        } else if self.status != Status::Local && from == PeerId::SERVER {
+            self.handle_notice(postcard::from_bytes(message)?, has_scene);
+        } else {
+            log::debug!("Dropped a room's message from peer {}: it is not the server.", from.0);
         }
+        Ok(())
     }
 
     /// Ends whatever is going on, for good.

@@ -142,7 +142,9 @@ impl Roster {
                 let has_loaded = matches!(change, Change::Loaded(true));
                 if self.get_mut(peer).is_some_and(|player| player.change(change)) {
                     events.push_back(Event::PlayerChanged(peer));
-                    events.extend(has_loaded.then_some(Event::PlayerLoaded(peer)));
+                    if has_loaded {
+                        events.push_back(Event::PlayerLoaded(peer));
+                    }
                 }
             }
             Notice::Pings(pings) => {
@@ -151,13 +153,20 @@ impl Roster {
                 }
                 return true;
             }
-            Notice::Chat(peer, line) => {
-                events.extend(text::chat(&line).ok().map(|line| Event::Chat(peer, line)))
+            Notice::Chat(peer, line) => match text::chat(&line) {
+                Ok(line) => events.push_back(Event::Chat(peer, line)),
+                Err(why) => log::debug!("Dropped a line of peer {}: {why}.", peer.0),
+            },
+            Notice::Started => {
+                if !replace(&mut self.room.started, true) {
+                    events.push_back(Event::GameStarted);
+                }
             }
-            Notice::Started => events
-                .extend((!replace(&mut self.room.started, true)).then_some(Event::GameStarted)),
-            Notice::Returned => events
-                .extend(replace(&mut self.room.started, false).then_some(Event::ReturnedToLobby)),
+            Notice::Returned => {
+                if replace(&mut self.room.started, false) {
+                    events.push_back(Event::ReturnedToLobby);
+                }
+            }
             Notice::AllLoaded => events.push_back(Event::AllPlayersLoaded),
             Notice::Goodbye(_) => {}
         }

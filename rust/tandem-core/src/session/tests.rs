@@ -76,13 +76,13 @@ impl Room {
     fn exchange(&mut self) {
         for (peer, client) in &mut self.clients {
             while let Some(Command::Send(_, message)) = client.poll_command() {
-                self.server.handle_message(self.now, *peer, &message, |_| true);
+                self.server.handle_message(self.now, *peer, &message, |_| true).unwrap();
             }
         }
         while let Some(command) = self.server.poll_command() {
             let Command::Send(to, message) = command else { continue };
             for (_, client) in self.clients.iter_mut().filter(|(peer, _)| *peer == to) {
-                client.handle_message(self.now, PeerId::SERVER, &message, |_| true);
+                client.handle_message(self.now, PeerId::SERVER, &message, |_| true).unwrap();
             }
         }
     }
@@ -171,7 +171,7 @@ fn the_server_cleans_and_rations_what_a_client_sends() {
         Request::Name("n\n".repeat(99)),
     ];
     for message in requests.iter().map(encode).chain([not_utf8]) {
-        room.server.handle_message(room.now, ANN, &message, |_| true);
+        _ = room.server.handle_message(room.now, ANN, &message, |_| true);
     }
     assert_eq!(
         events(&mut room.server),
@@ -180,7 +180,9 @@ fn the_server_cleans_and_rations_what_a_client_sends() {
     assert_eq!(room.server.player(ANN).unwrap().name, "n ".repeat(24).trim_end());
 
     (0..1000).for_each(|_| {
-        room.server.handle_message(room.now, ANN, &encode(&Request::Chat("spam".into())), |_| true)
+        room.server
+            .handle_message(room.now, ANN, &encode(&Request::Chat("spam".into())), |_| true)
+            .unwrap()
     });
     assert_eq!(events(&mut room.server).len(), 58);
 }
@@ -231,8 +233,8 @@ proptest! {
         let mut room = Room::new(8, 0);
         room.join(ANN, 1);
         for message in &messages {
-            client.handle_message(Duration::ZERO, PeerId::SERVER, message, |_| true);
-            room.server.handle_message(Duration::ZERO, ANN, message, |_| true);
+            _ = client.handle_message(Duration::ZERO, PeerId::SERVER, message, |_| true);
+            _ = room.server.handle_message(Duration::ZERO, ANN, message, |_| true);
         }
         client.close(DisconnectReason::Quit.into());
         let mut told = events(&mut client);

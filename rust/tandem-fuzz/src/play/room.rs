@@ -83,11 +83,11 @@ pub fn play() -> Vec<Moment> {
     for act in acts {
         act(&mut server, &mut client);
         for message in messages(&mut client, PeerId::SERVER) {
-            server.handle_message(NOW, GUEST, &message, |_| true);
+            server.handle_message(NOW, GUEST, &message, |_| true).unwrap();
             moments.push(Moment::Up(message));
         }
         for message in messages(&mut server, GUEST) {
-            client.handle_message(NOW, PeerId::SERVER, &message, |_| true);
+            client.handle_message(NOW, PeerId::SERVER, &message, |_| true).unwrap();
             moments.push(Moment::Down(message));
         }
     }

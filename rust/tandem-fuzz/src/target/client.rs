@@ -64,7 +64,7 @@ fn run_session(applied: bool, steps: &[Step]) -> usize {
     let (mut client, mut events) = (room::guest(applied), Vec::new());
     let at_first = session_events(&mut client);
     for &(action, message) in steps {
-        client.handle_message(Duration::ZERO, PeerId::SERVER, message, |_| action < 128);
+        _ = client.handle_message(Duration::ZERO, PeerId::SERVER, message, |_| action < 128);
         while let Some(command) = client.poll_command() {
             if let Command::Close(ending) = command {
                 client.close(ending);

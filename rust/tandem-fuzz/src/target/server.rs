@@ -111,7 +111,7 @@ fn run_session(steps: &[Step]) -> usize {
     for &(action, message) in steps {
         match action % 8 {
             STEP | WAIT => now += Duration::from_secs(1),
-            _ => server.handle_message(now, GUEST, message, |_| true),
+            _ => _ = server.handle_message(now, GUEST, message, |_| true),
         }
         depth += session_events(&mut server).len();
         assert_eq!(others(&server), before);

@@ -135,6 +135,16 @@ fn a_welcome_cannot_list_a_player_twice() {
     // The first kind of notice: a room, its players and no old peer.
     let welcome = (0u8, RoomInfo::default(), vec![player, player], None::<PeerId>);
     let welcome = postcard::to_stdvec(&welcome).unwrap();
-    client.handle_message(Duration::ZERO, PeerId::SERVER, &welcome, |_| true);
+    _ = client.handle_message(Duration::ZERO, PeerId::SERVER, &welcome, |_| true);
     assert_eq!(client.players(), std::slice::from_ref(player));
+}
+
+#[test]
+fn a_malformed_batch_or_control_frame_is_counted_and_changes_nothing() {
+    let mut tap = tandem_fuzz::play::link::Tap::new(false);
+    let (too_short, no_such_frame, admitted) = ([9 << 3 | 4, 1], [6, 99], [6, 3]);
+    for (batch, malformed, events) in [(too_short, 1, 0), (no_such_frame, 2, 0), (admitted, 2, 1)] {
+        tap.say(&[[0, 2], batch].concat());
+        assert_eq!((tap.side.endpoint.malformed(), tap.side.events.len()), (malformed, events));
+    }
 }

@@ -38,7 +38,7 @@ fn a_room_is_read_and_written_as_recorded() {
             Moment::Down(message) => (&mut client, PeerId::SERVER, message, &mut known[1]),
             Moment::Step => unreachable!(),
         };
-        session.handle_message(Duration::ZERO, from, message, |_| true);
+        session.handle_message(Duration::ZERO, from, message, |_| true).unwrap();
         let before = std::mem::replace(known, describe(session));
         known
             .iter()

@@ -51,10 +51,9 @@ fn hand_made_peers_connect_and_learn_of_the_difference_from_the_hello() {
         let [Event::Connected(_), Event::Packet(hello)] = &lone.side.events[..] else {
             panic!("{:?}", lone.side.events)
         };
-        let payload = hello.data.strip_prefix(&wire::MARKED_PREFIX).unwrap();
-        assert_eq!(payload[0], wire::Topic::Hello as u8);
-        let mut greetings = Greetings::new(true);
+        let message = hello.data.strip_prefix(&wire::MARKED_PREFIX).unwrap();
+        let mut greetings = Greetings::new(lone.side.is_server);
         greetings.add(peer);
-        assert_eq!(greetings.hear(peer, payload), Err(Ignored::OtherVersion(1)));
+        assert_eq!(greetings.hear(peer, message).err(), Some(Ignored::OtherVersion(1)));
     }
 }

@@ -103,7 +103,7 @@ impl TandemClientRepository {
             let side = Side::Client(Box::new(Connection::open(
                 schema.clone(),
                 &address.to_string(),
-                crate::session::websocket::tls::default_trust,
+                || crate::session::websocket::tls::default_trust().map_err(|it| it.to_string()),
             )?));
             this.running = Some(Host::start(&node, schema, this.views.clone(), side));
             Ok(())

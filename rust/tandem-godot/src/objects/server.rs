@@ -110,7 +110,11 @@ impl TandemServerRepository {
         let node = this.instance_id();
         warn_all("TandemServerRepository", warnings);
         for (client, farewell) in ejections {
-            emit(node, "client_ejected", vslice![client.0 as i64, values::text(&farewell.detail.to_string())]);
+            emit(
+                node,
+                "client_ejected",
+                vslice![client.0 as i64, values::text(&farewell.detail.to_string())],
+            );
         }
     }
 }

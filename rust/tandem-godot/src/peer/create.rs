@@ -6,9 +6,8 @@ use std::net::IpAddr;
 use godot::global::Error;
 use godot::prelude::*;
 use tandem_core::PeerId;
-use tandem_transport::{
-    Endpoint, Enet, Host, Lookup, MissingFeature, PlainOptions, UdpSocket,
-};
+use tandem_core::session::Detail;
+use tandem_transport::{Endpoint, Enet, Host, Lookup, MissingFeature, PlainOptions, UdpSocket};
 
 use super::TandemPeer;
 
@@ -28,14 +27,11 @@ pub fn describe_bind_error(error: &io::Error, port: u16) -> Failure {
     if let Some(missing) = MissingFeature::behind(error) {
         return (Error::ERR_UNAVAILABLE, missing.into());
     }
+    let port = port.to_string();
     cannot_create(match error.kind() {
         io::ErrorKind::AddrInUse => Detail::PortInUse { port },
-        io::ErrorKind::AddrNotAvailable => {
-            Detail::ForeignBindAddress
-        }
-        io::ErrorKind::PermissionDenied => {
-            Detail::PortForbidden { port }
-        }
+        io::ErrorKind::AddrNotAvailable => Detail::ForeignBindAddress,
+        io::ErrorKind::PermissionDenied => Detail::PortForbidden { port },
         _ => Detail::PortFailed { port, error: error.to_string() },
     })
 }
@@ -135,10 +131,7 @@ impl TandemPeer {
         open: impl FnOnce(&mut Self) -> Result<(), Failure>,
     ) -> Error {
         let result = match self.active {
-            Some(_) => Err((
-                Error::ERR_ALREADY_IN_USE,
-                Detail::PeerActive,
-            )),
+            Some(_) => Err((Error::ERR_ALREADY_IN_USE, Detail::PeerActive)),
             None => open(self),
         };
         let Err((error, problem)) = result else {
@@ -149,8 +142,7 @@ impl TandemPeer {
     }
 
     fn bind_socket(&self, ip: Option<IpAddr>, port: i32) -> Result<UdpSocket, Failure> {
-        let port =
-            u16::try_from(port).map_err(|_| invalid(Detail::InvalidLocalPort))?;
+        let port = u16::try_from(port).map_err(|_| invalid(Detail::InvalidLocalPort))?;
         UdpSocket::bind(ip, port).map_err(|error| describe_bind_error(&error, port))
     }
 }

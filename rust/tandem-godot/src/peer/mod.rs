@@ -224,6 +224,11 @@ impl TandemPeer {
         self.active.as_ref().is_some_and(|active| active.driver.endpoint().is_busy())
     }
 
+    /// How many messages the transport could not read.
+    pub fn malformed(&self) -> u64 {
+        self.active.as_ref().map_or(0, |active| active.driver.endpoint().malformed())
+    }
+
     pub fn flush_now(&mut self) {
         if let Some(active) = &mut self.active
             && std::mem::take(&mut active.unflushed)

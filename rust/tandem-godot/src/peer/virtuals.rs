@@ -6,6 +6,7 @@ use godot::global::Error;
 use godot::meta::conv::RawPtr;
 use godot::prelude::*;
 use tandem_core::PeerId;
+use tandem_core::screen::relayed_peer;
 use tandem_core::session::DisconnectReason;
 use tandem_transport::{MAX_PACKET_BYTES, Packet, SendError, Simulation};
 
@@ -28,7 +29,7 @@ impl TandemPeer {
 
     fn send(&mut self, packet: &[u8]) -> Result<(), (Error, String)> {
         let is_connected = self.status() == ConnectionStatus::CONNECTED;
-        let Some(active) = self.active.as_mut().filter(|_| is_connected) else {
+        let (true, Some(active)) = (is_connected, &mut self.active) else {
             return Err((Error::ERR_UNCONFIGURED, "the peer isn't currently connected".to_owned()));
         };
         let named = PeerId(self.target.saturating_abs());
@@ -40,8 +41,8 @@ impl TandemPeer {
         }
         let lane = raw::lane(self.channel, self.mode);
         let mut endpoint = active.driver.endpoint();
-        let mut result = Ok(());
-        let mut send = |peer: PeerId| match endpoint.send(peer, lane, packet) {
+        let (sender, mut result) = (relayed_peer(packet), Ok(()));
+        let mut send = |peer: PeerId| match endpoint.send_for(sender, peer, lane, packet) {
             // It has gone, and Godot is about to hear so.
             Ok(()) | Err(SendError::UnknownPeer) => {}
             Err(error) => result = Err((Error::ERR_INVALID_PARAMETER, error.to_string())),

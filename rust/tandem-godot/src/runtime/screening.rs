@@ -6,10 +6,10 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::time::Duration;
 
-use tandem_core::session::Detail;
 use tandem_core::PeerId;
 use tandem_core::greetings::Heard;
 use tandem_core::screen::{Arrival, Screen, Tree, Verdict, may_concern};
+use tandem_core::session::Detail;
 use tandem_core::wire::{MARKED_PREFIX, is_for_world};
 use tandem_transport::{Lane, Load, Mode, Packet};
 

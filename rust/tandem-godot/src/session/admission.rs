@@ -1,7 +1,7 @@
 //! Gives each applicant its verdict, before Godot hears of it.
 
 use godot::prelude::*;
-use tandem_core::session::{Detail, Candidate, Player, Policy, RejectReason, Rejection};
+use tandem_core::session::{Candidate, Detail, Player, Policy, RejectReason, Rejection};
 use tandem_transport::{Applicant, Remote};
 
 use super::TandemSession;
@@ -33,10 +33,7 @@ impl TandemSession {
                 Ok(player) if admitted => this.bind_mut().core.reserve(candidate, player),
                 Ok(_) => peer.bind_mut().reject(
                     &applicant,
-                    Rejection::new(
-                        RejectReason::Refused,
-                        Detail::AdmissionFailed,
-                    ),
+                    Rejection::new(RejectReason::Refused, Detail::AdmissionFailed),
                 ),
                 Err(rejection) => peer.bind_mut().reject(&applicant, rejection),
             }

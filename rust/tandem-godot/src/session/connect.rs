@@ -188,15 +188,9 @@ impl TandemSession {
         Self::refresh(this);
         let session = this.bind();
         if session.link.api().is_none() {
-            Err(Failure(
-                Error::ERR_UNCONFIGURED,
-                Detail::ApiFreed,
-            ))
+            Err(Failure(Error::ERR_UNCONFIGURED, Detail::ApiFreed))
         } else if session.core.status() != Status::Local || session.connection.swapping {
-            Err(Failure(
-                Error::ERR_ALREADY_IN_USE,
-                Detail::SessionActive,
-            ))
+            Err(Failure(Error::ERR_ALREADY_IN_USE, Detail::SessionActive))
         } else {
             Ok(())
         }
@@ -276,9 +270,12 @@ impl TandemSession {
         let attempt = {
             let mut this = this.clone();
             let mut session = this.bind_mut();
-            let destination =
-                session.connection.destination.clone().filter(|_| session.core.is_rejoining());
-            destination.map(|destination| session.dial(&destination))
+            match session.connection.destination.clone() {
+                Some(destination) if session.core.is_rejoining() => {
+                    Some(session.dial(&destination))
+                }
+                _ => None,
+            }
         };
         if attempt
             .is_none_or(|opened| opened.and_then(|opened| Self::install(this, opened)).is_err())

@@ -7,11 +7,11 @@ use std::time::Duration;
 
 use godot::global::Error;
 use tandem_core::PeerId;
-use tandem_core::session::{Detail, Application, JoinWatch};
+use tandem_core::session::{Application, Detail, JoinWatch};
 use tandem_transport::steam::{Lobby, SteamSocket};
 use tandem_transport::{
-    Address, Advert, Credential, Endpoint, Enet, Limits, Lookup, MissingFeature,
-    RoomOptions, Transport, UdpSocket, player_key,
+    Address, Advert, Credential, Endpoint, Enet, Limits, Lookup, MissingFeature, RoomOptions,
+    Transport, UdpSocket, player_key,
 };
 
 use super::TandemSession;
@@ -134,7 +134,7 @@ impl TandemSession {
         let port = if self.uses_steam() { 0 } else { port };
         let mut transports: Vec<Box<dyn Transport>> = vec![Box::new(enet)];
         let websocket_port =
-            (self.websocket_port != -1).then(|| port_number(self.websocket_port)).transpose()?;
+            if self.websocket_port == -1 { None } else { Some(port_number(self.websocket_port)?) };
         if let Some(port) = websocket_port {
             transports.push(self.listen_for_websockets(ip, port, &options)?);
         }
@@ -196,14 +196,10 @@ impl TandemSession {
     fn application(&self, peer: PeerId) -> Result<Application<Credential>, Failure> {
         let (game_id, game_version) = (self.game_id.to_string(), self.game_version.to_string());
         if game_id.len().max(game_version.len()) > 256 {
-            return Err(Failure::invalid(
-                Detail::GameIdTooLong,
-            ));
+            return Err(Failure::invalid(Detail::GameIdTooLong));
         }
         if self.player_key.is_empty() {
-            return Err(Failure::invalid(
-                Detail::EmptyPlayerKey,
-            ));
+            return Err(Failure::invalid(Detail::EmptyPlayerKey));
         }
         Ok(Application {
             peer,

@@ -56,18 +56,25 @@ impl TandemSession {
         let old = self.peer().filter(|old| current == Some(old.clone().upcast()));
         let ending = old.and_then(|old| old.bind().ending());
         self.meter.restart();
-        if let Some(ending) = ending.clone().filter(|_| self.connection.is_own) {
+        if self.connection.is_own
+            && let Some(ending) = ending
+        {
             self.core.connection_lost(self.now(), ending);
             self.connection.is_spent = true;
             return;
         }
         let has_closed = role == Role::Offline && current.is_some();
-        let ending = ending.or_else(|| has_closed.then(|| self.core.unexplained_ending()));
-        self.core.close(ending.unwrap_or(DisconnectReason::Quit.into()));
+        self.core.close(match ending {
+            Some(ending) => ending,
+            None if has_closed => self.core.unexplained_ending(),
+            None => DisconnectReason::Quit.into(),
+        });
         let peer = self.link.tandem_peer();
         self.connection =
             Connection { peer: peer.as_ref().map(Gd::instance_id), ..Connection::default() };
-        if let Some(mut peer) = peer.filter(|_| self.simulation != Default::default()) {
+        if self.simulation != Default::default()
+            && let Some(mut peer) = peer
+        {
             peer.bind_mut().simulate(self.simulation);
         }
         match role {
@@ -82,7 +89,9 @@ impl TandemSession {
     /// A message of `Topic::Session`, from a greeted client on the server or from the server.
     pub fn on_message(this: &Gd<Self>, from: PeerId, payload: &[u8]) {
         Self::change(this, |session| {
-            session.core.handle_message(session.now(), from, payload, has_scene)
+            if let Err(why) = session.core.handle_message(session.now(), from, payload, has_scene) {
+                session.link.count_malformed(from, &why);
+            }
         });
     }
 

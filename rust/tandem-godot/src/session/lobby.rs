@@ -71,7 +71,7 @@ impl TandemSession {
     /// with `ERR_INVALID_PARAMETER` if there is no such client.
     #[func(gd_self)]
     fn kick(this: Gd<Self>, peer: i32, #[opt(default = "")] detail: GString) -> Error {
-        Self::attempt(&this, "kick", |session| session.core.kick(PeerId(peer), &detail.to_string()))
+        Self::attempt(&this, "kick", |session| session.core.kick(PeerId(peer), detail.to_string()))
     }
 
     /// Kicks a client, and keeps its [member player_key] and its address out until the room closes.

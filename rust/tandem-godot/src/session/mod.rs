@@ -201,7 +201,7 @@ impl TandemSession {
             search: None,
             steam: SteamClient::Untried,
             last_error: Detail::default(),
-last_reason: Detail::default(),
+            last_reason: Detail::default(),
             base,
         })
     }

@@ -48,7 +48,9 @@ impl TandemSession {
         this.bind_mut().emitting = true;
         loop {
             let Some(event) = this.bind_mut().core.poll_event() else { break };
-            if let Event::Rejected(Rejection { detail, .. }) | Event::Left(Farewell { detail, .. }) = &event {
+            if let Event::Rejected(Rejection { detail, .. })
+            | Event::Left(Farewell { detail, .. }) = &event
+            {
                 this.bind_mut().last_reason = detail.clone();
             }
             let (signal, arguments) = signal_for(event);
@@ -89,9 +91,10 @@ fn signal_for(event: Event) -> (&'static str, Vec<Variant>) {
     let id = |peer: PeerId| peer.0.to_variant();
     match event {
         Event::Joined(peer) => ("joined", vec![id(peer)]),
-        Event::Rejected(why) => {
-            ("rejected", vec![(why.reason as i32).to_variant(), why.detail.to_string().to_variant()])
-        }
+        Event::Rejected(why) => (
+            "rejected",
+            vec![(why.reason as i32).to_variant(), why.detail.to_string().to_variant()],
+        ),
         Event::Left(why) => {
             ("left", vec![(why.reason as i32).to_variant(), why.detail.to_string().to_variant()])
         }

@@ -106,6 +106,7 @@ impl TandemSession {
         let count = qualities.len().max(1) as f64;
         let round_trips: Duration = qualities.iter().map(|quality| quality.round_trip).sum();
         let losses = qualities.iter().fold(0.0, |sum, quality| sum + f64::from(quality.loss));
+        let malformed = self.peer().map_or(0, |peer| peer.bind().malformed());
         vdict! {
             "bytes_sent" => sent as i64,
             "bytes_received" => received as i64,
@@ -113,7 +114,7 @@ impl TandemSession {
             "download_rate" => rate(downloaded),
             "rtt_ms" => round_trips.as_secs_f64() * 1000.0 / count,
             "loss" => losses / count,
-            "malformed_packets" => self.link.malformed() as i64,
+            "malformed_packets" => (self.link.malformed() + malformed) as i64,
         }
     }
 }

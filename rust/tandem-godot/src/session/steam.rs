@@ -79,10 +79,8 @@ impl TandemSession {
         let has_failed =
             this.bind().lobby().is_some_and(|lobby| lobby.state() == LobbyState::Failed);
         if has_failed && this.bind().core.is_authority() {
-            let farewell = Farewell::new(
-                DisconnectReason::ServerShutdown,
-                Detail::SteamLobbyFailed,
-            );
+            let farewell =
+                Farewell::new(DisconnectReason::ServerShutdown, Detail::SteamLobbyFailed);
             Self::hang_up(this, Ending::Closed(farewell));
         }
         if let Some(lobby) = steam.take_invitation() {

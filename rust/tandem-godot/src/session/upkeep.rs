@@ -58,7 +58,9 @@ impl TandemSession {
         self.meter.sample(now, peer.traffic());
         if now >= self.next_refresh {
             self.next_refresh = now + REFRESH_INTERVAL;
-            self.lobby().inspect(|lobby| lobby.refresh());
+            if let Some(lobby) = self.lobby() {
+                lobby.refresh();
+            }
             if is_server {
                 self.core.update_pings(|id| Some(peer.quality(id)?.round_trip));
             }
@@ -113,8 +115,8 @@ impl TandemSession {
             Chore::Judge(peer) => Self::judge_applicants(this, peer),
             Chore::Evict(peer) => {
                 let link = this.bind().link.clone();
-                if let Some(mut transport) =
-                    link.peer().filter(|_| link.inner().get_peers().contains(peer.0))
+                if link.inner().get_peers().contains(peer.0)
+                    && let Some(mut transport) = link.peer()
                 {
                     transport.disconnect_peer(peer.0);
                 }

@@ -123,7 +123,8 @@ fn has_warned(warnings: Vec<String>) -> bool {
 fn lost_touch(cluster: &Cluster) -> Vec<bool> {
     let has_lost_touch = |player: &Player| {
         player.ejection.as_ref().is_some_and(|farewell| {
-            farewell.reason == DisconnectReason::Timeout && farewell.detail == LOST_TOUCH
+            farewell.reason == DisconnectReason::Timeout
+                && farewell.detail.to_string() == LOST_TOUCH
         })
     };
     cluster.players.iter().map(has_lost_touch).collect()

@@ -48,6 +48,9 @@ impl Endpoint {
         link.finish_batch(now, transport);
         transport.flush(now);
         let is_late = matches!(link.stage, Stage::Draining(deadline) if now >= deadline);
+        if is_late {
+            log::debug!("Dropped the last packets for {}: it did not take them.", link.remote);
+        }
         if (is_late || link.is_flushed(transport))
             && let Some(farewell) = link.farewell.take()
         {

@@ -131,8 +131,12 @@ impl Intake {
     ) -> Result<Option<Packet>, Overflow> {
         let bytes = packet.data.len();
         if packet.lane.mode != Mode::Reliable {
-            let passes = admitted && self.unreliable.as_mut().is_none_or(|it| it.pay(now, bytes));
-            return Ok(passes.then_some(packet));
+            if admitted && self.unreliable.as_mut().is_none_or(|it| it.pay(now, bytes)) {
+                return Ok(Some(packet));
+            }
+            let why = if admitted { "it is over client_limits" } else { "it is not admitted" };
+            log::debug!("Dropped an unreliable packet from peer {}: {why}.", packet.from.0);
+            return Ok(None);
         }
         let is_too_early = !admitted && bytes > self.window;
         if is_too_early || !self.arrived.try_add(self.taken, self.window, bytes) {

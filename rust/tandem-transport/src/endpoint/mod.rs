@@ -104,6 +104,7 @@ pub struct Endpoint {
     wants_transport: bool,
     /// Of the transports that have been replaced.
     past_traffic: Traffic,
+    malformed: u64,
 }
 
 impl Endpoint {
@@ -143,6 +144,7 @@ impl Endpoint {
             closing: None,
             wants_transport: false,
             past_traffic: Traffic::default(),
+            malformed: 0,
         }
     }
 
@@ -264,6 +266,7 @@ impl Endpoint {
 
     pub fn reject(&mut self, now: Duration, applicant: &Applicant, rejection: Rejection) {
         if self.is_waiting(applicant) {
+            log::debug!("Refused {}: {}", applicant.remote, rejection.detail);
             let farewell = Farewell::new(DisconnectReason::Kicked, rejection.detail.clone());
             self.hang_up(now, applicant.handle, &Control::Rejected(rejection), &farewell);
             self.forget(applicant.handle, farewell);
@@ -280,6 +283,9 @@ impl Endpoint {
 
     /// Ends a connection at once, and reports that like any other end.
     fn end(&mut self, now: Duration, handle: Handle, farewell: Farewell) {
+        if let Some(link) = self.links.get(&handle) {
+            log::debug!("Ended the connection to {}: {}", link.remote, farewell.detail);
+        }
         self.hang_up(now, handle, &Control::Goodbye(farewell.clone()), &farewell);
         self.forget(handle, farewell);
     }
@@ -338,6 +344,11 @@ impl Endpoint {
         )
     }
 
+    /// How many batches and control frames could not be read.
+    pub fn malformed(&self) -> u64 {
+        self.malformed
+    }
+
     pub fn simulate(&mut self, simulation: Simulation) {
         self.transports.iter_mut().for_each(|transport| transport.simulate(simulation));
     }
@@ -346,6 +357,8 @@ impl Endpoint {
         if packet.lane.mode == Mode::Reliable || self.event_bytes < receive::UNRELIABLE_BOUND {
             self.event_bytes += packet.data.len() + intake::PACKET_COST;
             self.events.push_back(Event::Packet(packet));
+        } else {
+            log::debug!("Dropped a packet from peer {}: the game is stalled.", packet.from.0);
         }
     }
 }

@@ -157,8 +157,14 @@ impl Endpoint {
                     &Control::Apply(credential::sign(application, binding)),
                 );
             }
-            Role::Server(_) if peer.0 < 2 => return transport.abandon(now, handle.connection),
+            Role::Server(_) if peer.0 < 2 => {
+                log::debug!("Refused {remote}: {} is not a client's id.", peer.0);
+                return transport.abandon(now, handle.connection);
+            }
             Role::Server(None) if self.refusing || self.peers.contains_key(&peer) => {
+                let why =
+                    if self.refusing { "new clients are refused" } else { "its id is in use" };
+                log::debug!("Refused {remote}: {why}.");
                 return transport.abandon(now, handle.connection);
             }
             Role::Server(None) => (member, link.intake) = (Some(peer), Some(Intake::new(None))),
@@ -183,14 +189,16 @@ impl Endpoint {
         if link.dialect == Dialect::Stock {
             return self.take_packet(now, handle, lane, message);
         }
+        let remote = link.remote;
         if link.frames.0 != now {
             link.frames = (now, 0);
         }
         // A malformed batch changes nothing, so all of it is checked first.
         let mut rest = &message[..];
         while !rest.is_empty() {
-            if Frame::read(&mut rest).is_err() {
-                return;
+            if let Err(why) = Frame::read(&mut rest) {
+                self.malformed += 1;
+                return log::debug!("Dropped a batch from {remote}: {why}.");
             }
             link.frames.1 += 1;
             if link.frames.1 > MAX_FRAMES_AT_ONCE {
@@ -211,6 +219,9 @@ impl Endpoint {
                         && let Ok(control) = postcard::from_bytes(body)
                     {
                         self.take_control(now, handle, control);
+                    } else {
+                        self.malformed += 1;
+                        log::debug!("Dropped a control frame from {remote}: it is malformed.");
                     }
                 }
             }
@@ -226,10 +237,12 @@ impl Endpoint {
                 self.enrol(handle, PeerId::SERVER);
                 return self.take_packet(now, handle, lane, data);
             }
-            Stage::Draining(_) => return,
+            Stage::Draining(_) => {
+                return log::debug!("Dropped a packet from {}: it was disconnected.", link.remote);
+            }
             // A stock client starts sending at once. The sender is filled in on release.
             _ if link.dialect == Dialect::Stock => (PeerId(0), false),
-            _ => return,
+            _ => return log::debug!("Dropped a packet from {}: it is not admitted.", link.remote),
         };
         if let (Mode::Reliable, Some(ledger)) = (lane.mode, &mut link.ledger) {
             ledger.count(lane.channel);
@@ -305,7 +318,7 @@ impl Endpoint {
                 self.transports[handle.transport].disconnect(now, handle.connection, &farewell);
                 self.on_closed(now, handle, farewell);
             }
-            _ => {}
+            _ => log::debug!("Dropped a control frame from {}: it is out of turn.", link.remote),
         }
     }
 

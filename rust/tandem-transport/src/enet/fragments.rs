@@ -33,7 +33,11 @@ impl Fragments {
         let passed = header::commands(datagram).take_while(|command| is_in_place(command, size));
         let at = header::length(datagram) + passed.map(<[u8]>::len).sum::<usize>();
         let is_fragment = datagram.get(at).is_some_and(|command| matches!(command & 0x0f, 8 | 12));
-        if is_fragment { &datagram[..at] } else { datagram }
+        if !is_fragment {
+            return datagram;
+        }
+        log::debug!("Dropped the rest of a datagram: a fragment is early or out of place.");
+        &datagram[..at]
     }
 }
 

@@ -77,7 +77,10 @@ impl Guard {
                         }
                     }
                     Err(NoKeys) if *allow_stock => _ = inbound.push(from, datagram),
-                    Err(NoKeys) | Ok(None) => {}
+                    Err(NoKeys) => log::debug!("Dropped a datagram from {from}: it has no keys."),
+                    Ok(None) => log::debug!(
+                        "Dropped a datagram from {from}: it is forged, repeated or too early."
+                    ),
                 }
             }
             Self::Calling { caller, asked, server, outcome } => {
@@ -96,6 +99,8 @@ impl Guard {
                     && !header::is_unaddressed(plain)
                 {
                     inbound.push(from, plain);
+                } else {
+                    log::debug!("Dropped a datagram from {from}: it is forged or repeated.");
                 }
             }
         }

@@ -200,7 +200,7 @@ impl Enet {
     /// Hands over what has come by a detour, and ends the connections whose detours are broken.
     fn drain_detours(&mut self, now: Duration, events: &mut Vec<TransportEvent>) {
         for index in 0..self.slots.len() {
-            let Some(Slot { connection, bulk: Some(bulk), linger_until: None, .. }) =
+            let Some(Slot { connection, remote, bulk: Some(bulk), linger_until: None, .. }) =
                 &mut self.slots[index]
             else {
                 continue;
@@ -211,6 +211,7 @@ impl Enet {
                 events.push(TransportEvent::Received { connection, lane, message });
             });
             if bulk.is_broken() {
+                log::debug!("Ended the connection to {remote}: its transfer broke the protocol.");
                 let reason = DisconnectReason::ProtocolViolation;
                 self.host.peer_mut(PeerID(index)).disconnect_now(reason as u32);
                 events.extend(self.vacate(now, index, reason));

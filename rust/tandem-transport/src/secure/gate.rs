@@ -90,6 +90,7 @@ impl Gate {
     /// Takes a handshake message, and returns the answer.
     pub fn handle(&mut self, now: Duration, from: Remote, request: &[u8]) -> Option<Vec<u8>> {
         if !self.answers.has_token(now) {
+            log::debug!("Dropped a handshake message from {from}: too many are being answered.");
             return None;
         }
         let answer = match self.visitors.get(&from) {
@@ -112,24 +113,32 @@ impl Gate {
                     Message::Cookie { cookie: self.cookie(from, period), has_password }.encode(),
                 );
             }
-            Message::Knock { .. } => return Some(Message::Refused(Refusal::Version).encode()),
+            Message::Knock { version, .. } => {
+                log::debug!(
+                    "Refused {from}: it speaks protocol {version}, not {PROTOCOL_VERSION}."
+                );
+                return Some(Message::Refused(Refusal::Version).encode());
+            }
             Message::Guess { cookie, .. } | Message::Proof { cookie, .. } => cookie,
             _ => return None,
         };
         if cookie != self.cookie(from, period)
             && cookie != self.cookie(from, period.wrapping_sub(1))
         {
+            log::debug!("Dropped a handshake message from {from}: its cookie is stale or forged.");
             return None;
         }
         let is_new = !self.visitors.contains_key(&from);
         let mut crowded = self.pending >= MAX_PENDING;
         if let Some(party) = self.parties.get_mut(&from.party()) {
             if !party.guesses.has_token(now) {
+                log::debug!("Refused {from}: it has given too many wrong passwords.");
                 return Some(Message::Refused(Refusal::TooManyGuesses).encode());
             }
             crowded |= party.pending >= MAX_PENDING_PER_PARTY;
         }
         if is_new && crowded {
+            log::debug!("Dropped a handshake message from {from}: too many clients are waiting.");
             return None;
         }
         let (stage, answer) =
@@ -150,6 +159,7 @@ impl Gate {
         party.pending += usize::from(is_new);
         self.pending += usize::from(is_new);
         if has_password && matches!(stage, Stage::Failed) {
+            log::debug!("Refused {from}: its password is wrong.");
             party.guesses.take(now);
         }
         let exchange = (request.to_vec(), answer.clone());

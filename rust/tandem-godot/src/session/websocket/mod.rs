@@ -48,9 +48,7 @@ impl TandemSession {
             (Some(chain), Some(key)) if !key.is_public_only() => {
                 tls::identity(chain, key).map(Some)
             }
-            _ => Err(Failure::invalid(
-                Detail::IncompleteIdentity,
-            )),
+            _ => Err(Failure::invalid(Detail::IncompleteIdentity)),
         }
     }
 }

@@ -68,6 +68,8 @@ impl Sender {
         {
             detour.unreliable += message.len();
             self.push(channel, message);
+        } else {
+            log::debug!("Dropped an unreliable message: too many wait behind a transfer.");
         }
     }
 
