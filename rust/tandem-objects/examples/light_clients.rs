@@ -13,7 +13,7 @@ use tandem_core::PeerId;
 use tandem_objects::client::{Client, Event};
 use tandem_objects::schema::{Schema, Value};
 use tandem_objects::{ObjectId, net, now};
-use tandem_transport::{Endpoint, Event as Link, Lane};
+use tandem_transport::{Endpoint, Event as Link, Qos};
 
 type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 
@@ -103,7 +103,7 @@ impl Member {
         }
         if self.admitted {
             self.client.flush(now(), |packet| {
-                _ = self.endpoint.send(PeerId::SERVER, Lane::RELIABLE, packet)
+                _ = self.endpoint.send(PeerId::SERVER, Qos::RELIABLE, packet)
             });
         }
         self.endpoint.flush(elapsed);

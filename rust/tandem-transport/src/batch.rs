@@ -7,7 +7,7 @@
 
 use tandem_core::wire::{DecodeError, MARKED_PREFIX};
 
-use crate::{Lane, Mode};
+use crate::{Mode, Qos};
 
 const CONTROL: u32 = 3;
 const MAX_HEADER_BYTES: usize = 5;
@@ -54,7 +54,7 @@ impl<'a> Frame<'a> {
 /// The batch that is being filled for one connection.
 pub(crate) struct Batch {
     bytes: Vec<u8>,
-    lane: Lane,
+    qos: Qos,
     /// Where the header of the last frame starts and ends.
     last_header: (usize, usize),
 }
@@ -64,7 +64,7 @@ impl Batch {
     const KEPT_BYTES: usize = 32 * 1024;
 
     pub fn new() -> Self {
-        Self { bytes: Vec::new(), lane: Lane::RELIABLE, last_header: (0, 0) }
+        Self { bytes: Vec::new(), qos: Qos::RELIABLE, last_header: (0, 0) }
     }
 
     pub fn len(&self) -> usize {
@@ -75,14 +75,14 @@ impl Batch {
         self.bytes.is_empty()
     }
 
-    /// Adds a frame. If it is for another lane, or would take the batch past `limit`, what came
+    /// Adds a frame. If it is for another channel or mode, or would take the batch past `limit`, what came
     /// before goes to `send` first; so packets leave in the order in which they were put.
-    pub fn push(&mut self, lane: Lane, frame: Frame, limit: usize, send: impl FnOnce(Lane, &[u8])) {
+    pub fn push(&mut self, qos: Qos, frame: Frame, limit: usize, send: impl FnOnce(Qos, &[u8])) {
         let (flags, body) = frame.flags_and_body();
-        if lane != self.lane || self.bytes.len() + 1 + body.len() > limit {
+        if qos != self.qos || self.bytes.len() + 1 + body.len() > limit {
             self.finish(send);
         }
-        self.lane = lane;
+        self.qos = qos;
         let start = self.bytes.len();
         let header = (body.len() as u32 + 1) << 3 | flags;
         self.bytes.reserve(MAX_HEADER_BYTES + body.len());
@@ -92,7 +92,7 @@ impl Batch {
     }
 
     /// Gives the batch to `send`, unless it is empty, and starts a new one.
-    pub fn finish(&mut self, send: impl FnOnce(Lane, &[u8])) {
+    pub fn finish(&mut self, send: impl FnOnce(Qos, &[u8])) {
         if self.bytes.is_empty() {
             return;
         }
@@ -102,7 +102,7 @@ impl Batch {
         let gap = end - start - 1;
         self.bytes[end - 1] = self.bytes[start] & 7;
         self.bytes.copy_within(..start, gap);
-        send(self.lane, &self.bytes[gap..]);
+        send(self.qos, &self.bytes[gap..]);
         self.bytes.clear();
         self.bytes.shrink_to(Self::KEPT_BYTES);
     }
@@ -120,7 +120,7 @@ mod tests {
         let mut batch = Batch::new();
         for packet in packets {
             let frame = Frame::packet(Mode::Reliable, packet);
-            batch.push(Lane::RELIABLE, frame, limit, |_, bytes| sent.push(bytes.to_vec()));
+            batch.push(Qos::RELIABLE, frame, limit, |_, bytes| sent.push(bytes.to_vec()));
         }
         batch.finish(|_, bytes| sent.push(bytes.to_vec()));
         sent

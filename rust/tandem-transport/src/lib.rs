@@ -47,7 +47,7 @@ pub use secure::credential::{Binding, Credential, player_key};
 pub use secure::{OVERHEAD as SEALING_BYTES, random_secret};
 pub use simulator::Simulation;
 pub use threads::{poll_closing, wait_until_closed};
-pub use transport::{Connection, Dialect, Lane, Mode, Quality, Traffic, Transport, TransportEvent};
+pub use transport::{Connection, Dialect, Mode, Qos, Quality, Traffic, Transport, TransportEvent};
 
 /// Takes a poisoned lock too, so that one thread's panic does not become the game's.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

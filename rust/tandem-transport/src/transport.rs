@@ -28,19 +28,19 @@ impl Mode {
     }
 }
 
-/// How a packet travels: Godot's transfer channel and mode.
+/// A packet's quality of service: Godot's transfer channel and mode.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Lane {
+pub struct Qos {
     pub channel: u8,
     pub mode: Mode,
 }
 
-impl Lane {
+impl Qos {
     pub const RELIABLE: Self = Self { channel: 0, mode: Mode::Reliable };
     pub const UNRELIABLE: Self = Self { channel: 0, mode: Mode::Unreliable };
 }
 
-impl From<Delivery> for Lane {
+impl From<Delivery> for Qos {
     fn from(delivery: Delivery) -> Self {
         match delivery {
             Delivery::Reliable => Self::RELIABLE,
@@ -68,8 +68,8 @@ pub enum TransportEvent {
         /// The id that the client picked, where the transport carries one. Not yet checked.
         claimed: Option<PeerId>,
     },
-    /// The mode in `lane` is the transport's best guess; a batch carries the true one.
-    Received { connection: Connection, lane: Lane, message: Vec<u8> },
+    /// The mode in `qos` is the transport's best guess; a batch carries the true one.
+    Received { connection: Connection, qos: Qos, message: Vec<u8> },
     /// Not given for a connection that this side ended.
     Closed { connection: Connection, farewell: Farewell },
     /// A client's attempt ended before its connection opened.
@@ -98,7 +98,7 @@ pub trait Transport: Send {
     fn poll(&mut self, now: Duration, events: &mut Vec<TransportEvent>);
 
     /// Queues a message until the next [`flush`](Self::flush) or [`poll`](Self::poll).
-    fn send(&mut self, connection: Connection, lane: Lane, message: &[u8]);
+    fn send(&mut self, connection: Connection, qos: Qos, message: &[u8]);
 
     fn flush(&mut self, now: Duration);
 

@@ -66,11 +66,11 @@ pub enum Verdict {
     Overflow(PeerId),
 }
 
-/// A packet as it came. `lane` is whatever its receiver needs to queue it again.
+/// A packet as it came. `qos` is whatever its receiver needs to queue it again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Arrival<L, B> {
     pub from: PeerId,
-    pub lane: L,
+    pub qos: L,
     pub reliable: bool,
     pub bytes: B,
 }
@@ -230,7 +230,7 @@ impl<L: Copy> Screen<L> {
         &mut self,
         tree: &impl Tree,
         caller: PeerId,
-        Arrival { from, lane, reliable, bytes }: Arrival<L, &[u8]>,
+        Arrival { from, qos, reliable, bytes }: Arrival<L, &[u8]>,
     ) -> Option<Verdict> {
         let Some(sender) = self.senders.get_mut(&caller) else {
             return Some(Verdict::Withhold);
@@ -249,7 +249,7 @@ impl<L: Copy> Screen<L> {
                 return Some(Verdict::Overflow(caller));
             }
             sender.waiting_bytes += bytes.len();
-            sender.waiting.push_back(Arrival { from, lane, reliable, bytes: bytes.to_vec() });
+            sender.waiting.push_back(Arrival { from, qos, reliable, bytes: bytes.to_vec() });
             self.may_hold_calls = true;
         } else {
             log::debug!("Dropped an unreliable call from peer {}: it is over its rate.", caller.0);

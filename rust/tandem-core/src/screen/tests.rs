@@ -61,7 +61,7 @@ impl Receiver {
     }
 
     fn judge(&mut self, from: PeerId, bytes: &[u8]) -> Verdict {
-        self.0.judge(&self.1, Arrival { from, lane: (), reliable: true, bytes })
+        self.0.judge(&self.1, Arrival { from, qos: (), reliable: true, bytes })
     }
 }
 

@@ -8,7 +8,7 @@ use tandem_core::PeerId;
 use tandem_core::session::{Detail, DisconnectReason, Farewell, text};
 use tandem_core::wire::{self, Topic};
 use tandem_transport::{
-    Endpoint, Enet, Event, Host, Lane, Limits, Lookup, MemoryNetwork, Mode, PlainOptions, Remote,
+    Endpoint, Enet, Event, Host, Limits, Lookup, MemoryNetwork, Mode, PlainOptions, Qos, Remote,
     RoomOptions, Transport, TransportEvent, player_key,
 };
 
@@ -117,16 +117,16 @@ impl Side {
         (self.now, self.steps) = (self.now + STEP, self.steps + 1);
         let mut hello = Vec::new();
         wire::seal(Topic::Hello, &wire::PROTOCOL_VERSION.to_le_bytes(), &mut hello);
-        let ordered = Lane { channel: 3, mode: Mode::UnreliableOrdered };
+        let ordered = Qos { channel: 3, mode: Mode::UnreliableOrdered };
         for &peer in &self.peers {
-            let mut send = |lane, packet: &[u8]| _ = self.endpoint.send(peer, lane, packet);
+            let mut send = |qos, packet: &[u8]| _ = self.endpoint.send(peer, qos, packet);
             match self.steps {
-                4 if self.transfers => send(Lane { channel: 1, ..Lane::RELIABLE }, &TRANSFER),
+                4 if self.transfers => send(Qos { channel: 1, ..Qos::RELIABLE }, &TRANSFER),
                 6 => [&hello[..], &[1; 20], b"end"]
                     .iter()
-                    .for_each(|bytes| send(Lane::RELIABLE, bytes)),
-                7 => [Lane::UNRELIABLE, ordered].into_iter().for_each(|lane| send(lane, b"hi")),
-                8 => send(Lane::RELIABLE, &[8; 1400]),
+                    .for_each(|bytes| send(Qos::RELIABLE, bytes)),
+                7 => [Qos::UNRELIABLE, ordered].into_iter().for_each(|qos| send(qos, b"hi")),
+                8 => send(Qos::RELIABLE, &[8; 1400]),
                 10 if self.is_server && !self.transfers && !self.endpoint.resumable => {
                     let farewell = Farewell::new(DisconnectReason::Kicked, "Bye.");
                     self.endpoint.disconnect(self.now, peer, farewell);
@@ -242,7 +242,7 @@ impl Tap {
         if let [channel, mode, batch @ ..] = message {
             let mode =
                 [Mode::Unreliable, Mode::UnreliableOrdered, Mode::Reliable][usize::from(mode % 3)];
-            self.bare.send(self.connection.unwrap(), Lane { channel: *channel, mode }, batch);
+            self.bare.send(self.connection.unwrap(), Qos { channel: *channel, mode }, batch);
             self.exchange();
         }
     }
@@ -274,8 +274,8 @@ impl Tap {
         for event in events {
             match event {
                 TransportEvent::Opened { connection, .. } => self.connection = Some(connection),
-                TransportEvent::Received { lane, message, .. } => {
-                    self.heard.push([&[lane.channel, lane.mode as u8], &message[..]].concat())
+                TransportEvent::Received { qos, message, .. } => {
+                    self.heard.push([&[qos.channel, qos.mode as u8], &message[..]].concat())
                 }
                 _ => {}
             }

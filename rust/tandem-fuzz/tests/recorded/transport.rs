@@ -17,7 +17,7 @@ use crate::recording::{
 fn describe(side: &mut Side) -> Vec<String> {
     let line = |event| match event {
         Event::Applied(applicant) => format!("applied {:?}", applicant.application),
-        Event::Packet(packet) => format!("packet {:?} {}", packet.lane, brief(&packet.data)),
+        Event::Packet(packet) => format!("packet {:?} {}", packet.qos, brief(&packet.data)),
         other => format!("{other:?}"),
     };
     side.events.drain(..).map(line).collect()
@@ -266,7 +266,7 @@ fn version_1_and_today_agree_over_a_websocket() {
     for piece in [&b"\x05\x03\x04\x01"[..], b"\x05\x02\x02"] {
         server.write_frame(BINARY, &to_server.seal(piece));
     }
-    assert_eq!(describe(&mut server.side), ["packet Lane { channel: 5, mode: Reliable } 0102"]);
+    assert_eq!(describe(&mut server.side), ["packet Qos { channel: 5, mode: Reliable } 0102"]);
     server.side.endpoint.disconnect(
         Duration::ZERO,
         GUEST,

@@ -1,8 +1,8 @@
-//! Packets and lanes in the forms in which the engine passes them to a peer.
+//! Packets, channels and modes in the forms in which the engine passes them to a peer.
 
 use godot::classes::multiplayer_peer::TransferMode;
 use godot::meta::conv::RawPtr;
-use tandem_transport::{Lane, Mode};
+use tandem_transport::{Mode, Qos};
 
 /// # Safety
 /// The arguments are those of `_put_packet`, and the result does not outlive that call.
@@ -24,17 +24,17 @@ pub unsafe fn lend(packet: &[u8], buffer: RawPtr<*mut RawPtr<*const u8>>, size: 
     }
 }
 
-pub fn lane(channel: i32, mode: TransferMode) -> Lane {
+pub fn qos(channel: i32, mode: TransferMode) -> Qos {
     let mode = match mode {
         TransferMode::UNRELIABLE => Mode::Unreliable,
         TransferMode::UNRELIABLE_ORDERED => Mode::UnreliableOrdered,
         _ => Mode::Reliable,
     };
-    Lane { channel: channel.clamp(0, 255) as u8, mode }
+    Qos { channel: channel.clamp(0, 255) as u8, mode }
 }
 
-pub fn transfer_mode(lane: Lane) -> TransferMode {
-    match lane.mode {
+pub fn transfer_mode(qos: Qos) -> TransferMode {
+    match qos.mode {
         Mode::Unreliable => TransferMode::UNRELIABLE,
         Mode::UnreliableOrdered => TransferMode::UNRELIABLE_ORDERED,
         Mode::Reliable => TransferMode::RELIABLE,

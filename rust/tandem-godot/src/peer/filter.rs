@@ -3,7 +3,7 @@
 use std::rc::{Rc, Weak};
 
 use tandem_core::PeerId;
-use tandem_transport::{Lane, Load};
+use tandem_transport::{Load, Qos};
 
 /// Sees each packet before the engine does.
 pub trait Filter {
@@ -15,7 +15,7 @@ pub trait Filter {
     fn may_screen(&self, from: PeerId, packet: &[u8]) -> bool;
 
     /// What the engine is to get in place of a packet, unless that may pass. This can run scripts.
-    fn screen(&self, from: PeerId, lane: Lane, packet: &[u8]) -> Option<Vec<u8>>;
+    fn screen(&self, from: PeerId, qos: Qos, packet: &[u8]) -> Option<Vec<u8>>;
 
     /// The engine is being given packets that were held, and the peer must not add any.
     fn is_replaying(&self) -> bool;

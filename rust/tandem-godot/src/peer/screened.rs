@@ -80,7 +80,7 @@ impl TandemScreenedPeer {
             return Ok(bytes);
         };
         let _unbound = self.base_mut();
-        let stand_in = filter.screen(PeerId(from), raw::lane(channel, mode), bytes.as_slice());
+        let stand_in = filter.screen(PeerId(from), raw::qos(channel, mode), bytes.as_slice());
         Ok(stand_in.map_or(bytes, PackedByteArray::from))
     }
 }
@@ -148,14 +148,14 @@ impl IMultiplayerPeerExtension for TandemScreenedPeer {
 
     fn get_packet_channel(&self) -> i32 {
         let channel = (self.released.front())
-            .map_or_else(|| self.peer.get_packet_channel(), |next| next.lane.channel.into());
+            .map_or_else(|| self.peer.get_packet_channel(), |next| next.qos.channel.into());
         self.next.update(|(from, _, mode)| (from, channel, mode));
         channel
     }
 
     fn get_packet_mode(&self) -> TransferMode {
         let mode = (self.released.front())
-            .map_or_else(|| self.peer.get_packet_mode(), |next| raw::transfer_mode(next.lane));
+            .map_or_else(|| self.peer.get_packet_mode(), |next| raw::transfer_mode(next.qos));
         self.next.update(|(from, channel, _)| (from, channel, mode));
         mode
     }

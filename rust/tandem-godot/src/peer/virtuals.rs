@@ -17,14 +17,14 @@ impl TandemPeer {
         self.active.as_ref()?.packets.front()
     }
 
-    fn screened(&mut self, Packet { from, lane, data }: Packet) -> Vec<u8> {
+    fn screened(&mut self, Packet { from, qos, data }: Packet) -> Vec<u8> {
         let Some(filter) = self.filter.upgrade().filter(|filter| filter.may_screen(from, &data))
         else {
             return data;
         };
         // A refusal is logged, and a game's logger may send it somewhere.
         let _unbound = self.base_mut();
-        filter.screen(from, lane, &data).unwrap_or(data)
+        filter.screen(from, qos, &data).unwrap_or(data)
     }
 
     fn send(&mut self, packet: &[u8]) -> Result<(), (Error, String)> {
@@ -39,10 +39,10 @@ impl TandemPeer {
                 format!("Invalid target peer: {}", self.target),
             ));
         }
-        let lane = raw::lane(self.channel, self.mode);
+        let qos = raw::qos(self.channel, self.mode);
         let mut endpoint = active.driver.endpoint();
         let (sender, mut result) = (relayed_peer(packet), Ok(()));
-        let mut send = |peer: PeerId| match endpoint.send_for(sender, peer, lane, packet) {
+        let mut send = |peer: PeerId| match endpoint.send_for(sender, peer, qos, packet) {
             // It has gone, and Godot is about to hear so.
             Ok(()) | Err(SendError::UnknownPeer) => {}
             Err(error) => result = Err((Error::ERR_INVALID_PARAMETER, error.to_string())),
@@ -121,11 +121,11 @@ impl IMultiplayerPeerExtension for TandemPeer {
     }
 
     fn get_packet_channel(&self) -> i32 {
-        self.next_packet().map_or(0, |packet| packet.lane.channel.into())
+        self.next_packet().map_or(0, |packet| packet.qos.channel.into())
     }
 
     fn get_packet_mode(&self) -> TransferMode {
-        self.next_packet().map_or(TransferMode::RELIABLE, |packet| raw::transfer_mode(packet.lane))
+        self.next_packet().map_or(TransferMode::RELIABLE, |packet| raw::transfer_mode(packet.qos))
     }
 
     fn set_transfer_channel(&mut self, channel: i32) {

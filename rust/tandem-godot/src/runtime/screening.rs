@@ -11,19 +11,19 @@ use tandem_core::greetings::Heard;
 use tandem_core::screen::{Arrival, Screen, Tree, Verdict, may_concern};
 use tandem_core::session::Detail;
 use tandem_core::wire::{MARKED_PREFIX, is_for_world};
-use tandem_transport::{Lane, Load, Mode, Packet};
+use tandem_transport::{Load, Mode, Packet, Qos};
 
 use crate::link::{Link, LinkEvent, Role};
 use crate::peer::Filter;
 use crate::world::World;
 
-/// The lane in which all keeps its order.
-const ORDERED: Lane = Lane { channel: 0, mode: Mode::Reliable };
+/// The channel and mode in which all keeps its order.
+const ORDERED: Qos = Qos { channel: 0, mode: Mode::Reliable };
 
 pub struct Screening {
     pub link: Rc<Link>,
     pub world: Rc<World>,
-    screen: RefCell<Screen<Lane>>,
+    screen: RefCell<Screen<Qos>>,
     /// To be disconnected once the engine has stopped reading packets.
     offenders: RefCell<BTreeSet<PeerId>>,
     /// How many of the server's next packets have had their wait.
@@ -66,7 +66,7 @@ impl Screening {
         self.released.set(packets.len());
         self.link.put_back(packets.into_iter().map(|data| Packet {
             from: PeerId::SERVER,
-            lane: ORDERED,
+            qos: ORDERED,
             data,
         }));
         self.is_replaying.set(true);
@@ -80,7 +80,7 @@ impl Screening {
         let due = self.screen.borrow_mut().release();
         if !due.is_empty() {
             self.released.set(due.iter().filter(|it| it.from == PeerId::SERVER).count());
-            let packet = |Arrival { from, lane, bytes, .. }| Packet { from, lane, data: bytes };
+            let packet = |Arrival { from, qos, bytes, .. }| Packet { from, qos, data: bytes };
             self.link.put_back(due.into_iter().map(packet));
         }
     }
@@ -114,12 +114,12 @@ impl Filter for Screening {
     }
 
     /// The engine must get something, so a packet that is withheld becomes an empty message of Tandem's.
-    fn screen(&self, from: PeerId, lane: Lane, bytes: &[u8]) -> Option<Vec<u8>> {
+    fn screen(&self, from: PeerId, qos: Qos, bytes: &[u8]) -> Option<Vec<u8>> {
         if from == PeerId::SERVER {
             let released = self.released.get();
             self.released.set(released.saturating_sub(1));
             if released == 0
-                && lane == ORDERED
+                && qos == ORDERED
                 && !is_for_world(bytes)
                 && let Some(mirror) = self.world.mirror()
                 && mirror.client.get().has_waiting_events()
@@ -128,7 +128,7 @@ impl Filter for Screening {
                 return Some(MARKED_PREFIX.into());
             }
         }
-        let arrival = Arrival { from, lane, reliable: lane.mode == Mode::Reliable, bytes };
+        let arrival = Arrival { from, qos, reliable: qos.mode == Mode::Reliable, bytes };
         match self.screen.borrow_mut().judge(&*self.world, arrival) {
             Verdict::Pass => return None,
             Verdict::Replace(bytes) => return Some(bytes),

@@ -9,7 +9,7 @@ use tandem_core::PeerId;
 use tandem_core::session::{Application, Detail, DisconnectReason, RejectReason};
 use tandem_transport::websocket::{Dial, Trust, WebSocket};
 use tandem_transport::{
-    Address, Driver, Endpoint, Enet, Lane, Lookup, Transport, UdpSocket, player_key,
+    Address, Driver, Endpoint, Enet, Lookup, Qos, Transport, UdpSocket, player_key,
 };
 
 use super::{DEFAULT_PORT, GAME_ID, room_options, version};
@@ -160,7 +160,7 @@ impl Connection {
             if self.admitted {
                 // It fails only when the connection has ended, which the next poll reports.
                 self.client
-                    .flush(now, |packet| _ = endpoint.send(PeerId::SERVER, Lane::RELIABLE, packet));
+                    .flush(now, |packet| _ = endpoint.send(PeerId::SERVER, Qos::RELIABLE, packet));
             }
             endpoint.flush(time);
         });

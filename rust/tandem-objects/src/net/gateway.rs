@@ -11,7 +11,7 @@ use tandem_core::PeerId;
 use tandem_core::session::{DisconnectReason, Farewell, RejectReason, Rejection};
 use tandem_transport::websocket::{Listener, WebSocket};
 use tandem_transport::{
-    Applicant, Driver, Endpoint, Enet, Event, Lane, Limits, Remote, Transport, UdpSocket,
+    Applicant, Driver, Endpoint, Enet, Event, Limits, Qos, Remote, Transport, UdpSocket,
 };
 
 use super::newcomers::Newcomers;
@@ -94,7 +94,7 @@ impl Gateway {
             self.server.flush(|client, packet| {
                 // A peer that has just gone is reported by the next poll.
                 if let Some(&peer) = self.peers.get(&client) {
-                    let _ = endpoint.send(peer, Lane::RELIABLE, packet);
+                    let _ = endpoint.send(peer, Qos::RELIABLE, packet);
                 }
             });
             let ejections = self.server.take_ejections();

@@ -9,7 +9,7 @@ use ahash::AHashMap;
 use tandem_core::client::{self, Client, Replica};
 use tandem_core::wire::{self, MARKED_PREFIX, PROTOCOL_VERSION, Topic};
 use tandem_core::{NetId, PeerId, Tick};
-use tandem_transport::{Endpoint, Enet, Event, Host, Lane, Lookup, PlainOptions, UdpSocket};
+use tandem_transport::{Endpoint, Enet, Event, Host, Lookup, PlainOptions, Qos, UdpSocket};
 
 pub struct LightClient {
     pub id: PeerId,
@@ -72,7 +72,7 @@ impl LightClient {
             None | Some((Topic::Session, _)) => {}
             Some((Topic::Hello, _)) => {
                 wire::seal(Topic::Hello, &PROTOCOL_VERSION.to_le_bytes(), &mut self.packet);
-                self.endpoint.send(PeerId::SERVER, Lane::RELIABLE, &self.packet)?;
+                self.endpoint.send(PeerId::SERVER, Qos::RELIABLE, &self.packet)?;
             }
             Some((topic, payload)) => {
                 self.world.handle_packet(0.0, topic, payload)?;

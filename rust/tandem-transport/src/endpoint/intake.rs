@@ -130,7 +130,7 @@ impl Intake {
         admitted: bool,
     ) -> Result<Option<Packet>, Overflow> {
         let bytes = packet.data.len();
-        if packet.lane.mode != Mode::Reliable {
+        if packet.qos.mode != Mode::Reliable {
             if admitted && self.unreliable.as_mut().is_none_or(|it| it.pay(now, bytes)) {
                 return Ok(Some(packet));
             }

@@ -12,7 +12,7 @@ use super::outbox::Outbox;
 use super::probe::Probe;
 use super::relaying::Relayed;
 use crate::batch::{Batch, Frame};
-use crate::{Connection, Dialect, Lane, Mode, Remote, Transport};
+use crate::{Connection, Dialect, Mode, Qos, Remote, Transport};
 
 /// Names a connection among all of an endpoint's transports.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -62,23 +62,23 @@ pub(super) struct Link {
 }
 
 impl Link {
-    pub fn send(&mut self, transport: &mut dyn Transport, lane: Lane, packet: &[u8]) {
-        let is_held = lane.mode == Mode::Reliable
-            && self.outbox.as_mut().is_some_and(|outbox| outbox.hold(lane.channel, packet));
+    pub fn send(&mut self, transport: &mut dyn Transport, qos: Qos, packet: &[u8]) {
+        let is_held = qos.mode == Mode::Reliable
+            && self.outbox.as_mut().is_some_and(|outbox| outbox.hold(qos.channel, packet));
         if !is_held {
-            self.transmit(transport, lane, packet);
+            self.transmit(transport, qos, packet);
         }
     }
 
-    fn transmit(&mut self, transport: &mut dyn Transport, lane: Lane, packet: &[u8]) {
-        if let (Mode::Reliable, Some(_), Some(ledger)) = (lane.mode, &self.ticket, &mut self.ledger)
+    fn transmit(&mut self, transport: &mut dyn Transport, qos: Qos, packet: &[u8]) {
+        if let (Mode::Reliable, Some(_), Some(ledger)) = (qos.mode, &self.ticket, &mut self.ledger)
         {
-            ledger.keep(lane.channel, packet);
+            ledger.keep(qos.channel, packet);
         }
         match self.dialect {
             _ if self.is_suspended => {}
-            Dialect::Stock => transport.send(self.handle.connection, lane, packet),
-            Dialect::Tandem => self.push(transport, lane, Frame::packet(lane.mode, packet)),
+            Dialect::Stock => transport.send(self.handle.connection, qos, packet),
+            Dialect::Tandem => self.push(transport, qos, Frame::packet(qos.mode, packet)),
         }
     }
 
@@ -87,7 +87,7 @@ impl Link {
         let Some(ledger) = self.ledger.take() else { return };
         for (channel, packet) in ledger.unconfirmed() {
             let mode = Mode::Reliable;
-            self.push(transport, Lane { channel, mode }, Frame::packet(mode, packet));
+            self.push(transport, Qos { channel, mode }, Frame::packet(mode, packet));
         }
         self.ledger = Some(ledger);
     }
@@ -106,26 +106,26 @@ impl Link {
 
     /// Does nothing for a stock peer.
     pub fn send_control(&mut self, transport: &mut dyn Transport, control: &Control) {
-        let lane = match control {
-            Control::Ping(_) | Control::Pong(_) => Lane::UNRELIABLE,
-            _ => Lane::RELIABLE,
+        let qos = match control {
+            Control::Ping(_) | Control::Pong(_) => Qos::UNRELIABLE,
+            _ => Qos::RELIABLE,
         };
         if self.dialect == Dialect::Tandem
             && let Ok(bytes) = postcard::to_stdvec(control)
         {
-            self.push(transport, lane, Frame::Control(&bytes));
+            self.push(transport, qos, Frame::Control(&bytes));
         }
     }
 
-    fn push(&mut self, transport: &mut dyn Transport, lane: Lane, frame: Frame) {
+    fn push(&mut self, transport: &mut dyn Transport, qos: Qos, frame: Frame) {
         let (connection, limit) = (self.handle.connection, transport.batch_bytes());
-        self.batch.push(lane, frame, limit, |lane, batch| transport.send(connection, lane, batch));
+        self.batch.push(qos, frame, limit, |qos, batch| transport.send(connection, qos, batch));
     }
 
     /// Hands the open batch to the transport, with whatever else is due.
     pub fn finish_batch(&mut self, now: Duration, transport: &mut dyn Transport) {
         for (channel, packet) in self.outbox.as_mut().map(Outbox::release).unwrap_or_default() {
-            self.transmit(transport, Lane { channel, mode: Mode::Reliable }, &packet);
+            self.transmit(transport, Qos { channel, mode: Mode::Reliable }, &packet);
         }
         if let Some(taken) = self.intake.as_mut().and_then(Intake::report) {
             self.send_control(transport, &Control::Credit(taken));
@@ -141,6 +141,6 @@ impl Link {
             self.send_control(transport, &probe);
         }
         let connection = self.handle.connection;
-        self.batch.finish(|lane, batch| transport.send(connection, lane, batch));
+        self.batch.finish(|qos, batch| transport.send(connection, qos, batch));
     }
 }

@@ -23,7 +23,7 @@ use tandem_core::session::{Application, DisconnectReason, Farewell, Rejection};
 pub use intake::{Limits, Load};
 
 use crate::{
-    Connection, Dialect, Enet, Lane, Mode, Quality, Remote, Simulation, Traffic, Transport,
+    Connection, Dialect, Enet, Mode, Qos, Quality, Remote, Simulation, Traffic, Transport,
     TransportEvent,
 };
 use control::Control;
@@ -37,7 +37,7 @@ const MAX_UNSENT_BYTES: usize = 32 << 20;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Packet {
     pub from: PeerId,
-    pub lane: Lane,
+    pub qos: Qos,
     pub data: Vec<u8>,
 }
 
@@ -159,8 +159,8 @@ impl Endpoint {
     }
 
     /// Queues a packet until the next [`flush`](Self::flush) or [`poll`](Self::poll).
-    pub fn send(&mut self, peer: PeerId, lane: Lane, packet: &[u8]) -> Result<(), SendError> {
-        self.send_for(None, peer, lane, packet)
+    pub fn send(&mut self, peer: PeerId, qos: Qos, packet: &[u8]) -> Result<(), SendError> {
+        self.send_for(None, peer, qos, packet)
     }
 
     /// The same for a packet that a server may be passing on for another client, the `sender`.
@@ -168,23 +168,23 @@ impl Endpoint {
         &mut self,
         sender: Option<PeerId>,
         peer: PeerId,
-        lane: Lane,
+        qos: Qos,
         packet: &[u8],
     ) -> Result<(), SendError> {
         let is_room_server = matches!(self.role, Role::Server(Some(_)));
         let handle = self.peers.get(&peer).copied();
         let (link, transport) =
             handle.and_then(|handle| self.link(handle)).ok_or(SendError::UnknownPeer)?;
-        if lane.channel > link.last_channel {
+        if qos.channel > link.last_channel {
             return Err(SendError::NoSuchChannel(link.last_channel));
         }
         if packet.len() > MAX_PACKET_BYTES {
             return Err(SendError::TooLarge);
         }
-        if is_room_server && lane.mode == Mode::Reliable {
+        if is_room_server && qos.mode == Mode::Reliable {
             link.relayed.count(sender, packet.len());
         }
-        link.send(transport, lane, packet);
+        link.send(transport, qos, packet);
         Ok(())
     }
 
@@ -354,7 +354,7 @@ impl Endpoint {
     }
 
     fn deliver(&mut self, packet: Packet) {
-        if packet.lane.mode == Mode::Reliable || self.event_bytes < receive::UNRELIABLE_BOUND {
+        if packet.qos.mode == Mode::Reliable || self.event_bytes < receive::UNRELIABLE_BOUND {
             self.event_bytes += packet.data.len() + intake::PACKET_COST;
             self.events.push_back(Event::Packet(packet));
         } else {

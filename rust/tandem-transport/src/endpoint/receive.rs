@@ -16,7 +16,7 @@ use super::relaying::Relayed;
 use super::{Applicant, Endpoint, Event, Packet, Role};
 use crate::batch::{Batch, Frame};
 use crate::secure::credential;
-use crate::{Dialect, Lane, Mode, Remote, TransportEvent};
+use crate::{Dialect, Mode, Qos, Remote, TransportEvent};
 
 /// While nobody takes the events, unreliable packets are dropped once this many bytes wait,
 pub(super) const UNRELIABLE_BOUND: usize = 8 << 20;
@@ -50,8 +50,8 @@ impl Endpoint {
                     TransportEvent::Opened { connection, remote, dialect, claimed } => {
                         self.open(now, handle(connection), remote, dialect, claimed);
                     }
-                    TransportEvent::Received { connection, lane, message } => {
-                        self.receive(now, handle(connection), lane, message);
+                    TransportEvent::Received { connection, qos, message } => {
+                        self.receive(now, handle(connection), qos, message);
                     }
                     TransportEvent::Closed { connection, farewell } => {
                         let farewell = self.as_heard(farewell);
@@ -184,10 +184,10 @@ impl Endpoint {
         }
     }
 
-    fn receive(&mut self, now: Duration, handle: Handle, lane: Lane, message: Vec<u8>) {
+    fn receive(&mut self, now: Duration, handle: Handle, qos: Qos, message: Vec<u8>) {
         let Some(link) = self.links.get_mut(&handle) else { return };
         if link.dialect == Dialect::Stock {
-            return self.take_packet(now, handle, lane, message);
+            return self.take_packet(now, handle, qos, message);
         }
         let remote = link.remote;
         if link.frames.0 != now {
@@ -212,7 +212,7 @@ impl Endpoint {
             match frame {
                 Frame::Packet { mode, marked, body } => {
                     let prefix = if marked { &MARKED_PREFIX[..] } else { &[] };
-                    self.take_packet(now, handle, Lane { mode, ..lane }, [prefix, body].concat());
+                    self.take_packet(now, handle, Qos { mode, ..qos }, [prefix, body].concat());
                 }
                 Frame::Control(body) => {
                     if body.len() <= MAX_CONTROL_BYTES
@@ -228,14 +228,14 @@ impl Endpoint {
         }
     }
 
-    fn take_packet(&mut self, now: Duration, handle: Handle, lane: Lane, data: Vec<u8>) {
+    fn take_packet(&mut self, now: Duration, handle: Handle, qos: Qos, data: Vec<u8>) {
         let Some(link) = self.links.get_mut(&handle) else { return };
         let (from, admitted) = match link.stage {
             Stage::Member(peer) => (peer, true),
             // Another channel can overtake `Admitted`, and a server sends packets only to members.
-            Stage::Applying(_) if lane.mode == Mode::Reliable => {
+            Stage::Applying(_) if qos.mode == Mode::Reliable => {
                 self.enrol(handle, PeerId::SERVER);
-                return self.take_packet(now, handle, lane, data);
+                return self.take_packet(now, handle, qos, data);
             }
             Stage::Draining(_) => {
                 return log::debug!("Dropped a packet from {}: it was disconnected.", link.remote);
@@ -244,10 +244,10 @@ impl Endpoint {
             _ if link.dialect == Dialect::Stock => (PeerId(0), false),
             _ => return log::debug!("Dropped a packet from {}: it is not admitted.", link.remote),
         };
-        if let (Mode::Reliable, Some(ledger)) = (lane.mode, &mut link.ledger) {
-            ledger.count(lane.channel);
+        if let (Mode::Reliable, Some(ledger)) = (qos.mode, &mut link.ledger) {
+            ledger.count(qos.channel);
         }
-        let packet = Packet { from, lane, data };
+        let packet = Packet { from, qos, data };
         let verdict = match &mut link.intake {
             Some(intake) => intake.offer(now, packet, admitted),
             None => Ok(Some(packet)),

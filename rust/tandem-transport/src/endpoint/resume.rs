@@ -15,7 +15,7 @@ use super::link::{Handle, Link, Stage};
 use super::{Endpoint, Event, Role};
 use crate::batch::Batch;
 use crate::{
-    Binding, Connection, Lane, Quality, Remote, Simulation, Traffic, Transport, TransportEvent,
+    Binding, Connection, Qos, Quality, Remote, Simulation, Traffic, Transport, TransportEvent,
 };
 
 impl Endpoint {
@@ -140,7 +140,7 @@ struct Nowhere;
 
 impl Transport for Nowhere {
     fn poll(&mut self, _: Duration, _: &mut Vec<TransportEvent>) {}
-    fn send(&mut self, _: Connection, _: Lane, _: &[u8]) {}
+    fn send(&mut self, _: Connection, _: Qos, _: &[u8]) {}
     fn flush(&mut self, _: Duration) {}
     fn admit(&mut self, _: Connection, _: PeerId) {}
     fn disconnect(&mut self, _: Duration, _: Connection, _: &Farewell) {}

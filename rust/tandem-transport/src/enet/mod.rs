@@ -1,12 +1,12 @@
 //! ENet, wire-compatible with Godot's own peer, over any [`Datagrams`](crate::Datagrams).
 
 mod bulk;
+mod channels;
 mod compression;
 mod dial;
 mod fragments;
 mod guard;
 mod header;
-mod lanes;
 mod resends;
 mod setup;
 mod tuning;
@@ -25,11 +25,11 @@ pub use setup::{PlainOptions, RoomOptions};
 pub use tuning::Statistics;
 
 use crate::{
-    Connection, Dialect, Lane, Quality, Remote, Simulation, Traffic, Transport, TransportEvent,
+    Connection, Dialect, Qos, Quality, Remote, Simulation, Traffic, Transport, TransportEvent,
 };
 use bulk::Bulk;
+use channels::Backlog;
 use dial::Dial;
-use lanes::Backlog;
 use wire::{Drained, Wire};
 
 /// How long an ended connection may take to deliver what is queued.
@@ -166,10 +166,10 @@ impl Enet {
                 if !slot.bulk.as_mut().is_some_and(|it| {
                     it.intercept(now, from, &mut slot.backlog, channel_id, message)
                 }) {
-                    let (connection, lane) = (slot.connection, lanes::lane_of(channel_id));
+                    let (connection, qos) = (slot.connection, channels::qos_of(channel_id));
                     events.push(TransportEvent::Received {
                         connection,
-                        lane,
+                        qos,
                         message: message.to_vec(),
                     });
                 }
@@ -207,8 +207,8 @@ impl Enet {
             };
             let connection = *connection;
             bulk.drain(|channel, message| {
-                let lane = lanes::lane_of(channel);
-                events.push(TransportEvent::Received { connection, lane, message });
+                let qos = channels::qos_of(channel);
+                events.push(TransportEvent::Received { connection, qos, message });
             });
             if bulk.is_broken() {
                 log::debug!("Ended the connection to {remote}: its transfer broke the protocol.");
@@ -298,15 +298,15 @@ impl Transport for Enet {
         self.host.socket_mut().pipe.flush(now);
     }
 
-    fn send(&mut self, connection: Connection, lane: Lane, message: &[u8]) {
+    fn send(&mut self, connection: Connection, qos: Qos, message: &[u8]) {
         let (now, has_limit) = (self.host.socket().now, self.host.bandwidth_limit().1.is_some());
         let Some((Slot { bulk, backlog, .. }, peer)) = self.slot_mut(connection) else { return };
         // A bandwidth limit works through ENet's window, so nothing may go round that.
         let is_limited = has_limit || peer.incoming_bandwidth() != 0;
         if !bulk.as_mut().is_some_and(|bulk| {
-            (!is_limited || bulk.is_open(lane)) && bulk.divert(now, peer, backlog, lane, message)
+            (!is_limited || bulk.is_open(qos)) && bulk.divert(now, peer, backlog, qos, message)
         }) {
-            lanes::send(peer, backlog, lane, message);
+            channels::send(peer, backlog, qos, message);
         }
     }
 
@@ -359,7 +359,7 @@ impl Transport for Enet {
     fn last_channel(&self, connection: Connection) -> u8 {
         let channels =
             self.host.get_peer(PeerID(index_of(connection))).map_or(0, |peer| peer.channel_count());
-        channels.saturating_sub(lanes::SYSTEM_CHANNELS) as u8
+        channels.saturating_sub(channels::SYSTEM_CHANNELS) as u8
     }
 
     fn quality(&self, connection: Connection) -> Quality {

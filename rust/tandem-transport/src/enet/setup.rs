@@ -9,9 +9,9 @@ use rusty_enet::{Host, HostSettings};
 use tandem_core::PeerId;
 
 use super::Enet;
+use super::channels::SYSTEM_CHANNELS;
 use super::dial::Dial;
 use super::guard::Guard;
-use super::lanes::SYSTEM_CHANNELS;
 use super::wire::Wire;
 use crate::resolve::MAX_CANDIDATES;
 use crate::secure::{self, Caller, Gate, Progress};

@@ -24,7 +24,7 @@ pub use tls::*;
 
 use crate::simulator::DelayLine;
 use crate::{
-    Binding, Connection, Dialect, Lane, Mode, Quality, Simulation, Traffic, Transport,
+    Binding, Connection, Dialect, Mode, Qos, Quality, Simulation, Traffic, Transport,
     TransportEvent,
 };
 use socket::Socket;
@@ -44,7 +44,7 @@ enum Source {
 }
 
 enum Outgoing {
-    Message(Lane, Vec<u8>),
+    Message(Qos, Vec<u8>),
     End(Farewell),
 }
 
@@ -112,10 +112,10 @@ impl WebSocket {
         let Self { sockets, inward, timeout, .. } = self;
         sockets.retain(|&connection, socket| {
             let was_ending = socket.is_ending();
-            let result = socket.read(now, |lane, message| {
+            let result = socket.read(now, |qos, message| {
                 let bytes = message.len();
-                if !was_ending && (lane.mode == Mode::Reliable || !inward.loses(now, bytes)) {
-                    let event = TransportEvent::Received { connection, lane, message };
+                if !was_ending && (qos.mode == Mode::Reliable || !inward.loses(now, bytes)) {
+                    let event = TransportEvent::Received { connection, qos, message };
                     inward.push_in_order(now, bytes, event);
                 }
             });
@@ -139,7 +139,7 @@ impl WebSocket {
         self.now = now;
         while let Some((connection, outgoing)) = self.outward.pop(due) {
             match (self.sockets.get_mut(&connection), outgoing) {
-                (Some(socket), Outgoing::Message(lane, message)) => socket.queue(lane, message),
+                (Some(socket), Outgoing::Message(qos, message)) => socket.queue(qos, message),
                 (Some(socket), Outgoing::End(farewell)) => socket.end(now, &farewell),
                 (None, _) => {}
             }
@@ -156,9 +156,9 @@ impl Transport for WebSocket {
         events.extend(std::iter::from_fn(|| self.inward.pop(now)));
     }
 
-    fn send(&mut self, connection: Connection, lane: Lane, message: &[u8]) {
-        if lane.mode == Mode::Reliable || !self.outward.loses(self.now, message.len()) {
-            let outgoing = Outgoing::Message(lane, message.to_vec());
+    fn send(&mut self, connection: Connection, qos: Qos, message: &[u8]) {
+        if qos.mode == Mode::Reliable || !self.outward.loses(self.now, message.len()) {
+            let outgoing = Outgoing::Message(qos, message.to_vec());
             self.outward.push_in_order(self.now, message.len(), (connection, outgoing));
         }
     }
@@ -171,7 +171,7 @@ impl Transport for WebSocket {
         if let Some(socket) = self.sockets.get_mut(&connection) {
             socket.admitted = true;
             if socket.is_stock() {
-                socket.queue(Lane::RELIABLE, peer.0.to_le_bytes().into());
+                socket.queue(Qos::RELIABLE, peer.0.to_le_bytes().into());
             }
         }
     }

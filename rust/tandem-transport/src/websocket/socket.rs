@@ -12,7 +12,7 @@ use tungstenite::protocol::CloseFrame;
 
 use super::stream::{Allowance, Framed, READ_ALLOWANCE, would_block};
 use crate::secure::{Cipher, is_handshake};
-use crate::{Binding, Lane, MAX_PACKET_BYTES, Mode, Remote};
+use crate::{Binding, MAX_PACKET_BYTES, Mode, Qos, Remote};
 
 const PIECE_BYTES: usize = 60_000;
 const CONTINUED: u8 = 3;
@@ -38,7 +38,7 @@ pub(super) struct Socket {
     cipher: Option<Box<Cipher>>,
     /// The other side is in the room: an admitted client, or the server.
     pub admitted: bool,
-    outbox: VecDeque<(Lane, Vec<u8>)>,
+    outbox: VecDeque<(Qos, Vec<u8>)>,
     /// The bytes in `outbox`.
     pub backlog: usize,
     /// How much of the first message in `outbox` has been written.
@@ -107,13 +107,11 @@ impl Socket {
     }
 
     /// While the other side is not reading, what is unreliable is dropped: it would only be stale.
-    pub fn queue(&mut self, lane: Lane, message: Vec<u8>) {
-        if (lane.mode == Mode::Reliable || !self.blocked)
-            && !self.is_ending()
-            && !message.is_empty()
+    pub fn queue(&mut self, qos: Qos, message: Vec<u8>) {
+        if (qos.mode == Mode::Reliable || !self.blocked) && !self.is_ending() && !message.is_empty()
         {
             self.backlog += message.len();
-            self.outbox.push_back((lane, message));
+            self.outbox.push_back((qos, message));
         }
     }
 
@@ -154,7 +152,7 @@ impl Socket {
             self.ping_at = now + PING_INTERVAL;
             return Some(Message::Ping((now.as_millis() as u32).to_le_bytes().to_vec().into()));
         }
-        let Some((lane, message)) = self.outbox.front() else {
+        let Some((qos, message)) = self.outbox.front() else {
             return Some(Message::Close(Some(self.ending.as_mut()?.1.take()?)));
         };
         let rest = &message[self.written..];
@@ -162,11 +160,11 @@ impl Socket {
             None => (rest.len(), rest.to_vec()),
             Some(cipher) => {
                 let piece = &rest[..rest.len().min(PIECE_BYTES)];
-                let mode = if piece.len() < rest.len() { CONTINUED } else { lane.mode as u8 };
+                let mode = if piece.len() < rest.len() { CONTINUED } else { qos.mode as u8 };
                 (
                     piece.len(),
                     cipher
-                        .seal(&[&[lane.channel, mode], piece].concat(), &mut self.scratch)?
+                        .seal(&[&[qos.channel, mode], piece].concat(), &mut self.scratch)?
                         .to_vec(),
                 )
             }
@@ -184,13 +182,13 @@ impl Socket {
     pub fn read(
         &mut self,
         now: Duration,
-        mut take: impl FnMut(Lane, Vec<u8>),
+        mut take: impl FnMut(Qos, Vec<u8>),
     ) -> Result<(), Farewell> {
         loop {
             match self.framed.read() {
-                Ok(Message::Binary(bytes)) if self.is_stock() => take(Lane::RELIABLE, bytes.into()),
+                Ok(Message::Binary(bytes)) if self.is_stock() => take(Qos::RELIABLE, bytes.into()),
                 Ok(Message::Binary(bytes)) => {
-                    self.open(&bytes)?.into_iter().for_each(|(lane, batch)| take(lane, batch))
+                    self.open(&bytes)?.into_iter().for_each(|(qos, batch)| take(qos, batch))
                 }
                 Ok(Message::Pong(stamp)) => {
                     if let Ok(stamp) = stamp[..].try_into() {
@@ -233,7 +231,7 @@ impl Socket {
 
     /// Returns a batch once its last piece has come. What is forged or replayed is ignored, but a
     /// gap means that someone has removed a piece.
-    fn open(&mut self, sealed: &[u8]) -> Result<Option<(Lane, Vec<u8>)>, Farewell> {
+    fn open(&mut self, sealed: &[u8]) -> Result<Option<(Qos, Vec<u8>)>, Farewell> {
         let Some(cipher) = &mut self.cipher else { return Ok(None) };
         if is_handshake(sealed) {
             return Ok(None);
@@ -248,7 +246,7 @@ impl Socket {
         }
         self.pieces.extend_from_slice(piece);
         let mode = Mode::from_number(*mode);
-        Ok(mode.map(|mode| (Lane { channel: *channel, mode }, std::mem::take(&mut self.pieces))))
+        Ok(mode.map(|mode| (Qos { channel: *channel, mode }, std::mem::take(&mut self.pieces))))
     }
 }
 

@@ -56,6 +56,6 @@ fn a_stalled_client_is_kept_alive_up_to_its_limit_and_no_longer() {
     assert_eq!(server.events[1], Event::Disconnected(GUEST, DisconnectReason::Timeout.into()));
     poll_until([&mut client], all_have(3));
     let packet =
-        Packet { from: PeerId::SERVER, lane: Lane::RELIABLE, data: b"while you were out".into() };
+        Packet { from: PeerId::SERVER, qos: Qos::RELIABLE, data: b"while you were out".into() };
     assert_eq!(client.events[1], Event::Packet(packet));
 }

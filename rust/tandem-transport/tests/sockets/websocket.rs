@@ -50,14 +50,14 @@ fn bare_client(server: &mut Side, port: u16) -> (tungstenite::WebSocket<TcpStrea
 fn play(server: &mut Side, to: PeerId, ticks: u32, reliable_bytes: usize) {
     for tick in 0..ticks {
         let reliable = [&tick.to_le_bytes()[..], &vec![0; reliable_bytes - 4]].concat();
-        let _ = server.driver.endpoint().send(to, Lane::UNRELIABLE, &[0xff; 10_000]);
-        let _ = server.driver.endpoint().send(to, Lane::RELIABLE, &reliable);
+        let _ = server.driver.endpoint().send(to, Qos::UNRELIABLE, &[0xff; 10_000]);
+        let _ = server.driver.endpoint().send(to, Qos::RELIABLE, &reliable);
         server.poll();
     }
 }
 
 #[test]
-fn lanes_and_large_packets_pass_and_the_password_is_checked() {
+fn channels_and_large_packets_pass_and_the_password_is_checked() {
     let (mut server, port) = serve("sesame", Limits::default());
     let mut intruder = dial(port, "barley");
     poll_until([&mut intruder, &mut server], |sides| !sides[0].events.is_empty());
@@ -67,17 +67,17 @@ fn lanes_and_large_packets_pass_and_the_password_is_checked() {
 
     let mut client = dial(port, "sesame");
     poll_until([&mut server, &mut client], all_have(1));
-    let ordered = Lane { channel: 7, mode: Mode::UnreliableOrdered };
+    let ordered = Qos { channel: 7, mode: Mode::UnreliableOrdered };
     let sent = [
         (ordered, vec![1]),
-        (Lane::RELIABLE, vec![]),
-        (Lane::RELIABLE, (0..3_000_000).map(|at| at as u8).collect()),
+        (Qos::RELIABLE, vec![]),
+        (Qos::RELIABLE, (0..3_000_000).map(|at| at as u8).collect()),
     ];
-    for (lane, data) in &sent {
-        client.driver.endpoint().send(PeerId::SERVER, *lane, data).unwrap();
+    for (qos, data) in &sent {
+        client.driver.endpoint().send(PeerId::SERVER, *qos, data).unwrap();
     }
     poll_until([&mut server, &mut client], |sides| sides[0].events.len() == 4);
-    let expected = sent.map(|(lane, data)| Event::Packet(Packet { from: GUEST, lane, data }));
+    let expected = sent.map(|(qos, data)| Event::Packet(Packet { from: GUEST, qos, data }));
     assert!(server.events.iter().skip(1).eq(&expected));
 
     drop(server);
@@ -108,7 +108,7 @@ fn c4_a_client_that_pauses_misses_snapshots_and_nothing_reliable() {
     });
     poll_until([&mut server], |sides| {
         // This fresh snapshot ends the reading, so snapshots have resumed.
-        let _ = sides[0].driver.endpoint().send(id, Lane::UNRELIABLE, &[1]);
+        let _ = sides[0].driver.endpoint().send(id, Qos::UNRELIABLE, &[1]);
         reading.is_finished()
     });
     let (snapshots, ticks) = reading.join().unwrap();
@@ -152,7 +152,7 @@ fn junk_and_oversized_messages_end_only_their_own_connection() {
     assert!(matches!(server.events[2], Event::Disconnected(peer, _) if peer != id));
     assert_eq!(
         server.events[3],
-        Event::Packet(Packet { from: id, lane: Lane::RELIABLE, data: vec![7] })
+        Event::Packet(Packet { from: id, qos: Qos::RELIABLE, data: vec![7] })
     );
 }
 
@@ -183,7 +183,7 @@ fn a_client_that_is_not_admitted_cannot_send_a_large_message() {
     };
     poll_until([&mut server], |_| has_events(1));
     let TransportEvent::Opened { connection, .. } = events.borrow()[0] else { panic!("refused") };
-    client.borrow_mut().send(connection, Lane::RELIABLE, &[0; 60_001]);
+    client.borrow_mut().send(connection, Qos::RELIABLE, &[0; 60_001]);
     poll_until([&mut server], |_| has_events(2));
     let TransportEvent::Closed { farewell, .. } = &events.borrow()[1] else { panic!("still open") };
     assert_eq!(farewell.reason, DisconnectReason::ProtocolViolation);

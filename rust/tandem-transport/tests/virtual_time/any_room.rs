@@ -18,7 +18,7 @@ fn a_client_joins_over_a_bad_link() {
         let mut game = room(password);
         game.server.endpoint.simulate(lossy(200, 0.2));
         let client = game.join(password);
-        game.send_up(client, Lane::RELIABLE, b"hello");
+        game.send_up(client, Qos::RELIABLE, b"hello");
         game.run_until(|game| game.server.data() == [b"hello"]);
     }
 }
@@ -54,7 +54,7 @@ fn a_reliable_packet_that_overtakes_the_verdict_arrives() {
     assert!(game.server.endpoint.admit(&game.waiting[0]));
     game.flush_server();
     game.server.endpoint.simulate(Simulation::default());
-    game.send_down(client, Lane { channel: 1, ..Lane::RELIABLE }, b"welcome");
+    game.send_down(client, Qos { channel: 1, ..Qos::RELIABLE }, b"welcome");
     game.run(5.0);
     assert_eq!(game.clients[client].events[0], Event::Connected(PeerId::SERVER));
     assert_eq!(game.clients[client].connected(), 1);
@@ -96,10 +96,10 @@ fn the_passwords_must_be_equal() {
 fn a_full_snapshot_fits_one_datagram() {
     let mut game = room("");
     let client = game.join("");
-    game.send_down(client, Lane::UNRELIABLE, &[&MARKED_PREFIX[..], &[0; 1151]].concat());
+    game.send_down(client, Qos::UNRELIABLE, &[&MARKED_PREFIX[..], &[0; 1151]].concat());
     let sizes = game.flush_server();
     assert!(matches!(sizes[..], [1182..=1232]), "{sizes:?}");
-    game.send_down(client, Lane::RELIABLE, &[0; 9000]);
+    game.send_down(client, Qos::RELIABLE, &[0; 9000]);
     assert_eq!(game.flush_server().into_iter().max(), Some(1232));
 }
 
@@ -109,7 +109,7 @@ fn ping_and_loss_follow_the_simulator() {
     let client = game.join("");
     game.clients[client].endpoint.simulate(lossy(150, 0.1));
     for _ in 0..300 {
-        game.send_down(client, Lane::UNRELIABLE, b"tick");
+        game.send_down(client, Qos::UNRELIABLE, b"tick");
         game.step();
     }
     let quality = game.clients[client].endpoint.quality(PeerId::SERVER).unwrap();
@@ -147,8 +147,8 @@ fn past_the_rate_unreliable_drops_and_reliable_waits() {
     let limits = Limits { packets_per_second: 100, queued_bytes: 65 * 300, ..Limits::default() };
     let mut game = room_with(&room_options(""), limits);
     let client = game.join("");
-    (0..400).for_each(|_| game.send_up(client, Lane::RELIABLE, &[1]));
-    (0..400).for_each(|_| game.send_up(client, Lane::UNRELIABLE, &[2]));
+    (0..400).for_each(|_| game.send_up(client, Qos::RELIABLE, &[1]));
+    (0..400).for_each(|_| game.send_up(client, Qos::UNRELIABLE, &[2]));
     let count =
         |game: &Scenario, byte| game.server.data().iter().filter(|it| it[0] == byte).count();
     game.run(1.0);
@@ -163,7 +163,7 @@ fn a_client_that_cannot_keep_up_is_dropped() {
         room_with(&room_options(""), Limits { backlog_bytes: 1 << 20, ..Limits::default() });
     let client = game.join("");
     game.server.endpoint.simulate(lossy(400, 0.0));
-    while game.server.endpoint.send(game.clients[client].id, Lane::RELIABLE, &[0; 20_000]).is_ok() {
+    while game.server.endpoint.send(game.clients[client].id, Qos::RELIABLE, &[0; 20_000]).is_ok() {
         assert!(game.now.as_secs() < 5);
         game.step();
     }

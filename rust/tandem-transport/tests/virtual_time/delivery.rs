@@ -8,8 +8,8 @@ use tandem_transport::*;
 
 use crate::harness::*;
 
-fn channel(channel: u8) -> Lane {
-    Lane { channel, ..Lane::RELIABLE }
+fn channel(channel: u8) -> Qos {
+    Qos { channel, ..Qos::RELIABLE }
 }
 
 fn both() -> [Scenario; 2] {
@@ -65,7 +65,7 @@ fn a_close_gives_up_at_its_timeout_and_is_done_at_once_with_nothing_to_deliver()
     for mut game in both() {
         game.server.endpoint.flush_timeout = Duration::from_secs(2);
         game.clients[0].frozen = true;
-        game.send_down(0, Lane::RELIABLE, b"unheard");
+        game.send_down(0, Qos::RELIABLE, b"unheard");
         game.server.endpoint.finish(game.now, &DisconnectReason::Quit.into());
         let seconds = game.run_until(|game| game.server.endpoint.is_closed());
         assert!((1.9..2.1).contains(&seconds), "{seconds}");
@@ -84,9 +84,9 @@ fn a_burst_past_every_limit_is_paced_by_its_sender_even_if_that_leaves() {
     let size = |index: u16| if index % 2000 == 7 { 100_000 } else { 2 };
     let sent: Vec<_> =
         (0..8000_u16).map(|index| index.to_le_bytes().repeat(size(index) / 2)).collect();
-    sent.iter().for_each(|packet| game.send_up(0, Lane::RELIABLE, packet));
+    sent.iter().for_each(|packet| game.send_up(0, Qos::RELIABLE, packet));
     game.run(0.5);
-    game.send_up(0, Lane::UNRELIABLE, b"input");
+    game.send_up(0, Qos::UNRELIABLE, b"input");
     game.run(0.1);
     assert!(game.server.data().contains(&b"input".to_vec()));
     game.server.events.retain(|it| !matches!(it, Event::Packet(it) if it.data == b"input"));
@@ -104,7 +104,7 @@ fn packets_and_the_departure_wait_for_an_owner_that_holds_much() {
             game.run(2.0);
             (game.server.packets().len(), game.server.farewells().len())
         };
-        (0..3000).for_each(|_| game.send_up(0, Lane::RELIABLE, b"call"));
+        (0..3000).for_each(|_| game.send_up(0, Qos::RELIABLE, b"call"));
         game.clients[0].endpoint.finish(game.now, &DisconnectReason::Quit.into());
         let seen = [48, 2048, 0, 1, 0].map(|packets| hold(&mut game, packets));
         assert_eq!(seen, [(2000, 0), (2000, 0), (3000, 0), (3000, 0), (3000, 1)]);
@@ -125,7 +125,7 @@ fn a_client_is_busy_while_32_mib_wait() {
     let [mut game, _] = both();
     for _ in 0..33 {
         assert!(!game.clients[0].endpoint.is_busy());
-        game.send_up(0, Lane::RELIABLE, &[0; (1 << 20) - 1000]);
+        game.send_up(0, Qos::RELIABLE, &[0; (1 << 20) - 1000]);
     }
     assert!(game.clients[0].endpoint.is_busy());
     game.run_until(|game| game.server.packets().len() == 33);
@@ -171,7 +171,7 @@ fn both_streams_survive_lost_connections_and_new_addresses() {
     sent.sort_by_key(|(channel, _)| *channel);
     for side in [&game.server, &game.clients[0]] {
         let mut packets = side.packets();
-        packets.sort_by_key(|packet| packet.lane.channel);
+        packets.sort_by_key(|packet| packet.qos.channel);
         assert!(packets.iter().map(|it| &it.data).eq(sent.iter().map(|(_, data)| data)));
         assert_eq!((side.connected(), side.farewells().len()), (1, 0));
     }
@@ -185,7 +185,7 @@ fn a_link_that_the_server_has_given_up_ends_on_both_sides() {
     game.server.endpoint.simulate(lossy(0, 1.0));
     game.run(11.0);
     assert!(game.server.farewells().is_empty());
-    game.send_down(0, Lane::RELIABLE, &[0; 100_001]);
+    game.send_down(0, Qos::RELIABLE, &[0; 100_001]);
     game.server.endpoint.simulate(Simulation::default());
     (0..200).for_each(|_| step_and_redial(&mut game));
     for side in [&game.server, &game.clients[0]] {

@@ -246,12 +246,12 @@ impl Scenario {
         (self.now - start).as_secs_f64()
     }
 
-    pub fn send_down(&mut self, client: usize, lane: Lane, packet: &[u8]) {
-        self.server.endpoint.send(self.clients[client].id, lane, packet).unwrap();
+    pub fn send_down(&mut self, client: usize, qos: Qos, packet: &[u8]) {
+        self.server.endpoint.send(self.clients[client].id, qos, packet).unwrap();
     }
 
-    pub fn send_up(&mut self, client: usize, lane: Lane, packet: &[u8]) {
-        self.clients[client].endpoint.send(PeerId::SERVER, lane, packet).unwrap();
+    pub fn send_up(&mut self, client: usize, qos: Qos, packet: &[u8]) {
+        self.clients[client].endpoint.send(PeerId::SERVER, qos, packet).unwrap();
     }
 
     /// Flushes the server, and returns the sizes of the datagrams.

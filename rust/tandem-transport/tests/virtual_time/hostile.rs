@@ -12,9 +12,9 @@ fn recorded(
 ) -> (Scenario, Vec<(Remote, Remote, Vec<u8>)>) {
     game.network.take_recording();
     let client = join(&mut game);
-    game.send_up(client, Lane::RELIABLE, b"a private line");
-    game.send_down(client, Lane::UNRELIABLE, b"a private line");
-    game.send_down(client, Lane::RELIABLE, &[5; 4000]);
+    game.send_up(client, Qos::RELIABLE, b"a private line");
+    game.send_down(client, Qos::UNRELIABLE, b"a private line");
+    game.send_down(client, Qos::RELIABLE, &[5; 4000]);
     game.run(1.0);
     let recording = game.network.take_recording();
     (game, recording)
@@ -55,7 +55,7 @@ fn replayed_and_altered_datagrams_change_nothing() {
         }
         game.run(15.0);
         assert_eq!((game.server.events.clone(), game.clients[0].events.clone()), before);
-        game.send_up(0, Lane::RELIABLE, b"still here");
+        game.send_up(0, Qos::RELIABLE, b"still here");
         game.run_until(|game| game.server.packets().len() == 2);
     }
 }
@@ -97,7 +97,7 @@ fn mutated_datagrams_never_stop_a_plain_server() {
             game.network.deliver(from, to, &datagram);
             game.step();
         }
-        game.send_down(bystander, Lane::RELIABLE, b"fine");
+        game.send_down(bystander, Qos::RELIABLE, b"fine");
         game.run_until(|game| game.clients[bystander].data() == [b"fine"]);
     }
 }
@@ -163,7 +163,7 @@ fn a_client_that_is_not_admitted_cannot_fill_the_servers_memory() {
     };
     run(&mut enet, &mut events, 20);
     let TransportEvent::Opened { connection, .. } = events[0] else { panic!("{events:?}") };
-    (0..40).for_each(|_| enet.send(connection, Lane::RELIABLE, &[0; 100_000]));
+    (0..40).for_each(|_| enet.send(connection, Qos::RELIABLE, &[0; 100_000]));
     run(&mut enet, &mut events, 500);
     assert!(enet.backlog(connection) > 3_400_000, "{}", enet.backlog(connection));
 }

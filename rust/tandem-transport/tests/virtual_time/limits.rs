@@ -58,8 +58,8 @@ fn answers_to_strangers_are_rationed() {
 
 #[test]
 fn packets_wait_for_a_stalled_game_up_to_a_size() {
-    for (lane, size, sent, kept) in
-        [(Lane::UNRELIABLE, 1000, 10_000, 7800..=8400), (Lane::RELIABLE, 1 << 20, 270, 256..=257)]
+    for (qos, size, sent, kept) in
+        [(Qos::UNRELIABLE, 1000, 10_000, 7800..=8400), (Qos::RELIABLE, 1 << 20, 270, 256..=257)]
     {
         let mut game = Scenario::plain();
         let client = game.connect_plain();
@@ -68,7 +68,7 @@ fn packets_wait_for_a_stalled_game_up_to_a_size() {
         let (packet, steps_a_packet) = (vec![0; size], size / 30_000 + 1);
         for _ in 0..sent {
             if game.clients[client].farewells().is_empty() {
-                game.send_up(client, lane, &packet);
+                game.send_up(client, qos, &packet);
             }
             for _ in 0..steps_a_packet {
                 game.step();
@@ -90,7 +90,7 @@ fn the_simulator_holds_only_so_many_datagrams() {
         .endpoint
         .simulate(Simulation { jitter: Default::default(), ..lossy(4000, 0.0) });
     for _ in 0..100 {
-        (0..170).for_each(|_| game.send_up(client, Lane::UNRELIABLE, &[0; 1000]));
+        (0..170).for_each(|_| game.send_up(client, Qos::UNRELIABLE, &[0; 1000]));
         game.step();
     }
     game.run(2.5);
@@ -103,7 +103,7 @@ fn one_poll_unpacks_only_so_many_packets() {
     for (count, farewells) in [(1 << 20, 0), ((1 << 20) + 1, 1)] {
         let mut game = Scenario::plain();
         let client = game.connect_plain();
-        (0..count).for_each(|_| game.send_up(client, Lane::UNRELIABLE, &[]));
+        (0..count).for_each(|_| game.send_up(client, Qos::UNRELIABLE, &[]));
         game.run(0.1);
         assert_eq!(game.server.farewells().len(), farewells);
     }

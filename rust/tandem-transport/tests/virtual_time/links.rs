@@ -7,7 +7,7 @@ use tandem_transport::*;
 
 use crate::harness::*;
 
-const SIDE: Lane = Lane { channel: 1, ..Lane::RELIABLE };
+const SIDE: Qos = Qos { channel: 1, ..Qos::RELIABLE };
 
 fn steady(latency_ms: u64) -> Simulation {
     Simulation { latency: Duration::from_millis(latency_ms), ..Simulation::default() }
@@ -32,10 +32,10 @@ fn noise(size: usize) -> Vec<u8> {
 
 fn time_a_call(game: &mut Scenario) -> f64 {
     let calls = |game: &Scenario| {
-        game.clients[0].packets().iter().filter(|packet| packet.lane == Lane::RELIABLE).count()
+        game.clients[0].packets().iter().filter(|packet| packet.qos == Qos::RELIABLE).count()
     };
     let before = calls(game);
-    game.send_down(0, Lane::RELIABLE, b"call");
+    game.send_down(0, Qos::RELIABLE, b"call");
     game.run_until(|game| calls(game) > before)
 }
 
@@ -48,7 +48,7 @@ fn transfer(game: &mut Scenario, piece: usize) -> (f64, f64) {
     while arrived.len() < level.len() {
         assert!(game.now - start < Duration::from_secs(90));
         worst = worst.max(time_a_call(game) - idle);
-        let pieces = game.clients[0].packets().into_iter().filter(|packet| packet.lane == SIDE);
+        let pieces = game.clients[0].packets().into_iter().filter(|packet| packet.qos == SIDE);
         pieces.for_each(|packet| arrived.extend(&packet.data));
         game.clients[0].events.clear();
     }
@@ -99,9 +99,9 @@ fn each_channel_keeps_its_order_among_large_and_small_messages_both_ways() {
         for _ in 0..400 {
             let size = if random.u8(..20) == 0 { 90_000 } else { 300 };
             let (channel, data) = (random.u8(..3), noise(random.usize(..size)));
-            let lane = Lane { channel, ..Lane::RELIABLE };
-            game.send_down(0, lane, &data);
-            game.send_up(0, lane, &data);
+            let qos = Qos { channel, ..Qos::RELIABLE };
+            game.send_down(0, qos, &data);
+            game.send_up(0, qos, &data);
             sent.push((channel, data));
             game.run(0.03);
         }
@@ -109,7 +109,7 @@ fn each_channel_keeps_its_order_among_large_and_small_messages_both_ways() {
         sent.sort_by_key(|(channel, _)| *channel);
         for side in [&game.server, &game.clients[0]] {
             let mut packets = side.packets();
-            packets.sort_by_key(|packet| packet.lane.channel);
+            packets.sort_by_key(|packet| packet.qos.channel);
             assert!(packets.iter().map(|it| &it.data).eq(sent.iter().map(|(_, data)| data)));
         }
     }
@@ -123,7 +123,7 @@ fn calls_resume_within_a_second_of_a_blackout() {
         for mut game in [room].into_iter().chain((tenths < 45).then_some(plain)) {
             game.clients[0].endpoint.simulate(Simulation { loss: 1.0, ..steady(60) });
             for _ in 0..tenths * 10 {
-                game.send_down(0, Lane::RELIABLE, &vec![1; size]);
+                game.send_down(0, Qos::RELIABLE, &vec![1; size]);
                 game.send_up(0, SIDE, &vec![2; size]);
                 game.step();
             }

@@ -10,7 +10,7 @@ use tandem_transport::*;
 use crate::harness::*;
 
 #[test]
-fn every_lane_keeps_its_channel_mode_and_place_in_line() {
+fn every_packet_keeps_its_channel_mode_and_place_in_line() {
     let mut game = Scenario::plain();
     let client = game.connect_plain();
     let mut sent = Vec::new();
@@ -19,9 +19,9 @@ fn every_lane_keeps_its_channel_mode_and_place_in_line() {
             for data in
                 [vec![], vec![channel; 9], [&MARKED_PREFIX[..], b"x"].concat(), vec![1; 3000]]
             {
-                let lane = Lane { channel, mode };
-                game.send_up(client, lane, &data);
-                sent.push(Packet { from: game.clients[client].id, lane, data });
+                let qos = Qos { channel, mode };
+                game.send_up(client, qos, &data);
+                sent.push(Packet { from: game.clients[client].id, qos, data });
             }
         }
     }
@@ -33,7 +33,7 @@ fn every_lane_keeps_its_channel_mode_and_place_in_line() {
 fn two_hundred_calls_share_a_few_datagrams() {
     let mut game = Scenario::plain();
     let client = game.connect_plain();
-    (0..200).for_each(|call| game.send_down(client, Lane::RELIABLE, &[call; 24]));
+    (0..200).for_each(|call| game.send_down(client, Qos::RELIABLE, &[call; 24]));
     assert_eq!(game.flush_server().len(), 4);
 }
 
@@ -41,7 +41,7 @@ fn two_hundred_calls_share_a_few_datagrams() {
 fn a_marked_packet_costs_less_than_its_prefix() {
     let mut game = Scenario::plain();
     let client = game.connect_plain();
-    game.send_down(client, Lane::UNRELIABLE, &[&MARKED_PREFIX[..], &[0; 1150]].concat());
+    game.send_down(client, Qos::UNRELIABLE, &[&MARKED_PREFIX[..], &[0; 1150]].concat());
     // ENet's headers are 10 bytes, and the frame's is 1.
     assert_eq!(game.flush_server(), [1150 + 11]);
 }
@@ -54,7 +54,7 @@ fn reliable_packets_survive_loss_and_reordering() {
     let sent: Vec<Vec<u8>> =
         (0..500_usize).map(|index| vec![index as u8; index * 37 % 4000]).collect();
     for packet in &sent {
-        game.send_down(client, Lane::RELIABLE, packet);
+        game.send_down(client, Qos::RELIABLE, packet);
         game.step();
     }
     game.run_until(|game| game.clients[client].packets().len() >= sent.len());
@@ -69,8 +69,8 @@ fn a_jittery_ping_costs_no_unreliable_packet() {
         if index % 300 == 0 {
             game.server.endpoint.simulate(lossy(index % 600, 0.0));
         }
-        game.send_down(client, Lane::UNRELIABLE, &[1]);
-        game.send_down(client, Lane::RELIABLE, &[2]);
+        game.send_down(client, Qos::UNRELIABLE, &[1]);
+        game.send_down(client, Qos::RELIABLE, &[2]);
         game.step();
     }
     game.run(2.0);
@@ -86,7 +86,7 @@ fn the_simulator_drops_its_share_and_repeats_with_its_seed() {
         let client = game.connect_plain();
         game.server.endpoint.simulate(Simulation { loss: 0.2, seed: 3, ..Simulation::default() });
         for index in 0..1000_u16 {
-            game.send_down(client, Lane::UNRELIABLE, &index.to_le_bytes());
+            game.send_down(client, Qos::UNRELIABLE, &index.to_le_bytes());
             game.step();
         }
         game.clients[client].data()
@@ -102,7 +102,7 @@ fn the_simulator_loses_in_bursts_of_the_given_length() {
     let client = game.connect_plain();
     game.server.endpoint.simulate(Simulation { loss_burst: 8.0, ..lossy(0, 0.1) });
     for index in 0..20_000_u16 {
-        game.send_down(client, Lane::UNRELIABLE, &index.to_le_bytes());
+        game.send_down(client, Qos::UNRELIABLE, &index.to_le_bytes());
         game.flush_server();
     }
     game.run(0.1);
@@ -119,7 +119,7 @@ fn the_simulator_keeps_its_rate_and_loses_what_its_queue_cannot_hold() {
     let client = game.connect_plain();
     let link = Simulation { rate: 100_000, queue_bytes: 50_000, ..Simulation::default() };
     game.server.endpoint.simulate(link);
-    (0..100).for_each(|_| game.send_down(client, Lane::UNRELIABLE, &[0; 989]));
+    (0..100).for_each(|_| game.send_down(client, Qos::UNRELIABLE, &[0; 989]));
     game.run(0.26);
     assert!((24..=26).contains(&game.clients[client].packets().len()));
     game.run(1.0);
@@ -131,7 +131,7 @@ fn last_words_and_the_reason_arrive_before_a_close() {
     let mut game = Scenario::plain();
     let client = game.connect_plain();
     game.server.endpoint.simulate(lossy(200, 0.0));
-    game.send_down(client, Lane::RELIABLE, b"bye");
+    game.send_down(client, Qos::RELIABLE, b"bye");
     let farewell = Farewell::new(DisconnectReason::ServerShutdown, "Back soon.");
     game.server.endpoint.close(game.now, &farewell);
     game.run(0.1);
@@ -156,7 +156,7 @@ fn a_client_has_the_channels_that_it_asked_for() {
     let mut send = |channel| {
         game.server.endpoint.send(
             game.clients[client].id,
-            Lane { channel, mode: Mode::Reliable },
+            Qos { channel, mode: Mode::Reliable },
             b"x",
         )
     };

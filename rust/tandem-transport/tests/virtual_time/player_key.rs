@@ -30,7 +30,7 @@ fn a_host_cannot_show_a_joiners_application_to_another_room() {
         let mut host = Enet::room_server(trap.network.bind(address(SERVER)), 4, &options).unwrap();
         trap.knock(password);
         let shown = wait_for(&mut trap, &mut host, |event| match event {
-            TransportEvent::Received { message, lane: Lane::RELIABLE, .. } => Some(message),
+            TransportEvent::Received { message, qos: Qos::RELIABLE, .. } => Some(message),
             _ => None,
         });
         assert!(shown.windows(11).any(|bytes| bytes == b"Secret Name"));
@@ -42,7 +42,7 @@ fn a_host_cannot_show_a_joiners_application_to_another_room() {
             TransportEvent::Opened { connection, .. } => Some(connection),
             _ => None,
         });
-        impostor.send(connection, Lane::RELIABLE, &shown);
+        impostor.send(connection, Qos::RELIABLE, &shown);
         let farewell = wait_for(&mut game, &mut impostor, |event| match event {
             TransportEvent::Closed { farewell, .. } => Some(farewell),
             _ => None,

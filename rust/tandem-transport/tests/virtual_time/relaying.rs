@@ -34,8 +34,8 @@ fn relay(game: &mut Scenario, seconds: u32) {
         game.network.take_recording();
         let (endpoint, to) = (&mut game.server.endpoint, game.clients[RECEIVER].id);
         game.server.events.retain(|event| {
-            let Event::Packet(Packet { from, lane, data }) = event else { return true };
-            _ = endpoint.send_for(Some(*from), to, *lane, data);
+            let Event::Packet(Packet { from, qos, data }) = event else { return true };
+            _ = endpoint.send_for(Some(*from), to, *qos, data);
             false
         });
     }
@@ -45,7 +45,7 @@ fn relay(game: &mut Scenario, seconds: u32) {
 fn a_sender_is_slowed_to_what_the_receiver_takes() {
     let mut game = room();
     let sent: Vec<_> = (0..120).map(|number| for_the_relay(number, 100_000)).collect();
-    sent.iter().for_each(|packet| game.send_up(SENDER, Lane::RELIABLE, packet));
+    sent.iter().for_each(|packet| game.send_up(SENDER, Qos::RELIABLE, packet));
     relay(&mut game, 8);
     let busy = game.clients[SENDER].endpoint.traffic().sent;
     assert!(busy < 11_000_000, "the server took {busy} bytes");
@@ -57,10 +57,10 @@ fn a_sender_is_slowed_to_what_the_receiver_takes() {
 #[test]
 fn unreliable_packets_do_not_pile_up_behind_a_transfer() {
     let mut game = room();
-    let reliable = Lane { channel: 1, ..Lane::RELIABLE };
+    let reliable = Qos { channel: 1, ..Qos::RELIABLE };
     game.send_up(SENDER, reliable, &for_the_relay(0, 5_000_000));
     for _ in 0..30 {
-        let ordered = Lane { mode: Mode::UnreliableOrdered, ..reliable };
+        let ordered = Qos { mode: Mode::UnreliableOrdered, ..reliable };
         (0..1000).for_each(|_| game.send_up(SENDER, ordered, &for_the_relay(1, 1000)));
         relay(&mut game, 1);
     }
@@ -71,7 +71,7 @@ fn unreliable_packets_do_not_pile_up_behind_a_transfer() {
 fn a_receiver_that_takes_nothing_holds_a_sender_up_for_a_minute() {
     let mut game = room();
     game.clients[RECEIVER].frozen = true;
-    (0..80).for_each(|_| game.send_up(SENDER, Lane::RELIABLE, &for_the_relay(0, 100_000)));
+    (0..80).for_each(|_| game.send_up(SENDER, Qos::RELIABLE, &for_the_relay(0, 100_000)));
     relay(&mut game, 59);
     assert!(game.server.farewells().is_empty());
     relay(&mut game, 15);

@@ -53,14 +53,14 @@ fn a_stock_client_gets_in_only_where_allowed_and_loses_no_early_packet() {
     );
     game.admits = false;
     let client = game.connect_plain();
-    game.send_up(client, Lane::RELIABLE, b"early");
+    game.send_up(client, Qos::RELIABLE, b"early");
     game.run(0.5);
     assert_eq!((game.waiting[0].application.as_ref(), game.server.events.len()), (None, 0));
     game.admits = true;
     game.run(0.5);
     assert_eq!(
         game.server.packets(),
-        [&Packet { from: game.clients[client].id, lane: Lane::RELIABLE, data: b"early".into() }]
+        [&Packet { from: game.clients[client].id, qos: Qos::RELIABLE, data: b"early".into() }]
     );
 }
 
@@ -70,7 +70,7 @@ fn a_client_that_ignores_the_pacing_is_dropped() {
     for (count, farewells) in [(500, 0), (501, 1)] {
         let mut game = room_with(&RoomOptions { allow_stock: true, ..room_options("") }, limits);
         let stock = game.connect_plain();
-        (0..count).for_each(|_| game.send_up(stock, Lane::RELIABLE, &[1]));
+        (0..count).for_each(|_| game.send_up(stock, Qos::RELIABLE, &[1]));
         game.run(1.0);
         let is_violation = |it: &&&Farewell| it.reason == DisconnectReason::ProtocolViolation;
         assert_eq!(game.server.farewells().iter().filter(is_violation).count(), farewells);
@@ -100,13 +100,13 @@ fn held_acknowledgements_share_a_datagram_with_the_answer() {
     game.server.endpoint =
         Endpoint::room_server(vec![Box::new(enet.holding_acks())], Limits::default());
     let client = game.join("");
-    game.send_up(client, Lane::RELIABLE, b"question");
+    game.send_up(client, Qos::RELIABLE, b"question");
     game.clients[client].endpoint.flush(game.now);
     game.flush_server();
     let sent = game.server.endpoint.traffic().sent;
     game.server.endpoint.poll(game.now);
     assert_eq!(game.server.endpoint.traffic().sent, sent);
-    game.send_down(client, Lane::RELIABLE, b"answer");
+    game.send_down(client, Qos::RELIABLE, b"answer");
     assert_eq!(game.flush_server().len(), 1);
     game.run(0.1);
     assert_eq!(game.server.data(), [b"question"]);

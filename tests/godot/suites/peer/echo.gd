@@ -1,5 +1,5 @@
 extends Node
-## Answers each call with the same value, on the same kind of lane.
+## Answers each call with the same value, on the same channel and in the same mode.
 
 var answers := []
 

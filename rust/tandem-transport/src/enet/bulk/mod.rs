@@ -15,10 +15,10 @@ use std::time::Duration;
 
 use rusty_enet::Peer;
 
-use super::lanes::{self, Backlog};
+use super::channels::{self, Backlog};
 use super::wire::Wire;
 use crate::batch::{self, NOT_A_BATCH};
-use crate::{Lane, Mode};
+use crate::{Mode, Qos};
 use quic::Quic;
 use receiver::Receiver;
 use sender::Sender;
@@ -42,9 +42,9 @@ pub(super) struct Bulk {
 }
 
 impl Bulk {
-    /// Whether the lane's next message must take a detour, to stay in order.
-    pub fn is_open(&self, lane: Lane) -> bool {
-        self.sender.as_ref().is_some_and(|sender| sender.is_open(lanes::channel_of(lane)))
+    /// Whether the channel's next message must take a detour, to stay in order.
+    pub fn is_open(&self, qos: Qos) -> bool {
+        self.sender.as_ref().is_some_and(|sender| sender.is_open(channels::channel_of(qos)))
     }
 
     /// Takes a message if it is to make a detour, and says whether it did.
@@ -53,12 +53,12 @@ impl Bulk {
         now: Duration,
         peer: &mut Peer<Wire>,
         direct: &mut Backlog,
-        lane: Lane,
+        qos: Qos,
         message: &[u8],
     ) -> bool {
-        let channel = lanes::channel_of(lane);
+        let channel = channels::channel_of(qos);
         let is_busy = |sender: &Sender| sender.backlog(Some(channel)) >= BUSY_BYTES;
-        let diverts = match lane.mode {
+        let diverts = match qos.mode {
             Mode::Unreliable => false,
             Mode::UnreliableOrdered => match &mut self.sender {
                 Some(sender) if sender.is_open(channel) => {
@@ -70,7 +70,7 @@ impl Bulk {
             Mode::Reliable => {
                 direct.bytes_on(channel) + message.len() > CHANNEL_BYTES
                     || direct.bytes() + message.len() > TOTAL_BYTES
-                    || self.is_open(lane)
+                    || self.is_open(qos)
                     || self.sender.as_deref().is_some_and(is_busy)
             }
         };
@@ -78,7 +78,7 @@ impl Bulk {
             let start = || Box::new(Sender::new(now, peer.round_trip_time()));
             if let Some(number) = self.sender.get_or_insert_with(start).push(channel, message) {
                 let marker = [&[NOT_A_BATCH, MARKER][..], &number.to_le_bytes()].concat();
-                lanes::send(peer, direct, lane, &marker);
+                channels::send(peer, direct, qos, &marker);
             }
         }
         diverts
@@ -160,6 +160,6 @@ fn transmit(
     direct: &mut Backlog,
 ) {
     quic.transmit(now, peer.round_trip_time(), |datagram| {
-        lanes::send(peer, direct, Lane::UNRELIABLE, &[&[NOT_A_BATCH, origin], datagram].concat());
+        channels::send(peer, direct, Qos::UNRELIABLE, &[&[NOT_A_BATCH, origin], datagram].concat());
     });
 }

@@ -6,24 +6,24 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use rusty_enet::{Packet, PacketKind, Peer};
 
 use super::wire::Wire;
-use crate::{Lane, Mode};
+use crate::{Mode, Qos};
 
 /// ENet's channels 0 and 1 are transfer channel 0, reliable and not.
 pub(super) const SYSTEM_CHANNELS: usize = 2;
 
-pub(super) fn channel_of(lane: Lane) -> u8 {
-    match lane {
-        Lane::RELIABLE => 0,
-        Lane { channel, .. } => channel.saturating_add(1),
+pub(super) fn channel_of(qos: Qos) -> u8 {
+    match qos {
+        Qos::RELIABLE => 0,
+        Qos { channel, .. } => channel.saturating_add(1),
     }
 }
 
 /// `rusty_enet` does not tell how a packet came. Where the channel leaves it open this is the
 /// strictest mode possible, so that relaying never weakens a promise.
-pub(super) fn lane_of(channel: u8) -> Lane {
+pub(super) fn qos_of(channel: u8) -> Qos {
     match channel {
-        1 => Lane { channel: 0, mode: Mode::UnreliableOrdered },
-        _ => Lane { channel: channel.saturating_sub(1), mode: Mode::Reliable },
+        1 => Qos { channel: 0, mode: Mode::UnreliableOrdered },
+        _ => Qos { channel: channel.saturating_sub(1), mode: Mode::Reliable },
     }
 }
 
@@ -71,9 +71,9 @@ impl Backlog {
 }
 
 /// Queues a message in ENet.
-pub(super) fn send(peer: &mut Peer<Wire>, backlog: &mut Backlog, lane: Lane, message: &[u8]) {
-    let channel = channel_of(lane);
-    let packet = match lane.mode {
+pub(super) fn send(peer: &mut Peer<Wire>, backlog: &mut Backlog, qos: Qos, message: &[u8]) {
+    let channel = channel_of(qos);
+    let packet = match qos.mode {
         Mode::Reliable => {
             Packet::new(Box::new(backlog.count(channel, message)), PacketKind::Reliable)
         }
