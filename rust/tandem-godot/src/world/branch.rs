@@ -13,7 +13,7 @@ use super::entity::{Entity, Phase};
 use super::nodes::Replica;
 use super::registry::Registry;
 use crate::engine::scenes::{is_shared, load_scene};
-use crate::engine::{ancestors_and_self, scene_tree};
+use crate::engine::{ancestors_and_self, nullable, scene_tree};
 use crate::link::{Link, Role};
 
 /// A scene that is not yet in the tree.
@@ -77,7 +77,7 @@ impl Branch {
     }
 
     pub fn is_whole_tree(&self) -> bool {
-        scene_tree().and_then(|tree| tree.get_multiplayer()) == self.link.api()
+        scene_tree().and_then(|tree| nullable(tree.get_multiplayer())) == self.link.api()
     }
 
     pub fn contains(&self, node: &Gd<Node>) -> bool {
@@ -87,7 +87,8 @@ impl Branch {
     /// The top of the branch that this API serves.
     pub fn root(&self) -> Option<Gd<Node>> {
         let path = self.link.inner().get_root_path();
-        scene_tree()?.get_root()?.get_node_or_null(&Some(path).filter(|path| !path.is_empty())?)
+        nullable(scene_tree()?.get_root())?
+            .get_node_or_null(&Some(path).filter(|path| !path.is_empty())?)
     }
 
     /// `None` for the root, which has no place among siblings.

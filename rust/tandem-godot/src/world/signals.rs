@@ -7,6 +7,7 @@ use tandem_core::Tick;
 
 use super::Entity;
 use crate::engine::names;
+use crate::engine::upgrade;
 
 #[derive(Default)]
 pub struct Signals {
@@ -15,9 +16,7 @@ pub struct Signals {
 
 impl Signals {
     fn emit(&self, signal: &StringName, args: &[Variant]) {
-        if let Some(Ok(mut object)) =
-            self.object.get().map(|&id| Gd::<Object>::try_from_instance_id(id))
-        {
+        if let Some(mut object) = self.object.get().copied().and_then(upgrade::<RefCounted>) {
             object.emit_signal(signal, args);
         }
     }
