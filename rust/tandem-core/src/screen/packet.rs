@@ -108,7 +108,7 @@ impl<'a> Command<'a> {
                 };
                 Some(Self::Call { node, method: method as u16 })
             }
-            SYSTEM if *packet.get(1)? >= RELAY => None,
+            SYSTEM if packet.get(1) >= Some(&RELAY) => None,
             _ => Some(Self::Other),
         }
     }

@@ -6,7 +6,7 @@ use tandem_core::client::Client;
 use tandem_core::input::{Channel, Frame, read_frames};
 use tandem_core::prediction::Motion;
 use tandem_core::state::Pose;
-use tandem_core::wire::messages::{Down, Transient, Up};
+use tandem_core::wire::messages::{Down, Transient, Up, parse};
 use tandem_core::wire::ticks::{Reply, SnapshotHeader};
 use tandem_core::wire::{self, BitReader, Kind, Topic};
 use tandem_core::{Tick, limits};
@@ -153,6 +153,22 @@ fn reply(payload: &[u8]) -> Vec<String> {
     lines
 }
 
+/// A game would have to send tens of kilobytes to cause these.
+fn rare_messages() -> Vec<Moment> {
+    let (object, name) = (Some(world::HERO), "map".into());
+    let call =
+        wire::Call { object, callee: wire::Callee::Method, name, arguments: vec![1, 2], peer: 1 };
+    let moment = wire::messages::Moment { tick: 300, controls: 9 };
+    let down = (Topic::Transient as u8, Transient::OnChannel { call, channel: 3, moment });
+    let up =
+        |message: Up| Moment::Up(postcard::to_stdvec(&(Topic::Control as u8, message)).unwrap());
+    vec![
+        Moment::Down(postcard::to_stdvec(&down).unwrap()),
+        up(Up::Received(3)),
+        up(Up::FlushLanes(world::CART)),
+    ]
+}
+
 #[test]
 fn recorded_games_are_read_to_the_same_meaning_and_use_every_message() {
     let mut recorded = Vec::new();
@@ -160,13 +176,22 @@ fn recorded_games_are_read_to_the_same_meaning_and_use_every_message() {
         let mut reader = Reader::default();
         recorded.extend(replay(name, || today, |moment| reader.read(moment)));
     }
+    recorded.extend(replay("world_channels", rare_messages, |moment| {
+        vec![match moment {
+            Moment::Down(message) => format!("{:?}", parse::<Transient>(&message[1..]).unwrap()),
+            Moment::Up(message) => format!("{:?}", parse::<Up>(&message[1..]).unwrap()),
+            _ => unreachable!(),
+        }]
+    }));
     let variants = |is_up, topic: Topic| {
         let messages = tandem_fuzz::play::heard_by(is_up, &recorded).flatten();
         messages.filter(move |message| message[0] == topic as u8).map(|message| message[1])
     };
     assert_has_every_variant::<Down>(variants(false, Topic::Control));
     assert_has_every_variant::<Up>(variants(true, Topic::Control));
-    assert_has_every_variant::<Transient>(variants(true, Topic::Transient));
+    assert_has_every_variant::<Transient>(
+        variants(true, Topic::Transient).chain(variants(false, Topic::Transient)),
+    );
 }
 
 #[test]
