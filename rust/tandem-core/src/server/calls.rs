@@ -3,6 +3,7 @@
 use super::Server;
 use super::interest::Filter;
 use super::viewer::{Stage, Viewer};
+use crate::burst::Fill;
 use crate::calls::Route;
 use crate::session::Detail;
 use crate::state::Value;
@@ -35,6 +36,21 @@ impl Server {
         for peer in clients {
             self.send_call(peer, call, mode, fresh);
         }
+    }
+
+    /// The clients that would not keep up with one more reliable call of the server's own.
+    pub fn fills(&self, call: &Call) -> Vec<(PeerId, Fill)> {
+        let fill = |viewer: &Viewer| {
+            let own = viewer.unconfirmed_bytes.saturating_sub(viewer.relays.bytes);
+            let unconfirmed = Fill::new(own, call.size(), limits::UNCONFIRMED_BYTES);
+            // A loading client can be held one call of any size.
+            if viewer.held_bytes == 0 || call.object.is_none() {
+                return unconfirmed;
+            }
+            unconfirmed.max(Fill::new(viewer.held_bytes, call.size(), limits::QUEUED_BYTES))
+        };
+        let fills = self.viewers.values().map(|viewer| (viewer.peer, fill(viewer)));
+        fills.filter(|(_, fill)| !fill.is_calm()).collect()
     }
 
     fn send_call(

@@ -18,7 +18,7 @@ pub struct Call {
 
 impl Call {
     /// About what it takes up while it waits.
-    pub(crate) fn size(&self) -> usize {
+    pub fn size(&self) -> usize {
         64 + self.name.len() + self.arguments.len()
     }
 

@@ -64,6 +64,10 @@ impl TandemMultiplayer {
         if let Some(authority) = self.runtime.world.authority() {
             authority.prepare_call();
         }
+        let is_reliable = || mode.0 == TransferMode::RELIABLE;
+        if let Some(error) = self.runtime.link.refuse_stock_burst(id, || bytes.len(), is_reliable) {
+            return error;
+        }
         self.runtime.link.inner().send_bytes_ex(&bytes).id(id).mode(mode.0).channel(channel).done()
     }
 

@@ -3,10 +3,11 @@
 use godot::classes::{
     IMultiplayerApiExtension, MultiplayerApiExtension, MultiplayerPeer, MultiplayerSynchronizer,
 };
-use godot::global::Error;
+use godot::global::{Error, var_to_bytes};
 use godot::prelude::*;
 
 use super::TandemMultiplayer;
+use crate::engine::nesting;
 use crate::runtime::Runtime;
 
 impl TandemMultiplayer {
@@ -90,10 +91,18 @@ impl IMultiplayerApiExtension for TandemMultiplayer {
         if let Some(error) = runtime.link.refuse_if_busy() {
             return error;
         }
-        runtime
-            .world
-            .intercept_rpc(peer, &object, &method, &args)
-            .unwrap_or_else(|| runtime.link.stock_rpc(peer, &object, &method, &args))
+        if let Some(error) = runtime.world.intercept_rpc(peer, &object, &method, &args) {
+            return error;
+        }
+        // `stock_rpc` refuses what cannot be encoded.
+        let size =
+            || if nesting::is_too_deep(&args) { 0 } else { var_to_bytes(&args.to_variant()).len() };
+        let is_reliable =
+            || object.is_instance_valid() && runtime.world.is_reliable_rpc(&object, &method);
+        if let Some(error) = runtime.link.refuse_stock_burst(peer, size, is_reliable) {
+            return error;
+        }
+        runtime.link.stock_rpc(peer, &object, &method, &args)
     }
 
     #[func(gd_self)]

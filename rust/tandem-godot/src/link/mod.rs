@@ -20,7 +20,7 @@ use crate::engine::direct::Direct;
 use crate::engine::nesting;
 use crate::peer::WeakFilter;
 use attachment::Attachment;
-use pacing::Pacer;
+use pacing::{Pacer, ServerPacer};
 use stranding::Stranding;
 
 /// Where a part puts its events. The runtime routes each before this returns, which can run scripts.
@@ -70,6 +70,7 @@ pub struct Link {
     greetings: RefCell<Greetings>,
     stranding: Cell<Option<Stranding>>,
     pacer: RefCell<Pacer>,
+    server_pacer: RefCell<ServerPacer>,
     active: Cell<bool>,
     pub is_polling: Cell<bool>,
     malformed: Cell<u64>,
@@ -93,6 +94,7 @@ impl Link {
             attachment: RefCell::default(),
             local_id: Cell::new(PeerId::SERVER),
             pacer: RefCell::default(),
+            server_pacer: RefCell::default(),
             active: Cell::new(false),
             greetings: RefCell::default(),
             stranding: Cell::new(None),
@@ -282,6 +284,7 @@ impl Link {
 
     /// Returns whether the peer was known.
     pub fn remove_peer(&self, peer: PeerId) -> bool {
+        self.server_pacer.borrow_mut().forget(peer);
         self.greetings.borrow_mut().remove(peer)
     }
 

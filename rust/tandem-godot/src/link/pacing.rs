@@ -1,10 +1,12 @@
-//! Keeps a burst of calls within what the server takes: it waits, or is refused to the script.
+//! Keeps a burst of calls within what its receiver takes: it waits, or is refused to the script.
 
 use std::time::Duration;
 
 use godot::classes::Engine;
 use godot::global::Error;
 use godot::prelude::*;
+use tandem_core::burst::{Bursts, Fill};
+use tandem_core::calls::includes;
 use tandem_core::wire::{Call, CallMode};
 use tandem_core::{Allowance, PeerId};
 
@@ -33,7 +35,83 @@ impl Pacer {
     }
 }
 
+/// The server's bursts. Those in Tandem's format fill the world's queues too, so they count apart.
+#[derive(Default)]
+pub(super) struct ServerPacer {
+    stock: Bursts,
+    own: Bursts,
+}
+
+impl ServerPacer {
+    pub fn forget(&mut self, peer: PeerId) {
+        self.stock.forget(peer);
+        self.own.forget(peer);
+    }
+}
+
+fn refuse_for(peer: PeerId) -> Error {
+    godot_error!(
+        "Cannot send: so much still waits for peer {} that it would be disconnected. Send less, or \
+         try again later.",
+        peer.0
+    );
+    Error::ERR_BUSY
+}
+
 impl Link {
+    /// The client that a reliable packet of about `size` bytes has to wait for. `world` are the
+    /// clients whose queues in the world are filling.
+    fn find_swamped(
+        &self,
+        bursts: &mut Bursts,
+        is_target: impl Fn(PeerId) -> bool,
+        size: impl FnOnce() -> usize,
+        world: &[(PeerId, Fill)],
+    ) -> Option<PeerId> {
+        let (tick, own) = (Engine::singleton().get_physics_frames(), self.tandem_peer());
+        if world.is_empty() && own.as_ref().is_none_or(|own| own.bind().has_room_for_all()) {
+            bursts.note_calm(tick);
+            return None;
+        }
+        let size = size();
+        let fill = |peer| {
+            let sent = own.as_ref().map_or_else(Fill::default, |own| own.bind().fill(peer, size));
+            let queued = world.iter().find(|(other, _)| *other == peer);
+            (peer, queued.map_or(sent, |(_, queued)| sent.max(*queued)))
+        };
+        let targets = self.peers().into_iter().filter(|&peer| is_target(peer));
+        bursts.check(tick, &Vec::from_iter(targets.map(fill)))
+    }
+
+    /// The error for a server's packet in Godot's format, if its burst would get a client dropped.
+    pub fn refuse_stock_burst(
+        &self,
+        target: i32,
+        size: impl FnOnce() -> usize,
+        is_reliable: impl FnOnce() -> bool,
+    ) -> Option<Error> {
+        if self.role() != Role::Server {
+            return None;
+        }
+        let is_target = |peer| includes(target, peer);
+        let peer =
+            self.find_swamped(&mut self.server_pacer.borrow_mut().stock, is_target, size, &[])?;
+        if is_reliable() { Some(refuse_for(peer)) } else { None }
+    }
+
+    /// The same for a reliable call in Tandem's format.
+    pub fn refuse_server_burst(
+        &self,
+        call: &Call,
+        is_target: impl Fn(PeerId) -> bool,
+        world: &[(PeerId, Fill)],
+    ) -> Option<Error> {
+        let size = || call.size();
+        let peer =
+            self.find_swamped(&mut self.server_pacer.borrow_mut().own, is_target, size, world)?;
+        Some(refuse_for(peer))
+    }
+
     /// The error for a client's call in Tandem's format, if the server would drop the client for it.
     pub fn refuse_burst(&self, call: &Call, mode: CallMode) -> Option<Error> {
         let is_paced = !mode.is_reliable() || self.tandem_peer().is_some();

@@ -18,6 +18,7 @@ use godot::classes::multiplayer_peer::{ConnectionStatus, TransferMode};
 use godot::classes::{EngineDebugger, MultiplayerPeerExtension};
 use godot::prelude::*;
 use tandem_core::PeerId;
+use tandem_core::burst::Fill;
 use tandem_core::session::{Detail, DisconnectReason, Ending, Farewell, Rejection};
 use tandem_core::wire::Delivery;
 use tandem_transport::{Applicant, Driver, Endpoint, Event, Packet, Remote, Simulation, Traffic};
@@ -222,6 +223,16 @@ impl TandemPeer {
     /// Whether this is a client that has too much waiting for the server to be given more.
     pub fn is_busy(&self) -> bool {
         self.active.as_ref().is_some_and(|active| active.driver.endpoint().is_busy())
+    }
+
+    /// See [`Endpoint::fill`].
+    pub fn fill(&self, peer: PeerId, bytes: usize) -> Fill {
+        self.active.as_ref().map_or_else(Fill::default, |it| it.driver.endpoint().fill(peer, bytes))
+    }
+
+    /// See [`Endpoint::has_room_for_all`].
+    pub fn has_room_for_all(&self) -> bool {
+        self.active.as_ref().is_none_or(|active| active.driver.endpoint().has_room_for_all())
     }
 
     /// How many messages the transport could not read.

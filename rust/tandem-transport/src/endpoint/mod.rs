@@ -18,6 +18,7 @@ use std::time::Duration;
 
 use ahash::AHashMap;
 use tandem_core::PeerId;
+use tandem_core::burst::Fill;
 use tandem_core::session::{Application, DisconnectReason, Farewell, Rejection};
 
 pub use intake::{Limits, Load};
@@ -105,6 +106,8 @@ pub struct Endpoint {
     /// Of the transports that have been replaced.
     past_traffic: Traffic,
     malformed: u64,
+    /// On a room's server, no client's backlog is above this.
+    backlog_bound: usize,
 }
 
 impl Endpoint {
@@ -145,6 +148,7 @@ impl Endpoint {
             wants_transport: false,
             past_traffic: Traffic::default(),
             malformed: 0,
+            backlog_bound: 0,
         }
     }
 
@@ -185,6 +189,7 @@ impl Endpoint {
             link.relayed.count(sender, packet.len());
         }
         link.send(transport, qos, packet);
+        self.backlog_bound = self.backlog_bound.saturating_add(packet.len() + intake::PACKET_COST);
         Ok(())
     }
 
@@ -194,12 +199,21 @@ impl Endpoint {
         !self.is_server() && self.links.values().any(|link| backlog(link) > MAX_UNSENT_BYTES)
     }
 
-    /// On a room's server: how much of its own waits for a client, and at how much it drops that.
-    pub fn backlog(&self, peer: PeerId) -> Option<(usize, usize)> {
-        let Role::Server(Some(limits)) = &self.role else { return None };
-        let link = self.links.get(self.peers.get(&peer)?)?;
+    /// On a room's server: how near a client is to being dropped for its backlog, with `bytes` more.
+    pub fn fill(&self, peer: PeerId, bytes: usize) -> Fill {
+        let link = self.peers.get(&peer).and_then(|handle| self.links.get(handle));
+        let (Role::Server(Some(limits)), Some(link)) = (&self.role, link) else {
+            return Fill::default();
+        };
         let backlog = link.backlog(self.transports[link.handle.transport].as_ref());
-        Some((link.relayed.own(backlog), limits.backlog_bytes))
+        Fill::new(link.relayed.own(backlog), bytes, limits.backlog_bytes)
+    }
+
+    /// True only if every client keeps up, and has room for a packet of any size. Quick to tell.
+    pub fn has_room_for_all(&self) -> bool {
+        let Role::Server(Some(limits)) = &self.role else { return true };
+        let fill = |bytes| Fill::new(self.backlog_bound, bytes, limits.backlog_bytes);
+        fill(0).is_calm() && !fill(MAX_PACKET_BYTES).is_full()
     }
 
     /// For a server's owner that queues its clients' packets itself: says before each poll how much

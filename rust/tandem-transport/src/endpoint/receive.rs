@@ -74,6 +74,7 @@ impl Endpoint {
     fn enforce(&mut self, now: Duration, max_backlog: usize) {
         let (mut released, mut dropped) = (Vec::new(), Vec::new());
         let (mut draining, mut departed) = (Vec::new(), Vec::new());
+        self.backlog_bound = 0;
         for (&handle, link) in &mut self.links {
             match (link.stage, &mut link.intake) {
                 (Stage::Silent(deadline), _) if now > deadline => {
@@ -95,6 +96,7 @@ impl Endpoint {
                         continue;
                     }
                     let backlog = link.backlog(self.transports[handle.transport].as_ref());
+                    self.backlog_bound = self.backlog_bound.max(backlog);
                     if link.relayed.own(backlog) > max_backlog || link.relayed.is_stuck(now) {
                         dropped.push((handle, Detail::SlowLink));
                     }

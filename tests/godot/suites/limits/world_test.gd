@@ -142,9 +142,22 @@ func test_what_a_client_may_leave_unconfirmed():
 	world_of(client).register_rpc("push", func(_text): pass)
 	link_of(client).stalled = true
 	var text := "x".repeat(MIB - 100)
-	for i in 32:
-		world.call_rpc("push", [text])
+	for i in 30:
+		assert_eq(world.call_rpc("push", [text]), OK)
+	expect_error("still waits for peer")
+	assert_eq(world.call_rpc("push", [text]), ERR_BUSY)
 	await seconds(0.2)
+	assert_eq(server.multiplayer.get_peers().size(), 1)
+
+
+func test_a_client_that_falls_behind_over_time_is_dropped():
+	world.register_rpc("push", func(_text): pass, TandemWorld.TARGET_OTHERS)
+	world_of(client).register_rpc("push", func(_text): pass)
+	link_of(client).stalled = true
+	var text := "x".repeat(MIB - 100)
+	for i in 32:
+		assert_eq(world.call_rpc("push", [text]), OK)
+		await ticks(30)
 	assert_eq(server.multiplayer.get_peers().size(), 1)
 	expect_error("Disconnecting peer")
 	world.call_rpc("push", [text])

@@ -101,6 +101,47 @@ func test_a_client_with_too_much_waiting_refuses_to_send():
 	assert_eq(api(guest).world.call_rpc("note", []), ERR_BUSY)
 
 
+func test_a_servers_burst_is_refused_and_what_was_accepted_arrives():
+	override("tandem/client_limits/backlog_bytes", 2_000_000)
+	for way in ["stock", "replicated", "named", "bytes"]:
+		var host := open()
+		var guest := await enter()
+		var inboxes := [_inbox(host, way == "replicated"), _inbox(guest, way == "replicated")]
+		var got: Array = inboxes[1].got
+		api(guest).peer_packet.connect(func(_from, bytes): got.append(bytes))
+		api(guest).world.register_rpc("take", got.append)
+		api(host).world.register_rpc("take", inboxes[0].take, TandemWorld.TARGET_ALL)
+		await until(func(): return host.get_player(id(guest)).loaded)
+		var send := func():
+			if way == "bytes":
+				return api(host).send_bytes(_save)
+			if way == "named":
+				return api(host).world.call_rpc("take", [_save])
+			return inboxes[0].rpc("take", _save)
+		for count in 3:
+			expect_error("still waits for peer %d" % id(guest))
+		var results := range(12).map(func(_count): return send.call())
+		assert_eq([results.count(OK), results.count(ERR_BUSY)], [9, 3], way)
+		assert_eq(inboxes[0].got.size(), 9 if way == "named" else 0)
+		assert_eq(api(host).send_bytes(_save, 0, MultiplayerPeer.TRANSFER_MODE_UNRELIABLE, 1), OK)
+		await until(func(): return got.size() >= 9 or guest.is_local(), 30.0)
+		assert_true(guest.is_client(), way)
+
+
+func test_a_client_that_takes_nothing_is_dropped_and_costs_the_others_no_call():
+	override("tandem/client_limits/backlog_bytes", 1_000_000)
+	var host := open()
+	var guests := [await enter(), await enter()]
+	var packets := record(api(guests[0]).peer_packet)
+	guests[1].set_simulation(0, 0, 100)
+	var sent := []
+	while host.get_players().size() == 3:
+		sent.append(api(host).send_bytes(_save.slice(0, 20_000)))
+		await until(func(): return packets.size() == sent.size())
+		await ticks(1)
+	assert_true(sent.size() <= 55 and sent.count(OK) == sent.size(), str(sent))
+
+
 func test_a_sender_waits_for_a_slow_receiver_of_what_the_server_relays():
 	override("tandem/client_limits/backlog_bytes", 1_500_000)
 	var host := open()
@@ -155,8 +196,15 @@ func test_a_client_whose_streams_were_given_up_is_told_and_returns_under_a_new_i
 	var returns := record(guest.player_rejoined)
 	guest.set_simulation(0, 0, 100)
 	await until(func(): return not host.get_player(old_id).connected and not guest.is_client())
-	api(host).send_bytes(_save)
-	await until(func(): return ends[0])
+	expect_error("still waits for peer")
+	assert_eq(api(host).send_bytes(_save), ERR_BUSY)
+	var other := await enter()
+	var packets := record(api(other).peer_packet)
+	while ends[0].is_empty():
+		packets.clear()
+		assert_eq(api(host).send_bytes(_save.slice(0, 1000)), OK)
+		await until(func(): return packets)
+		await ticks(1)
 	guest.set_simulation(0, 0, 0)
 	await until(func(): return returns, 30.0)
 	assert_ne(id(guest), old_id)

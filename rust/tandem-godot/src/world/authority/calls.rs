@@ -16,6 +16,18 @@ impl Authority {
     }
 
     pub fn send_call(&self, call: &mut Call, mode: CallMode, route: Route) -> Error {
+        if mode.is_reliable() {
+            let fills = self.server.get().fills(call);
+            let is_target = |peer| route.runs_on(peer);
+            if let Some(error) = self.shared.link.refuse_server_burst(call, is_target, &fills) {
+                return error;
+            }
+        }
+        self.route_call(call, mode, route);
+        Error::OK
+    }
+
+    fn route_call(&self, call: &mut Call, mode: CallMode, route: Route) {
         let fresh = match call.object.and_then(|id| self.shared.registry.of_id(id)) {
             Some(entity) if mode.is_reliable() && route.runs_on(PeerId::SERVER) => {
                 self.recorder.values_before_call(&entity)
@@ -24,7 +36,6 @@ impl Authority {
         };
         self.server.get().route(call, mode, route, fresh.as_deref());
         self.send();
-        Error::OK
     }
 
     /// A call in Godot's own format waits on each client for this moment too, if it `is_ordered`.
@@ -48,7 +59,7 @@ impl Authority {
         let entity = call.object.and_then(|id| registry.of_id(id));
         if call.callee == Callee::Named {
             let (route, mode) = calls.admit_named(caller, &call, entity.as_deref())?;
-            self.send_call(&mut call, mode, route);
+            self.route_call(&mut call, mode, route);
             if route.runs_on(PeerId::SERVER) {
                 calls.run_named(caller, &call, entity.as_deref());
             }
@@ -59,7 +70,7 @@ impl Authority {
         let route = Route { caller, target: call.peer, call_local: false, relays };
         if relays && route.target != PeerId::SERVER.0 {
             let has_channel = mode.is_reliable() && admitted.mode.is_reliable();
-            self.send_call(&mut call, if has_channel { admitted.mode } else { mode }, route);
+            self.route_call(&mut call, if has_channel { admitted.mode } else { mode }, route);
         }
         if route.runs_on(PeerId::SERVER) {
             calls.run(caller, admitted);
@@ -75,7 +86,7 @@ impl Authority {
         {
             self.publisher.publish();
             if call.object.is_some() {
-                self.send_call(&mut call, CallMode::Reliable, Route::BROADCAST);
+                self.route_call(&mut call, CallMode::Reliable, Route::BROADCAST);
             }
             predictor.signal("event", name, &args);
         }

@@ -93,6 +93,11 @@ impl World {
         });
         None
     }
+
+    pub fn is_reliable_rpc(&self, object: &Gd<Object>, method: &StringName) -> bool {
+        let Ok(node) = object.clone().try_cast::<Node>() else { return false };
+        self.shared.calls.methods.find(&node, method).is_some_and(|it| it.mode.is_reliable())
+    }
 }
 
 impl Calls {

@@ -74,7 +74,7 @@ impl Calls {
         }
         let error = side.send_call(&mut call, registration.mode, route);
         // A client runs its own call only once that has come back from the server.
-        if route.caller == PeerId::SERVER && route.runs_on(route.caller) {
+        if error == Error::OK && route.caller == PeerId::SERVER && route.runs_on(route.caller) {
             self.run_named(route.caller, &call, entity.as_deref());
         }
         error
