@@ -11,6 +11,9 @@ use crate::wire::messages::{Down, Moment, Transient};
 use crate::wire::{Call, CallMode, Callee, Outbox, Topic};
 use crate::{PeerId, Tick, limits};
 
+/// A client that has not said hello by then is taken to lack the addon, and nobody waits for it.
+const HELLO_SECONDS: f32 = 5.0;
+
 impl Server {
     /// Sends a call to one client. A reliable one waits for a client that is not ready for it.
     pub fn call(&mut self, to: PeerId, call: &Call, mode: CallMode) {
@@ -43,8 +46,13 @@ impl Server {
         let fill = |viewer: &Viewer| {
             let own = viewer.unconfirmed_bytes.saturating_sub(viewer.relays.bytes);
             let unconfirmed = Fill::new(own, call.size(), limits::UNCONFIRMED_BYTES);
-            // A loading client can be held one call of any size.
-            if viewer.held_bytes == 0 || call.object.is_none() {
+            let is_held = match viewer.stage {
+                Stage::Connected => self.tick - viewer.heard < self.timing.ticks(HELLO_SECONDS),
+                Stage::Loading => call.object.is_some(),
+                Stage::Loaded => false,
+            };
+            // The first call that is held may have any size.
+            if !is_held || viewer.held_bytes == 0 {
                 return unconfirmed;
             }
             unconfirmed.max(Fill::new(viewer.held_bytes, call.size(), limits::QUEUED_BYTES))
@@ -86,6 +94,8 @@ impl Server {
                 viewer.held_calls.push_back((call.clone(), mode, false));
             } else if viewer.stage == Stage::Loading {
                 self.expel(to, Detail::SlowToLoad);
+            } else {
+                viewer.has_missed_calls = true;
             }
             return;
         }

@@ -231,6 +231,9 @@ impl Server {
         if let Some(viewer) =
             self.viewers.get_mut(&peer).filter(|viewer| viewer.stage == Stage::Connected)
         {
+            if viewer.has_missed_calls {
+                return self.expel(peer, Detail::SlowToLoad);
+            }
             (viewer.stage, viewer.heard) = (Stage::Loading, self.tick);
             viewer.control(&Down::Timing(self.timing, self.tick), self.tick, &mut self.outbox);
             let path = if self.has_left_scene { None } else { self.scene.clone() };

@@ -125,6 +125,8 @@ pub(super) struct Viewer {
     pub channel_bytes: usize,
     /// Of those that do not count among the relays.
     pub held_bytes: usize,
+    /// More came before its hello than could be held.
+    pub has_missed_calls: bool,
     pub relays: Relays,
     pub call_order: CallOrder,
     pub inputs: InputBuffer,
@@ -173,6 +175,7 @@ impl Viewer {
             channel_bytes: 0,
             held_calls: VecDeque::new(),
             held_bytes: 0,
+            has_missed_calls: false,
             relays: Relays::default(),
             call_order: CallOrder::default(),
             inputs: InputBuffer::default(),

@@ -126,3 +126,19 @@ fn input_is_taken_within_a_second_once_a_tick_and_few_presses_can_be_saved_up() 
     assert_eq!(presses_that_act([5, 5, 5]), 1);
     assert_eq!([-8, -9].map(|first| presses_that_act(first..0)), [8, 8]);
 }
+
+#[test]
+fn calls_before_a_hello_are_refused_and_never_lost_in_silence() {
+    let (mut game, guest) = (Scenario::new(2, Config::default()), PeerId(7));
+    game.server.add_client(guest);
+    let arguments = vec![0; 1 << 20];
+    let call = Call { object: None, callee: Callee::Named, name: "f".into(), arguments, peer: 1 };
+    (0..7).for_each(|_| game.server.call(guest, &call, CallMode::Reliable));
+    assert!(game.server.fills(&call)[0].1.is_full());
+
+    (0..301).for_each(|_| _ = game.server.begin_tick());
+    assert_eq!(game.server.fills(&call), [], "one without the addon holds up no call");
+    (0..2).for_each(|_| game.server.call(guest, &call, CallMode::Reliable));
+    game.server.greet_client(guest);
+    assert!(matches!(game.server.poll_event(), Some(Event::Expelled { .. })));
+}
