@@ -69,7 +69,8 @@ impl Pose {
         let Some([a, b, c]) = shear else {
             return self.to_affine();
         };
-        let rest = |squares: f32| (1.0 - squares).max(0.0).sqrt();
+        // A lean that was rounded to 1 must not flatten it.
+        let rest = |squares: f32| (1.0 - squares).max(1e-6).sqrt();
         let (y, z) = (Vec3A::new(a, rest(a * a), 0.0), Vec3A::new(b, c, rest(b * b + c * c)));
         let matrix3 = Mat3A::from_quat(self.rotation)
             * Mat3A::from_cols(Vec3A::X, y, z)
@@ -97,7 +98,7 @@ impl Pose {
         2.0 * rotation.z.atan2(rotation.w)
     }
 
-    /// A `weight` over 1 extrapolates.
+    /// A `weight` over 1 extrapolates all but the scale, which a shrink would take through zero.
     pub fn lerp(&self, to: &Self, weight: f32) -> Self {
         if weight == 0.0 || self == to {
             return *self;
@@ -110,7 +111,11 @@ impl Pose {
         Self {
             position,
             rotation: self.rotation.slerp(to.rotation, weight).normalize(),
-            scale: self.scale + (to.scale - self.scale) * weight,
+            scale: if weight < 1.0 {
+                self.scale + (to.scale - self.scale) * weight
+            } else {
+                to.scale
+            },
         }
     }
 }
@@ -120,13 +125,45 @@ impl Pose {
 const MIRRORED: i32 = 4;
 const FLAT_MIRROR: i32 = 1 << 13;
 
+/// Below this a scale's steps shrink with it. Even steps would take a small scale to zero, which the
+/// engine cannot invert.
+const SMALL_SCALE: f32 = 0.125;
+/// The room that those steps take, which reaches down to 3e-10.
+const SMALL_SCALE_ROOM: f32 = 2.5;
+
+/// From a scale to the number that is quantised.
+#[inline]
+fn stretch(scale: f32) -> f32 {
+    let size = scale.abs();
+    let beyond = match size {
+        0.0 => return 0.0,
+        SMALL_SCALE.. => size - SMALL_SCALE,
+        _ => SMALL_SCALE * (size / SMALL_SCALE).ln(),
+    };
+    (SMALL_SCALE_ROOM + beyond).max(0.01).copysign(scale)
+}
+
+#[inline]
+fn unstretch(number: f32) -> f32 {
+    if number == 0.0 {
+        return 0.0;
+    }
+    let beyond = number.abs() - SMALL_SCALE_ROOM;
+    let size = if beyond < 0.0 {
+        SMALL_SCALE * (beyond / SMALL_SCALE).exp()
+    } else {
+        SMALL_SCALE + beyond
+    };
+    size.copysign(number)
+}
+
 impl LaneField {
     /// Fills this field's lanes, if it is a part of the pose.
     #[inline]
     pub fn write_pose(&self, pose: &Pose, lanes: &mut [i32]) {
         match (&self.source, self.coding) {
             (Source::Position, _) => self.write_vector(pose.position, lanes),
-            (Source::Scale, _) => self.write_vector(pose.scale, lanes),
+            (Source::Scale, _) => self.write_vector(pose.scale.map(stretch), lanes),
             (Source::Rotation, Coding::Quaternion) => {
                 write_quaternion(pose.rotation, lanes);
                 lanes[0] |= if pose.scale.x < 0.0 { MIRRORED } else { 0 };
@@ -193,7 +230,9 @@ impl Layout {
             let lanes = &lanes[range];
             match (&field.source, field.coding) {
                 (Source::Position, _) => pose.position = field.read_vector(lanes, Vec3::ZERO),
-                (Source::Scale, _) => pose.scale = field.read_vector(lanes, Vec3::ONE),
+                (Source::Scale, _) => {
+                    pose.scale = field.read_vector(lanes, Vec3::splat(stretch(1.0))).map(unstretch)
+                }
                 (Source::Rotation, Coding::Quaternion) => {
                     pose.rotation = read_quaternion(lanes);
                     let size = pose.scale.abs();
@@ -277,6 +316,37 @@ mod tests {
                 assert!(found.to_affine().abs_diff_eq(pose.to_affine(), 2e-3));
                 assert_eq!(Pose::IDENTITY.lerp(&found, 0.5).scale, Vec3::ONE);
             }
+        }
+    }
+
+    #[test]
+    fn a_small_scale_keeps_its_precision_and_only_zero_comes_back_as_zero() {
+        let coding = Coding::Step(0.001);
+        let field = LaneField { source: Source::Scale, coding, lanes: 2, blended: true };
+        let layout = Layout { lane_fields: vec![field.clone()], ..Layout::default() };
+        let through = |size: f32| {
+            let mut lanes = [0; 2];
+            field.write_pose(
+                &Pose { scale: Vec3::new(size, -size, 1.0), ..Pose::IDENTITY },
+                &mut lanes,
+            );
+            layout.read_pose(&lanes, &Pose::IDENTITY).scale
+        };
+        for size in [1e-9, 1e-5, 4e-4, 0.0254, 0.124, 0.126, 0.7, 300.0] {
+            let tolerance = f32::min(0.0041 * size, 0.00055);
+            assert!(through(size).abs_diff_eq(Vec3::new(size, -size, 1.0), tolerance), "{size}");
+        }
+        for size in [0.0, 0.5, 1.0, 2.0] {
+            assert_eq!(through(size), Vec3::new(size, -size, 1.0));
+        }
+        assert!(through(1e-30).x > 0.0);
+    }
+
+    #[test]
+    fn a_shrink_is_not_carried_on_through_zero() {
+        let [from, to] = [2.0, 1e-8].map(|it| Pose { scale: Vec3::splat(it), ..Pose::IDENTITY });
+        for weight in [1.0, 2.0, 7.0] {
+            assert_eq!(from.lerp(&to, weight).scale, to.scale);
         }
     }
 

@@ -107,3 +107,11 @@ func test_an_interpolated_angle_takes_the_short_way_round():
 		await frames(1)
 		assert_true(cos(copy.rotation) < -0.98, str(copy.rotation))
 	assert_near(copy.rotation, -3.0, 0.001)
+
+
+func test_a_tiny_scale_does_not_become_zero():
+	var thing := world.spawn(replicated(Node3D.new(), {sync_scale = true}))
+	var copy := await arrival(await join(), thing)
+	thing.scale = Vector3(0.0004, 0.00001, 0.0254)
+	await seconds(1)
+	assert_near((copy.scale / thing.scale).distance_to(Vector3.ONE), 0.0, 0.01)
