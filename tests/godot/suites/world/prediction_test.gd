@@ -12,6 +12,14 @@ class Rocket:
 		position.x += 20.0 * delta
 
 
+class Cursor:
+	extends Control
+
+	func _tandem_tick(_input, _delta: float) -> void:
+		position.x += 1.0
+		rotation += 0.1
+
+
 class Counter:
 	extends Node
 
@@ -326,3 +334,22 @@ func test_mistakes_are_named():
 	assert_eq(world.predict(server, print), ERR_INVALID_PARAMETER)
 	assert_eq(world.set_input("x".repeat(257).to_ascii_buffer()), ERR_INVALID_PARAMETER)
 	assert_eq(world.set_input("x".repeat(256).to_ascii_buffer()), OK)
+
+
+func test_a_control_is_corrected():
+	client = await join(TYPICAL)
+	var scene := replicated(
+		build(Cursor.new(), {size = Vector2(8, 8)}), {}, [TandemPredictor.new()]
+	)
+	runner = world.spawn(scene, id_of(client))
+	own = await arrival(client, runner)
+	await seconds(2)
+	var before := stats()
+	runner.position.y = 50
+	runner.scale = Vector2(2, -1)
+	await seconds(2)
+	assert_eq([own.position.y, own.scale, own.size], [50.0, Vector2(2, -1), Vector2(8, 8)])
+	assert_eq(stats().corrections, before.corrections + 1)
+	var lead: float = own.position.x - runner.position.x
+	assert_between(lead, 1.0, 30.0)
+	assert_near(own.rotation - runner.rotation, 0.1 * lead, 0.01)

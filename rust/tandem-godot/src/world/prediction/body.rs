@@ -10,6 +10,9 @@ use tandem_core::state::Pose;
 
 use crate::engine::spatial::{Spatial, from_2d, from_3d, to_2d, to_3d, vector_of, vector_variant};
 
+/// In pixels, a length too small to see.
+pub const FLAT_UNIT: f32 = 1.0 / 32.0;
+
 pub struct Body {
     pub spatial: Spatial,
     pub is_character: bool,
@@ -53,7 +56,7 @@ impl Body {
 
     /// A length too small to see.
     pub fn unit(&self) -> f32 {
-        if self.spatial.is_flat() { 1.0 / 32.0 } else { 0.001 }
+        if self.spatial.is_flat() { FLAT_UNIT } else { 0.001 }
     }
 
     fn ask(&self, method: &str) -> Variant {

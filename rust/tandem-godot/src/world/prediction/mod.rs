@@ -1,6 +1,7 @@
 //! The objects that have a tick function, which runs on the server and ahead of it on the owner.
 
 pub mod body;
+mod control;
 mod predictor;
 mod visuals;
 

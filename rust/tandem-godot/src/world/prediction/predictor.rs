@@ -3,12 +3,14 @@
 use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::{Rc, Weak};
 
+use godot::classes::Control;
 use godot::prelude::*;
 use tandem_core::Tick;
 use tandem_core::prediction::{Ledger, Log, Motion};
 use tandem_core::state::{Source, Value};
 
-use super::body::{Body, Ground};
+use super::body::{Body, FLAT_UNIT, Ground};
+use super::control;
 use super::visuals::Smoothing;
 use crate::value::Codec;
 use crate::world::entity::Phase;
@@ -77,6 +79,8 @@ pub struct Predictor {
     pub step: Step,
     pub removed: Cell<bool>,
     pub body: Option<Body>,
+    /// The node, if it is a `Control`, which has no body.
+    control: Option<Gd<Control>>,
     pub controls: RefCell<Weak<Controls>>,
     pub log: RefCell<Log<State>>,
     pub ledger: RefCell<Ledger<Effect>>,
@@ -97,6 +101,7 @@ impl Predictor {
         Self {
             key: node.instance_id(),
             body: Body::of(&node),
+            control: node.clone().try_cast().ok(),
             node,
             step,
             removed: Cell::new(false),
@@ -253,6 +258,10 @@ impl Predictor {
             body.read(&mut motion);
             self.ground.set(body.find_ground(motion.contacts.floor, self.ground.get()));
             motion.ground = self.ground.get().map(|ground| ground.transform);
+        } else if let Some(control) = &self.control
+            && self.is_alive()
+        {
+            control::read(control, &mut motion);
         }
         State { motion, ground: self.ground.get() }
     }
@@ -261,6 +270,8 @@ impl Predictor {
         self.ground.set(state.ground);
         if let Some(body) = &self.body {
             body.restore(&state.motion, state.ground);
+        } else if let Some(control) = &self.control {
+            control::restore(control, &state.motion);
         }
         for (rewound, bytes) in self
             .properties()
@@ -278,7 +289,7 @@ impl Predictor {
         let property =
             values.find(|(rewound, (a, b))| rewound.predicted.get() && !codec.is_close(a, b));
         let (unit, collides) =
-            self.body.as_ref().map_or((1.0, false), |body| (body.unit(), body.is_character));
+            self.body.as_ref().map_or((FLAT_UNIT, false), |body| (body.unit(), body.is_character));
         let motion = ours.mismatch(theirs, unit);
         let real = if collides && ours.is_within_margin(theirs, unit) { None } else { motion };
         match real.or(property.map(|(rewound, _)| rewound.name.as_str())) {
