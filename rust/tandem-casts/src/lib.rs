@@ -1,6 +1,7 @@
 //! No extension can be a subclass of `SceneMultiplayer`, so a script that casts `multiplayer` to
 //! that type gets `null` once Tandem has replaced the default API. This crate reads a project's
-//! files to find such casts, and whether the project uses Tandem at all.
+//! files to find such casts, and whether the project uses Tandem at all. Its lexer also finds
+//! the variables that have a named setter.
 //!
 //! It runs before the engine can parse a script, and so reads tokens and not a syntax tree. Where
 //! it cannot tell which API a value is, the cast counts.
@@ -13,10 +14,12 @@ mod origin;
 mod project;
 mod scene;
 mod scopes;
+mod setters;
 mod usage;
 
 pub use file::rewrite;
 pub use project::{Cast, Survey, survey};
+pub use setters::variables_with_named_setters;
 
 pub const ADDON: &str = "res://addons/tandem/";
 /// Godot's own API.

@@ -1,4 +1,4 @@
-//! Puts the survey's result into an export, and fails one that would ship a broken cast.
+//! Puts what only the source text tells into an export, and fails one that would ship a broken cast.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -9,7 +9,7 @@ use godot::classes::{ConfigFile, EditorExportPlugin, IEditorExportPlugin, Os, Re
 use godot::prelude::*;
 use tandem_casts::{Cast, Survey};
 
-use super::{describe, location, record, survey};
+use super::{describe, location, record, setters, survey};
 use crate::engine::scene_tree;
 use crate::settings;
 
@@ -75,6 +75,9 @@ impl IEditorExportPlugin for ExportCheckOfTandem {
     }
 
     fn export_file(&mut self, path: GString, _type: GString, _features: PackedStringArray) {
+        if let Some((list, names)) = setters::list_for(&path) {
+            self.base_mut().add_file(&list, &PackedByteArray::from(names.as_bytes()), false);
+        }
         if !self.casts.is_empty() {
             self.exported.insert(path.to_string());
         }

@@ -6,6 +6,7 @@
 mod engine;
 mod export;
 mod record;
+mod setters;
 
 use std::path::PathBuf;
 
@@ -15,6 +16,7 @@ use godot::prelude::*;
 use tandem_casts::{Cast, Survey, TANDEM_API};
 
 pub use export::ExportCheckOfTandem;
+pub use setters::named_setters;
 
 use crate::settings;
 

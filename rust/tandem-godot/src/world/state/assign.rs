@@ -6,10 +6,12 @@ use std::rc::Rc;
 use ahash::AHashMap;
 use godot::classes::Script;
 use godot::prelude::*;
+use godot::register::info::PropertyUsageFlags;
 use tandem_core::state::Value;
 
-use super::property::Property;
+use super::property::{Property, script_variables};
 use super::slot::Slot;
+use crate::casts::named_setters;
 use crate::value::{self, Codec};
 use crate::world::Entity;
 
@@ -51,28 +53,41 @@ impl Assignment {
     }
 }
 
-/// A script's functions that could be setters.
-fn setters_of(script: &Gd<Script>) -> Rc<[String]> {
-    thread_local!(static KNOWN: RefCell<AHashMap<InstanceId, Rc<[String]>>> = RefCell::default());
-    let name = |method: VarDictionary| {
-        let count = method.get("args")?.try_to::<AnyArray>().ok()?.len();
-        Some(method.get("name")?.to_string()).filter(|name| count == 1 && name.contains("set"))
-    };
-    let names = || script.get_script_method_list().iter_shared().filter_map(name).collect();
-    KNOWN.with_borrow_mut(|known| known.entry(script.instance_id()).or_insert_with(names).clone())
+/// The variables of a script and its bases that have a setter.
+fn variables_with_setters(script: &Gd<Script>) -> Vec<String> {
+    let methods = script.get_script_method_list();
+    let methods: Vec<_> =
+        methods.iter_shared().filter_map(|method| Some(method.get("name")?.to_string())).collect();
+    // GDScript calls an inline setter `@name_setter`.
+    let inline = methods.iter().filter_map(|it| it.strip_prefix('@')?.strip_suffix("_setter"));
+    let mut variables: Vec<_> = inline.map(String::from).collect();
+    for script in std::iter::successors(Some(script.clone()), |script| script.get_base_script()) {
+        // Of an inner class only the functions' names are known.
+        let by_name = || {
+            let mut all = script_variables(Some(script.clone()), PropertyUsageFlags::NONE);
+            all.retain(|variable| {
+                let setter = format!("set_{}", variable.trim_start_matches('_'));
+                methods.iter().any(|method| method.ends_with(&setter))
+            });
+            all
+        };
+        variables.extend(named_setters(&script).unwrap_or_else(by_name));
+    }
+    variables
 }
 
-/// GDScript calls an inline setter `@name_setter`. It does not tell which function `set = …`
-/// names, so any with "set" and the variable in its name counts.
 fn has_setter(property: &Property) -> bool {
-    property.script_variable().is_some_and(|(script, name)| {
-        let (setters, name) = (setters_of(&script), name.to_string());
-        let inline = format!("@{name}_setter");
-        let is_named = |setter: &str| {
-            !setter.starts_with('@') && setter.contains(name.trim_start_matches('_'))
-        };
-        setters.iter().any(|setter| *setter == inline || is_named(setter))
-    })
+    thread_local!(static KNOWN: RefCell<AHashMap<InstanceId, Rc<[String]>>> = RefCell::default());
+    let Some((script, name)) = property.script_variable() else {
+        return false;
+    };
+    let known = KNOWN.with_borrow(|known| known.get(&script.instance_id()).cloned());
+    let variables = known.unwrap_or_else(|| {
+        let variables: Rc<[String]> = variables_with_setters(&script).into();
+        KNOWN.with_borrow_mut(|known| known.insert(script.instance_id(), variables.clone()));
+        variables
+    });
+    variables.contains(&name.to_string())
 }
 
 pub fn runs_setter(entity: &Entity, slot: &Slot) -> bool {
