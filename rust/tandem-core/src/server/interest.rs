@@ -252,7 +252,8 @@ impl Server {
         }
     }
 
-    pub(super) fn uses_distance(&self) -> bool {
+    /// Whether any client is sent only what is near it.
+    pub fn uses_distance(&self) -> bool {
         let radii = self.foci.values().filter_map(|choice| choice.focus.radius);
         self.config.relevance_enabled
             && radii.chain([self.config.relevance_radius]).any(|radius| radius > 0.0)

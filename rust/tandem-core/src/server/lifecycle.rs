@@ -2,7 +2,7 @@
 
 use super::interest::Filter;
 use super::viewer::Stage;
-use super::{Description, Server};
+use super::{Description, KindId, Server};
 use crate::NetId;
 use crate::siblings::Order;
 use crate::state::{Sample, Value};
@@ -35,6 +35,18 @@ impl Server {
         }
         (self.has_events, self.has_new_objects) = (true, true);
         self.reconsider(id);
+    }
+
+    /// The clients that get a placed object from now on make its node from the scene of `kind`, which
+    /// must have the object's layout.
+    pub fn make_spawned(&mut self, id: NetId, kind: KindId) {
+        let shared = self.objects.kinds[kind.0 as usize].clone();
+        if let Some(object) = self.objects.get_mut(id) {
+            assert!(object.kind.kind.layout == shared.kind.layout);
+            (object.kind, object.kind_id) = (shared, kind);
+            object.origin = Origin::Spawned { properties: Vec::new(), cause: None };
+            self.reconsider(id);
+        }
     }
 
     /// Removes the object and its descendants, or gives up a reserved id.

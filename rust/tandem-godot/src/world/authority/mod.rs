@@ -7,6 +7,7 @@ mod ownership;
 mod players;
 mod publish;
 mod ranks;
+mod strays;
 mod watch;
 mod writes;
 

@@ -17,6 +17,7 @@ use super::capture::Recorder;
 use super::level::Levels;
 use super::players::Players;
 use super::ranks::Ranks;
+use super::strays::{Strays, has_own_scene, spawn_henceforth};
 use crate::engine::ancestors_and_self;
 use crate::engine::spatial::Spatial;
 use crate::world::Shared;
@@ -41,6 +42,7 @@ pub struct Publisher {
     signals: Rc<Signals>,
     ranks: Rc<Ranks>,
     levels: RefCell<Levels>,
+    strays: Strays,
     /// The entities that have come, moved or gone, in the order in which they did.
     queue: RefCell<Vec<Rc<Entity>>>,
     /// One layout for all objects of a kind.
@@ -68,6 +70,7 @@ impl Publisher {
             signals: shared.signals.clone(),
             ranks: Rc::default(),
             levels: RefCell::default(),
+            strays: Strays::default(),
             queue: RefCell::default(),
             layouts: RefCell::default(),
             touched: RefCell::default(),
@@ -184,6 +187,11 @@ impl Publisher {
                 self.server.get().set_order(id, entity.rank.borrow().order());
             }
         }
+        if !self.strays.is_empty() && self.server.get().uses_distance() {
+            self.spawn_strays(|stray, home| {
+                has_own_scene(stray) && self.has_left_spawned(stray, home)
+            });
+        }
         self.levels.borrow_mut().forget_unloaded(&mut self.server.get());
         self.is_busy.set(false);
         let touched = self.touched.take();
@@ -196,6 +204,23 @@ impl Publisher {
             }
         }
         touched
+    }
+
+    fn spawn_strays(&self, is_cut_off: impl Fn(&Entity, NetId) -> bool) {
+        for stray in self.strays.take(is_cut_off) {
+            if stray.present.get() && !self.server.is_closed() {
+                spawn_henceforth(&self.server, &stray);
+            }
+        }
+    }
+
+    /// Whether `home` comes and goes with an object that `stray` is no longer in.
+    fn has_left_spawned(&self, stray: &Entity, home: NetId) -> bool {
+        let Some(home) = self.registry.of_id(home).filter(|home| home.present.get()) else {
+            return false;
+        };
+        let mut around = ancestors_and_self(&home.node).filter_map(|node| self.registry.of(&node));
+        around.find(|it| it.spawned.get()).is_some_and(|it| !it.node.is_ancestor_of(&stray.node))
     }
 
     /// Tells the core what has become of a queued entity.
@@ -233,6 +258,7 @@ impl Publisher {
         for child in children.into_iter().filter_map(|child| self.registry.of_id(child)) {
             self.settle(&child);
         }
+        self.spawn_strays(|_, home| home == id);
         self.recorder.file_last_state(entity);
         {
             let server = &mut *self.server.get();
@@ -367,6 +393,7 @@ impl Publisher {
                 home: levels.come_home(&mut server, &self.branch, entity, (&parent, &name)),
             }
         };
+        let is_away = matches!(origin, Origin::Placed { home: Some(_) });
         if !self.players.is_present(entity.owner.get()) {
             if entity.published.borrow().name.is_empty() {
                 entity.complain("its owner_peer is not connected, so the server owns it.");
@@ -397,6 +424,9 @@ impl Publisher {
         }
         entity.binding.replace(Some(binding.clone()));
         entity.phase.set(Phase::Live);
+        if is_away {
+            self.strays.add(entity);
+        }
         entity.teleported.set(false);
         entity.last_state.take();
         self.apply_delivery(entity);
@@ -455,6 +485,8 @@ impl Publisher {
         } else {
             (published.parent, published.name) = (parent.clone(), name.clone());
             self.server.get().move_object(id, parent, name, order);
+            drop(published);
+            self.strays.add(entity);
         }
         self.touched.borrow_mut().push(entity.clone());
     }

@@ -130,7 +130,24 @@ impl Removals {
         Some((self.branch.find_place(&Place { base: place.base, path: path.into() })?, name.into()))
     }
 
+    /// A node that was moved away from `place` is a spawned one from now on.
+    fn disown(&self, place: &Place) {
+        for (&id, record) in self.objects.records.borrow_mut().iter_mut() {
+            if let Origin::Placed { home: Some((parent, name)) } = &record.origin
+                && join(parent, name) == *place
+                && let Some(entity) = self.objects.entity_of(id)
+            {
+                record.origin = Origin::Placed { home: None };
+                entity.spawned.set(true);
+                entity.announced.set(true);
+            }
+        }
+    }
+
     pub fn on_presence(&self, place: Place, presence: Presence) {
+        if presence == Presence::Freed && place.base.is_some() {
+            self.disown(&place);
+        }
         let home = self.home_of(&place);
         let key = home.as_ref().map(|(parent, name)| (parent.instance_id(), name.clone()));
         self.awaited.borrow_mut().retain(|(other, _)| *other != place);
