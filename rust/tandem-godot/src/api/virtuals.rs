@@ -1,7 +1,8 @@
 //! What the engine calls on any `MultiplayerAPI`.
 
 use godot::classes::{
-    IMultiplayerApiExtension, MultiplayerApiExtension, MultiplayerPeer, MultiplayerSynchronizer,
+    IMultiplayerApiExtension, MultiplayerApiExtension, MultiplayerPeer, MultiplayerSpawner,
+    MultiplayerSynchronizer,
 };
 use godot::global::{Error, var_to_bytes};
 use godot::prelude::*;
@@ -9,10 +10,16 @@ use godot::prelude::*;
 use super::TandemMultiplayer;
 use crate::engine::nesting;
 use crate::runtime::Runtime;
+use crate::world::is_trigger;
+
+/// One of the game's, and not Tandem's own.
+fn synchronizer_in(configuration: &Variant) -> Option<Gd<MultiplayerSynchronizer>> {
+    configuration.try_to().ok().filter(|synchronizer| !is_trigger(synchronizer))
+}
 
 impl TandemMultiplayer {
     fn count_synchronizer(&self, configuration: &Variant, result: Error, change: i32) {
-        if result == Error::OK && configuration.try_to::<Gd<MultiplayerSynchronizer>>().is_ok() {
+        if result == Error::OK && synchronizer_in(configuration).is_some() {
             self.runtime.synchronizers.update(|count| count.saturating_add_signed(change));
         }
     }
@@ -112,14 +119,15 @@ impl IMultiplayerApiExtension for TandemMultiplayer {
         configuration: Variant,
     ) -> Error {
         let runtime = Self::runtime(&this);
-        let synchronizer = configuration.try_to::<Gd<MultiplayerSynchronizer>>().ok();
-        if let Some(synchronizer) = &synchronizer {
-            runtime.world.add_synchronizer(synchronizer);
+        if let Some((root, synchronizer)) = object.as_ref().zip(synchronizer_in(&configuration)) {
+            runtime.world.add_synchronizer(root, &synchronizer);
         }
         let result = runtime.link.inner().object_configuration_add(object.as_ref(), &configuration);
         this.bind().count_synchronizer(&configuration, result, 1);
-        if let (Error::OK, Some(object)) = (result, object) {
-            runtime.world.on_configuration(&object, &configuration);
+        if let (Error::OK, Some(object)) = (result, object)
+            && let (Ok(node), Ok(spawner)) = (object.try_cast(), configuration.try_to())
+        {
+            runtime.world.add_stock_node(node, spawner);
         }
         result
     }
@@ -134,9 +142,13 @@ impl IMultiplayerApiExtension for TandemMultiplayer {
         let result =
             runtime.link.inner().object_configuration_remove(object.as_ref(), &configuration);
         this.bind().count_synchronizer(&configuration, result, -1);
-        let synchronizer = configuration.try_to::<Gd<MultiplayerSynchronizer>>().ok();
-        if let Some(synchronizer) = &synchronizer {
-            runtime.world.remove_synchronizer(synchronizer);
+        let Some(object) = object.filter(Gd::is_instance_valid) else {
+            return result;
+        };
+        if let Some(synchronizer) = synchronizer_in(&configuration) {
+            runtime.world.remove_synchronizer(&object, &synchronizer);
+        } else if configuration.try_to::<Gd<MultiplayerSpawner>>().is_ok() {
+            runtime.world.shared.stock_spawners.remove_node(object.instance_id());
         }
         result
     }

@@ -146,6 +146,7 @@ impl Runtime {
         tree.connect("physics_frame", &Callable::from_linked_fn("tandem_tick", &api, tick));
         let frame = callback(&runtime, |runtime, _| runtime.world.begin_frame());
         tree.connect("process_frame", &Callable::from_linked_fn("tandem_frame", &api, frame));
+        self.world.watch_for_spawners(&mut tree);
     }
 
     fn begin_tick(self: &Rc<Self>) {
@@ -197,6 +198,7 @@ impl Runtime {
         self.refresh_role();
         if !nested {
             self.link.remove_stand_in();
+            self.world.log_refused_calls();
             self.screening.expel_offenders();
             TandemSession::on_poll(&self.session);
             if let Some(mirror) = self.world.mirror() {

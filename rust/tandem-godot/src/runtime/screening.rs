@@ -15,7 +15,7 @@ use tandem_transport::{Load, Mode, Packet, Qos};
 
 use crate::link::{Link, LinkEvent, Role};
 use crate::peer::Filter;
-use crate::world::World;
+use crate::world::{SpawnCommand, World};
 
 /// The channel and mode in which all keeps its order.
 const ORDERED: Qos = Qos { channel: 0, mode: Mode::Reliable };
@@ -108,6 +108,7 @@ impl Filter for Screening {
 
     fn may_screen(&self, from: PeerId, bytes: &[u8]) -> bool {
         may_concern(from, bytes)
+            || SpawnCommand::read(from, bytes).is_some()
             || (from == PeerId::SERVER
                 && (self.released.get() > 0
                     || self.world.mirror().is_some_and(|it| it.client.get().has_waiting_events())))
@@ -127,6 +128,12 @@ impl Filter for Screening {
                 mirror.client.get().hold_packet(bytes.into());
                 return Some(MARKED_PREFIX.into());
             }
+        }
+        if let Some(command) = SpawnCommand::read(from, bytes)
+            && !self.world.shared.stock_spawners.admit(command)
+        {
+            log::debug!("Dropped a stock spawn or despawn: its spawner is gone.");
+            return Some(MARKED_PREFIX.into());
         }
         let arrival = Arrival { from, qos, reliable: qos.mode == Mode::Reliable, bytes };
         match self.screen.borrow_mut().judge(&*self.world, arrival) {

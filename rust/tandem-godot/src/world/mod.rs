@@ -20,6 +20,7 @@ mod side;
 mod signals;
 mod spawning;
 pub mod state;
+mod stock_spawners;
 mod synchronizers;
 mod visibility;
 
@@ -44,6 +45,7 @@ pub use rewind::{Hitbox, Query};
 pub use script::TandemWorld;
 pub use side::Side;
 pub use spawning::Order;
+pub use stock_spawners::{SpawnCommand, is_trigger};
 pub use visibility::PeerVisibility;
 
 use crate::link::{Link, LinkEvent, Outlet, Role};
@@ -56,6 +58,7 @@ use prediction::Predictions;
 use registry::Registry;
 use rewind::Hitboxes;
 use signals::Signals;
+use stock_spawners::StockSpawners;
 use synchronizers::Synchronizers;
 
 /// What the session needs to hear of.
@@ -88,6 +91,7 @@ pub struct Shared {
     predictions: Rc<Predictions>,
     pub hitboxes: Hitboxes,
     synchronizers: Rc<Synchronizers>,
+    pub stock_spawners: Rc<StockSpawners>,
     calls: Calls,
     pub spawners: RefCell<Vec<Rc<dyn Spawner>>>,
 }
@@ -105,6 +109,7 @@ impl World {
             let registry = Rc::new(Registry::new(this.clone()));
             let branch = Rc::new(Branch::new(link.clone(), registry.clone()));
             let inputs = Rc::new(Inputs::new(link.clone(), registry.clone()));
+            let stock_spawners = Rc::new(StockSpawners::new(link.clone(), registry.clone()));
             let shared = Rc::new(Shared {
                 events,
                 room: Cell::default(),
@@ -116,7 +121,9 @@ impl World {
                     link.clone(),
                     registry.clone(),
                     branch.clone(),
+                    stock_spawners.clone(),
                 )),
+                stock_spawners,
                 calls: Calls::new(link.clone(), registry.clone()),
                 spawners: RefCell::default(),
                 link,
@@ -182,6 +189,7 @@ impl World {
         }
         self.shared.predictions.smooth_visuals(None);
         self.side().send();
+        self.shared.stock_spawners.end_tick();
         self.shared.link.flush();
     }
 
@@ -214,6 +222,7 @@ impl World {
     }
 
     pub fn on_link_event(&self, event: LinkEvent) {
+        self.shared.stock_spawners.on_link_event(event);
         match (self.side(), event) {
             (_, LinkEvent::Reset(role)) => self.take_role(role),
             (Side::Authority(authority), LinkEvent::Connected(peer)) => authority.add_client(peer),

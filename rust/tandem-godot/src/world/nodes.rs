@@ -133,23 +133,44 @@ impl World {
         }
     }
 
-    /// Just before the engine starts a stock synchronizer.
-    pub fn add_synchronizer(&self, synchronizer: &Gd<MultiplayerSynchronizer>) {
+    /// Just before the engine starts a stock synchronizer, whose root is `root`.
+    pub fn add_synchronizer(&self, root: &Gd<Object>, synchronizer: &Gd<MultiplayerSynchronizer>) {
+        if let Some(gate) = self.shared.stock_spawners.gate_of(root.instance_id()) {
+            gate.count(synchronizer, true);
+        }
         if let Some(entity) = self.shared.synchronizers.add(synchronizer) {
             self.side().announce_synchronizers(&entity);
         }
     }
 
-    pub fn remove_synchronizer(&self, synchronizer: &Gd<MultiplayerSynchronizer>) {
+    pub fn remove_synchronizer(
+        &self,
+        root: &Gd<Object>,
+        synchronizer: &Gd<MultiplayerSynchronizer>,
+    ) {
+        if let Some(gate) = self.shared.stock_spawners.gate_of(root.instance_id()) {
+            gate.count(synchronizer, false);
+        }
         self.shared.synchronizers.remove(synchronizer);
     }
 
-    /// A node that a stock spawner registers belongs to that spawner.
-    pub fn on_configuration(&self, object: &Gd<Object>, configuration: &Variant) {
-        if configuration.try_to::<Gd<MultiplayerSpawner>>().is_ok()
-            && object.clone().try_cast().is_ok_and(|node| replica_of(&node).is_some())
-        {
-            self.shared.registry.set_stock(object.instance_id(), true);
+    /// It has entered the tree.
+    pub fn add_stock_spawner(&self, spawner: &Gd<MultiplayerSpawner>) {
+        let Some((object, _)) = self.shared.synchronizers.object_around(&spawner.clone().upcast())
+        else {
+            return;
+        };
+        self.shared.stock_spawners.add(spawner, object);
+        if let Some(entity) = self.shared.registry.of_key(object) {
+            self.side().announce_synchronizers(&entity);
         }
+    }
+
+    /// A node that a stock spawner registers belongs to that spawner.
+    pub fn add_stock_node(&self, node: Gd<Node>, spawner: Gd<MultiplayerSpawner>) {
+        if replica_of(&node).is_some() {
+            self.shared.registry.set_stock(node.instance_id(), true);
+        }
+        self.shared.stock_spawners.add_node(node, spawner);
     }
 }

@@ -4,7 +4,7 @@
 //! visibility filter, which passes a peer from the moment that it has said that it has the node.
 
 use std::cell::RefCell;
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 
 use ahash::{AHashMap, AHashSet};
 use godot::classes::MultiplayerSynchronizer;
@@ -16,19 +16,23 @@ use super::branch::Branch;
 use super::entity::{Entity, Phase};
 use super::nodes::replica_of;
 use super::registry::Registry;
+use super::stock_spawners::{Gate, StockSpawners};
 use crate::engine::ancestors_and_self;
-use crate::link::Link;
+use crate::link::{Link, Role};
 
 #[derive(Clone)]
 struct Filtered {
     synchronizer: Gd<MultiplayerSynchronizer>,
     filter: Callable,
+    /// It is in a node that a stock spawner made, whose spawn carries its properties.
+    is_stock_spawned: bool,
 }
 
 pub struct Synchronizers {
     link: Rc<Link>,
     registry: Rc<Registry>,
     branch: Rc<Branch>,
+    spawners: Rc<StockSpawners>,
     /// By the node of the object that they are in, and the other way round.
     by_object: RefCell<AHashMap<InstanceId, Vec<Filtered>>>,
     objects: RefCell<AHashMap<InstanceId, InstanceId>>,
@@ -37,11 +41,17 @@ pub struct Synchronizers {
 }
 
 impl Synchronizers {
-    pub fn new(link: Rc<Link>, registry: Rc<Registry>, branch: Rc<Branch>) -> Self {
+    pub fn new(
+        link: Rc<Link>,
+        registry: Rc<Registry>,
+        branch: Rc<Branch>,
+        spawners: Rc<StockSpawners>,
+    ) -> Self {
         Self {
             link,
             registry,
             branch,
+            spawners,
             by_object: RefCell::default(),
             objects: RefCell::default(),
             plain: RefCell::default(),
@@ -50,6 +60,13 @@ impl Synchronizers {
 
     /// Whether Tandem spawns `node`, whose replica may not have entered the tree yet.
     fn is_spawned(&self, node: &Gd<Node>) -> bool {
+        // Any other new scene on a client is its own, or a stock spawner's.
+        if self.link.role() == Role::Client {
+            return self
+                .registry
+                .of(node)
+                .is_some_and(|it| it.spawned.get() || it.made.borrow().is_some());
+        }
         if let Some(entity) = self.registry.of(node) {
             let is_unpublished = entity.phase.get() != Phase::Live && entity.is_alive();
             return entity.spawned.get() || (is_unpublished && self.branch.is_spawned(&entity));
@@ -71,15 +88,24 @@ impl Synchronizers {
         self.branch.is_new_instance(node, &replica)
     }
 
+    /// The object without which a peer lacks `node`, and the gate if a spawner of that object made it.
+    pub fn object_around(&self, node: &Gd<Node>) -> Option<(InstanceId, Option<Rc<Gate>>)> {
+        ancestors_and_self(node).find_map(|node| match self.spawners.gate_of(node.instance_id()) {
+            Some(gate) => Some((gate.object, Some(gate))),
+            None => self.is_spawned(&node).then(|| (node.instance_id(), None)),
+        })
+    }
+
     /// Returns the object that it is in, if that has an entity yet.
     pub fn add(&self, synchronizer: &Gd<MultiplayerSynchronizer>) -> Option<Rc<Entity>> {
         self.remove(synchronizer);
-        let object = ancestors_and_self(&synchronizer.clone().upcast())
-            .find(|node| self.is_spawned(node))?
-            .instance_id();
-        let world = self.registry.world.clone();
+        let (object, gate) = self.object_around(&synchronizer.clone().upcast())?;
+        let (world, around) = (self.registry.world.clone(), gate.as_ref().map(Rc::downgrade));
         let filter = Callable::from_fn("tandem_has_node", move |arguments| {
             let peer = PeerId(arguments.first().and_then(|peer| peer.try_to().ok()).unwrap_or(0));
+            if around.as_ref().and_then(Weak::upgrade).is_some_and(|it| !it.is_released.get()) {
+                return false;
+            }
             world.upgrade().is_none_or(|world| {
                 world
                     .shared
@@ -90,7 +116,11 @@ impl Synchronizers {
         });
         synchronizer.clone().add_visibility_filter(&filter);
         self.objects.borrow_mut().insert(synchronizer.instance_id(), object);
-        let filtered = Filtered { synchronizer: synchronizer.clone(), filter };
+        let filtered = Filtered {
+            synchronizer: synchronizer.clone(),
+            filter,
+            is_stock_spawned: gate.is_some(),
+        };
         self.by_object.borrow_mut().entry(object).or_default().push(filtered);
         self.registry.of_key(object)
     }
@@ -116,18 +146,23 @@ impl Synchronizers {
         inside.filter(|it| it.synchronizer.is_instance_valid()).cloned().collect()
     }
 
-    /// For a live object that has synchronizers: the clients that are the authority of one.
+    /// For a live object that has synchronizers or spawners: the clients that are the authority of one.
     pub fn senders(&self, entity: &Entity) -> Option<(NetId, Vec<PeerId>)> {
+        let mut senders = self.spawners.authorities(entity.key);
         let inside = self.inside(entity);
-        if inside.is_empty() || entity.phase.get() != Phase::Live {
+        senders.extend(inside.iter().map(|it| PeerId(it.synchronizer.get_multiplayer_authority())));
+        if senders.is_empty() || entity.phase.get() != Phase::Live {
             return None;
         }
-        let senders = inside.iter().map(|it| PeerId(it.synchronizer.get_multiplayer_authority()));
-        Some((entity.id.get()?, senders.filter(|&peer| peer != PeerId::SERVER).collect()))
+        senders.retain(|&peer| peer != PeerId::SERVER);
+        senders.sort_unstable();
+        senders.dedup();
+        Some((entity.id.get()?, senders))
     }
 
     /// Has their filters asked again. Peer 0 is everyone.
     pub fn refresh(&self, entity: &Entity, peer: PeerId) {
+        self.spawners.refresh(entity.key, peer);
         let inside = self.inside(entity);
         if inside.is_empty() || (peer.0 != 0 && !self.link.inner().get_peers().contains(peer.0)) {
             return;
@@ -142,10 +177,8 @@ impl Synchronizers {
     /// What the server sends with the object's spawn. It leaves out a synchronizer that some peer may
     /// not be meant to see.
     pub fn properties_to_send(&self, entity: &Entity) -> Vec<String> {
-        spawn_properties(
-            entity,
-            self.inside(entity).into_iter().filter(is_public).map(|it| it.synchronizer),
-        )
+        let own = self.inside(entity).into_iter().filter(|it| !it.is_stock_spawned);
+        spawn_properties(entity, own.filter(is_public).map(|it| it.synchronizer))
     }
 
     /// What a client lets the object's spawn set.
@@ -200,7 +233,7 @@ fn spawn_properties(
 }
 
 /// The engine tells of other filters only by processing for them.
-fn is_public(Filtered { synchronizer, filter }: &Filtered) -> bool {
+fn is_public(Filtered { synchronizer, filter, .. }: &Filtered) -> bool {
     let mut synchronizer = synchronizer.clone();
     synchronizer.remove_visibility_filter(filter);
     let is_filtered = synchronizer.is_processing_internal()

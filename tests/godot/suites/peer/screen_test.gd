@@ -21,6 +21,15 @@ class Door:
 		by_anyone(value)
 
 
+class Snoop:
+	extends Logger
+
+	var action: Callable
+
+	func _log_error(_function, _file, _line, _code, _rationale, _notify, _type, _backtraces):
+		action.call()
+
+
 func before_each():
 	own_worlds = true
 
@@ -53,6 +62,20 @@ func test_a_room_lets_a_stock_client_make_the_calls_that_are_open_to_it():
 	stranger.by_anyone.rpc_id(1, "no")
 	stranger.get_node("Gun").by_anyone.rpc_id(1, "yes")
 	await until(func(): return door.get_node("Gun").calls == [[id_of(stranger), "yes"]])
+	assert_eq(door.calls, [])
+
+
+func test_a_logger_may_close_the_server_over_a_refusal():
+	server = start_server()
+	var door := _place_door(server, true)
+	var stranger := _place_door(await _start_stock_client(), false)
+	var snoop := Snoop.new()
+	snoop.action = func(): server.multiplayer.multiplayer_peer = OfflineMultiplayerPeer.new()
+	expect_error(REFUSAL)
+	OS.add_logger(snoop)
+	stranger.by_anyone.rpc_id(1, "no")
+	await until(func(): return server.multiplayer.get_peers().is_empty())
+	OS.remove_logger(snoop)
 	assert_eq(door.calls, [])
 
 

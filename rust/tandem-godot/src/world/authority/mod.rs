@@ -128,6 +128,11 @@ impl Authority {
         let history = self.server.get().timing().history();
         self.shared.hitboxes.record(self.tick(), history);
         self.publisher.file_changes();
+        for object in self.shared.stock_spawners.poll_authorities() {
+            if let Some(entity) = self.shared.registry.of_key(object) {
+                self.announce_synchronizers(&entity);
+            }
+        }
         self.recorder.capture_all();
         self.capture_predicted();
         // A handler of `property_changed` may have spawned, moved or freed something.

@@ -36,6 +36,15 @@ pub struct Calls {
     named: RefCell<AHashMap<String, Registration>>,
     /// Whether any replica had `owner_only_rpcs`, and the physics frame in which that was looked up.
     has_rules: Cell<Option<(u64, bool)>>,
+    /// What the screen has refused in this poll. A logger may call back in, and so must wait.
+    refused: RefCell<Vec<RefusedCall>>,
+}
+
+struct RefusedCall {
+    entity: Rc<Entity>,
+    method: String,
+    caller: PeerId,
+    refusal: Refusal,
 }
 
 /// A received call of a method, which its caller may make.
@@ -108,6 +117,7 @@ impl Calls {
             methods: Methods::default(),
             named: RefCell::default(),
             has_rules: Cell::default(),
+            refused: RefCell::default(),
         }
     }
 
@@ -230,7 +240,11 @@ impl Calls {
         }
         let (path, method) = call.name.split_once(':').unwrap_or(("", &call.name));
         let method = StringName::from(method);
-        let node = descend(entity.node.clone(), path)
+        let Some(node) = descend(entity.node.clone(), path) else {
+            log::debug!("Dropped the call {:?}: this peer lacks its node.", call.name);
+            return None;
+        };
+        let node = Some(node)
             .filter(|node| self.registry.around(node).is_some_and(|it| Rc::ptr_eq(&it, entity)));
         let Some((config, node)) =
             node.and_then(|node| Some((self.methods.find(&node, &method)?, node)))

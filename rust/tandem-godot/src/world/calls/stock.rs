@@ -6,7 +6,7 @@ use tandem_core::PeerId;
 use tandem_core::calls::MethodRule;
 use tandem_core::screen::{NodeKey, Standing, Tree};
 
-use super::{Entity, World, is_owner_only, listed_name, refuse_call};
+use super::{Entity, RefusedCall, World, is_owner_only, listed_name, refuse_call};
 
 fn node_of(key: NodeKey) -> Option<Gd<Node>> {
     Gd::try_from_instance_id(InstanceId::try_from_i64(key.0)?).ok()
@@ -14,6 +14,15 @@ fn node_of(key: NodeKey) -> Option<Gd<Node>> {
 
 fn has_rules(entity: &Entity) -> bool {
     entity.is_alive() && !entity.replica.dyn_bind().rules().owner_only_rpcs.is_empty()
+}
+
+impl World {
+    /// Once the engine has stopped reading packets.
+    pub fn log_refused_calls(&self) {
+        for RefusedCall { entity, method, caller, refusal } in self.shared.calls.refused.take() {
+            refuse_call(&entity, &method, caller, refusal);
+        }
+    }
 }
 
 impl Tree for World {
@@ -62,7 +71,9 @@ impl Tree for World {
         }
         match self.shared.calls.methods.name_of(&node, method) {
             Some(name) if is_owner_only(&entity, &listed_name(&entity, &node, &name)) => {
-                refuse_call(&entity, &name, caller, refusal);
+                let method = name.to_string();
+                let refused = RefusedCall { entity, method, caller, refusal };
+                self.shared.calls.refused.borrow_mut().push(refused);
                 Standing::Refused
             }
             Some(_) => Standing::Allowed,
