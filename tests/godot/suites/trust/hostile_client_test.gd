@@ -73,7 +73,7 @@ func test_what_only_a_server_may_say_is_not_taken_from_a_client():
 		[F.lobby([F.Notice.CHAT, F.signed(1), "from the host"])],
 		[F.lobby([F.Notice.CHANGED, F.signed(honest_id), 0, "Renamed"])],
 		[F.lobby([F.Notice.STARTED])],
-		[F.lobby([F.Notice.GOODBYE, TandemSession.DISCONNECT_KICKED, "Go away."])],
+		[F.lobby([F.Notice.GOODBYE, TandemSession.DISCONNECT_KICKED, 0, "Go away."])],
 	]
 	allow_error("was refused")
 	for packets in orders:
