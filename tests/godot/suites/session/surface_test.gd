@@ -62,7 +62,15 @@ func test_status_and_players_on_each_side():
 	assert_eq([player.online_id, player.port], [0, api(guest).multiplayer_peer.get_local_port()])
 	assert_eq(
 		guest.get_stats().keys(),
-		["bytes_sent", "bytes_received", "upload_rate", "download_rate", "rtt_ms", "loss"]
+		[
+			"bytes_sent",
+			"bytes_received",
+			"upload_rate",
+			"download_rate",
+			"rtt_ms",
+			"loss",
+			"malformed_packets"
+		]
 	)
 	api(guest).multiplayer_peer.close()
 	assert_eq(_state(guest), [TandemSession.STATUS_LOCAL, true, false, false, true])
