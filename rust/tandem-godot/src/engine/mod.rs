@@ -11,6 +11,7 @@ pub mod placement;
 pub mod raw;
 pub mod scenes;
 pub mod spatial;
+pub mod stock;
 mod tree;
 
 pub use handles::{nullable, upgrade};

@@ -71,10 +71,8 @@ impl Synchronizers {
             let is_unpublished = entity.phase.get() != Phase::Live && entity.is_alive();
             return entity.spawned.get() || (is_unpublished && self.branch.is_spawned(&entity));
         }
-        let is_new_scene = !node.is_node_ready()
-            && node.get_owner().is_none()
-            && !node.get_scene_file_path().is_empty();
-        if !is_new_scene || self.plain.borrow().contains(&node.instance_id()) {
+        let is_scene = node.get_owner().is_none() && !node.get_scene_file_path().is_empty();
+        if !is_scene || self.plain.borrow().contains(&node.instance_id()) {
             return false;
         }
         let Some(replica) = replica_of(node) else {
@@ -85,7 +83,12 @@ impl Synchronizers {
             plain.insert(node.instance_id());
             return false;
         };
-        self.branch.is_new_instance(node, &replica)
+        // One that comes back from a pool has had an entity.
+        let former = replica.dyn_bind().entity();
+        match former {
+            Some(former) => self.branch.is_spawned(&former),
+            None => self.branch.is_new_instance(node, &replica),
+        }
     }
 
     /// The object without which a peer lacks `node`, and the gate if a spawner of that object made it.

@@ -116,6 +116,32 @@ func test_so_do_nodes_that_it_puts_outside_the_object():
 	await leave_and_return(thing, client, 3)
 
 
+func test_they_return_with_an_object_that_has_been_renamed():
+	var client := await join(TYPICAL)
+	world.set_view(id_of(client), Vector3.ZERO, 10.0)
+	var thing := world.spawn(replicated(holder()))
+	give(thing, plain)
+	await assert_all_have(2, [client])
+	thing.name = "Renamed"
+	await leave_and_return(thing, client, 2)
+
+
+func test_those_in_its_list_follow_an_object_that_is_reparented_or_pooled():
+	var early := await join(TYPICAL)
+	var thing := world.spawn(replicated(holder()))
+	give(thing, plain)
+	give(thing, synced).health = 4
+	await assert_all_have(3, [early])
+	thing.reparent(world.spawn(replicated(Node3D.new())))
+	give(thing, plain)
+	var late := await join(TYPICAL)
+	await assert_all_have(4, [early, late])
+	thing.get_parent().remove_child(thing)
+	await assert_all_have(0, [early, late])
+	server.add_child(thing, true)
+	await assert_all_have(4, [early, late])
+
+
 func test_a_spawner_inside_one_of_its_nodes_works_too():
 	var early := await join(TYPICAL)
 	var thing := world.spawn(replicated(holder()))

@@ -21,7 +21,7 @@ pub use received::Command as SpawnCommand;
 
 use super::branch::find_node;
 use super::registry::Registry;
-use crate::engine::{names, scene_tree};
+use crate::engine::{names, scene_tree, stock};
 use crate::link::{Link, LinkEvent};
 use received::Received;
 
@@ -124,6 +124,10 @@ impl StockSpawners {
         self.by_object.borrow_mut().entry(object).or_default().gates.push(gate.clone());
         self.gates.borrow_mut().insert(node.instance_id(), gate.clone());
         self.fresh.borrow_mut().push(gate.clone());
+        if node.is_node_ready() {
+            // As when the object is reparented. It is released at the end of the tick, after the move.
+            return stock::finish_spawn(&node);
+        }
         // The engine spawns a node once it is ready, along with all that were made meanwhile.
         let gate = Rc::downgrade(&gate);
         let on_ready = self.callback(move |this, _| {
@@ -169,8 +173,12 @@ impl StockSpawners {
     }
 
     fn passes(&self, gate: &Gate, peer: PeerId) -> bool {
-        let found = self.registry.world.upgrade().zip(self.registry.of_key(gate.object));
-        gate.is_released.get() && found.is_some_and(|(world, it)| world.side().has_node(&it, peer))
+        gate.is_released.get() && self.has_object(gate.object, peer)
+    }
+
+    fn has_object(&self, object: InstanceId, peer: PeerId) -> bool {
+        let found = self.registry.world.upgrade().zip(self.registry.of_key(object));
+        found.is_some_and(|(world, it)| world.side().has_node(&it, peer))
     }
 
     /// Spawns and despawns the object's nodes on `peer`, as it has the object or not. Peer 0 is everyone.
@@ -178,6 +186,10 @@ impl StockSpawners {
         let Some(gates) = self.by_object.borrow().get(&object).map(|it| it.gates.clone()) else {
             return;
         };
+        if peer.0 != 0 && !self.has_object(object, peer) {
+            // The peer would look for its next copy of a spawner under the path that it was first sent.
+            self.spawners_in(object).into_iter().for_each(|it| stock::forget_path(&it.upcast()));
+        }
         for &other in self.link.inner().get_peers().as_slice() {
             if peer.0 == 0 || peer.0 == other {
                 gates
@@ -187,12 +199,15 @@ impl StockSpawners {
         }
     }
 
-    /// Those of the object's spawners.
-    pub fn authorities(&self, object: InstanceId) -> Vec<PeerId> {
+    fn spawners_in(&self, object: InstanceId) -> Vec<Gd<MultiplayerSpawner>> {
         let by_object = self.by_object.borrow();
         let spawners = by_object.get(&object).into_iter().flat_map(|it| &it.spawners);
-        let alive = spawners.filter(|it| it.spawner.is_instance_valid());
-        alive.map(|it| PeerId(it.spawner.get_multiplayer_authority())).collect()
+        spawners.filter(|it| it.spawner.is_instance_valid()).map(|it| it.spawner.clone()).collect()
+    }
+
+    /// Those of the object's spawners.
+    pub fn authorities(&self, object: InstanceId) -> Vec<PeerId> {
+        self.spawners_in(object).iter().map(|it| PeerId(it.get_multiplayer_authority())).collect()
     }
 
     /// Returns the objects in which a spawner has another authority than at the last call.
