@@ -53,7 +53,7 @@ ROWS = {
     ),
     "idle": Row(
         "3,000 with 10% moving, 16 clients",
-        Workload(entities=3000, moving=0.1),
+        Workload(entities=3000, moving=0.1, warmup=6),
         "stock_on_change",
     ),
     "radius": Row(

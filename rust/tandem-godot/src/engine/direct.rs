@@ -14,7 +14,7 @@ use godot::sys::{self, GodotFfi};
 pub type ObjectPtr = sys::GDExtensionObjectPtr;
 
 /// A Variant that owns nothing, as its bytes. Equal bytes are equal values.
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq, Hash)]
 pub struct Bits([u64; 3]);
 
 const _: () = assert!(size_of::<Bits>() == size_of::<Variant>());

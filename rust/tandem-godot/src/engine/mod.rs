@@ -2,6 +2,7 @@
 //! else of this crate.
 
 pub mod direct;
+pub mod fingerprint;
 pub mod guard;
 mod handles;
 pub mod names;

@@ -63,13 +63,16 @@ pub struct Entity {
     /// Whether another peer simulates it.
     pub remote: Cell<bool>,
     pub binding: RefCell<Option<Rc<Binding>>>,
+    /// On a client, unless it has been given anything since the audit found it right: its listed
+    /// properties, and its fingerprint then.
+    pub verified: Cell<Option<(Rc<[StringName]>, u64)>>,
     pub placement: Option<Placement>,
+    pub node: Gd<Node>,
     pub phase: Cell<Phase>,
     pub id: Cell<Option<NetId>>,
     pub owner: Cell<PeerId>,
     pub teleported: Cell<bool>,
     pub takeover: Takeover,
-    pub node: Gd<Node>,
     pub key: InstanceId,
     pub replica: Replica,
     pub world: Weak<World>,
@@ -106,6 +109,7 @@ impl Entity {
         let owner = replica.dyn_bind().rules().owner;
         Self {
             present: Cell::new(false),
+            verified: Cell::new(None),
             phase: Cell::new(Phase::Inert),
             id: Cell::new(None),
             owner: Cell::new(owner),
@@ -187,14 +191,18 @@ impl Entity {
 
     /// Hands the node's motion to remote state, or back to the game.
     pub fn set_remote(&self, remote: bool, on_server: bool) {
+        self.verified.take();
         if self.remote.replace(remote) == remote || !self.is_alive() {
             return;
         }
         self.takeover.end(&self.node, self.spatial());
-        if remote && self.is_alive() && self.binding().is_some_and(|binding| binding.parts.position)
+        if remote
+            && self.is_alive()
+            && let Some(binding) = self.binding().filter(|it| it.parts.position)
         {
             let freezes = self.replica.dyn_bind().rules().freeze_remote;
-            self.takeover.begin(&self.node, self.spatial(), freezes, on_server);
+            let body = if binding.is_sized_by_physics { self.spatial() } else { None };
+            self.takeover.begin(&self.node, body, freezes, on_server);
         }
     }
 

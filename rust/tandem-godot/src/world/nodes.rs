@@ -67,7 +67,11 @@ pub trait Spawner {
 }
 
 pub fn replica_of(node: &Gd<Node>) -> Option<Replica> {
-    node.get_children().iter_shared().find_map(|child| child.try_dynify().ok())
+    // A cast that fails is far dearer than this question.
+    node.get_children()
+        .iter_shared()
+        .filter(|child| child.is_class("TandemReplica"))
+        .find_map(|it| it.try_dynify().ok())
 }
 
 impl World {

@@ -7,6 +7,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::rc::Rc;
 
+use ahash::AHashSet;
 use godot::classes::Os;
 use godot::prelude::*;
 use tandem_core::clock::Timing;
@@ -15,7 +16,7 @@ use tandem_core::state::Pose;
 use super::perform::Presenter;
 use super::prediction::Prediction;
 use crate::engine::direct::prefetch;
-use crate::engine::spatial::Spatial;
+use crate::engine::fingerprint::fingerprint;
 use crate::world::Entity;
 use crate::world::registry::Registry;
 use crate::world::state::binding::Binding;
@@ -39,6 +40,8 @@ pub struct Audit {
     /// How far the round has come through the objects.
     progress: Cell<f32>,
     suspects: RefCell<VecDeque<Suspect>>,
+    /// Shared between entities, so that they stay in the cache.
+    name_lists: RefCell<AHashSet<Rc<[StringName]>>>,
 }
 
 impl Audit {
@@ -54,6 +57,7 @@ impl Audit {
             steps: Cell::new(0),
             progress: Cell::new(0.0),
             suspects: RefCell::default(),
+            name_lists: RefCell::default(),
         }
     }
 
@@ -85,11 +89,10 @@ impl Audit {
         let suspects: Vec<_> =
             std::iter::from_fn(|| self.suspects.borrow_mut().pop_front_if(is_due)).collect();
         for few in turn.chunks(16) {
-            for entity in few {
-                entity.binding.borrow().iter().for_each(|binding| prefetch(Rc::as_ptr(binding), 5));
-                prefetch(entity.node.obj_sys(), 4);
-            }
-            few.iter().for_each(|entity| self.look_at(entity));
+            few.iter().for_each(|entity| prefetch(entity.node.obj_sys(), 4));
+            few.iter()
+                .filter(|entity| !is_as_verified(entity))
+                .for_each(|entity| self.look_at(entity));
         }
         suspects.iter().for_each(|(_, entity, pose)| self.put_right(entity, *pose));
     }
@@ -106,16 +109,8 @@ impl Audit {
             return;
         };
         entity.takeover.renew(&entity.node);
-        let local = entity.spatial().map(Spatial::local);
-        let is_as_before = binding.is_verified.get()
-            && Some(binding.verified.get()) == local
-            && entity
-                .spatial()
-                .is_some_and(|it| it.is_top_level() == binding.extras.get().top_level);
-        let is_wrong = |pose: &Pose| self.pose_mismatch(entity, &binding, pose).is_some();
-        let pose = binding.pose.get().filter(|pose| !is_as_before && is_wrong(pose));
-        binding.is_verified.set(pose.is_none());
-        binding.verified.set(local.unwrap_or_default());
+        let pose =
+            binding.pose.get().filter(|pose| self.pose_mismatch(entity, &binding, pose).is_some());
         let mut is_suspect = pose.is_some();
         for slot in binding.slots.iter().filter(|slot| self.is_changed(entity, &binding, slot)) {
             slot.is_suspect.set(true);
@@ -123,7 +118,27 @@ impl Audit {
         }
         if is_suspect {
             self.suspect(entity, pose);
+        } else if let Some(names) = self.plain_names(entity, &binding) {
+            entity
+                .verified
+                .set(fingerprint_of(entity, &names).map(|fingerprint| (names, fingerprint)));
         }
+    }
+
+    /// The listed properties, if those and a plain transform are all that there is to look at.
+    fn plain_names(&self, entity: &Entity, binding: &Binding) -> Option<Rc<[StringName]>> {
+        let is_control = entity.placement.is_some() && entity.spatial().is_none();
+        if is_control || binding.is_sized_by_physics || !entity.remote.get() {
+            return None;
+        }
+        let listed = binding.slots.iter().filter(|slot| slot.is_listed());
+        let names: Vec<_> =
+            listed.map(|slot| slot.known_property()?.own_name().cloned()).collect::<Option<_>>()?;
+        let lists = &mut self.name_lists.borrow_mut();
+        if !lists.contains(&names[..]) {
+            lists.insert(names[..].into());
+        }
+        lists.get(&names[..]).cloned()
     }
 
     fn pose_mismatch(
@@ -197,6 +212,19 @@ impl Audit {
             Ok(_) => format!("\"{name}\" does not take the server's value: it has no setter, or that changes the value."),
         });
     }
+}
+
+fn fingerprint_of(entity: &Entity, names: &[StringName]) -> Option<u64> {
+    // SAFETY: a replica that is in the tree proves its node alive.
+    unsafe { fingerprint(&entity.node, entity.spatial(), names, || entity.present.get()) }
+}
+
+fn is_as_verified(entity: &Entity) -> bool {
+    let verified =
+        entity.verified.take().filter(|(names, old)| fingerprint_of(entity, names) == Some(*old));
+    let is_same = verified.is_some();
+    entity.verified.set(verified);
+    is_same
 }
 
 /// Listing one of these beside `sync_transform` sends it twice, each time rounded otherwise.

@@ -41,7 +41,12 @@ impl Siblings {
         let (Order::Ranked { rank, before }, true) = (order, entity.present.get()) else {
             return;
         };
-        let Some(mut parent) = branch.parent_of(&entity.node) else {
+        let parent = if entity.spawned.get() {
+            entity.node.get_parent()
+        } else {
+            branch.parent_of(&entity.node)
+        };
+        let Some(mut parent) = parent else {
             return;
         };
         let anchor =

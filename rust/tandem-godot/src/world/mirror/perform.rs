@@ -160,6 +160,7 @@ impl Presenter {
             let (Some(binding), true) = (entity.binding(), entity.is_alive()) else {
                 continue;
             };
+            entity.verified.take();
             match action {
                 Action::Pose(pose) => binding.set_pose(&entity, pose),
                 Action::WrittenPose(written) => self.take_written_pose(&entity, *written),
@@ -239,6 +240,7 @@ impl Presenter {
         let Some(entity) = batch.entity.take() else {
             return;
         };
+        entity.verified.take();
         if stage == Stage::Running && entity.remote.get() {
             self.guard_from_setters(&entity, &mut batch.assignments);
         }

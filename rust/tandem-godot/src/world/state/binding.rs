@@ -27,8 +27,6 @@ pub struct Binding {
     pub is_stale: Cell<bool>,
     /// The same for the extras.
     pub has_new_extras: Cell<bool>,
-    /// No pose has been set since `verified`.
-    pub is_verified: Cell<bool>,
     pub has_lane_slots: bool,
     pub has_blended_values: bool,
     /// The node's own scale, where that is not replicated.
@@ -37,8 +35,6 @@ pub struct Binding {
     pub pose: Cell<Option<Pose>>,
     pub extras: Cell<PoseExtras>,
     pub slots: Vec<Rc<Slot>>,
-    /// The node's transform when it was last found to be as drawn.
-    pub verified: Cell<glam::Affine3A>,
     /// As last read, or last set.
     pub lanes: RefCell<Lanes>,
     /// The place of the extras among the layout's values.
@@ -90,6 +86,7 @@ impl Binding {
                 _ => {}
             }
         }
+        let is_rigid = is_rigid(node);
         let is_placed = Placement::of(node).is_some();
         let has = |source| {
             is_placed
@@ -119,14 +116,12 @@ impl Binding {
             size: Cell::new(Vec3::ONE),
             pose: Cell::new(None),
             extras: Cell::default(),
-            is_verified: Cell::new(false),
-            verified: Cell::default(),
             slots,
             inputs: RefCell::default(),
             undoes_client_writes: settings.undoes_client_writes,
             sends_server_writes: settings.sends_server_writes,
-            is_rigid: is_rigid(node),
-            is_sized_by_physics: is_rigid(node) || is_animatable(node),
+            is_rigid,
+            is_sized_by_physics: is_rigid || is_animatable(node),
             is_guarded: Cell::new(false),
             has_unflushed_lanes: Cell::new(false),
         }
@@ -336,7 +331,6 @@ impl Binding {
         else {
             return;
         };
-        self.is_verified.set(false);
         let (extras, is_new) = (self.extras.get(), self.has_new_extras.take());
         let (mut pose, mut rescales) = (extras.zoom_out(pose), self.parts.scale);
         if is_new && placement.is_top_level() != extras.top_level {

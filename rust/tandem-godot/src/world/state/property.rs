@@ -1,5 +1,7 @@
 //! A property that a node lists by name: `health`, `Child:property` or `Child:property:x`.
 
+use std::cell::OnceCell;
+
 use godot::builtin::VariantOperator;
 use godot::classes::{ClassDb, Engine, Script};
 use godot::prelude::*;
@@ -16,6 +18,8 @@ pub struct Property {
     indexed: Option<NodePath>,
     /// The target is a descendant, and so may be freed before the node.
     foreign: bool,
+    /// Whether it is one of the engine's, once that has been looked up.
+    is_native: OnceCell<bool>,
 }
 
 impl Property {
@@ -44,7 +48,13 @@ impl Property {
         if !has(&target, name) {
             return Err(format!("there is no property \"{name}\""));
         }
-        let property = Self { foreign: target != *node, target, name: name.into(), indexed };
+        let property = Self {
+            foreign: target != *node,
+            target,
+            name: name.into(),
+            indexed,
+            is_native: OnceCell::new(),
+        };
         if property.indexed.is_some()
             && property.can_be_read()
             && !Engine::singleton().is_editor_hint()
@@ -82,9 +92,10 @@ impl Property {
     /// The script that it is a variable of, and its name there.
     pub fn script_variable(&self) -> Option<(Gd<Script>, &StringName)> {
         let script = self.target.get_script()?;
-        let class = StringName::from(&self.target.get_class());
-        let is_native =
-            !ClassDb::singleton().class_get_property_getter(&class, &self.name).is_empty();
+        let is_native = self.is_native.get_or_init(|| {
+            let class = StringName::from(&self.target.get_class());
+            !ClassDb::singleton().class_get_property_getter(&class, &self.name).is_empty()
+        });
         (!is_native).then_some((script, &self.name))
     }
 

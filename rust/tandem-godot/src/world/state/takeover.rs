@@ -65,19 +65,14 @@ impl Takeover {
         freezing.as_mut().zip(index).map(|(own, index)| own[index] = value.clone()).is_some()
     }
 
-    pub fn begin(
-        &self,
-        node: &Gd<Node>,
-        spatial: Option<&Spatial>,
-        freezes: bool,
-        on_server: bool,
-    ) {
+    /// `body` is the same node, if it is a rigid or an animatable body.
+    pub fn begin(&self, node: &Gd<Node>, body: Option<&Spatial>, freezes: bool, on_server: bool) {
         let mut node = node.clone();
         if !on_server {
             self.interpolation.set(Some(node.get_physics_interpolation_mode()));
             node.set_physics_interpolation_mode(PhysicsInterpolationMode::OFF);
         }
-        let Some(spatial) = spatial else {
+        let Some(spatial) = body else {
             return;
         };
         if freezes && is_rigid(&node) {
