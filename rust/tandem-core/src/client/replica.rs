@@ -235,6 +235,13 @@ impl Replica {
         self.history.get(0).expect("an object is born with a sample")
     }
 
+    /// Starts loading the samples that drawing it will read.
+    #[inline]
+    pub fn prefetch(&self) {
+        let count = if self.layout().interpolated { 4 } else { 1 };
+        (0..count).for_each(|age| self.history.prefetch(age));
+    }
+
     /// The newest sample under the parent that the game has given it.
     #[inline]
     pub fn latest(&self) -> Sample<'_> {

@@ -104,6 +104,12 @@ pub fn prefetch<T>(_address: *const T, _lines: usize) {
     }
 }
 
+/// The same for a whole `Node3D`, all over which lies what moving it reads.
+#[inline]
+pub fn prefetch_node(node: &Gd<Node>) {
+    prefetch(node.obj_sys(), 18);
+}
+
 impl Direct {
     #[inline]
     pub fn calls() -> Self {

@@ -15,7 +15,7 @@ use tandem_core::state::Pose;
 
 use super::perform::Presenter;
 use super::prediction::Prediction;
-use crate::engine::direct::prefetch;
+use crate::engine::direct::{prefetch, prefetch_node};
 use crate::engine::fingerprint::fingerprint;
 use crate::world::Entity;
 use crate::world::registry::Registry;
@@ -88,11 +88,13 @@ impl Audit {
         let is_due = |(step, ..): &mut (u32, _, _)| *step + interval <= self.steps.get();
         let suspects: Vec<_> =
             std::iter::from_fn(|| self.suspects.borrow_mut().pop_front_if(is_due)).collect();
-        for few in turn.chunks(16) {
-            few.iter().for_each(|entity| prefetch(entity.node.obj_sys(), 4));
-            few.iter()
-                .filter(|entity| !is_as_verified(entity))
-                .for_each(|entity| self.look_at(entity));
+        for (index, entity) in turn.iter().enumerate() {
+            if let Some(ahead) = turn.get(index + 3) {
+                prefetch_node(&ahead.node);
+            }
+            if !is_as_verified(entity) {
+                self.look_at(entity);
+            }
         }
         suspects.iter().for_each(|(_, entity, pose)| self.put_right(entity, *pose));
     }

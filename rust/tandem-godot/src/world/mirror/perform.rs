@@ -12,6 +12,7 @@ use super::action::{Action, Data, WrittenPose};
 use super::plan::{Actions, Blends, Pass, plan, plan_all, plan_writes};
 use super::prediction::{foreseen, tolerance};
 use super::references::{Referrers, wanted_assignment};
+use crate::engine::direct::prefetch_node;
 use crate::world::input::Inputs;
 use crate::world::prediction::Predictions;
 use crate::world::registry::Registry;
@@ -145,7 +146,11 @@ impl Presenter {
     /// The actions of one object are in a row.
     fn perform(&self, actions: &mut Actions, stage: Stage) {
         let mut batch = Batch::default();
-        for (entity, action) in actions.drain(..) {
+        let mut actions = actions.drain(..);
+        while let Some((entity, action)) = actions.next() {
+            if let Some((ahead, Action::Pose(_))) = actions.as_slice().get(3) {
+                prefetch_node(&ahead.node);
+            }
             if let Some(other) = &batch.entity {
                 let joins = Rc::ptr_eq(other, &entity)
                     && match &action {

@@ -229,11 +229,11 @@ fn warm_up(client: &Client, dense: &[Option<Rc<Entity>>]) {
     };
     for (entity, replica) in entities() {
         prefetch(replica, 1);
-        prefetch(Rc::as_ptr(entity), 2);
+        prefetch(Rc::as_ptr(entity), 4);
     }
-    for (entity, _) in entities() {
-        entity.binding.borrow().iter().for_each(|binding| prefetch(Rc::as_ptr(binding), 3));
-        prefetch(entity.node.obj_sys(), 2);
+    for (entity, replica) in entities() {
+        entity.binding.borrow().iter().for_each(|binding| prefetch(Rc::as_ptr(binding), 4));
+        replica.prefetch();
     }
 }
 
