@@ -1,5 +1,6 @@
 //! Steps of `SceneMultiplayer` that it takes only on a node's signal, and has no method for.
 
+use godot::classes::MultiplayerSynchronizer;
 use godot::prelude::*;
 
 /// Has the engine count a spawner's node as ready. One that returns to the tree is ready already, and
@@ -11,6 +12,14 @@ pub fn finish_spawn(node: &Gd<Node>) {
 /// Has the engine send the node's path again the next time that it names the node.
 pub fn forget_path(node: &Gd<Node>) {
     run_handler(node, "tree_exited", "SceneCacheInterface");
+}
+
+/// Has the engine name the synchronizer anew, by the path that it has now.
+pub fn restart_synchronizer(synchronizer: &mut Gd<MultiplayerSynchronizer>) {
+    let root = synchronizer.get_root_path();
+    synchronizer.set_root_path(&NodePath::default());
+    forget_path(&synchronizer.clone().upcast());
+    synchronizer.set_root_path(&root);
 }
 
 /// Runs now the one-shot handler that an object of `class` has for the signal.

@@ -12,12 +12,13 @@ use godot::classes::multiplayer_synchronizer::VisibilityUpdateMode;
 use godot::prelude::*;
 use tandem_core::{NetId, PeerId};
 
+use super::World;
 use super::branch::Branch;
 use super::entity::{Entity, Phase};
 use super::nodes::replica_of;
 use super::registry::Registry;
 use super::stock_spawners::{Gate, StockSpawners};
-use crate::engine::ancestors_and_self;
+use crate::engine::{ancestors_and_self, stock};
 use crate::link::{Link, Role};
 
 #[derive(Clone)]
@@ -26,6 +27,18 @@ struct Filtered {
     filter: Callable,
     /// It is in a node that a stock spawner made, whose spawn carries its properties.
     is_stock_spawned: bool,
+    /// By which the engine names it to peers, also after a node on that path has been renamed.
+    path: NodePath,
+}
+
+impl Filtered {
+    fn has_stale_path(&self) -> bool {
+        !self.is_stock_spawned
+            && self.synchronizer.is_instance_valid()
+            && self.synchronizer.is_inside_tree()
+            && self.synchronizer.is_multiplayer_authority()
+            && self.synchronizer.get_path() != self.path
+    }
 }
 
 pub struct Synchronizers {
@@ -123,6 +136,7 @@ impl Synchronizers {
             synchronizer: synchronizer.clone(),
             filter,
             is_stock_spawned: gate.is_some(),
+            path: synchronizer.get_path(),
         };
         self.by_object.borrow_mut().entry(object).or_default().push(filtered);
         self.registry.of_key(object)
@@ -170,9 +184,15 @@ impl Synchronizers {
         if inside.is_empty() || (peer.0 != 0 && !self.link.inner().get_peers().contains(peer.0)) {
             return;
         }
-        for Filtered { mut synchronizer, .. } in inside {
-            if synchronizer.is_instance_valid() {
-                synchronizer.update_visibility_ex().for_peer(peer.0).done();
+        let has_node = |world: Rc<World>| peer.0 != 0 && world.side().has_node(entity, peer);
+        let has_new_copy = self.registry.world.upgrade().is_some_and(has_node);
+        for mut filtered in inside {
+            // The peer would look for its new copy under the path that it was first sent.
+            if has_new_copy && filtered.has_stale_path() {
+                stock::restart_synchronizer(&mut filtered.synchronizer);
+            }
+            if filtered.synchronizer.is_instance_valid() {
+                filtered.synchronizer.update_visibility_ex().for_peer(peer.0).done();
             }
         }
     }

@@ -58,3 +58,27 @@ func test_it_syncs_again_when_its_object_returns_into_view():
 		await until(func(): return copy_of(client, thing) == null)
 		await seconds(0.5)
 		thing.position.x = 0
+
+
+func test_it_syncs_again_when_its_object_returns_under_another_path():
+	var clients := [await join(TYPICAL), await join(TYPICAL)]
+	world.set_view(id_of(clients[0]), Vector3.ZERO, 10.0)
+	var holders := [world.spawn(replicated(Node3D.new())), world.spawn(replicated(Node3D.new()))]
+	var thing := world.spawn(half_ported())
+	var changes := [
+		func(): thing.name = "Renamed",
+		func(): thing.reparent(holders[0]),
+		func(): holders[0].name = "Holder",
+		func(): holders[0].reparent(holders[1]),
+	]
+	for value in changes.size():
+		var copies := [await arrival(clients[0], thing), await arrival(clients[1], thing)]
+		await assert_follows(copies, thing, 10 + value)
+		changes[value].call()
+		await assert_follows(copies, thing, 20 + value)
+		world.set_view(id_of(clients[0]), Vector3(100, 0, 0), 10.0)
+		await until(func(): return copy_of(clients[0], thing) == null)
+		world.set_view(id_of(clients[0]), Vector3.ZERO, 10.0)
+	clients.append(await join(TYPICAL))
+	for client in clients:
+		await assert_follows([await arrival(client, thing)], thing, id_of(client) % 100)
