@@ -122,6 +122,7 @@ settings! {
     LIMIT_QUEUED_BYTES: i32 =
         "client_limits/queued_bytes", 4 << 20, RANGE "1,2147483647,1,hide_control,suffix:B";
     /// How much reliable data may wait to be sent to one client, before it is disconnected.
+    /// A script's burst is refused with `ERR_BUSY` just short of that.
     LIMIT_BACKLOG_BYTES: i32 =
         "client_limits/backlog_bytes", 32 << 20, RANGE "1,2147483647,1,hide_control,suffix:B";
 }
