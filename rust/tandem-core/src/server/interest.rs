@@ -252,6 +252,12 @@ impl Server {
         }
     }
 
+    /// Whether it or an object around it is hidden from any client, present or future.
+    pub fn is_hidden_from_some(&self, id: NetId) -> bool {
+        std::iter::successors(self.objects.get(id), |object| self.objects.parent_of(object))
+            .any(|object| object.visibility != Visibility::default())
+    }
+
     /// Whether any client is sent only what is near it.
     pub fn uses_distance(&self) -> bool {
         let radii = self.foci.values().filter_map(|choice| choice.focus.radius);

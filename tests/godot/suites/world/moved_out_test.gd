@@ -68,6 +68,19 @@ func test_it_is_there_once_whether_or_not_the_object_is_in_view():
 	await assert_guns(1, [early, late])
 
 
+func test_it_is_there_once_whether_or_not_the_object_is_hidden():
+	var early := await join(TYPICAL)
+	var holder := world.spawn(holder_scene())
+	await arrival(early, holder)
+	holder.get_node("Gun").reparent(server)
+	await assert_guns(1, [early])
+	holder.get_node("TandemReplica").set_visible_to(0, false)
+	var late := await join(TYPICAL)
+	await assert_guns(1, [early, late])
+	holder.get_node("TandemReplica").set_visible_to(0, true)
+	await assert_guns(1, [early, late])
+
+
 func test_without_a_scene_of_its_own_there_is_a_warning_and_it_can_still_be_freed():
 	var client := await join(TYPICAL)
 	var holder := world.spawn(holder_scene(build(Thing.new(), {}, [replica()])))

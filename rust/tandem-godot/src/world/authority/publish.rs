@@ -187,9 +187,11 @@ impl Publisher {
                 self.server.get().set_order(id, entity.rank.borrow().order());
             }
         }
-        if !self.strays.is_empty() && self.server.get().uses_distance() {
+        if !self.strays.is_empty() {
+            let uses_distance = self.server.get().uses_distance();
             self.spawn_strays(|stray, home| {
-                has_own_scene(stray) && self.has_left_spawned(stray, home)
+                let may_be_lacked = uses_distance || self.server.get().is_hidden_from_some(home);
+                may_be_lacked && self.can_stand_alone(stray, home)
             });
         }
         self.levels.borrow_mut().forget_unloaded(&mut self.server.get());
@@ -214,13 +216,14 @@ impl Publisher {
         }
     }
 
-    /// Whether `home` comes and goes with an object that `stray` is no longer in.
-    fn has_left_spawned(&self, stray: &Entity, home: NetId) -> bool {
+    /// Whether `stray` has a scene, and `home` comes and goes with an object that it is no longer in.
+    fn can_stand_alone(&self, stray: &Entity, home: NetId) -> bool {
         let Some(home) = self.registry.of_id(home).filter(|home| home.present.get()) else {
             return false;
         };
         let mut around = ancestors_and_self(&home.node).filter_map(|node| self.registry.of(&node));
-        around.find(|it| it.spawned.get()).is_some_and(|it| !it.node.is_ancestor_of(&stray.node))
+        let spawned = around.find(|it| it.spawned.get());
+        has_own_scene(stray) && spawned.is_some_and(|it| !it.node.is_ancestor_of(&stray.node))
     }
 
     /// Tells the core what has become of a queued entity.
