@@ -100,7 +100,7 @@ func odd_objects(subject: Object, parameter: Dictionary) -> Array:
 	]
 	var type: String = parameter["class_name"]
 	if not type or ClassDB.is_parent_class(type, "Node"):
-		makers += [_outside, _doomed, _home]
+		makers += [_outside, _queued_for_deletion, _home]
 	if type and type != "Node" and ClassDB.class_exists(type) and ClassDB.can_instantiate(type):
 		makers.append(func(): return _keep(ClassDB.instantiate(type)))
 	return makers
@@ -131,7 +131,7 @@ func _outside() -> Node:
 	return _keep(Node3D.new())
 
 
-func _doomed() -> Node:
+func _queued_for_deletion() -> Node:
 	var node := _outside()
 	_home().add_child(node)
 	node.queue_free()

@@ -183,7 +183,7 @@ func test_r5_a_reparented_node_keeps_its_identity():
 	assert_eq([copy_of(client, rider), gone.size()], [copy, 1])
 
 
-func test_a_child_that_leaves_a_doomed_parent_lives_on():
+func test_a_child_that_leaves_a_parent_queued_for_deletion_lives_on():
 	var client := await join(TYPICAL)
 	var signals := [record(world.spawned), record(world.despawned)]
 	for is_despawned in [true, false]:

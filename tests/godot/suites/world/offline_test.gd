@@ -49,7 +49,7 @@ func test_joining_frees_nothing_that_is_the_clients_own():
 	assert_eq(names_under(client), ["Preview", "FromCode", "Later"])
 
 
-func test_a_leftover_that_holds_an_object_of_the_servers_stays():
+func test_an_offline_node_that_holds_an_object_of_the_servers_stays():
 	server.add_child(build(Node3D.new(), {name = "Box"}))
 	var original := add_thing(server.get_node("Box"), "Ball")
 	var ball := add_thing(add_thing(client, "Box"), "Ball")

@@ -217,8 +217,8 @@ func test_the_owner_hears_once_of_each_change_that_it_predicts():
 
 func test_the_owner_may_free_its_node_as_it_hears_of_a_predicted_change():
 	await start(TYPICAL)
-	var doomed := own
-	own.get_node("TandemReplica").property_changed.connect(func(_name, _old): doomed.free())
+	var freed := own
+	own.get_node("TandemReplica").property_changed.connect(func(_name, _old): freed.free())
 	allow_error("was freed or unreferenced while a signal")
 	await seconds(0.5)
 	own.get_node("Input").fire = true
