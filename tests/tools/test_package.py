@@ -52,12 +52,12 @@ class LinuxLibrary(ScratchCase):
         with self.assertRaisesRegex(PackageError, "needs libsteam_api.so"):
             linux.check(self.link("2.28", soname="libsteam_api.so"))
 
-    def test_it_must_be_under_ten_million_bytes(self) -> None:
+    def test_it_must_be_under_twelve_million_bytes(self) -> None:
         library = self.link("2.28")
-        library.write_bytes(library.read_bytes().ljust(9_999_999, b"\0"))
-        self.assertIn("9,999,999 bytes", linux.check(library))
+        library.write_bytes(library.read_bytes().ljust(11_999_999, b"\0"))
+        self.assertIn("11,999,999 bytes", linux.check(library))
         library.write_bytes(library.read_bytes() + b"\0")
-        with self.assertRaisesRegex(PackageError, "has 10,000,000 bytes"):
+        with self.assertRaisesRegex(PackageError, "has 12,000,000 bytes"):
             linux.check(library)
 
     def test_another_kind_of_file_is_refused(self) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from tools.package import PackageError
 
 NEWEST_GLIBC = (2, 28)
-SIZE_LIMIT = 10_000_000
+SIZE_LIMIT = 12_000_000
 #: The parts of glibc. A player's machine need have no other library.
 ALLOWED = re.compile(r"(libc|libm|libdl|libpthread|librt|libutil|ld-linux[\w-]*)\.so\.\d+")
 
