@@ -193,6 +193,11 @@ impl World {
         self.shared.link.flush();
     }
 
+    /// Whether `peer` is known to have the object whose node is `object`.
+    fn is_on_peer(&self, object: InstanceId, peer: PeerId) -> bool {
+        self.shared.registry.of_key(object).is_some_and(|it| self.side().has_node(&it, peer))
+    }
+
     /// Before any `_process`.
     pub fn begin_frame(&self) {
         self.follow_scene_change();

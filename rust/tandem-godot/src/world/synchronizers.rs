@@ -12,7 +12,6 @@ use godot::classes::multiplayer_synchronizer::VisibilityUpdateMode;
 use godot::prelude::*;
 use tandem_core::{NetId, PeerId};
 
-use super::World;
 use super::branch::Branch;
 use super::entity::{Entity, Phase};
 use super::nodes::replica_of;
@@ -122,13 +121,7 @@ impl Synchronizers {
             if around.as_ref().and_then(Weak::upgrade).is_some_and(|it| !it.is_released.get()) {
                 return false;
             }
-            world.upgrade().is_none_or(|world| {
-                world
-                    .shared
-                    .registry
-                    .of_key(object)
-                    .is_some_and(|it| world.side().has_node(&it, peer))
-            })
+            world.upgrade().is_none_or(|world| world.is_on_peer(object, peer))
         });
         synchronizer.clone().add_visibility_filter(&filter);
         self.objects.borrow_mut().insert(synchronizer.instance_id(), object);
@@ -184,8 +177,8 @@ impl Synchronizers {
         if inside.is_empty() || (peer.0 != 0 && !self.link.inner().get_peers().contains(peer.0)) {
             return;
         }
-        let has_node = |world: Rc<World>| peer.0 != 0 && world.side().has_node(entity, peer);
-        let has_new_copy = self.registry.world.upgrade().is_some_and(has_node);
+        let has_new_copy = peer.0 != 0
+            && self.registry.world.upgrade().is_some_and(|it| it.is_on_peer(entity.key, peer));
         for mut filtered in inside {
             // The peer would look for its new copy under the path that it was first sent.
             if has_new_copy && filtered.has_stale_path() {

@@ -177,8 +177,7 @@ impl StockSpawners {
     }
 
     fn has_object(&self, object: InstanceId, peer: PeerId) -> bool {
-        let found = self.registry.world.upgrade().zip(self.registry.of_key(object));
-        found.is_some_and(|(world, it)| world.side().has_node(&it, peer))
+        self.registry.world.upgrade().is_some_and(|world| world.is_on_peer(object, peer))
     }
 
     /// Spawns and despawns the object's nodes on `peer`, as it has the object or not. Peer 0 is everyone.
