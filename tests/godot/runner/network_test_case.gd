@@ -180,3 +180,12 @@ func _require(error: Error, action: String) -> void:
 	if error != OK:
 		fail("%s returned: %s" % [action, error_string(error)])
 		is_stuck = true
+
+
+## Sends the action as the engine does a key: before the next frame's ticks.
+func send_action(action: StringName, pressed: bool) -> void:
+	var event := InputEventAction.new()
+	event.action = action
+	event.pressed = pressed
+	Input.parse_input_event(event)
+	await until(func() -> bool: return Input.is_action_pressed(action) == pressed)

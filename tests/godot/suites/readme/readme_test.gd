@@ -16,14 +16,6 @@ func add_level(branch: Node) -> Node:
 	return branch
 
 
-func act(action: StringName, pressed: bool) -> void:
-	var event := InputEventAction.new()
-	event.action = action
-	event.pressed = pressed
-	Input.parse_input_event(event)
-	await until(func(): return Input.is_action_pressed(action) == pressed)
-
-
 func test_the_player_runs_ahead_of_the_server_and_jumps_on_both():
 	own_worlds = true
 	var server := host_session(add_level(add_branch("Server")))
@@ -35,13 +27,13 @@ func test_the_player_runs_ahead_of_the_server_and_jumps_on_both():
 	await until(func(): return own.is_on_floor() and player.is_on_floor())
 	await ticks(120)
 
-	await act("ui_right", true)
+	await send_action("ui_right", true)
 	await until(func(): return own.position.x > 0)
 	assert_true(player.position.x < own.position.x)
 	await until(func(): return player.position.x > 2)
-	await act("ui_right", false)
-	await act("ui_accept", true)
-	await act("ui_accept", false)
+	await send_action("ui_right", false)
+	await send_action("ui_accept", true)
+	await send_action("ui_accept", false)
 	await until(func(): return own.position.y > 0.5 and player.position.y > 0.5)
 	await until(
 		func(): return player.is_on_floor() and own.position.is_equal_approx(player.position)

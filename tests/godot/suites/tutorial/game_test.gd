@@ -28,19 +28,10 @@ func start() -> void:
 	await seconds(2)
 
 
-## Sends the action as the engine does a key: before the next frame's ticks.
-func act(action: StringName, pressed: bool) -> void:
-	var event := InputEventAction.new()
-	event.action = action
-	event.pressed = pressed
-	Input.parse_input_event(event)
-	await until(func(): return Input.is_action_pressed(action) == pressed)
-
-
 func tap(action: StringName, hold_frames := 0) -> void:
-	await act(action, true)
+	await send_action(action, true)
 	await frames(hold_frames)
-	await act(action, false)
+	await send_action(action, false)
 
 
 ## Moves the mouse until the client's crosshair is on [param point].
@@ -60,12 +51,12 @@ func corrections() -> int:
 func test_the_player_moves_in_the_tick_after_the_key_and_the_server_follows():
 	await start()
 	var before := corrections()
-	await act("right", true)
+	await send_action("right", true)
 	await world_of(client).ticked
 	assert_near(own.position.x, 0.1, 0.001)
 	assert_near(player.position.x, 0.0, 0.001)
 	await seconds(1)
-	await act("right", false)
+	await send_action("right", false)
 	await seconds(1)
 	assert_near(player.position.x, 6.1, 0.25)
 	assert_near(own.position, player.position, 0.001)
