@@ -82,11 +82,11 @@ func _smooth_start() -> void:
 		var line := TandemPoseTrack.get_declaration()
 		push_error("%s is a TandemSmoothObject, so its dclass needs: %s" % [name, line])
 		return
-	if target and not (target is Node3D or target is Node2D):
+	if target and not _smooth_is_spatial(target):
 		push_error("%s: target must be a Node3D or a Node2D, and %s is not." % [name, target.name])
 		target = null
 	for child: Node in get_children():
-		if target == null and (child is Node3D or child is Node2D):
+		if target == null and _smooth_is_spatial(child):
 			target = child
 	generated.connect(set_process_internal.bind(true))
 	disabled.connect(set_process_internal.bind(false))
@@ -114,7 +114,12 @@ func _smooth_take(args: Array) -> bool:
 
 
 func _smooth_has_target() -> bool:
-	return is_instance_valid(target) and (target is Node3D or target is Node2D)
+	return is_instance_valid(target) and _smooth_is_spatial(target)
+
+
+## A script that names Node3D does not compile in an engine without 3D.
+func _smooth_is_spatial(node: Node) -> bool:
+	return node is Node2D or node.is_class("Node3D")
 
 
 func _smooth_now() -> float:

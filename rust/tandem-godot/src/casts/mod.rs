@@ -18,10 +18,17 @@ use tandem_casts::{Cast, Survey, TANDEM_API};
 pub use export::ExportCheckOfTandem;
 pub use setters::named_setters;
 
+use crate::engine::guard::binds;
 use crate::settings;
 
 /// Before the tree makes its API.
 pub fn choose_default_api() {
+    if !binds::has_class(&"SceneMultiplayer".into()) {
+        return godot_error!(
+            "Tandem needs SceneMultiplayer, which this build of Godot lacks. Build the export \
+             template with the multiplayer module."
+        );
+    }
     if !settings::REPLACE_DEFAULT_API.get() {
         return;
     }

@@ -11,6 +11,8 @@ use godot::global::Error;
 use godot::prelude::*;
 use godot::sys::{self, GodotFfi};
 
+use super::guard::binds;
+
 pub type ObjectPtr = sys::GDExtensionObjectPtr;
 
 /// A Variant that owns nothing, as its bytes. Equal bytes are equal values.
@@ -40,21 +42,6 @@ pub struct Direct {
 
 thread_local! {
     static DIRECT: Cell<Option<Direct>> = const { Cell::new(None) };
-}
-
-/// The hash names a signature, which the engine keeps in all later versions.
-fn method(class: &str, name: &str, hash: i64) -> sys::GDExtensionMethodBindPtr {
-    let (class_name, method_name) = (StringName::from(class), StringName::from(name));
-    // SAFETY: both names outlive the call.
-    let bind = unsafe {
-        sys::interface_fn!(classdb_get_method_bind)(
-            class_name.string_sys(),
-            method_name.string_sys(),
-            hash,
-        )
-    };
-    assert!(!bind.is_null(), "this Godot has no {class}.{name}");
-    bind
 }
 
 /// Calls a game's function, or gives `None` if it does not take these arguments. `Callable::callv`
@@ -116,8 +103,11 @@ impl Direct {
         DIRECT.get().unwrap_or_else(Self::look_up)
     }
 
+    /// A hash names a signature, which the engine keeps in all later versions. In an engine without
+    /// 3D those of `Node3D` are null, and no object is of that class.
     #[cold]
     fn look_up() -> Self {
+        let method = binds::find;
         let calls = Self {
             get: method("Object", "get", 2760726917),
             get_transform: method("Node3D", "get_transform", 3229777777),
@@ -127,7 +117,7 @@ impl Direct {
             is_top_level_2d: method("CanvasItem", "is_set_as_top_level", 36873697),
             set_transform: method("Node3D", "set_transform", 2952846383),
             rpc: method("MultiplayerAPI", "rpc", 2077486355),
-            call: sys::interface_fn!(object_method_bind_ptrcall),
+            call: binds::call_directly(),
             type_of: sys::interface_fn!(variant_get_type),
         };
         DIRECT.set(Some(calls));

@@ -3,14 +3,16 @@
 use std::ffi::c_void;
 use std::ptr::{from_ref, null_mut};
 
-use godot::sys::{self, conv::SYS_FALSE};
+use godot::builtin::StringName;
+use godot::sys;
+use godot::sys::conv::{SYS_FALSE, SYS_TRUE};
 use parking_lot::{Mutex, RwLock};
 
 use super::instance::{self, Instance};
 use super::methods::Method;
 use super::rules::{self, Kind, Reach};
 use super::virtuals::{self, Virtual};
-use super::{original, report_wrong_thread, text, turn};
+use super::{binds, original, report_wrong_thread, text, turn};
 
 pub struct Class {
     pub name: String,
@@ -77,7 +79,17 @@ pub unsafe extern "C" fn register<const VERSION: u8>(
         4 => original::classdb_register_extension_class4(),
         _ => original::classdb_register_extension_class6(),
     };
-    register(library, class_name, base_name, &guarded);
+    if binds::has_class(&*base_name.cast()) {
+        register(library, class_name, base_name, &guarded);
+    } else {
+        // As for `Node3D` without 3D. Its methods are registered next, and need a class to go to.
+        let unusable = sys::GDExtensionClassCreationInfo4 {
+            is_abstract: SYS_TRUE,
+            create_instance_func: None,
+            ..guarded
+        };
+        register(library, class_name, StringName::from("Node").string_sys(), &unusable);
+    }
 }
 
 unsafe extern "C" fn create(

@@ -17,6 +17,7 @@
 
 #![allow(unsafe_op_in_unsafe_fn)]
 
+pub mod binds;
 mod callables;
 mod classes;
 mod containers;
@@ -72,11 +73,14 @@ macro_rules! swapped {
 
 swapped! {
     classdb_register_extension_class4: GDExtensionInterfaceClassdbRegisterExtensionClass4 = classes::register::<4>,
-    // `api-4-7` calls this one. Its argument has the same layout, and no Rust type under `api-4-6`.
+    // A binding for 4.7 calls this one. Its argument has the same layout, and no Rust type for 4.6.
     classdb_register_extension_class6: GDExtensionInterfaceClassdbRegisterExtensionClass4 = classes::register::<6>,
     classdb_register_extension_class_method: GDExtensionInterfaceClassdbRegisterExtensionClassMethod = methods::register,
     classdb_register_extension_class_property: GDExtensionInterfaceClassdbRegisterExtensionClassProperty = methods::register_property,
     object_set_instance: GDExtensionInterfaceObjectSetInstance = instance::attach,
+    classdb_get_method_bind: GDExtensionInterfaceClassdbGetMethodBind = binds::note,
+    object_method_bind_ptrcall: GDExtensionInterfaceObjectMethodBindPtrcall = binds::call_typed,
+    object_method_bind_call: GDExtensionInterfaceObjectMethodBindCall = binds::call,
     callable_custom_create2: GDExtensionInterfaceCallableCustomCreate2 = callables::create,
 }
 

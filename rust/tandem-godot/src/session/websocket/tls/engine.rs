@@ -4,9 +4,10 @@ use std::collections::VecDeque;
 use std::io::{self, ErrorKind};
 
 use godot::classes::stream_peer_tls::Status;
-use godot::classes::{StreamPeerBuffer, StreamPeerTls, TlsOptions, X509Certificate};
+use godot::classes::{ClassDb, StreamPeerBuffer, StreamPeerTls, TlsOptions, X509Certificate};
 use godot::global::Error;
 use godot::prelude::*;
+use tandem_core::session::Detail;
 use tandem_transport::websocket::{ForeignTls, Trust};
 
 /// The most that a record holds.
@@ -24,6 +25,15 @@ fn exchange(buffer: &mut Gd<StreamPeerBuffer>, input: &[u8], act: impl FnOnce())
 pub(super) fn answer(options: &Gd<TlsOptions>, hello: &[u8]) -> Vec<u8> {
     let (mut tls, buffer) = (StreamPeerTls::new_gd(), StreamPeerBuffer::new_gd());
     exchange(&mut buffer.clone(), hello, || _ = tls.accept_stream(&buffer, options))
+}
+
+/// A template that was built without mbedTLS has the classes, and cannot make their objects.
+pub(super) fn require_tls() -> Result<(), Detail> {
+    if ClassDb::singleton().instantiate("StreamPeerTLS").booleanize() {
+        return Ok(());
+    }
+    godot_error!("Tandem needs Godot's certificates, and this build lacks the mbedtls module.");
+    Err(Detail::UnreadableBundle)
 }
 
 /// Trusts these authorities, or else the engine's default ones.

@@ -44,8 +44,10 @@ pub fn default_trust() -> Result<Trust, Detail> {
     let path = setting.try_to::<GString>().unwrap_or_default();
     if path.is_empty() {
         let system = Os::singleton().get_system_ca_certificates().to_string();
-        return Ok(Trust::from_pem(&system).unwrap_or_else(|_| engine::trust(None)));
+        return Trust::from_pem(&system)
+            .or_else(|_| engine::require_tls().map(|()| engine::trust(None)));
     }
+    engine::require_tls()?;
     let (path, mut bundle) = (ResourceUid::ensure_path(&path), X509Certificate::new_gd());
     let is_loaded = FileAccess::file_exists(&path) && bundle.load(&path) == Error::OK;
     if !is_loaded {
