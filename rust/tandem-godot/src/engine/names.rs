@@ -18,7 +18,9 @@ macro_rules! names {
 names! {
     property_changed = "property_changed",
     tandem_tick = "_tandem_tick",
+    tandem_tick_in_csharp = "_TandemTick",
     gather = "_gather",
+    gather_in_csharp = "_Gather",
     call = "call",
     spawned = "spawned",
     despawned = "despawned",

@@ -15,7 +15,7 @@ use crate::engine::spatial::Spatial;
 use crate::engine::{ancestors_and_self, child_of_class};
 use crate::world::state::describe::{Settings, is_rigid, sendable_value};
 use crate::world::state::property::strings;
-use crate::world::{Controls, Signature, choose_input, find_visual};
+use crate::world::{Controls, Hook, Signature, choose_input, find_visual};
 
 #[derive(Default)]
 struct Warnings(Vec<String>);
@@ -137,9 +137,10 @@ pub fn predictor(predictor: &Gd<TandemPredictor>) -> PackedStringArray {
         "A rigid body cannot be predicted, because a replay does not step the physics world. Use a character body, or AUTHORITY_OWNER.",
     );
     found.when(
-        !Signature::of(&parent, "_tandem_tick").is_some_and(|function| function.takes(2)),
+        !Signature::of(&parent, Hook::Tick).is_some_and(|function| function.takes(2)),
         "Its parent's script needs a function _tandem_tick(input, delta).",
     );
+    found.0.extend(Hook::Tick.misspelling(&parent));
     found.when(
         parent.get_script().is_some_and(|it| moves_outside_tick(&it.get_source_code().to_string())),
         "Its parent calls move_and_slide() in _physics_process, which is not replayed. Move that into _tandem_tick.",
@@ -193,9 +194,10 @@ pub fn input(input: &Gd<TandemInput>) -> PackedStringArray {
     );
     let node = input.clone().upcast::<Node>();
     found.when(
-        Signature::of(&node, "_gather").is_some_and(|function| !function.takes(0)),
+        Signature::of(&node, Hook::Gather).is_some_and(|function| !function.takes(0)),
         "Its script's _gather() must take no arguments.",
     );
+    found.0.extend(Hook::Gather.misspelling(&node));
     found.unless_replicated(&node, "no client can own this input");
     found.finish()
 }

@@ -1,11 +1,10 @@
 //! Lets a dedicated server say goodbye when the system asks it to stop. Godot itself leaves
-//! SIGTERM and SIGINT to end the process on the spot.
+//! SIGTERM, Ctrl+C and the closing of its console to end the process on the spot.
 
 use std::sync::Once;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use godot::global::godot_error;
-use signal_hook::{consts, flag};
 
 /// Whether a signal ends the process: one has come already, or nothing watches.
 static IS_FATAL: AtomicBool = AtomicBool::new(true);
@@ -41,23 +40,34 @@ impl Drop for Watch {
     }
 }
 
+#[cfg(unix)]
 fn catch_signals() -> std::io::Result<()> {
-    for signal in [
-        consts::SIGTERM,
-        consts::SIGINT,
-        // Ctrl+Break, or the console is being closed.
-        #[cfg(windows)]
-        consts::SIGBREAK,
-    ] {
+    use signal_hook::{consts, flag};
+
+    for signal in [consts::SIGTERM, consts::SIGINT] {
         flag::register_conditional_default(signal, &IS_FATAL)?;
         flag::register(signal, &IS_FATAL)?;
     }
-    // Windows ends a process whose console was closed as soon as the handler returns.
-    #[cfg(windows)]
-    {
-        let linger = || std::thread::sleep(std::time::Duration::MAX);
-        // SAFETY: Windows runs the handler on a thread of its own, which ends with the process.
-        unsafe { signal_hook::low_level::register(consts::SIGBREAK, linger) }?;
-    }
     Ok(())
+}
+
+#[cfg(windows)]
+fn catch_signals() -> std::io::Result<()> {
+    use windows_sys::Win32::System::Console::{CTRL_CLOSE_EVENT, SetConsoleCtrlHandler};
+
+    /// Runs on a new thread, and returns whether the process is to go on.
+    extern "system" fn handle(event: u32) -> i32 {
+        let is_caught = !IS_FATAL.swap(true, Relaxed);
+        // After this event Windows ends the process as soon as the handler returns.
+        if is_caught && event == CTRL_CLOSE_EVENT {
+            std::thread::sleep(std::time::Duration::MAX);
+        }
+        is_caught.into()
+    }
+
+    // SAFETY: the library stays loaded until the process ends.
+    match unsafe { SetConsoleCtrlHandler(Some(handle), 1) } {
+        0 => Err(std::io::Error::last_os_error()),
+        _ => Ok(()),
+    }
 }

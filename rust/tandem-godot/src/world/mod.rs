@@ -36,7 +36,7 @@ use tandem_core::wire::Topic;
 
 pub use authority::Authority;
 pub use entity::Entity;
-pub use input::{Controls, Signature, choose_input};
+pub use input::{Controls, Hook, Signature, choose_input};
 pub use nodes::{
     InputNode, InputSettings, PredictorNode, PredictorSettings, ReplicaNode, Rules, Spawner,
 };

@@ -130,6 +130,8 @@ func test_mistakes_in_the_tick_function_are_warned_of():
 	var physics := "func _physics_process(_delta):\n\tvelocity.y = 1\n\n\tmove_and_slide()\n"
 	var mistakes := {
 		"": "needs a function _tandem_tick(input, delta)",
+		tick.replace("_tandem_tick", "_tandem_tik"): "Did you mean _tandem_tick()?",
+		tick.replace("_tandem_tick", "TandemTick"): "Did you mean _TandemTick()?",
 		tick + physics: "calls move_and_slide() in _physics_process",
 		"func _tandem_tick(_delta):\n\tpass\n": "needs a function _tandem_tick(input, delta)",
 		tick.replace("_input", "_input: Camera3D"): "takes a Camera3D, but has no such input",

@@ -8,6 +8,7 @@ use godot::prelude::*;
 use tandem_core::input::{View, Watched};
 use tandem_core::wire::{BitReader, BitWriter};
 
+use super::Hook;
 use super::variables::{Variable, variables_of};
 use crate::world::InputNode;
 
@@ -71,7 +72,8 @@ impl Controls {
         let (script, settings) = (self.node.get_script(), self.node.dyn_bind().settings());
         let mut copy = ClassDb::singleton().instantiate("TandemInput").to::<Gd<Node>>();
         copy.set_script(script.as_ref());
-        let (variables, problems) = variables_of(settings, script, &copy);
+        let (variables, mut problems) = variables_of(settings, script, &copy);
+        problems.extend(Hook::Gather.misspelling(&copy));
         let _ = (self.variables.set(variables), self.copy.set(Some(copy)));
         problems
     }

@@ -1,6 +1,7 @@
 //! Gathers this peer's input, and shows any peer's in its input nodes.
 
 mod controls;
+mod hooks;
 mod tick_function;
 mod variables;
 mod watched;
@@ -14,6 +15,7 @@ use tandem_core::input::{Channel, View};
 use tandem_core::{PeerId, limits};
 
 pub use controls::Controls;
+pub use hooks::Hook;
 pub use tick_function::{Signature, choose_input};
 
 use super::registry::Registry;
@@ -122,8 +124,10 @@ impl Inputs {
             if !local {
                 return;
             }
-            let (mut node, gather) = (controls.as_node(), &crate::engine::names::get().gather);
-            if node.can_process() && node.has_method(gather) && node.try_call(gather, &[]).is_err()
+            let mut node = controls.as_node();
+            if node.can_process()
+                && let Some(gather) = Hook::Gather.on(&node)
+                && node.try_call(&gather, &[]).is_err()
             {
                 self.complain(controls, "its _gather() must take no arguments.");
             }

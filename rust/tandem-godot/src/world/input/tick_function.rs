@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 
 use godot::prelude::*;
 
+use super::Hook;
 use crate::world::PredictorNode;
 
 /// The parameters of a script's function.
@@ -14,11 +15,12 @@ pub struct Signature {
 }
 
 impl Signature {
-    pub fn of(node: &Gd<Node>, function: &str) -> Option<Self> {
+    pub fn of(node: &Gd<Node>, hook: Hook) -> Option<Self> {
+        let function = hook.declared_in(node)?;
         let methods = node.get_script()?.get_script_method_list();
-        let method = methods
-            .iter_shared()
-            .find(|method| method.get("name").is_some_and(|name| name.stringify() == function))?;
+        let method = methods.iter_shared().find(|method| {
+            method.get("name").is_some_and(|name| name.stringify() == function.as_str())
+        })?;
         let list = |key: &str| method.get(key)?.try_to::<AnyArray>().ok();
         let (parameters, defaults) = (list("args")?, list("default_args")?);
         let first_class = parameters
@@ -62,7 +64,7 @@ pub fn choose_input(
         }
     }
     let fallback = candidates.first().copied().unwrap_or(0);
-    if let Some(class) = predictor.and_then(|_| Signature::of(node, "_tandem_tick")?.first_class) {
+    if let Some(class) = predictor.and_then(|_| Signature::of(node, Hook::Tick)?.first_class) {
         candidates.retain(|&index| is_of_class(&inputs[index], &class));
         if candidates.is_empty() {
             let problem = format!(

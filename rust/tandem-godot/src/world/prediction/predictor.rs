@@ -16,7 +16,7 @@ use crate::value::Codec;
 use crate::world::entity::Phase;
 use crate::world::state::describe::{Settings, sendable_value};
 use crate::world::state::property::{Property, strings};
-use crate::world::{Controls, Entity, PredictorNode};
+use crate::world::{Controls, Entity, Hook, PredictorNode};
 
 pub enum Step {
     /// The node's `_tandem_tick`, set up by this child of it.
@@ -47,7 +47,8 @@ struct Rewound {
 
 struct Setup {
     properties: Vec<Rewound>,
-    can_run: bool,
+    /// The script's tick function, if it needs one and has it.
+    method: Option<StringName>,
 }
 
 #[derive(Clone)]
@@ -181,15 +182,16 @@ impl Predictor {
             return;
         }
         let (settings, mut problems) = (Settings::read(&entity.replica, &self.node), Vec::new());
-        let (names, listed, can_run) = match &self.step {
+        let (names, listed, method) = match &self.step {
             Step::Method(companion) => (
                 strings(&companion.dyn_bind().settings().properties),
                 true,
-                self.node.has_method("_tandem_tick"),
+                Hook::Tick.on(&self.node),
             ),
-            Step::Callable(_) => (settings.properties, false, true),
+            Step::Callable(_) => (settings.properties, false, None),
         };
-        if !can_run {
+        if listed && method.is_none() {
+            problems.extend(Hook::Tick.misspelling(&self.node));
             problems.push("it has a TandemPredictor, so its script needs a function _tandem_tick(input, delta).".into());
         }
         let resolve = |name: String| match sendable_value(&self.node, &name)
@@ -204,16 +206,16 @@ impl Predictor {
             }
         };
         let properties = names.into_iter().filter_map(resolve).collect();
-        let _ = self.setup.set(Setup { properties, can_run });
+        let _ = self.setup.set(Setup { properties, method });
         problems.iter().for_each(|problem: &String| entity.complain(problem));
     }
 
     pub fn run(&self, entity: &Entity, input: &Variant, codec: &Codec) {
         let delta = self.node.get_physics_process_delta_time().to_variant();
         match &self.step {
-            Step::Method(_) if self.setup.get().is_some_and(|setup| setup.can_run) => {
-                let (mut node, names) = (self.node.clone(), crate::engine::names::get());
-                if node.try_call(&names.tandem_tick, &[input.clone(), delta]).is_err()
+            Step::Method(_) => {
+                if let Some(method) = self.setup.get().and_then(|setup| setup.method.as_ref())
+                    && self.node.clone().try_call(method, &[input.clone(), delta]).is_err()
                     && self.is_alive()
                 {
                     let given = match input.get_type() {
