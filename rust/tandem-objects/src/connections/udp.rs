@@ -1,7 +1,8 @@
 //! UDP as Panda3D frames it: each datagram follows the sum of its bytes, as two little-endian bytes.
 
-use std::io;
 use std::net::{IpAddr, SocketAddr, UdpSocket};
+
+use tandem_transport::sockets::Inbox;
 
 use super::{DATAGRAMS_PER_POLL, SendError};
 
@@ -27,20 +28,12 @@ impl Udp {
 
     /// Drops those whose sum is wrong.
     pub fn read(&self, mut take: impl FnMut(SocketAddr, &[u8])) {
-        let mut buffer = [0; 1 << 16];
-        for _ in 0..DATAGRAMS_PER_POLL {
-            match self.0.recv_from(&mut buffer) {
-                Ok((length, from)) => {
-                    if let Some((sum, datagram)) = buffer[..length].split_first_chunk()
-                        && *sum == checksum(datagram)
-                    {
-                        take(from, datagram);
-                    }
-                }
-                Err(error) if error.kind() == io::ErrorKind::WouldBlock => return,
-                // Windows reports here that an earlier datagram met a closed port.
-                Err(_) => {}
+        self.0.drain(DATAGRAMS_PER_POLL, &mut [0; 1 << 16], |from, received| {
+            if let Some((sum, datagram)) = received.split_first_chunk()
+                && *sum == checksum(datagram)
+            {
+                take(from, datagram);
             }
-        }
+        });
     }
 }

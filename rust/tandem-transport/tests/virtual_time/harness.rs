@@ -88,6 +88,8 @@ pub struct Scenario {
     pub steam: Option<OnSteam>,
     pub network: MemoryNetwork,
     pub now: Duration,
+    /// The peers' clocks move in steps of this much, however often they poll.
+    pub grain: Duration,
     pub server: Side,
     pub clients: Vec<Side>,
     /// A room's server admits everyone while this is set, and otherwise leaves them waiting.
@@ -103,6 +105,7 @@ impl Scenario {
             steam: None,
             network,
             now: Duration::ZERO,
+            grain: STEP,
             server,
             clients: Vec::new(),
             admits: true,
@@ -213,9 +216,10 @@ impl Scenario {
             steam.accounts.iter().for_each(|account| account.run_callbacks());
             steam.lobbies.iter().for_each(|lobby| lobby.refresh());
         }
+        let shown = self.grain * (self.now.as_micros() / self.grain.as_micros()) as u32;
         for side in [&mut self.server].into_iter().chain(&mut self.clients) {
             if !side.frozen {
-                side.endpoint.poll(self.now);
+                side.endpoint.poll(shown);
                 side.endpoint.take_events(&mut side.events);
             }
         }

@@ -67,6 +67,18 @@ fn a_transfer_is_quick_and_holds_up_no_other_channel() {
 }
 
 #[test]
+fn the_steps_of_windows_timer_stall_nothing() {
+    for (link, most) in [(steady(0), 1.5), (steady(100), 3.0), (lossy(100, 0.02), 6.0)] {
+        for mut game in both(link) {
+            game.now = Duration::from_secs(game.now.as_secs() + 1);
+            game.grain = Duration::from_micros(15_625);
+            let (seconds, _) = transfer(&mut game, 5_000_000);
+            assert!(seconds < most, "{link:?}: {seconds} s");
+        }
+    }
+}
+
+#[test]
 fn a_transfer_fills_a_slow_link_but_not_its_queue() {
     for (rate, queue_bytes) in [(256 << 10, 512 << 10), (1 << 20, 4 << 20), (1 << 20, 64 << 10)] {
         for piece in [5_000_000, 1000] {

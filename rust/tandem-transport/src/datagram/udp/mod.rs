@@ -141,13 +141,9 @@ fn receive_group(
     buffer: &mut [u8],
     take: &mut impl FnMut(SocketAddr, &[u8]),
 ) -> usize {
-    for count in 0..GROUP {
-        match socket.recv_from(buffer) {
-            Ok((length, from)) if length <= MAX_DATAGRAM_BYTES => take(from, &buffer[..length]),
-            Err(error) if error.kind() == io::ErrorKind::WouldBlock => return count,
-            // Windows reports here that an earlier datagram found its port closed.
-            Ok(_) | Err(_) => {}
+    crate::sockets::Inbox::drain(socket, GROUP, buffer, |from, datagram| {
+        if datagram.len() <= MAX_DATAGRAM_BYTES {
+            take(from, datagram);
         }
-    }
-    GROUP
+    })
 }

@@ -10,6 +10,7 @@ use tandem_core::Bucket;
 use super::{SearchOptions, bind};
 use crate::Remote;
 use crate::search::message::{Advert, GameDigest, QUERY_BYTES, Query, Reply, game_digest};
+use crate::sockets::Inbox;
 
 const REPLIES_PER_SECOND: f64 = 200.0;
 const READS_PER_POLL: usize = 64;
@@ -85,9 +86,8 @@ impl Beacon {
         self.next_look = now + LOOK_INTERVAL;
         let mut buffer = [0; QUERY_BYTES];
         for socket in &self.sockets {
-            for _ in 0..READS_PER_POLL {
-                let Ok((length, from)) = socket.recv_from(&mut buffer) else { break };
-                if let Some(Query { game, token }) = Query::decode(&buffer[..length])
+            socket.drain(READS_PER_POLL, &mut buffer, |from, datagram| {
+                if let Some(Query { game, token }) = Query::decode(datagram)
                     && game == self.game
                     && self.neighbours.include(now, from)
                     && self.replies.take(now)
@@ -95,7 +95,7 @@ impl Beacon {
                     let reply = Reply { token, room: self.room, advert: advert() };
                     let _ = socket.send_to(&reply.encode(), from);
                 }
-            }
+            });
         }
     }
 }
