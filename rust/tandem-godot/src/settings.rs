@@ -105,6 +105,10 @@ settings! {
     /// The server may name any.
     CLIENT_RESOURCE_FOLDERS: PackedStringArray = "client_resource_folders", PackedStringArray::new();
 
+    /// A correction replays predicted rigid bodies by stepping the physics, on the builds of Godot
+    /// where that can be done. If off, they are always forecast.
+    PHYSICS_REPLAY: bool = "physics/replay", true;
+
     /// The first of the eight UDP ports on which rooms answer a search.
     SEARCH_FIRST_PORT: i32 = "search/first_port", 24770, RANGE "1,65528,1,hide_control";
     /// Searches, and the answers to them, stay on this machine.

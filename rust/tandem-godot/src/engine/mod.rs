@@ -12,6 +12,7 @@ pub mod placement;
 pub mod raw;
 pub mod scenes;
 pub mod spatial;
+pub mod stepping;
 pub mod stock;
 mod tree;
 

@@ -168,6 +168,7 @@ impl World {
     /// Before any `_physics_process`.
     pub fn begin_tick(&self) {
         self.is_ticking.set(true);
+        crate::engine::stepping::confirm_outlook();
         self.follow_scene_change();
         self.shared.predictions.remove_offsets();
         match self.side() {

@@ -2,6 +2,7 @@
 
 pub mod body;
 mod control;
+pub mod mode;
 mod predictor;
 mod visuals;
 

@@ -152,6 +152,13 @@ impl TandemWorld {
     #[constant]
     const TARGET_OTHERS: i32 = 3;
 
+    /// A correction rewinds the predicted rigid bodies, and steps the physics again.
+    #[constant]
+    const PHYSICS_REPLAY: i32 = 0;
+    /// A correction moves the predicted rigid bodies towards where the server's state puts them by now.
+    #[constant]
+    const PHYSICS_FORECAST: i32 = 1;
+
     /// An object was spawned, or on a client came into view. It is not sent for a level's own nodes.
     #[signal]
     fn spawned(node: Gd<Node>);

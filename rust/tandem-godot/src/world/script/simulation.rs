@@ -7,6 +7,10 @@ use tandem_core::input::Channel;
 
 use super::TandemWorld;
 use crate::engine::label;
+use crate::engine::optional::{self, Optional};
+use crate::engine::spatial::Spatial;
+use crate::engine::stepping::Dimension;
+use crate::world::prediction::mode;
 use crate::world::{Predictor, Side, Step};
 
 #[godot_api(secondary)]
@@ -15,6 +19,22 @@ impl TandemWorld {
     #[func]
     fn is_replaying(&self) -> bool {
         self.world.mirror().is_some_and(|mirror| mirror.prediction.is_replaying.get())
+    }
+
+    /// [constant PHYSICS_REPLAY] where the physics can be stepped by hand and the setting
+    /// `tandem/physics/replay` is on, else [constant PHYSICS_FORECAST]. It answers for the physics of
+    /// `node`, 2D or 3D, or without one for both. The next tick tries the stepping out, and if that
+    /// fails the answer changes.
+    #[func]
+    fn get_physics_mode(
+        &self,
+        #[opt(default = optional::null())] node: Optional<Option<Gd<Node>>>,
+    ) -> i32 {
+        let is_replay = match node.0.as_ref().and_then(Spatial::of) {
+            Some(spatial) => mode::is_replay(&[Dimension::of(spatial.is_flat())]),
+            None => mode::is_replay(&Dimension::ALL),
+        };
+        if is_replay { Self::PHYSICS_REPLAY } else { Self::PHYSICS_FORECAST }
     }
 
     /// In ticks. On a client, the moment at which remote objects are drawn. On the server, the moment
