@@ -12,8 +12,9 @@ ZIG=(cargo-zigbuild==0.24.0 ziglang==0.15.2)
 CARGO_DENY=0.19.0
 # From crates.io.
 CARGO_FUZZ=0.13.2
-# From Debian: what the suites name in NEEDS, and a virtual screen with OpenGL.
-SYSTEM_PACKAGES=(chromium iproute2 openssl procps util-linux xvfb xauth libgl1 libgl1-mesa-dri libglx-mesa0)
+# From Debian: what the suites name in NEEDS, and a virtual screen with OpenGL. None starts a service.
+SYSTEM_PACKAGES=(chromium conntrack iproute2 miniupnpd-nftables nftables openssl procps util-linux
+	xvfb xauth libgl1 libgl1-mesa-dri libglx-mesa0)
 DEBIAN_KEYRING=/usr/share/keyrings/debian-archive-keyring.gpg
 
 # once FOLDER FUNCTION ARGUMENT...: has FUNCTION fill FOLDER, unless that has been done.
@@ -85,6 +86,7 @@ zig_programs() {
 # These look for their files in /usr, so only root can install them. Without them, suites are skipped.
 use_system_packages() {
 	local package missing=()
+	PATH=$PATH:/usr/sbin
 	debian_mirror >/dev/null || return 0
 	for package in "${SYSTEM_PACKAGES[@]}"; do
 		[ "$(dpkg-query --show --showformat '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] ||

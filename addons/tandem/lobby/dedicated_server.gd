@@ -31,6 +31,8 @@ func _ready() -> void:
 	_session.player_joined.connect(_review.unbind(2))
 	_session.player_changed.connect(_review.unbind(1))
 	_session.player_left.connect(_review.unbind(1))
+	_session.port_opened.connect(_announce.bind("Its public address is %s."))
+	_session.port_failed.connect(_announce.bind("It has no public address. %s"))
 	if _session.is_local():
 		# The rest of the scene may have yet to set properties and connect signals.
 		_host.call_deferred()
@@ -50,6 +52,10 @@ func _host() -> void:
 		get_tree().quit(1)
 	else:
 		print("The room is open on port %d." % _session.default_port)
+
+
+func _announce(news: String, sentence: String) -> void:
+	print(sentence % news)
 
 
 ## Returns what is wrong, if anything. Options that it does not know are the game's.

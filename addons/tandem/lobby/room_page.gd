@@ -4,6 +4,7 @@ extends "page.gd"
 signal failed(sentence: String)
 
 const Palette := preload("palette.gd")
+const Invitation := preload("invitation.gd")
 const PlayerRow := preload("player_row.gd")
 const PLAYER_ROW := preload("player_row.tscn")
 
@@ -31,6 +32,8 @@ func follow(session: TandemSession) -> void:
 	session.player_changed.connect(_on_player_changed)
 	session.player_rejoined.connect(_on_player_rejoined)
 	session.chat_received.connect(_on_chat)
+	session.port_opened.connect(_refresh_soon.unbind(1))
+	session.port_failed.connect(_refresh_soon.unbind(1))
 	_ready_button.toggled.connect(session.set_ready)
 	_start_button.pressed.connect(_start)
 	_line.text_submitted.connect(_send.unbind(1))
@@ -55,6 +58,7 @@ func _refresh() -> void:
 	(%Count as Label).text = (
 		"%d / %d" % [players.size(), _session.get_max_clients() + int(has_host)]
 	)
+	(%Invitation as Invitation).show_session(_session)
 	(%Invite as Button).visible = _session.get_lobby_id() != 0
 	_start_button.visible = is_host
 	_start_button.disabled = waiting > 0

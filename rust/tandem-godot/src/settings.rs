@@ -75,6 +75,12 @@ settings! {
     ALLOW_STOCK_CLIENTS: bool = "allow_stock_clients", false;
     /// A search of the local network finds the room.
     BROADCAST_ENABLED: bool = "broadcast_enabled", true;
+    /// `host()` asks the router to forward the room's port, by UPnP.
+    OPEN_PORT: bool = "open_port", false;
+    /// How long the router goes on forwarding the port of a game that has crashed. A running game
+    /// asks again after a third of this.
+    OPEN_PORT_LEASE_SECONDS: i32 =
+        "open_port_lease_seconds", 600, RANGE "3,86400,1,hide_control,suffix:s";
     /// How long the slot and the objects of a dropped player are held for its return.
     REJOIN_SECONDS: f64 = "rejoin_seconds", 0.0, RANGE "0,86400,0.1,hide_control,suffix:s";
 

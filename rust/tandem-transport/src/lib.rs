@@ -11,7 +11,7 @@
 
 #![deny(unsafe_code)]
 #![cfg_attr(
-    not(all(feature = "search", feature = "tls")),
+    not(all(feature = "search", feature = "tls", feature = "upnp")),
     allow(dead_code, unused_imports, reason = "only a whole build shows what nothing uses")
 )]
 
@@ -22,6 +22,8 @@ mod driver;
 mod endpoint;
 mod enet;
 mod feature;
+#[cfg_attr(not(feature = "upnp"), path = "forwarding/absent.rs")]
+mod forwarding;
 mod resolve;
 mod search;
 mod secure;
@@ -41,6 +43,7 @@ pub use driver::Driver;
 pub use endpoint::{Applicant, Endpoint, Event, Limits, Load, MAX_PACKET_BYTES, Packet, SendError};
 pub use enet::{Codec, Enet, PlainOptions, RangeCoder, RoomOptions, Statistics, Zlib};
 pub use feature::MissingFeature;
+pub use forwarding::Forwarding;
 pub use resolve::Lookup;
 pub use search::{Advert, Beacon, FoundRoom, Query, Reply, Search, SearchOptions};
 pub use secure::credential::{Binding, Credential, player_key};

@@ -8,6 +8,12 @@ func test_every_source_script_compiles_fully_typed():
 			assert_true(load(path).can_instantiate(), path)
 
 
+func test_no_script_that_a_game_ships_needs_the_optional_regex_module():
+	for path in find_files("res://addons/tandem", "gd"):
+		if not path.begins_with("res://addons/tandem/editor/"):
+			assert_false("RegEx" in FileAccess.get_file_as_string(path), path)
+
+
 func test_an_untyped_script_does_not_compile():
 	for folder in ["addons/tandem", "arena", "runner"]:
 		var script := GDScript.new()

@@ -149,6 +149,16 @@ details! {
     SessionActive = "Already hosting or joining a room. Leave it first.",
     PeerActive = "The peer is already active. Call close() first.",
     ApiFreed = "The TandemMultiplayer of this session has been freed.",
+
+    // Why the router forwards no port.
+    NoRouter = "No router answered. Turn on UPnP in the router, or forward the port by hand.",
+    RouterNotPublic =
+        "The router has no public address. It is offline, or behind another that your provider may run.",
+    RouterForbids { port } = "The router does not allow port {port} to be opened.",
+    RouterPortTaken { port } = "The router keeps port {port} for another device.",
+    RouterFailed { port, cause } = "The router could not open port {port}: {cause}.",
+    PortNotForwardable =
+        "No port is opened for a room that is lan_only, or bound to a loopback or IPv6 address.",
 }
 
 /// A template's words and the names of its slots, in turn.

@@ -14,6 +14,7 @@ use tandem_transport::steam::Lobby;
 
 use super::TandemSession;
 use super::endpoints::{Destination, Failure, Opened};
+use super::forwarding::OpenPort;
 use super::search::Listing;
 use super::termination::Watch;
 use crate::peer::TandemPeer;
@@ -39,6 +40,8 @@ pub(super) struct Connection {
     pub is_spent: bool,
     /// Set while the session's own room is open.
     pub listing: Option<Listing>,
+    /// Set while the session's own room is open, if the router was to be asked.
+    pub open_port: Option<OpenPort>,
     /// Set while the session's own room is open and dedicated.
     pub termination: Option<Watch>,
     /// The peer owns it.
@@ -61,6 +64,7 @@ impl TandemSession {
             let room = this.bind().describe_room();
             Self::install(&this, opened)?;
             let mut session = this.bind_mut();
+            session.connection.open_port = session.ask_router(&listing);
             session.connection.listing = Some(listing);
             session.connection.termination = room.dedicated.then(Watch::new);
             let online_id = session.online_id();

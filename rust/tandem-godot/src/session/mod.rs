@@ -6,6 +6,7 @@
 mod admission;
 mod connect;
 mod endpoints;
+mod forwarding;
 mod hooks;
 mod lobby;
 mod players;
@@ -131,6 +132,11 @@ pub struct TandemSession {
     /// Whether a search of the local network finds this room.
     #[var]
     broadcast_enabled: bool,
+    /// Whether [method host] asks the router, by UPnP, to forward the room's port and its
+    /// [member websocket_port] until the room closes. [signal port_opened] or [signal port_failed]
+    /// follows, except on Steam, which needs no port. Set it before [method host].
+    #[var]
+    open_port: bool,
 
     link: Rc<Link>,
     requests: Rc<dyn Fn(Request) -> Error>,
@@ -186,6 +192,7 @@ impl TandemSession {
             game_version: or_project(settings::GAME_VERSION.get(), "application/config/version"),
             default_port: settings::DEFAULT_PORT.get(),
             broadcast_enabled: settings::BROADCAST_ENABLED.get(),
+            open_port: settings::OPEN_PORT.get(),
             link,
             requests: requests.into(),
             core: Session::new(&player_name.to_string()),
@@ -342,6 +349,16 @@ impl TandemSession {
     /// [method get_rooms] has changed in something other than a ping.
     #[signal]
     fn rooms_changed();
+
+    /// The router forwards the room's port, as [member open_port] asked. Friends pass `address` to
+    /// [method join]. It is emitted again if that changes.
+    #[signal]
+    fn port_opened(address: GString);
+
+    /// The router does not forward the room's port, or no longer. `detail` is a sentence fit to show
+    /// a player. The room stays open, and the router is asked again now and then.
+    #[signal]
+    fn port_failed(detail: GString);
 
     /// The player chose in Steam to join a friend. Pass `address` to [method join]. Emitted once
     /// [member transport] is [constant TRANSPORT_STEAM].

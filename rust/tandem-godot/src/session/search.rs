@@ -17,9 +17,9 @@ use crate::settings;
 /// How the session's own room can be reached.
 pub(super) struct Listing {
     /// The parts that stay the same while the room is open.
-    advert: Advert,
+    pub advert: Advert,
     /// `None` for every address of both families.
-    bind_ip: Option<IpAddr>,
+    pub bind_ip: Option<IpAddr>,
     /// Inside, `None` if it could not be had; that is tried once.
     beacon: Option<Option<Beacon>>,
     multicast_lock: Option<Gd<PacketPeerUdp>>,

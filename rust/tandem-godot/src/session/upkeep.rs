@@ -34,6 +34,7 @@ impl TandemSession {
             chore.into_iter().for_each(|chore| Self::carry_out_chore(&this, chore));
             Self::poll_steam(&this);
             Self::poll_search(&this);
+            Self::poll_router(&this);
         }
         Self::settle(this);
     }

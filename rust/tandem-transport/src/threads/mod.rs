@@ -3,6 +3,8 @@
 //! A driver's keeper only looks in a few times a second, and polls in the owner's place once that has
 //! not polled for half a second. It also delivers what is still queued when the owner lets go.
 
+mod worker;
+
 use std::io;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
@@ -10,12 +12,15 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use crate::driver::{CLOSING_INTERVAL, LONGEST_EXIT, Shared};
+pub(crate) use worker::{Shift, Worker};
 
 const STALL: Duration = Duration::from_millis(500);
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
-/// The threads of dropped drivers that were not done at once.
+/// The threads of dropped drivers that were not done at once, and those of workers.
 static CLOSING: Mutex<Vec<JoinHandle<()>>> = Mutex::new(Vec::new());
+/// Set while the game waits for those threads.
+static EXITING: AtomicBool = AtomicBool::new(false);
 /// Set while those threads are to close at once.
 static GIVING_UP: AtomicBool = AtomicBool::new(false);
 
@@ -26,10 +31,12 @@ pub fn poll_closing() {
     }
 }
 
-/// Blocks until every dropped driver has delivered its last messages, or has given up on that. Call
-/// it before the process ends or this code is unloaded.
+/// Blocks until every dropped driver has delivered its last messages, or has given up on that, and
+/// until forwarded ports are given back. Call it before the process ends or this code is unloaded.
 pub fn wait_until_closed() {
     let threads = std::mem::take(&mut *crate::lock(&CLOSING));
+    EXITING.store(true, Relaxed);
+    threads.iter().for_each(|handle| handle.thread().unpark());
     let deadline = Instant::now() + LONGEST_EXIT;
     while !threads.iter().all(JoinHandle::is_finished) && Instant::now() < deadline {
         thread::sleep(CLOSING_INTERVAL);
@@ -39,6 +46,7 @@ pub fn wait_until_closed() {
         let _ = thread.join();
     }
     GIVING_UP.store(false, Relaxed);
+    EXITING.store(false, Relaxed);
 }
 
 /// Starts a job that may block. If no thread can be had, the job is dropped.

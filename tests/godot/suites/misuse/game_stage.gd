@@ -254,6 +254,14 @@ func _episode_a_room_is_found():
 	await wait(func(): return changes)
 
 
+func _episode_no_port_is_opened():
+	_state_offline()
+	var failures := test.record(host.multiplayer.session.port_failed)
+	host.multiplayer.session.open_port = true
+	host.multiplayer.session.host(test.free_port())
+	await wait(func(): return failures)
+
+
 func _furnish(side: Node):
 	var label := String(side.name)
 	var api: TandemMultiplayer = side.multiplayer

@@ -10,4 +10,4 @@ func before_each():
 	stage = GameStage.new(self)
 	classes = Surface.classes().filter(func(type): return type not in ObjectsStage.CLASSES)
 	busy_state = "_state_playing"
-	out_of_reach = ["TandemSession.invite_accepted"]
+	out_of_reach = ["TandemSession.invite_accepted", "TandemSession.port_opened"]

@@ -77,6 +77,17 @@ func test_finding_rooms_needs_search():
 		await until(func(): return error_count(warning) == 1)
 
 
+func test_opening_a_port_needs_upnp():
+	if "sockets" in _left_out:
+		assert_has(_left_out, "upnp")
+		return
+	# No router is asked for a room on loopback.
+	var host := open({open_port = true})
+	await until(host.get_port_error)
+	assert_has(host.get_port_error(), _sentence("upnp") if "upnp" in _left_out else "loopback")
+	assert_true(host.is_server())
+
+
 func test_distributed_objects_need_objects():
 	var is_missing := "objects" in _left_out
 	for type in [

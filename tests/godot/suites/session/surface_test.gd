@@ -32,6 +32,7 @@ func test_each_property_takes_its_default_from_its_setting():
 		game_version = [ProjectSettings.get_setting("application/config/version"), "3"],
 		default_port = [7777, 4242],
 		broadcast_enabled = [true, false],
+		open_port = [false, true],
 	}
 	var plain := TandemMultiplayer.new().session
 	for key in cases:
