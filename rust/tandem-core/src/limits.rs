@@ -2,6 +2,8 @@
 
 /// The most bytes of one unreliable message; with every header it fits a 1,280-byte MTU.
 pub const PACKET_BYTES: usize = 1150;
+/// The same where datagrams are as small as Steam's.
+pub const NARROW_PACKET_BYTES: usize = 1070;
 /// A larger update of one object is sent reliably, where it can span datagrams.
 pub const UPDATE_BYTES: usize = 400;
 /// One property. An unreliable call with more arguments than this is sent reliably.

@@ -54,6 +54,7 @@ unsafe impl ExtensionLibrary for Tandem {
         if stage == InitStage::MainLoop {
             objects::register_loader();
             editor::start_probe();
+            session::steam::process::follow_setting();
         }
         if stage == InitStage::Scene {
             settings::register();
@@ -64,6 +65,7 @@ unsafe impl ExtensionLibrary for Tandem {
 
     fn on_main_loop_frame() {
         tandem_transport::poll_closing();
+        session::steam::process::poll();
         diagnostics::print_lines();
         guard::run_postponed();
     }
@@ -71,6 +73,9 @@ unsafe impl ExtensionLibrary for Tandem {
     fn on_stage_deinit(stage: InitStage) {
         if matches!(stage, InitStage::MainLoop | InitStage::Scene) {
             guard::run_postponed();
+        }
+        if stage == InitStage::MainLoop {
+            session::steam::process::close();
         }
         if stage == InitStage::Scene {
             tandem_transport::wait_until_closed();

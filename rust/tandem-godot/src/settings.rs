@@ -52,7 +52,7 @@ settings! {
     PLAYER_NAME: GString = "player_name", "Player".into();
     /// What a search shows for the room. If empty, the name of the host's player.
     ROOM_NAME: GString = "room_name", GString::new();
-    /// What `host()` and a search use. Steam needs a build of Tandem with Steam support.
+    /// What `host()` and a search use. Steam needs GodotSteam, or the build of Tandem for Steam.
     TRANSPORT: i32 = "transport", 0, ENUM "ENet,Steam";
     /// The UDP port of `host()` and `join()` when they are given none.
     DEFAULT_PORT: i32 = "default_port", 7777, RANGE "1,65535,1,hide_control";

@@ -10,15 +10,15 @@ use tandem_core::session::{Detail, spelling};
 pub enum Remote {
     /// An IPv4 address is never in its IPv6-mapped form.
     Ip(SocketAddr),
-    /// A Steam account.
-    Steam(u64),
+    /// A Steam account, and the number that tells a client's connections apart.
+    Steam(u64, u16),
 }
 
 impl fmt::Display for Remote {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Ip(address) => address.fmt(out),
-            Self::Steam(account) => write!(out, "Steam account {account}"),
+            Self::Steam(account, _) => write!(out, "Steam account {account}"),
         }
     }
 }
@@ -34,7 +34,7 @@ impl Remote {
     pub fn socket(self) -> Option<SocketAddr> {
         match self {
             Self::Ip(address) => Some(address),
-            Self::Steam(_) => None,
+            Self::Steam(..) => None,
         }
     }
 
@@ -43,7 +43,7 @@ impl Remote {
         match self {
             Self::Ip(SocketAddr::V4(address)) => address.ip().to_ipv6_mapped().to_bits(),
             Self::Ip(SocketAddr::V6(address)) => address.ip().to_bits() >> 64 << 64,
-            Self::Steam(account) => u128::MAX << 64 | u128::from(account),
+            Self::Steam(account, _) => u128::MAX << 64 | u128::from(account),
         }
     }
 
@@ -65,7 +65,7 @@ impl Remote {
                 let ip = address.ip();
                 ip.is_loopback() || ip.is_unique_local() || ip.is_unicast_link_local()
             }
-            Self::Steam(_) => false,
+            Self::Steam(..) => false,
         }
     }
 }

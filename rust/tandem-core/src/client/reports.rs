@@ -102,7 +102,7 @@ impl Client {
             let mut size = 0;
             let fitting = self.reports.iter().take_while(|report| {
                 size += report.state.len() + OVERHEAD;
-                size <= limits::PACKET_BYTES
+                size <= limits::NARROW_PACKET_BYTES
             });
             let count = fitting.count().max(1);
             let batch = Transient::Reports(self.reports.drain(..count).collect());

@@ -60,10 +60,18 @@ pub struct Config {
     pub bandwidth_limit: u32,
     /// What the transport adds to a snapshot, which counts against the limit.
     pub packet_overhead: u32,
+    /// Keep each packet of a snapshot to [`limits::NARROW_PACKET_BYTES`].
+    pub narrow_packets: bool,
     /// Also send resting objects, in rotation.
     pub incremental: bool,
     /// Send every state reliably.
     pub reliable: bool,
+}
+
+impl Config {
+    fn packet_bytes(&self) -> usize {
+        if self.narrow_packets { limits::NARROW_PACKET_BYTES } else { limits::PACKET_BYTES }
+    }
 }
 
 impl Default for Config {
@@ -75,6 +83,7 @@ impl Default for Config {
             relevance_radius: 0.0,
             bandwidth_limit: 0,
             packet_overhead: 0,
+            narrow_packets: false,
             incremental: false,
             reliable: false,
         }

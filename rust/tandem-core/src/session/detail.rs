@@ -159,6 +159,18 @@ details! {
     RouterFailed { port, cause } = "The router could not open port {port}: {cause}.",
     PortNotForwardable =
         "No port is opened for a room that is lan_only, or bound to a loopback or IPv6 address.",
+
+    // Why Steam gave no way into a room.
+    SteamOffline = "Steam has no connection to its servers.",
+    SteamNoAnswer = "Steam did not answer in time.",
+    SteamLobbyGone = "This room is no longer open.",
+    SteamFriendsOnly = "This room is only for the friends of its players, and those they invite.",
+    SteamAccountLimited = "Steam does not let your account join rooms.",
+    SteamBlocked = "On Steam, you have blocked a player in this room, or one has blocked you.",
+    SteamTooManyJoins = "Steam has had too many requests to join. Wait a little and try again.",
+    SteamJoinFailed { code } = "Steam could not let you into the room (response {code}).",
+    SteamSendRefused { code } = "Steam refused to carry messages to the host (result {code}).",
+    GodotSteamTooOld { name } = "This version of GodotSteam is too old: it has no {name}.",
 }
 
 /// A template's words and the names of its slots, in turn.

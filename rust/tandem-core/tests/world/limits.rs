@@ -59,6 +59,23 @@ fn a_snapshot_packet_keeps_its_size_and_a_large_update_goes_reliably() {
 }
 
 #[test]
+fn narrow_packets_are_filled_as_far_as_steam_carries_them_whole() {
+    let mut game = Scenario::new(1, Config { narrow_packets: true, ..Config::default() });
+    let guest = game.join(Link::CLEAN);
+    let things: Vec<_> = (0..300).map(|_| game.spawn([0; 3], PeerId::SERVER, None)).collect();
+    game.run(1.0);
+    game.recording = Some(Vec::new());
+    things.iter().for_each(|&id| game.state(id).values[PUBLIC] = vec![7; 10]);
+    game.run(1.0);
+
+    game.assert_synced(guest, |_| true);
+    let recording = game.recording.take().unwrap();
+    let ticks = recording.iter().filter(|(up, topic, _)| !up && *topic == Topic::Tick);
+    let largest = ticks.map(|(.., payload)| payload.len()).max().unwrap();
+    assert!((1040..=limits::NARROW_PACKET_BYTES).contains(&largest), "{largest}");
+}
+
+#[test]
 fn an_object_is_drawn_only_so_far_past_its_last_state() {
     let sample = |tick| Some(Sample { tick, resting: false, lanes: &[] });
     let ticks_past = |late: f64| {

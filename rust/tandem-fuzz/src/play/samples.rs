@@ -6,9 +6,10 @@ use std::time::Duration;
 
 use glam::{Affine3A, Vec3};
 use tandem_core::prediction::{Contacts, Motion};
-use tandem_transport::steam::{Lobby, LobbySearch};
-use tandem_transport::{Advert, MemoryNetwork};
+use tandem_transport::steam::LobbyOptions;
+use tandem_transport::{Advert, Datagrams, MemoryNetwork, Remote};
 
+#[allow(dead_code, reason = "the transport's own tests use the rest")]
 #[path = "../../../tandem-transport/tests/virtual_time/fake_steam.rs"]
 mod fake_steam;
 
@@ -41,21 +42,41 @@ pub fn moving() -> Motion {
 /// What a room of the game called "game" puts in its lobby.
 pub fn steam_data(advert: Advert) -> BTreeMap<String, String> {
     let cloud = Arc::default();
-    let steam = fake_steam::FakeSteam::sign_in(&cloud, &MemoryNetwork::default(), 1);
-    let lobby = Lobby::create(steam.clone(), false, 8);
-    steam.run_callbacks();
+    let steam = fake_steam::FakeSteam::sign_in(&cloud, &MemoryNetwork::default(), 1, &[]);
+    let patience = Duration::from_secs(1);
+    let lobby = steam.host(false, 8, LobbyOptions { timeout: patience, memory: patience });
     lobby.publish("game", Some(advert));
+    (0..2).for_each(|_| steam.poll(Duration::ZERO));
     cloud.lock().unwrap().lobbies.values().next().unwrap().data.clone()
+}
+
+/// The datagrams that a host and its client make of a message from the other.
+pub fn steam_datagrams(message: &[u8]) -> Vec<Vec<u8>> {
+    let (cloud, network, patience) =
+        (Arc::default(), MemoryNetwork::default(), Duration::from_secs(9));
+    let users = [1, 2].map(|it| fake_steam::FakeSteam::sign_in(&cloud, &network, it, &[]));
+    let host = users[0].host(false, 8, LobbyOptions { timeout: patience, memory: patience });
+    let client = users[1].join(1000, patience);
+    let poll = |second| users.iter().for_each(|user| user.poll(Duration::from_secs(second)));
+    (0..3).for_each(poll);
+    let mut sockets = [host.listen(), client.dial().0];
+    sockets[1].send(Remote::Steam(1, 0), &[]);
+    sockets[0].receive(&mut |_, _| {});
+    let [one, two] = [1, 2].map(|it| Remote::Ip(fake_steam::address(it)));
+    network.deliver(one, two, message);
+    network.deliver(two, one, message);
+    let mut datagrams = Vec::new();
+    sockets.iter_mut().for_each(|it| it.receive(&mut |_, bytes| datagrams.push(bytes.to_vec())));
+    (3..5).for_each(poll);
+    datagrams
 }
 
 /// What a search for that game makes of a lobby.
 pub fn steam_advert(data: BTreeMap<String, String>) -> Option<Advert> {
     let cloud = Arc::default();
-    let steam = fake_steam::FakeSteam::sign_in(&cloud, &MemoryNetwork::default(), 1);
+    let steam = fake_steam::FakeSteam::sign_in(&cloud, &MemoryNetwork::default(), 1, &[]);
     cloud.lock().unwrap().lobbies.entry(1).or_default().data = data;
-    let mut search = LobbySearch::new(steam.clone(), "game");
-    search.poll(Duration::ZERO);
-    steam.run_callbacks();
-    search.poll(Duration::ZERO);
+    let search = steam.search("game");
+    (0..2).for_each(|_| steam.poll(Duration::ZERO));
     search.lobbies().first().map(|lobby| lobby.advert.clone())
 }

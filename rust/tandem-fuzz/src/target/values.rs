@@ -10,7 +10,7 @@ use tandem_objects::datagram::Datagram;
 use tandem_transport::{Address, Advert, Query, Reply};
 
 use super::Target;
-use crate::play::samples::{advert, moving, steam_advert, steam_data};
+use crate::play::samples::{advert, moving, steam_advert, steam_data, steam_datagrams};
 use crate::script::{self, Step};
 
 pub const TARGET: Target = Target { run, seeds, megabytes: 4 };
@@ -156,6 +156,7 @@ fn search(datagram: &[u8]) -> bool {
 }
 
 fn steam_lobby(bytes: &[u8]) -> bool {
+    assert!(steam_datagrams(bytes).iter().all(|datagram| *datagram == bytes[3..]));
     let mut data = steam_data(advert());
     data.insert("tandem_room".into(), String::from_utf8_lossy(bytes).into());
     steam_advert(data).inspect(|advert| assert!(is_clean(advert))).is_some()

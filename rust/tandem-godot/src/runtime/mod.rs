@@ -239,6 +239,7 @@ impl Runtime {
         self.world.shared.room.set(world::Room {
             is_dedicated: TandemSession::is_dedicated(&self.session),
             is_encrypted: TandemSession::is_encrypted(&self.session),
+            is_on_steam: TandemSession::is_on_steam(&self.session),
         });
     }
 

@@ -17,7 +17,7 @@ impl TandemSession {
                 peer: applicant.peer,
                 party: applicant.remote.party(),
                 is_on_lan: applicant.remote.is_local(),
-                online_id: if let Remote::Steam(account) = applicant.remote { account } else { 0 },
+                online_id: if let Remote::Steam(id, _) = applicant.remote { id } else { 0 },
                 application: applicant.application.clone(),
             };
             let screen = |this: &Gd<Self>| {

@@ -1,7 +1,6 @@
 //! Hosting, joining and leaving.
 
 use std::collections::VecDeque;
-use std::sync::Weak;
 use std::time::Duration;
 
 use godot::classes::{MultiplayerPeer, OfflineMultiplayerPeer};
@@ -44,8 +43,8 @@ pub(super) struct Connection {
     pub open_port: Option<OpenPort>,
     /// Set while the session's own room is open and dedicated.
     pub termination: Option<Watch>,
-    /// The peer owns it.
-    pub lobby: Weak<Lobby>,
+    /// Set while the room is on Steam.
+    pub lobby: Option<Lobby>,
     /// Kicked clients of another kind of peer, and when to disconnect each.
     pub evictions: VecDeque<(PeerId, Duration)>,
 }

@@ -2,13 +2,12 @@
 
 use std::io;
 use std::net::IpAddr;
-use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use godot::global::Error;
 use tandem_core::PeerId;
 use tandem_core::session::{Application, Detail, JoinWatch};
-use tandem_transport::steam::{Lobby, SteamSocket};
+use tandem_transport::steam::Lobby;
 use tandem_transport::{
     Address, Advert, Credential, Endpoint, Enet, Limits, Lookup, MissingFeature, RoomOptions,
     Transport, UdpSocket, player_key,
@@ -16,6 +15,7 @@ use tandem_transport::{
 
 use super::TandemSession;
 use super::search::Listing;
+use super::steam::JOIN_PATIENCE;
 use crate::peer::{describe_bind_error, parse_bind_ip};
 use crate::settings::{self, Setting};
 
@@ -56,7 +56,7 @@ pub(super) struct Opened {
     pub id: PeerId,
     /// The local UDP port, or 0.
     pub port: u16,
-    pub lobby: Weak<Lobby>,
+    pub lobby: Option<Lobby>,
     /// For a client.
     pub join_watch: Option<JoinWatch>,
 }
@@ -122,11 +122,10 @@ impl TandemSession {
         let port = port_number(if port == 0 { self.default_port } else { port })?;
         let ip = parse_bind_ip(&self.bind_address.to_string()).map_err(Failure::invalid)?;
         let options = options(self.password.to_string(), self.allow_stock_clients);
-        let (capacity, mut lobby) = (self.max_players as usize, Weak::new());
+        let (capacity, mut lobby) = (self.max_players as usize, None);
         let enet = if self.uses_steam() {
-            let created = Lobby::create(self.connect_steam()?, self.friends_only, capacity as u32);
-            lobby = Arc::downgrade(&created);
-            Enet::room_server(SteamSocket(created), capacity, &options)
+            let socket = lobby.insert(self.create_lobby(&options)?).listen();
+            Enet::room_server(socket, capacity, &options)
         } else {
             Enet::room_server(udp(ip, port)?, capacity, &options)
         };
@@ -161,11 +160,10 @@ impl TandemSession {
         let id = PeerId(fastrand::i32(2..));
         let mut options = options(password.clone(), false);
         if let Address::SteamLobby(_) = address {
-            // Steam needs several seconds to find a route.
-            options.connect_timeout *= 4;
+            options.connect_timeout *= JOIN_PATIENCE;
         }
         let join_watch = Some(JoinWatch::new(options.connect_timeout));
-        let mut lobby = Weak::new();
+        let mut lobby = None;
         let (transport, port): (Box<dyn Transport>, u16) = match address {
             Address::Enet { host, port } => {
                 let socket = udp(None, 0)?;
@@ -177,9 +175,8 @@ impl TandemSession {
                 (self.dial_websocket(host, *port, path, *tls, options)?, 0)
             }
             Address::SteamLobby(lobby_id) => {
-                let (joined, owner) = Lobby::join(self.connect_steam()?, *lobby_id);
-                lobby = Arc::downgrade(&joined);
-                let enet = Enet::room_client(SteamSocket(joined), owner, id, &options);
+                let (socket, host) = lobby.insert(self.join_lobby(*lobby_id, &options)?).dial();
+                let enet = Enet::room_client(socket, host, id, &options);
                 (Box::new(enet.map_err(Failure::cannot_create)?), 0)
             }
         };

@@ -14,7 +14,7 @@ mod reasons;
 mod search;
 mod signals;
 mod stats;
-mod steam;
+pub mod steam;
 mod termination;
 mod upkeep;
 #[cfg_attr(not(feature = "sockets"), path = "websocket/absent.rs")]
@@ -35,7 +35,6 @@ use crate::settings;
 use connect::Connection;
 use search::Search;
 use stats::Meter;
-use steam::SteamClient;
 
 /// What the session needs done by the world.
 pub enum Request {
@@ -153,7 +152,6 @@ pub struct TandemSession {
     simulation: Simulation,
     meter: Meter,
     search: Option<Search>,
-    steam: SteamClient,
     last_error: Detail,
     /// Of the last `left` or `rejected`.
     last_reason: Detail,
@@ -206,7 +204,6 @@ impl TandemSession {
             simulation: Simulation::default(),
             meter: Meter::default(),
             search: None,
-            steam: SteamClient::Untried,
             last_error: Detail::default(),
             last_reason: Detail::default(),
             base,
@@ -229,7 +226,7 @@ impl TandemSession {
     /// UDP, and WebSocket too if there is a [member websocket_port].
     #[constant]
     const TRANSPORT_ENET: i32 = 0;
-    /// A Steam lobby and Steam's relays. Needs a build of Tandem with the `steam` feature.
+    /// A Steam lobby and Steam's relays. Needs GodotSteam, or the build of Tandem for Steam.
     #[constant]
     const TRANSPORT_STEAM: i32 = 1;
 
@@ -361,7 +358,7 @@ impl TandemSession {
     fn port_failed(detail: GString);
 
     /// The player chose in Steam to join a friend. Pass `address` to [method join]. Emitted once
-    /// [member transport] is [constant TRANSPORT_STEAM].
+    /// [member transport] is [constant TRANSPORT_STEAM] and something is connected to this signal.
     #[signal]
     fn invite_accepted(address: GString);
 

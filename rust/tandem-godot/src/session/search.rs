@@ -144,10 +144,7 @@ impl TandemSession {
 impl TandemSession {
     fn open_search(&mut self) -> Result<Search, Failure> {
         if self.uses_steam() {
-            return Ok(Search::Steam(LobbySearch::new(
-                self.connect_steam()?,
-                &self.game_id.to_string(),
-            )));
+            return Ok(Search::Steam(self.connect_steam()?.search(&self.game_id.to_string())));
         }
         let search = tandem_transport::Search::begin(self.search_options());
         search.map(Search::Lan).map_err(|error| match MissingFeature::behind(&error) {
@@ -168,10 +165,9 @@ impl TandemSession {
         if !this.bind().is_searching() {
             return;
         }
-        let now = this.bind().now();
         let has_changed = match &mut this.clone().bind_mut().search {
             Some(Search::Lan(search)) => search.take_changed(),
-            Some(Search::Steam(search)) => search.poll(now),
+            Some(Search::Steam(search)) => search.take_changed(),
             None => false,
         };
         if has_changed {
@@ -181,7 +177,7 @@ impl TandemSession {
 
     pub(super) fn answer_searches(&mut self, now: Duration) {
         let Some(mut listing) = self.connection.listing.take() else { return };
-        if let Some(lobby) = self.lobby() {
+        if let Some(lobby) = &self.connection.lobby {
             lobby.publish(
                 &self.game_id.to_string(),
                 self.broadcast_enabled.then(|| self.advert(&listing.advert)),

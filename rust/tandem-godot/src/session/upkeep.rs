@@ -14,7 +14,7 @@ use super::termination::Watch;
 use crate::engine::scene_tree;
 use crate::peer::TandemPeer;
 
-/// For the pings, and the members of a Steam lobby.
+/// For the pings.
 const REFRESH_INTERVAL: Duration = Duration::from_millis(500);
 
 /// Work that can run scripts.
@@ -59,9 +59,6 @@ impl TandemSession {
         self.meter.sample(now, peer.traffic());
         if now >= self.next_refresh {
             self.next_refresh = now + REFRESH_INTERVAL;
-            if let Some(lobby) = self.lobby() {
-                lobby.refresh();
-            }
             if is_server {
                 self.core.update_pings(|id| Some(peer.quality(id)?.round_trip));
             }
@@ -95,7 +92,6 @@ impl TandemSession {
         {
             self.connection.next_redial = now + REDIAL_INTERVAL;
             if let Ok(opened) = self.dial(&destination) {
-                self.connection.lobby = opened.lobby;
                 peer.bind_mut().redial(opened.endpoint, opened.port);
             }
         }

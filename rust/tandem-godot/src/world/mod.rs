@@ -76,6 +76,7 @@ pub enum Event {
 pub struct Room {
     pub is_dedicated: bool,
     pub is_encrypted: bool,
+    pub is_on_steam: bool,
 }
 
 /// The parts that outlive a change of side.

@@ -31,4 +31,9 @@ pub trait Datagrams: Send {
 
     /// From now on only these are heard, and another socket may be bound to the same port.
     fn retire(&mut self, _remotes: &[Remote]) {}
+
+    /// The most bytes that travel in one piece, where that is less than on the internet.
+    fn largest_datagram(&self) -> usize {
+        usize::MAX
+    }
 }

@@ -28,6 +28,10 @@ impl Pipe {
         self.inward.configure(simulation, 2);
     }
 
+    pub fn largest_datagram(&self) -> usize {
+        self.datagrams.largest_datagram()
+    }
+
     pub fn retire(&mut self, remotes: &[Remote]) {
         self.datagrams.retire(remotes);
     }

@@ -135,7 +135,8 @@ impl Enet {
         let invalid = |error: String| io::Error::new(io::ErrorKind::InvalidInput, error);
         let mut host = Host::new(wire, settings).map_err(|error| invalid(error.to_string()))?;
         if timeout.is_some() {
-            let mtu = (ROOM_DATAGRAM_BYTES - secure::OVERHEAD) as u16;
+            let bytes = ROOM_DATAGRAM_BYTES.min(host.socket().pipe.largest_datagram());
+            let mtu = (bytes - secure::OVERHEAD) as u16;
             host.set_mtu(mtu).map_err(|error| invalid(error.to_string()))?;
             // An unused slot keeps the size that it was made with until it is reset.
             host.peers_mut().for_each(|peer| peer.reset());

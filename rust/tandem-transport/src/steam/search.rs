@@ -1,22 +1,15 @@
 //! Lists a game's public lobbies every few seconds.
 
-use std::sync::Arc;
-use std::sync::mpsc::{self, Receiver};
+use std::cell::{Cell, RefCell};
+use std::rc::{Rc, Weak};
 use std::time::Duration;
 
-use data_encoding::HEXLOWER;
-
-use super::Steam;
+use super::{Backend, data};
 use crate::Advert;
-use crate::search::game_digest;
 
-pub(super) const GAME_KEY: &str = "tandem_game";
-pub(super) const ADVERT_KEY: &str = "tandem_room";
 const INTERVAL: Duration = Duration::from_secs(5);
-
-pub(super) fn game_tag(game_id: &str) -> String {
-    HEXLOWER.encode(&game_digest(game_id))
-}
+/// Steam takes up to 20 seconds to answer, and a new request would cancel the last.
+const TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FoundLobby {
@@ -24,56 +17,75 @@ pub struct FoundLobby {
     pub advert: Advert,
 }
 
-pub struct LobbySearch {
-    steam: Arc<dyn Steam>,
+#[derive(Default)]
+pub(super) struct Findings {
     tag: String,
-    answer: Option<Receiver<Vec<u64>>>,
-    ask_at: Duration,
-    lobbies: Vec<FoundLobby>,
+    lobbies: RefCell<Vec<FoundLobby>>,
+    has_changed: Cell<bool>,
+    ask_at: Cell<Duration>,
 }
 
+pub struct LobbySearch(Rc<Findings>);
+
 impl LobbySearch {
-    pub fn new(steam: Arc<dyn Steam>, game_id: &str) -> Self {
-        Self {
-            steam,
-            tag: game_tag(game_id),
-            answer: None,
-            ask_at: Duration::ZERO,
-            lobbies: Vec::new(),
+    pub(super) fn new(game_id: &str) -> Self {
+        Self(Rc::new(Findings { tag: data::game_tag(game_id), ..Findings::default() }))
+    }
+
+    pub(super) fn watch(&self) -> Weak<Findings> {
+        Rc::downgrade(&self.0)
+    }
+
+    /// By name. A request that fails leaves them as they were.
+    pub fn lobbies(&self) -> Vec<FoundLobby> {
+        self.0.lobbies.borrow().clone()
+    }
+
+    /// Whether they have changed since the last call.
+    pub fn take_changed(&self) -> bool {
+        self.0.has_changed.take()
+    }
+}
+
+/// Makes the requests of all searches, one at a time.
+#[derive(Default)]
+pub(super) struct Lister {
+    /// Whose request is out, and until when it may be answered.
+    asked: Option<(Weak<Findings>, Duration)>,
+}
+
+impl Lister {
+    pub fn poll(&mut self, now: Duration, backend: &dyn Backend, searches: &[Weak<Findings>]) {
+        self.asked.take_if(|(search, deadline)| now >= *deadline || search.strong_count() == 0);
+        let next = searches.iter().filter_map(Weak::upgrade).min_by_key(|it| it.ask_at.get());
+        if let Some(search) = next.filter(|it| self.asked.is_none() && now >= it.ask_at.get()) {
+            search.ask_at.set(now + INTERVAL);
+            if backend.is_online() {
+                self.asked = Some((Rc::downgrade(&search), now + TIMEOUT));
+                backend.list_lobbies(&data::filters(&search.tag));
+            }
         }
     }
 
-    /// By name.
-    pub fn lobbies(&self) -> &[FoundLobby] {
-        &self.lobbies
-    }
-
-    /// Returns whether the list has changed.
-    pub fn poll(&mut self, now: Duration) -> bool {
-        let listed = self.answer.as_ref().and_then(|answer| answer.try_recv().ok());
-        // Steam takes up to 20 seconds to answer, and a new request would cancel the last.
-        if listed.is_some() {
-            (self.answer, self.ask_at) = (None, now + INTERVAL);
-        } else if now >= self.ask_at {
-            let (sender, answer) = mpsc::channel();
-            self.steam.list_lobbies(
-                GAME_KEY,
-                &self.tag,
-                Box::new(move |lobbies| _ = sender.send(lobbies)),
-            );
-            (self.answer, self.ask_at) = (Some(answer), now + INTERVAL * 6);
+    pub fn on_listed(&mut self, now: Duration, backend: &dyn Backend, listed: Option<Vec<u64>>) {
+        let Some(search) = self.asked.take().and_then(|(search, _)| search.upgrade()) else {
+            return;
+        };
+        search.ask_at.set(now + INTERVAL);
+        // Without its servers, Steam may also answer that there are none.
+        let Some(listed) = listed.filter(|_| backend.is_online()) else {
+            return log::debug!("Kept the last list of rooms: Steam gave no new one.");
+        };
+        let is_ours = |id: &&u64| data::has_tag(backend, **id, &search.tag);
+        let ours: Vec<_> = listed.iter().filter(is_ours).copied().collect();
+        if ours.is_empty() && !listed.is_empty() {
+            return log::debug!("Kept the last list of rooms: Steam answered another request.");
         }
-        let Some(listed) = listed else { return false };
-        let mut lobbies: Vec<_> = listed.into_iter().filter_map(|id| self.read(id)).collect();
+        let read = |id| Some(FoundLobby { id, advert: data::advert(backend, id)? });
+        let mut lobbies: Vec<_> = ours.into_iter().filter_map(read).collect();
         lobbies.sort_by(|a, b| (&a.advert.name, a.id).cmp(&(&b.advert.name, b.id)));
-        std::mem::replace(&mut self.lobbies, lobbies) != self.lobbies
-    }
-
-    fn read(&self, id: u64) -> Option<FoundLobby> {
-        let advert: Advert = postcard::from_bytes(
-            &HEXLOWER.decode(self.steam.lobby_data(id, ADVERT_KEY)?.as_bytes()).ok()?,
-        )
-        .ok()?;
-        Some(FoundLobby { id, advert: advert.cleaned() })
+        if search.lobbies.replace(lobbies) != *search.lobbies.borrow() {
+            search.has_changed.set(true);
+        }
     }
 }

@@ -5,7 +5,7 @@ use tandem_core::session::{Detail, DisconnectReason, Farewell, RejectReason, Rej
 use tandem_core::wire::MARKED_PREFIX;
 use tandem_transport::*;
 
-use super::room_with;
+use super::{DATAGRAM_BYTES, SNAPSHOT_BYTES, room_with};
 use crate::harness::*;
 
 fn room(password: &str) -> Scenario {
@@ -96,11 +96,18 @@ fn the_passwords_must_be_equal() {
 fn a_full_snapshot_fits_one_datagram() {
     let mut game = room("");
     let client = game.join("");
-    game.send_down(client, Qos::UNRELIABLE, &[&MARKED_PREFIX[..], &[0; 1151]].concat());
+    game.send_down(
+        client,
+        Qos::UNRELIABLE,
+        &[&MARKED_PREFIX[..], &[0; SNAPSHOT_BYTES + 1]].concat(),
+    );
     let sizes = game.flush_server();
-    assert!(matches!(sizes[..], [1182..=1232]), "{sizes:?}");
+    assert!(
+        matches!(sizes[..], [size] if size > SNAPSHOT_BYTES && size <= DATAGRAM_BYTES),
+        "{sizes:?}"
+    );
     game.send_down(client, Qos::RELIABLE, &[0; 9000]);
-    assert_eq!(game.flush_server().into_iter().max(), Some(1232));
+    assert_eq!(game.flush_server().into_iter().max(), Some(DATAGRAM_BYTES));
 }
 
 #[test]

@@ -2,18 +2,21 @@
 
 use std::collections::VecDeque;
 use std::net::SocketAddr;
+use std::rc::Rc;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tandem_core::PeerId;
 use tandem_core::session::{Application, Farewell, Rejection};
-use tandem_transport::steam::{Lobby, Steam, SteamSocket};
+use tandem_transport::steam::{Lobby, LobbyOptions, Steam};
 use tandem_transport::*;
 
 use crate::fake_steam::{Cloud, FakeSteam};
 
 pub const SERVER: &str = "10.0.0.1:7777";
 pub const STEP: Duration = Duration::from_millis(10);
+pub const LOBBY_OPTIONS: LobbyOptions =
+    LobbyOptions { timeout: Duration::from_secs(15), memory: Duration::from_secs(20) };
 
 pub fn address(text: &str) -> SocketAddr {
     text.parse().unwrap()
@@ -79,9 +82,9 @@ impl Side {
 #[derive(Default)]
 pub struct OnSteam {
     pub cloud: Arc<Mutex<Cloud>>,
-    accounts: Vec<Arc<dyn Steam>>,
+    pub accounts: Vec<Rc<Steam>>,
     /// The server's is the first.
-    pub lobbies: Vec<Arc<Lobby>>,
+    pub lobbies: Vec<Lobby>,
 }
 
 pub struct Scenario {
@@ -134,17 +137,21 @@ impl Scenario {
 
     pub fn steam_room(options: &RoomOptions, limits: Limits) -> Self {
         let mut game = Self { steam: Some(OnSteam::default()), ..Self::plain() };
-        let lobby = Lobby::create(game.sign_in(1), false, 256);
-        let enet = Enet::room_server(SteamSocket(lobby.clone()), 256, options).unwrap();
+        let lobby = game.sign_in(1).host(false, 256, LOBBY_OPTIONS);
+        let enet = Enet::room_server(lobby.listen(), 256, options).unwrap();
         game.server.endpoint = Endpoint::room_server(vec![Box::new(enet)], limits);
         game.steam.as_mut().unwrap().lobbies.push(lobby);
-        game.step();
+        game.run(0.1);
         game
     }
 
-    pub fn sign_in(&mut self, account: u64) -> Arc<dyn Steam> {
+    pub fn sign_in(&mut self, account: u64) -> Rc<Steam> {
+        self.sign_in_with(account, &[])
+    }
+
+    pub fn sign_in_with(&mut self, account: u64, arguments: &[&str]) -> Rc<Steam> {
         let OnSteam { cloud, accounts, .. } = self.steam.as_mut().unwrap();
-        accounts.push(FakeSteam::sign_in(cloud, &self.network, account));
+        accounts.push(FakeSteam::sign_in(cloud, &self.network, account, arguments));
         accounts.last().unwrap().clone()
     }
 
@@ -167,31 +174,22 @@ impl Scenario {
     }
 
     pub fn knock_from(&mut self, ip: &str, password: &str) -> usize {
-        let account = 100 + self.clients.len() as u64;
-        let on_steam = self.steam.is_some().then(|| Lobby::join(self.sign_in(account), 1000));
-        self.steam
-            .iter_mut()
-            .zip(&on_steam)
-            .for_each(|(steam, (lobby, _))| steam.lobbies.push(lobby.clone()));
-        self.add(ip, |socket, peer| {
-            let options = room_options(password);
-            let enet = match on_steam {
-                Some((lobby, owner)) => {
-                    Enet::room_client(SteamSocket(lobby), owner, peer, &options)
-                }
-                None => Enet::room_client(socket, lookup(), peer, &options),
-            };
-            let [game_id, game_version, name] = ["game", "1", "Secret Name"].map(String::from);
-            let application = Application {
-                peer,
-                game_id,
-                game_version,
-                name,
-                key: player_key("key"),
-                resuming: false,
-            };
-            Endpoint::room_client(Box::new(enet.unwrap()), application)
-        })
+        if self.steam.is_none() {
+            return self.add(ip, |socket, peer| room_client(socket, lookup(), peer, password));
+        }
+        let lobby = self.sign_in(100 + self.clients.len() as u64).join(1000, LOBBY_OPTIONS.timeout);
+        let (socket, host) = lobby.dial();
+        self.steam.as_mut().unwrap().lobbies.push(lobby);
+        self.knock_over(socket, host, password)
+    }
+
+    pub fn knock_over(
+        &mut self,
+        socket: impl Datagrams + 'static,
+        host: Lookup,
+        password: &str,
+    ) -> usize {
+        self.add("10.0.0.2", |_, peer| room_client(socket, host, peer, password))
     }
 
     pub fn knock(&mut self, password: &str) -> usize {
@@ -213,8 +211,7 @@ impl Scenario {
     pub fn step(&mut self) {
         self.now += STEP;
         if let Some(steam) = &self.steam {
-            steam.accounts.iter().for_each(|account| account.run_callbacks());
-            steam.lobbies.iter().for_each(|lobby| lobby.refresh());
+            steam.accounts.iter().for_each(|account| account.poll(self.now));
         }
         let shown = self.grain * (self.now.as_micros() / self.grain.as_micros()) as u32;
         for side in [&mut self.server].into_iter().chain(&mut self.clients) {
@@ -264,6 +261,19 @@ impl Scenario {
         self.server.endpoint.flush(self.now);
         self.network.take_recording().iter().map(|(_, _, datagram)| datagram.len()).collect()
     }
+}
+
+fn room_client(
+    socket: impl Datagrams + 'static,
+    host: Lookup,
+    peer: PeerId,
+    password: &str,
+) -> Endpoint {
+    let enet = Enet::room_client(socket, host, peer, &room_options(password)).unwrap();
+    let [game_id, game_version, name] = ["game", "1", "Secret Name"].map(String::from);
+    let key = player_key("key");
+    let application = Application { peer, game_id, game_version, name, key, resuming: false };
+    Endpoint::room_client(Box::new(enet), application)
 }
 
 pub fn lookup() -> Lookup {

@@ -5,6 +5,9 @@ use tandem_transport::*;
 
 use crate::harness::*;
 
+const SNAPSHOT_BYTES: usize = tandem_core::limits::PACKET_BYTES;
+const DATAGRAM_BYTES: usize = 1232;
+
 fn room_with(options: &RoomOptions, limits: Limits) -> Scenario {
     Scenario::room_with(options, limits)
 }

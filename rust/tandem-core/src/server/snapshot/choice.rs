@@ -1,10 +1,10 @@
 //! Chooses one client's updates for a tick.
 
 use super::Pass;
+use crate::Tick;
 use crate::server::acks::ones;
 use crate::server::encoder::Code;
 use crate::server::viewer::{NONE, Viewer};
-use crate::{Tick, limits};
 
 /// About what a packet's header, and naming one update in it, take.
 const HEADER_BYTES: f32 = 13.0;
@@ -164,7 +164,8 @@ impl Pass<'_> {
         let urgency = |pick: &Pick| viewer.entries[pick.slot as usize].urgency;
         picks.sort_by(|a, b| urgency(b).total_cmp(&urgency(a)));
         let overhead = HEADER_BYTES + self.config.packet_overhead as f32;
-        let mut room = viewer.credit / (1.0 + overhead / limits::PACKET_BYTES as f32) - overhead;
+        let mut room =
+            viewer.credit / (1.0 + overhead / self.config.packet_bytes() as f32) - overhead;
         let fitting = picks.iter().take_while(|pick| {
             room -= (u32::from(pick.code.bits) + CURSOR_BITS) as f32 / 8.0;
             room >= 0.0

@@ -192,7 +192,7 @@ impl Pass<'_> {
             slots.clear();
             while let [pick, rest @ ..] = picks
                 && out.bit_len() + usize::from(pick.code.bits) + Cursor::MAX_BITS
-                    <= 8 * limits::PACKET_BYTES
+                    <= 8 * self.config.packet_bytes()
             {
                 cursor.write(pick.slot, pick.code.baseline(), out);
                 self.encoder.copy(&pick.code, out);

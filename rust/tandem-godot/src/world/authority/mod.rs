@@ -93,6 +93,7 @@ impl Authority {
         let config = Config {
             tick_rate: Engine::singleton().get_physics_ticks_per_second() as u32,
             packet_overhead: link.packet_overhead(self.shared.room.get().is_encrypted),
+            narrow_packets: self.shared.room.get().is_on_steam,
             ..self.shared.config.get()
         };
         self.shared.config.set(config);

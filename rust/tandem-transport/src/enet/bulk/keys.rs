@@ -12,28 +12,42 @@ use quinn_proto::crypto::{
 use quinn_proto::transport_parameters::TransportParameters;
 use quinn_proto::{ConnectError, ConnectionId, Side, TransportError};
 
-/// QUIC insists on datagrams of 1,200 bytes, for which a room's have no space. So each tag ends in
-/// this many zeros, which are not sent.
-pub(super) const UNSENT_BYTES: usize = 28;
+/// QUIC insists on datagrams of this size, for which a room's have no space. So each tag ends in
+/// zeros, which are not sent.
+const QUIC_DATAGRAM_BYTES: usize = 1200;
+/// How many: as a rule, and where datagrams are as small as Steam's.
+const UNSENT_BYTES: [usize; 2] = [28, 124];
 /// Before those it has the packet's number. The header has only the low bits of that, and QUIC counts
 /// on the tag to reject a packet which is so late that they mislead.
-const TAG_BYTES: usize = 4 + UNSENT_BYTES;
+const NUMBER_BYTES: usize = 4;
 
-pub(super) struct Clear;
-
-fn packet_keys() -> KeyPair<Box<dyn PacketKey>> {
-    KeyPair { local: Box::new(Clear), remote: Box::new(Clear) }
+#[derive(Clone, Copy)]
+pub(super) struct Clear {
+    pub unsent: usize,
 }
 
-fn keys() -> Keys {
-    Keys {
-        header: KeyPair { local: Box::new(Clear), remote: Box::new(Clear) },
-        packet: packet_keys(),
+impl Clear {
+    /// For datagrams that have `space` bytes to travel in. Both sides must give the same.
+    pub fn new(space: usize) -> Self {
+        let [usual, narrow] = UNSENT_BYTES;
+        Self { unsent: if space + usual >= QUIC_DATAGRAM_BYTES { usual } else { narrow } }
+    }
+
+    fn packet_keys(self) -> KeyPair<Box<dyn PacketKey>> {
+        KeyPair { local: Box::new(self), remote: Box::new(self) }
+    }
+
+    fn keys(self) -> Keys {
+        Keys {
+            header: KeyPair { local: Box::new(self), remote: Box::new(self) },
+            packet: self.packet_keys(),
+        }
     }
 }
 
 /// Each side sends its parameters in the first packet space, and one byte in the second.
 struct Handshake {
+    clear: Clear,
     side: Side,
     ours: Vec<u8>,
     theirs: Option<Vec<u8>>,
@@ -42,10 +56,17 @@ struct Handshake {
 }
 
 impl Handshake {
-    fn start(side: Side, parameters: &TransportParameters) -> Box<dyn Session> {
+    fn start(clear: Clear, side: Side, parameters: &TransportParameters) -> Box<dyn Session> {
         let mut ours = Vec::new();
         parameters.write(&mut ours);
-        Box::new(Self { side, ours, theirs: None, has_heard_finish: false, steps_written: 0 })
+        Box::new(Self {
+            clear,
+            side,
+            ours,
+            theirs: None,
+            has_heard_finish: false,
+            steps_written: 0,
+        })
     }
 }
 
@@ -67,10 +88,10 @@ impl Session for Handshake {
                 self.steps_written = 1;
                 return self.write_handshake(out);
             }
-            1 if self.theirs.is_some() => keys(),
+            1 if self.theirs.is_some() => self.clear.keys(),
             2 if !is_client || self.has_heard_finish => {
                 out.push(0);
-                keys()
+                self.clear.keys()
             }
             _ => return None,
         };
@@ -88,11 +109,11 @@ impl Session for Handshake {
     }
 
     fn initial_keys(&self, _: &ConnectionId, _: Side) -> Keys {
-        keys()
+        self.clear.keys()
     }
 
     fn next_1rtt_keys(&mut self) -> Option<KeyPair<Box<dyn PacketKey>>> {
-        Some(packet_keys())
+        Some(self.clear.packet_keys())
     }
 
     fn handshake_data(&self) -> Option<Box<dyn Any>> {
@@ -132,13 +153,13 @@ impl ClientConfig for Clear {
         _: &str,
         parameters: &TransportParameters,
     ) -> Result<Box<dyn Session>, ConnectError> {
-        Ok(Handshake::start(Side::Client, parameters))
+        Ok(Handshake::start(*self, Side::Client, parameters))
     }
 }
 
 impl ServerConfig for Clear {
     fn initial_keys(&self, _: u32, _: &ConnectionId) -> Result<Keys, UnsupportedVersion> {
-        Ok(keys())
+        Ok(self.keys())
     }
 
     fn retry_tag(&self, _: u32, _: &ConnectionId, _: &[u8]) -> [u8; 16] {
@@ -150,19 +171,19 @@ impl ServerConfig for Clear {
         _: u32,
         parameters: &TransportParameters,
     ) -> Box<dyn Session> {
-        Handshake::start(Side::Server, parameters)
+        Handshake::start(*self, Side::Server, parameters)
     }
 }
 
 impl PacketKey for Clear {
     fn encrypt(&self, number: u64, packet: &mut [u8], _: usize) {
-        if let Some(tag) = packet.last_chunk_mut::<TAG_BYTES>() {
-            tag[..4].copy_from_slice(&(number as u32).to_le_bytes());
+        if let Some(tag) = packet.len().checked_sub(self.tag_len()) {
+            packet[tag..][..NUMBER_BYTES].copy_from_slice(&(number as u32).to_le_bytes());
         }
     }
 
     fn decrypt(&self, number: u64, _: &[u8], payload: &mut BytesMut) -> Result<(), CryptoError> {
-        let length = payload.len().checked_sub(TAG_BYTES).ok_or(CryptoError)?;
+        let length = payload.len().checked_sub(self.tag_len()).ok_or(CryptoError)?;
         if !payload[length..].starts_with(&(number as u32).to_le_bytes()) {
             return Err(CryptoError);
         }
@@ -171,7 +192,7 @@ impl PacketKey for Clear {
     }
 
     fn tag_len(&self) -> usize {
-        TAG_BYTES
+        NUMBER_BYTES + self.unsent
     }
 
     fn confidentiality_limit(&self) -> u64 {
@@ -211,7 +232,7 @@ impl HmacKey for Clear {
 /// No address token is issued, and none is taken.
 impl HandshakeTokenKey for Clear {
     fn aead_from_hkdf(&self, _: &[u8]) -> Box<dyn AeadKey> {
-        Box::new(Clear)
+        Box::new(*self)
     }
 }
 

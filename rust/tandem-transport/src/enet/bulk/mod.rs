@@ -16,9 +16,11 @@ use std::time::Duration;
 use rusty_enet::Peer;
 
 use super::channels::{self, Backlog};
+use super::fragments;
 use super::wire::Wire;
 use crate::batch::{self, NOT_A_BATCH};
 use crate::{Mode, Qos};
+use keys::Clear;
 use quic::Quic;
 use receiver::Receiver;
 use sender::Sender;
@@ -75,7 +77,7 @@ impl Bulk {
             }
         };
         if diverts {
-            let start = || Box::new(Sender::new(now, peer.round_trip_time()));
+            let start = || Box::new(Sender::new(now, peer.round_trip_time(), keys_for(peer)));
             if let Some(number) = self.sender.get_or_insert_with(start).push(channel, message) {
                 let marker = [&[NOT_A_BATCH, MARKER][..], &number.to_le_bytes()].concat();
                 channels::send(peer, direct, qos, &marker);
@@ -93,7 +95,7 @@ impl Bulk {
         channel: u8,
         message: &[u8],
     ) -> bool {
-        let start = || Box::new(Receiver::new(now, peer.round_trip_time()));
+        let start = || Box::new(Receiver::new(now, peer.round_trip_time(), keys_for(peer)));
         match *message {
             [NOT_A_BATCH, MARKER, a, b, c, d] => {
                 let number = u32::from_le_bytes([a, b, c, d]);
@@ -150,6 +152,11 @@ impl Bulk {
     pub fn backlog(&self) -> usize {
         self.sender.as_ref().map_or(0, |sender| sender.backlog(None))
     }
+}
+
+/// ENet gives both sides the same MTU, of which each of QUIC's messages here takes two bytes more.
+fn keys_for(peer: &Peer<Wire>) -> Clear {
+    Clear::new(usize::from(peer.mtu()).saturating_sub(fragments::HEADER_BYTES + 2))
 }
 
 fn transmit(

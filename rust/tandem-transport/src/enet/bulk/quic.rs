@@ -10,7 +10,7 @@ use quinn_proto::{
     EndpointConfig, RandomConnectionIdGenerator, ServerConfig, TransportConfig,
 };
 
-use super::keys::{Clear, UNSENT_BYTES};
+use super::keys::Clear;
 use super::window::Window;
 
 /// The most that a sender has handed to QUIC and not had acknowledged.
@@ -51,6 +51,8 @@ pub(super) struct Quic {
     endpoint: Endpoint,
     connection: Option<(ConnectionHandle, Connection)>,
     window: Window,
+    /// The zeros that end each datagram.
+    unsent: usize,
     /// What QUIC takes for the transport's time 0. Only differences from it matter.
     origin: Instant,
     stage: Stage,
@@ -62,7 +64,7 @@ pub(super) struct Quic {
 
 impl Quic {
     /// The sender of the streams is QUIC's client.
-    pub fn new(is_sender: bool, now: Duration, round_trip: Duration) -> Self {
+    pub fn new(is_sender: bool, now: Duration, round_trip: Duration, clear: Clear) -> Self {
         let origin = Instant::now();
         let window = Window::new(origin + now, round_trip);
         let mut transport = TransportConfig::default();
@@ -81,16 +83,16 @@ impl Quic {
             .time_threshold(1.25)
             .congestion_controller_factory(Arc::new(window.clone()));
         let transport = Arc::new(transport);
-        let mut config = EndpointConfig::new(Arc::new(Clear));
+        let mut config = EndpointConfig::new(Arc::new(clear));
         config.cid_generator(|| Box::new(RandomConnectionIdGenerator::new(0)));
-        let mut server = ServerConfig::new(Arc::new(Clear), Arc::new(Clear));
+        let mut server = ServerConfig::new(Arc::new(clear), Arc::new(clear));
         server.transport_config(transport.clone());
         let server = (!is_sender).then(|| Arc::new(server));
         // Nothing here is secret, and without chance a recorded or fuzzed transfer can be replayed.
         let mut endpoint = Endpoint::new(Arc::new(config), server, false, Some([0; 32]));
         let mut connection = None;
         if is_sender {
-            let mut client = ClientConfig::new(Arc::new(Clear));
+            let mut client = ClientConfig::new(Arc::new(clear));
             client.transport_config(transport);
             client.initial_dst_cid_provider(Arc::new(|| ConnectionId::new(&[0; 8])));
             connection = endpoint.connect(origin + now, client, PEER, "").ok();
@@ -99,6 +101,7 @@ impl Quic {
             endpoint,
             connection,
             window,
+            unsent: clear.unsent,
             origin,
             stage: Stage::Handshake,
             unanswered: 0,
@@ -127,8 +130,8 @@ impl Quic {
             return;
         }
         self.unanswered += 1;
-        let Self { endpoint, connection, scratch, .. } = self;
-        let mut bytes = BytesMut::zeroed(datagram.len() + UNSENT_BYTES);
+        let Self { endpoint, connection, scratch, unsent, .. } = self;
+        let mut bytes = BytesMut::zeroed(datagram.len() + *unsent);
         bytes[..datagram.len()].copy_from_slice(datagram);
         let now = self.origin + now;
         scratch.clear();
@@ -183,7 +186,7 @@ impl Quic {
         while allowance > 0 {
             self.scratch.clear();
             let Some(sent) = connection.poll_transmit(instant, 1, &mut self.scratch) else { break };
-            send(&self.scratch[..sent.size.saturating_sub(UNSENT_BYTES)]);
+            send(&self.scratch[..sent.size.saturating_sub(self.unsent)]);
             allowance = allowance.saturating_sub(sent.size);
             self.last_sent = now;
         }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use quinn_proto::{Dir, Side, StreamId};
 
+use super::keys::Clear;
 use super::quic::Quic;
 
 /// Messages that are incomplete, or that wait for one that is.
@@ -26,8 +27,8 @@ pub(super) struct Receiver {
 }
 
 impl Receiver {
-    pub fn new(now: Duration, round_trip: Duration) -> Self {
-        Self { quic: Quic::new(false, now, round_trip), lines: BTreeMap::new(), bytes: 0 }
+    pub fn new(now: Duration, round_trip: Duration, clear: Clear) -> Self {
+        Self { quic: Quic::new(false, now, round_trip, clear), lines: BTreeMap::new(), bytes: 0 }
     }
 
     pub fn is_broken(&self) -> bool {

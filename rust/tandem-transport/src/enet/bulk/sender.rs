@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use quinn_proto::{Dir, Event, StreamEvent, StreamId};
 
+use super::keys::Clear;
 use super::quic::{Quic, STREAM_WINDOW};
 
 /// The messages that may be partly sent at once, all of which the receiver has to hold.
@@ -40,9 +41,9 @@ pub(super) struct Sender {
 }
 
 impl Sender {
-    pub fn new(now: Duration, round_trip: Duration) -> Self {
+    pub fn new(now: Duration, round_trip: Duration, clear: Clear) -> Self {
         Self {
-            quic: Quic::new(true, now, round_trip),
+            quic: Quic::new(true, now, round_trip, clear),
             detours: Vec::new(),
             next_number: 0,
             begun: 0,

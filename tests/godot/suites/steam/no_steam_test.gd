@@ -1,4 +1,4 @@
-extends "room_case.gd"
+extends "../session/room_case.gd"
 ## Without a Steam client. `ci/test steam` runs this against a build that has the feature.
 
 
