@@ -3,6 +3,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod animation;
 pub mod burst;
 pub mod calls;
 pub mod client;

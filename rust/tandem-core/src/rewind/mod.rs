@@ -1,5 +1,6 @@
 //! Hitboxes and their history, kept apart from the physics world so that no body is ever moved.
 
+mod overlap;
 mod shape;
 mod track;
 

@@ -20,6 +20,8 @@ pub struct Ray {
     /// Of length 1.
     pub direction: Vec3,
     pub length: f32,
+    /// Widens [`Ray::passes`], to find what may touch a shape. A cast takes no notice of it.
+    pub girth: f32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -36,6 +38,7 @@ impl Ray {
             origin,
             direction,
             length,
+            girth: 0.0,
         })
     }
 
@@ -46,7 +49,7 @@ impl Ray {
     /// Whether it comes within `radius` of `center`.
     #[inline]
     pub fn passes(&self, center: Vec3, radius: f32) -> bool {
-        let offset = center - self.origin;
+        let (offset, radius) = (center - self.origin, radius + self.girth);
         let along = offset.dot(self.direction).max(0.0).min(self.length);
         (offset - self.direction * along).length_squared() <= radius * radius
     }

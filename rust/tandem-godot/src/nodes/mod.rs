@@ -3,6 +3,7 @@
 //!
 //! They react to notifications and not to virtual methods, which a script may override.
 
+mod animator;
 mod hitbox;
 mod input;
 mod player_spawner;
@@ -11,6 +12,7 @@ mod raycast;
 mod replica;
 mod warnings;
 
+use animator::TandemAnimator;
 use input::TandemInput;
 use predictor::TandemPredictor;
 use replica::TandemReplica;

@@ -6,9 +6,15 @@ use tandem_core::PeerId;
 
 use crate::engine::label;
 use crate::engine::spatial::{Spatial, from_2d, from_3d};
-use crate::world::Query;
+use crate::world::{Query, Scope};
 
-fn cast(spatial: &Spatial, target: Vec3, mask: u32, max_rewind_ms: i32) -> VarDictionary {
+fn cast(
+    spatial: &Spatial,
+    target: Vec3,
+    mask: u32,
+    max_rewind_ms: i32,
+    hits_level: bool,
+) -> VarDictionary {
     let node = spatial.node();
     let world = if node.is_inside_tree() { super::world_of(&node) } else { None };
     let Some(world) = world else {
@@ -18,14 +24,17 @@ fn cast(spatial: &Spatial, target: Vec3, mask: u32, max_rewind_ms: i32) -> VarDi
     let (shooter, transform) = (world.shared.registry.around(&node), spatial.global());
     let direction = transform.transform_vector3(target);
     world.raycast(&Query {
-        flat: spatial.is_flat(),
         origin: transform.translation.into(),
         direction,
         distance: direction.length(),
-        peer: shooter.as_ref().map_or(PeerId::SERVER, |entity| entity.owner.get()),
-        ignore: shooter.map(|entity| entity.node.clone()).into_iter().collect(),
-        max_rewind_ms: max_rewind_ms.into(),
-        mask,
+        level: hits_level.then_some(node),
+        scope: Scope {
+            flat: spatial.is_flat(),
+            peer: shooter.as_ref().map_or(PeerId::SERVER, |entity| entity.owner.get()),
+            ignore: shooter.map(|entity| entity.node.clone()).into_iter().collect(),
+            max_rewind_ms: max_rewind_ms.into(),
+            mask,
+        },
     })
 }
 
@@ -45,6 +54,9 @@ pub struct TandemRayCast3D {
     #[export(range = (0.0, 1000.0, 1.0, suffix = "ms"))]
     #[init(val = 400)]
     max_rewind_ms: i32,
+    /// If on, level geometry that stops the ray is returned as a hit whose `hitbox` is `null`.
+    #[export]
+    hit_level: bool,
     base: Base<Node3D>,
 }
 
@@ -69,6 +81,7 @@ impl TandemRayCast3D {
             from_3d(self.target_position),
             self.collision_mask,
             self.max_rewind_ms,
+            self.hit_level,
         )
     }
 }
@@ -89,6 +102,9 @@ pub struct TandemRayCast2D {
     #[export(range = (0.0, 1000.0, 1.0, suffix = "ms"))]
     #[init(val = 400)]
     max_rewind_ms: i32,
+    /// If on, level geometry that stops the ray is returned as a hit whose `hitbox` is `null`.
+    #[export]
+    hit_level: bool,
     base: Base<Node2D>,
 }
 
@@ -113,6 +129,7 @@ impl TandemRayCast2D {
             from_2d(self.target_position),
             self.collision_mask,
             self.max_rewind_ms,
+            self.hit_level,
         )
     }
 }

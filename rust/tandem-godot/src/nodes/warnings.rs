@@ -8,14 +8,14 @@ use godot::classes::{MultiplayerSynchronizer, PackedScene};
 use godot::prelude::*;
 use tandem_core::rewind::Shape;
 
-use super::{TandemInput, TandemPredictor, TandemReplica};
+use super::{TandemAnimator, TandemInput, TandemPredictor, TandemReplica};
 use crate::engine::placement::Placement;
 use crate::engine::scenes::has_replica;
 use crate::engine::spatial::Spatial;
 use crate::engine::{ancestors_and_self, child_of_class};
 use crate::world::state::describe::{Settings, is_rigid, sendable_value};
 use crate::world::state::property::strings;
-use crate::world::{Controls, Hook, Signature, choose_input, find_visual};
+use crate::world::{Controls, Hook, Signature, choose_input, find_mixer, find_visual};
 
 #[derive(Default)]
 struct Warnings(Vec<String>);
@@ -184,6 +184,44 @@ fn moves_outside_tick(source: &str) -> bool {
         .peekable();
     let indent = body.peek().map_or(0, |line| line.len() - line.trim_start().len());
     body.any(|line| line.get(indent..).is_some_and(|code| code.starts_with("move_and_slide(")))
+}
+
+pub fn animator(animator: &Gd<TandemAnimator>) -> PackedStringArray {
+    let Some(parent) = parent_in_scene(&animator.clone().upcast()) else {
+        return Warnings(vec!["Add it beside the TandemReplica of an animated node.".into()])
+            .finish();
+    };
+    let mut found = Warnings::default();
+    let replica = child_of_class::<TandemReplica>(&parent);
+    found.when(replica.is_none(), "Its parent needs a TandemReplica too.");
+    let mixer_of = |it: &Gd<TandemAnimator>| find_mixer(&it.clone().upcast(), &it.bind().animation);
+    let mixer = match mixer_of(animator) {
+        Ok(mixer) => mixer,
+        Err(problem) => {
+            found.0.push(problem);
+            return found.finish();
+        }
+    };
+    let others = children::<TandemAnimator>(&parent);
+    found.when(
+        others.iter().filter(|other| mixer_of(other).as_ref() == Ok(&mixer)).count() > 1,
+        "Another TandemAnimator has the same animation. Keep one.",
+    );
+    let drives_it = |tree: Gd<Node>| {
+        let player = tree.get("anim_player").try_to::<NodePath>().unwrap_or_default();
+        tree.get("active").booleanize() && tree.get_node_or_null(&player).as_ref() == Some(&mixer)
+    };
+    found.when(
+        parent
+            .find_children_ex("*")
+            .type_("AnimationTree")
+            .owned(false)
+            .done()
+            .iter_shared()
+            .any(drives_it),
+        "An AnimationTree plays the animations of that player. Set its animation to the tree.",
+    );
+    found.finish()
 }
 
 pub fn input(input: &Gd<TandemInput>) -> PackedStringArray {

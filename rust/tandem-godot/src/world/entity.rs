@@ -212,7 +212,7 @@ impl Entity {
     }
 
     pub fn emit_changed(&self, name: &str, old: Variant) {
-        if self.is_listened_to() {
+        if self.is_listened_to() && !super::animation::is_part(name) {
             let (mut replica, names) = (Gd::clone(&self.replica), crate::engine::names::get());
             replica.emit_signal(&names.property_changed, &[name.to_variant(), old]);
         }

@@ -4,6 +4,7 @@
 //! Offline it is an authority with no clients. All state is in cells that are borrowed only briefly,
 //! because almost any call into the engine can run a script that calls back in.
 
+mod animation;
 mod authority;
 mod branch;
 mod calls;
@@ -34,6 +35,7 @@ use tandem_core::PeerId;
 use tandem_core::server::Config;
 use tandem_core::wire::Topic;
 
+pub use animation::{Animator, AnimatorNode, find_mixer};
 pub use authority::Authority;
 pub use entity::Entity;
 pub use input::{Controls, Hook, Signature, choose_input};
@@ -41,7 +43,7 @@ pub use nodes::{
     InputNode, InputSettings, PredictorNode, PredictorSettings, ReplicaNode, Rules, Spawner,
 };
 pub use prediction::{Predictor, Step, find_visual};
-pub use rewind::{Hitbox, Query};
+pub use rewind::{Hitbox, Query, Scope};
 pub use script::TandemWorld;
 pub use side::Side;
 pub use spawning::Order;
@@ -49,6 +51,7 @@ pub use stock_spawners::{SpawnCommand, is_trigger};
 pub use visibility::PeerVisibility;
 
 use crate::link::{Link, LinkEvent, Outlet, Role};
+use animation::Animators;
 use branch::Branch;
 use calls::Calls;
 use entity::Phase;
@@ -91,6 +94,7 @@ pub struct Shared {
     pub inputs: Rc<Inputs>,
     predictions: Rc<Predictions>,
     pub hitboxes: Hitboxes,
+    pub animators: Animators,
     synchronizers: Rc<Synchronizers>,
     pub stock_spawners: Rc<StockSpawners>,
     calls: Calls,
@@ -118,6 +122,7 @@ impl World {
                 signals: Rc::default(),
                 predictions: Rc::new(Predictions::new(registry.clone(), inputs.clone())),
                 hitboxes: Hitboxes::new(registry.clone()),
+                animators: Animators::default(),
                 synchronizers: Rc::new(Synchronizers::new(
                     link.clone(),
                     registry.clone(),
@@ -185,6 +190,7 @@ impl World {
         }
         self.shared.inputs.for_each_present(Controls::release);
         self.shared.hitboxes.drop_removed();
+        self.shared.animators.record(&self.shared, &self.side());
         match self.side() {
             Side::Authority(authority) => authority.end_tick(),
             Side::Mirror(mirror) => mirror.end_tick(),
@@ -208,6 +214,7 @@ impl World {
             Side::Authority(authority) => authority.publisher.publish(),
             Side::Mirror(mirror) => mirror.begin_frame(fraction),
         }
+        self.shared.animators.show(&self.shared, &self.side(), fraction);
         self.shared.predictions.smooth_visuals(Some(fraction as f32));
         self.shared.inputs.gather(self.side().view());
         self.side().send();

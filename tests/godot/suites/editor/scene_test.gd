@@ -96,6 +96,19 @@ func test_nodes_that_need_a_replica_say_so():
 	await cleared()
 
 
+func test_an_animator_says_what_it_lacks():
+	var animator := add(TandemAnimator.new())
+	await warned(animator, "Its animation is not set")
+	change(animator, "animation", ^"../Tag")
+	await warned(animator, "is not an AnimationPlayer or an AnimationTree")
+	var player := add(AnimationPlayer.new())
+	change(animator, "animation", animator.get_path_to(player))
+	await cleared()
+	var tree := add(AnimationTree.new())
+	change(tree, "anim_player", tree.get_path_to(player))
+	await warned(animator, "Set its animation to the tree")
+
+
 func test_nodes_that_get_in_each_others_way_are_warned_of():
 	await warned(add(TandemReplica.new()), "more than one TandemReplica")
 	await warned(add(TandemPredictor.new()), "more than one TandemPredictor")

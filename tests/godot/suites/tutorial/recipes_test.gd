@@ -8,6 +8,7 @@ const Lift := preload("recipes/lift.gd")
 const Paddle := preload("recipes/paddle.gd")
 const Rifle := preload("recipes/rifle.gd")
 const Rocket := preload("recipes/rocket.gd")
+const Sword := preload("recipes/sword.gd")
 
 
 func give(scene: PackedScene) -> void:
@@ -77,6 +78,17 @@ func test_the_log_notices_a_correction():
 	runner.ammo += 1
 	await seconds(1)
 	assert_eq([logger.seen, stats().last_mismatch], [before + 1, "ammo"])
+
+
+func test_the_sword_strikes_what_has_since_moved_away():
+	await give(armed(Sword.new()))
+	var target := world.spawn(replicated(Node3D.new()), 1, Vector3(0, 0, -1.8))
+	world.set_hitbox(target, 0.5)
+	await seconds(1)
+	own.get_node("Input").fire = true
+	target.position.x = 5
+	await seconds(1)
+	assert_eq(runner.struck, [target])
 
 
 func test_the_rifle_hits_what_has_since_moved_away():

@@ -173,6 +173,82 @@ func test_rewinding_in_2d():
 	assert_eq((await volley(mark, 200, judge)).count(true), 200)
 
 
+func test_a_shape_touches_what_the_attacker_saw_in_3d_and_2d():
+	await arm(TYPICAL)
+	var ball := build(TandemHitbox3D.new(), {name = "Mark", radius = 0.05})
+	var disc := build(TandemHitbox2D.new(), {name = "Mark", radius = 2.5})
+	for row in [
+		[Node3D.new(), ball, SphereShape3D.new()], [Node2D.new(), disc, CircleShape2D.new()]
+	]:
+		var shape: Resource = row[2]
+		shape.radius = row[1].radius
+		var target := world.spawn(replicated(row[0], {}, [row[1]]))
+		strafe(target)
+		var mark: Node = (await arrival(client, target)).get_node("Mark")
+		await seconds(1)
+		var count := func(aim, gap, peer):
+			var x: float = aim.x + gap * shape.radius
+			var at = Transform2D(0, Vector2(x, aim.y))
+			if shape is Shape3D:
+				at = Transform3D(Basis(), Vector3(x, aim.y, aim.z))
+			return world.overlap_past(shape, at, peer, [], 900).size()
+		var judge := func(aim):
+			return [count.call(aim, 1.8, 2), count.call(aim, 2.2, 2), count.call(aim, 0, 0)]
+		var verdicts := await volley(mark, 40, judge)
+		assert_eq(verdicts.filter(func(it): return it.slice(0, 2) != [1, 0]), [])
+		assert_between(verdicts.filter(func(it): return it[2]).size(), 0, 15)
+
+
+func test_an_overlap_lists_the_nearest_first_and_heeds_layers_and_ignored_nodes():
+	var crate := replicated(
+		Node3D.new(), {}, [build(TandemHitbox3D.new(), {name = "Box", shape = 2})]
+	)
+	var crates := [3, 1, 5].map(func(x): return world.spawn(crate, 1, Vector3(x, 0, 0)))
+	crates[0].get_node("Box").collision_layer = 2
+	var staff := CapsuleShape3D.new()
+	staff.height = 8.9
+	var lying := Transform3D(Basis(Vector3.BACK, PI / 2))
+	var touched := func(shape, at, ignore := [], mask := 3):
+		return world.overlap_past(shape, at, 0, ignore, 400, mask).map(func(it): return it.collider)
+	assert_eq(touched.call(staff, lying), [crates[1], crates[0]])
+	assert_eq(touched.call(staff, lying, [crates[1]]), [crates[0]])
+	assert_eq(touched.call(staff, lying, [], 1), [crates[1]])
+	assert_eq(touched.call(BoxShape3D.new(), Transform3D(Basis(), Vector3(1, 1.01, 0))), [])
+	var hit := {
+		"collider": crates[1],
+		"hitbox": crates[1].get_node("Box"),
+		"position": Vector3.RIGHT,
+		"distance": 1.0,
+	}
+	assert_eq(world.overlap_past(BoxShape3D.new(), Transform3D().scaled(Vector3(2, 1, 1))), [hit])
+	expect_error("overlap_past() takes")
+	for row in [[null, lying], [CylinderShape3D.new(), lying], [staff, Transform2D()]]:
+		assert_eq(touched.callv(row), [])
+	assert_eq(error_count("overlap_past() takes"), 3)
+
+
+func test_a_trace_tells_where_the_level_stops_it():
+	var shape := build(CollisionShape3D.new(), {shape = BoxShape3D.new()})
+	var wall := build(StaticBody3D.new(), {position = Vector3(0, 0, -3)}, [shape])
+	var edge := build(CollisionShape2D.new(), {shape = RectangleShape2D.new()})
+	var ray := build(TandemRayCast3D.new(), {hit_level = true})
+	build(server, {}, [wall, ray, build(StaticBody2D.new(), {position = Vector2(50, 0)}, [edge])])
+	var target := world.spawn(
+		replicated(Node3D.new(), {}, [TandemHitbox3D.new()]), 1, Vector3.UP * 9
+	)
+	await ticks(2)
+	for z in [9, -9]:
+		target.position = Vector3(0, 0, z)
+		for hit in [world.trace_past(Vector3.ZERO, Vector3.FORWARD), ray.cast()]:
+			assert_eq([hit.collider, hit.hitbox], [wall, null])
+			assert_near(hit.position, Vector3(0, 0, -2.5), 0.001)
+			assert_near(hit.normal, Vector3.BACK, 0.001)
+		assert_eq(world.raycast_past(Vector3.ZERO, Vector3.FORWARD), {})
+	assert_eq(world.trace_past(Vector3.ZERO, Vector3.FORWARD, 100, 0, [wall]).collider, target)
+	assert_eq(world.trace_past(Vector3.ZERO, Vector3.UP), {})
+	assert_near(world.trace_past(Vector2.ZERO, Vector2.RIGHT).distance, 40.0, 0.001)
+
+
 func test_nothing_is_hit_along_a_teleport():
 	await arm(TYPICAL)
 	var target := world.spawn(replicated(Node3D.new(), {}, [TandemHitbox3D.new()]))

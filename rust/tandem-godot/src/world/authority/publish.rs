@@ -21,6 +21,7 @@ use super::strays::{Strays, has_own_scene, spawn_henceforth};
 use crate::engine::ancestors_and_self;
 use crate::engine::spatial::Spatial;
 use crate::world::Shared;
+use crate::world::animation;
 use crate::world::branch::{Branch, find_node, is_node_name};
 use crate::world::entity::{Entity, Phase};
 use crate::world::input::Inputs;
@@ -447,6 +448,8 @@ impl Publisher {
         if entity.spawned.get() {
             settings.spawn_only = self.synchronizers.properties_to_send(entity);
         }
+        let tick = self.server.get().tick();
+        animation::describe(entity, tick, &mut settings);
         let (mut layout, problems) = settings.describe(&entity.node);
         self.inputs.describe(entity, &mut layout);
         problems.iter().for_each(|problem| entity.complain(problem));

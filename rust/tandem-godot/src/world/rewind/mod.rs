@@ -1,6 +1,7 @@
 //! Keeps the hitboxes, grouped by the object that they move with, and records their history.
 
 mod occlusion;
+mod overlap;
 mod raycast;
 
 use std::cell::{Cell, RefCell};
@@ -12,7 +13,7 @@ use godot::prelude::*;
 use tandem_core::Tick;
 use tandem_core::rewind::{Rig, Shape};
 
-pub use raycast::{Past, Query};
+pub use raycast::{Past, Query, Scope};
 
 use super::Entity;
 use super::registry::Registry;
@@ -54,6 +55,13 @@ pub struct Group {
     pub root: Spatial,
     pub entity: Option<Rc<Entity>>,
     pub rig: Rig<Rc<Hitbox>>,
+}
+
+impl Group {
+    /// What counts as hit when one of its hitboxes is.
+    fn collider_of(&self, hitbox: &Hitbox) -> Gd<Node> {
+        if hitbox.is_node { self.served.clone() } else { hitbox.spatial.node() }
+    }
 }
 
 pub struct Hitboxes {

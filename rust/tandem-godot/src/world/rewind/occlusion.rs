@@ -1,11 +1,11 @@
-//! Whether the level stands between a shooter and the hitbox that the ray found.
+//! Where the level stops a ray.
 
 use godot::classes::{PhysicsRayQueryParameters2D, PhysicsRayQueryParameters3D};
 use godot::prelude::*;
-use tandem_core::rewind::Ray;
+use tandem_core::rewind::{Hit, Ray};
 
-use super::{Hitboxes, Query};
-use crate::engine::spatial::{Spatial, to_2d, to_3d};
+use super::{Hitboxes, Scope};
+use crate::engine::spatial::{to_2d, to_3d, vector_of};
 
 const MOVING: [&str; 6] = [
     "CharacterBody3D",
@@ -17,22 +17,31 @@ const MOVING: [&str; 6] = [
 ];
 
 impl Hitboxes {
-    pub(super) fn is_blocked(&self, ray: &Ray, query: &Query, target: &Spatial) -> bool {
-        let mut passed = Array::<Rid>::new();
+    /// The first geometry on the ray, in the physics world of `inside`, and its collider.
+    pub(super) fn find_cover(
+        &self,
+        ray: &Ray,
+        scope: &Scope,
+        inside: &Gd<Node>,
+    ) -> Option<(Hit, Variant)> {
+        let (names, mut passed) = (crate::engine::names::get(), Array::<Rid>::new());
         while ray.length > 0.0
-            && let Some(found) = intersect(ray, query.mask, target, &passed)
-            && let Some(collider) = found.get(&crate::engine::names::get().collider)
+            && let Some(found) = intersect(ray, scope, inside, &passed)
+            && let Some(collider) = found.get(&names.collider)
         {
-            if !collider.try_to().is_ok_and(|body| query.ignores(&body) || self.has_moved(&body)) {
-                return true;
-            }
+            let is_open =
+                collider.try_to().is_ok_and(|it| scope.ignores(&it) || self.has_moved(&it));
             // Each turn excludes one more body, so the loop ends.
             match found.get("rid").and_then(|rid| rid.try_to::<Rid>().ok()) {
-                Some(rid) if !passed.contains(rid) => passed.push(rid),
-                _ => return true,
+                Some(rid) if is_open && !passed.contains(rid) => passed.push(rid),
+                _ => {
+                    let vector = |key| found.get(key).as_ref().and_then(vector_of);
+                    let distance = vector(&names.position)?.distance(ray.origin);
+                    return Some((Hit { distance, normal: vector(&names.normal)? }, collider));
+                }
             }
         }
-        false
+        None
     }
 
     /// Bodies that move by themselves, and those with hitboxes, were somewhere else at the time.
@@ -46,28 +55,25 @@ impl Hitboxes {
     }
 }
 
-/// The engine's own ray, in the physics world of `target`.
+/// The engine's own ray.
 fn intersect(
     ray: &Ray,
-    mask: u32,
-    target: &Spatial,
+    scope: &Scope,
+    inside: &Gd<Node>,
     excluded: &Array<Rid>,
 ) -> Option<VarDictionary> {
-    let end = ray.at(ray.length);
-    match target {
-        Spatial::Flat(node) => {
-            let query = PhysicsRayQueryParameters2D::create_ex(to_2d(ray.origin), to_2d(end))
-                .collision_mask(mask)
-                .exclude(excluded)
-                .done()?;
-            Some(node.get_world_2d()?.get_direct_space_state()?.intersect_ray(&query))
-        }
-        Spatial::Solid(node) => {
-            let query = PhysicsRayQueryParameters3D::create_ex(to_3d(ray.origin), to_3d(end))
-                .collision_mask(mask)
-                .exclude(excluded)
-                .done()?;
-            Some(node.get_world_3d()?.get_direct_space_state()?.intersect_ray(&query))
-        }
+    let (end, viewport) = (ray.at(ray.length), inside.get_viewport()?);
+    if scope.flat {
+        let query = PhysicsRayQueryParameters2D::create_ex(to_2d(ray.origin), to_2d(end))
+            .collision_mask(scope.mask)
+            .exclude(excluded)
+            .done()?;
+        Some(viewport.find_world_2d()?.get_direct_space_state()?.intersect_ray(&query))
+    } else {
+        let query = PhysicsRayQueryParameters3D::create_ex(to_3d(ray.origin), to_3d(end))
+            .collision_mask(scope.mask)
+            .exclude(excluded)
+            .done()?;
+        Some(viewport.find_world_3d()?.get_direct_space_state()?.intersect_ray(&query))
     }
 }

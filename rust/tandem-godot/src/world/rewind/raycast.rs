@@ -13,10 +13,17 @@ use crate::engine::spatial::{transform_2d, transform_3d, vector_variant};
 use crate::world::Entity;
 
 pub struct Query {
-    pub flat: bool,
     pub origin: Vec3,
     pub direction: Vec3,
     pub distance: f32,
+    pub scope: Scope,
+    /// A node in the physics world whose geometry counts as a hit, and not only as cover.
+    pub level: Option<Gd<Node>>,
+}
+
+/// Which hitboxes are tested, and when.
+pub struct Scope {
+    pub flat: bool,
     /// 0 for the present.
     pub peer: PeerId,
     /// These, and all inside them, are passed through.
@@ -25,7 +32,12 @@ pub struct Query {
     pub mask: u32,
 }
 
-impl Query {
+impl Scope {
+    pub(super) fn includes(&self, hitbox: &Hitbox) -> bool {
+        hitbox.layers.get() & self.mask != 0
+            && (self.ignore.is_empty() || !self.ignores(&hitbox.spatial.node()))
+    }
+
     pub(super) fn ignores(&self, node: &Gd<Node>) -> bool {
         self.ignore.iter().any(|ignored| ignored == node || ignored.is_ancestor_of(node))
     }
@@ -40,7 +52,7 @@ pub struct Past<'a> {
 
 impl Hitboxes {
     /// Visits the hitboxes of a group that `ray` may hit, each where `past` had it or else where it is.
-    fn visit_parts(
+    pub(super) fn visit_parts(
         &self,
         group: &Group,
         past: Option<&Past>,
@@ -80,30 +92,32 @@ impl Hitboxes {
 
     pub fn raycast(&self, mut ray: Ray, query: &Query, past: Option<&Past>) -> VarDictionary {
         self.group();
-        let groups = self.groups.borrow();
+        let (groups, scope) = (self.groups.borrow(), &query.scope);
         let mut nearest: Option<(Hit, &Group, Rc<Hitbox>)> = None;
-        for group in groups.iter().filter(|group| group.root.is_flat() == query.flat) {
+        for group in groups.iter().filter(|group| group.root.is_flat() == scope.flat) {
             self.visit_parts(group, past, Some(&{ ray }), |hitbox, transform| {
-                if hitbox.layers.get() & query.mask != 0
-                    && let Some(hit) = hitbox.shape.get().cast(&transform, &ray)
-                    && (query.ignore.is_empty() || !query.ignores(&hitbox.spatial.node()))
+                if let Some(hit) = hitbox.shape.get().cast(&transform, &ray)
+                    && scope.includes(hitbox)
                 {
                     ray.length = hit.distance;
                     nearest = Some((hit, group, hitbox.clone()));
                 }
             });
         }
-        let Some((hit, group, hitbox)) =
-            nearest.filter(|(_, _, hitbox)| !self.is_blocked(&ray, query, &hitbox.spatial))
-        else {
-            return VarDictionary::new();
+        let inside = nearest.as_ref().map(|(.., hitbox)| hitbox.spatial.node());
+        let cover = inside.or(query.level.clone()).and_then(|it| self.find_cover(&ray, scope, &it));
+        let (hit, collider, hitbox) = match (cover, nearest) {
+            (Some((hit, collider)), _) if query.level.is_some() => (hit, collider, Variant::nil()),
+            (None, Some((hit, group, hitbox))) => {
+                (hit, group.collider_of(&hitbox).to_variant(), hitbox.spatial.node().to_variant())
+            }
+            _ => return VarDictionary::new(),
         };
         let (names, mut result) = (crate::engine::names::get(), VarDictionary::new());
-        let collider = if hitbox.is_node { group.served.clone() } else { hitbox.spatial.node() };
-        result.set(&names.collider, &collider.to_variant());
-        result.set(&names.hitbox, &hitbox.spatial.node().to_variant());
-        result.set(&names.position, &vector_variant(ray.at(hit.distance), query.flat));
-        result.set(&names.normal, &vector_variant(hit.normal, query.flat));
+        result.set(&names.collider, &collider);
+        result.set(&names.hitbox, &hitbox);
+        result.set(&names.position, &vector_variant(ray.at(hit.distance), scope.flat));
+        result.set(&names.normal, &vector_variant(hit.normal, scope.flat));
         result.set(&names.distance, hit.distance);
         result
     }

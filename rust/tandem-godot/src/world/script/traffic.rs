@@ -4,6 +4,7 @@ use godot::prelude::*;
 use tandem_core::state::Source;
 
 use super::TandemWorld;
+use crate::world::animation::is_part;
 use crate::world::{Entity, Side, World};
 
 fn bytes(bits: u64) -> i64 {
@@ -23,6 +24,7 @@ fn report(world: &World, entity: &Entity) -> Option<VarDictionary> {
     let values = binding.layout.values.iter().zip(&traffic.values);
     for (field, &bits) in values.filter(|&(_, &bits)| bits > 0) {
         let name = match &field.source {
+            Source::Property(name) if is_part(name) => "animation".into(),
             // The server names it, and Godot's strings end at a NUL.
             Source::Property(name) => name.replace('\0', ""),
             Source::Input(_) => "input".into(),

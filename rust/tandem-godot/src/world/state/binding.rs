@@ -14,6 +14,7 @@ use super::property::Property;
 use super::slot::{Carrier, Slot};
 use crate::engine::placement::{Parts, Placement};
 use crate::value::{Codec, Numbers};
+use crate::world::animation::is_part;
 use crate::world::{Controls, Entity};
 
 pub type Lanes = SmallVec<[i32; 10]>;
@@ -81,7 +82,8 @@ impl Binding {
                 (Source::Property(name), _) if settings.allows(&field.source) => {
                     let range = settings.range(name).and_then(Result::ok);
                     let slot = Slot::new(name, Carrier::Value(index));
-                    slots.push(Rc::new(slot.with(false, is_blended(name), range)));
+                    let is_blended = is_blended(name) || (is_part(name) && field.blended);
+                    slots.push(Rc::new(slot.with(false, is_blended, range)));
                 }
                 _ => {}
             }

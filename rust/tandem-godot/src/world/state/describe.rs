@@ -8,6 +8,7 @@ use tandem_core::{NetId, PeerId, limits};
 use super::property::{Property, parse_range};
 use crate::engine::placement::Placement;
 use crate::value::{Codec, EncodeError, Nodes, Numbers};
+use crate::world::animation::is_part;
 use crate::world::nodes::Replica;
 
 /// A replica's settings, copied so that no borrow of it is held while scripts run.
@@ -70,7 +71,7 @@ impl Settings {
             Source::Velocity => self.velocity,
             Source::AngularVelocity => self.angular_velocity,
             Source::Predicted | Source::Input(_) => true,
-            Source::Property(name) => self.properties.contains(name),
+            Source::Property(name) => self.properties.contains(name) || is_part(name),
         }
     }
 

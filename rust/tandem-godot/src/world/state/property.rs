@@ -1,6 +1,7 @@
 //! A property that a node lists by name: `health`, `Child:property` or `Child:property:x`.
 
 use std::cell::OnceCell;
+use std::rc::Rc;
 
 use godot::builtin::VariantOperator;
 use godot::classes::{ClassDb, Engine, Script};
@@ -9,6 +10,7 @@ use godot::register::info::PropertyUsageFlags;
 use tandem_core::state::Range;
 
 use crate::value::Blend;
+use crate::world::animation::{Part, find_part, is_part};
 
 #[derive(Clone)]
 pub struct Property {
@@ -20,11 +22,25 @@ pub struct Property {
     foreign: bool,
     /// Whether it is one of the engine's, once that has been looked up.
     is_native: OnceCell<bool>,
+    /// It is no property of the target, but a part of the animation that the target keeps in step.
+    part: Option<Rc<Part>>,
 }
 
 impl Property {
     /// The error says what is wrong with `listed`.
     pub fn resolve(node: &Gd<Node>, listed: &str) -> Result<Self, String> {
+        if is_part(listed) {
+            let (target, part) = find_part(node, listed).ok_or("there is no TandemAnimator")?;
+            let (name, is_native) = (listed.into(), OnceCell::from(true));
+            return Ok(Self {
+                target,
+                name,
+                indexed: None,
+                foreign: true,
+                is_native,
+                part: Some(part),
+            });
+        }
         let has = |node: &Gd<Node>, name: &str| {
             name.to_variant()
                 .evaluate(&node.to_variant(), VariantOperator::IN)
@@ -54,6 +70,7 @@ impl Property {
             name: name.into(),
             indexed,
             is_native: OnceCell::new(),
+            part: None,
         };
         if property.indexed.is_some()
             && property.can_be_read()
@@ -108,7 +125,9 @@ impl Property {
     /// The engine marks its angles for the inspector, and so can a script with `@export_range`.
     pub fn blend(&self) -> Blend {
         let name = self.name.to_string();
-        if name.ends_with("_degrees") {
+        if self.part.is_some() {
+            return Blend::Linear;
+        } else if name.ends_with("_degrees") {
             return Blend::DEGREES;
         } else if name.ends_with("rotation") && self.script_variable().is_none() {
             return Blend::RADIANS;
@@ -130,6 +149,9 @@ impl Property {
     /// `None` once the target is freed. The node that lists it must be alive.
     #[inline]
     pub fn get(&self) -> Option<Variant> {
+        if let Some(part) = &self.part {
+            return Some(part.get());
+        }
         (!self.foreign || self.target.is_instance_valid()).then(|| match &self.indexed {
             None => self.target.get(&self.name),
             Some(path) => self.target.get_indexed(path),
@@ -137,7 +159,9 @@ impl Property {
     }
 
     pub fn set(&self, value: &Variant) {
-        if self.target.is_instance_valid() {
+        if let Some(part) = &self.part {
+            part.set(value);
+        } else if self.target.is_instance_valid() {
             match &self.indexed {
                 None => self.target.clone().set(&self.name, value),
                 Some(path) => self.target.clone().set_indexed(path, value),
