@@ -94,6 +94,16 @@ func test_an_invitation_that_started_the_game_waits_for_the_lobby_to_show():
 	await until(func(): return friend.state.story == ["joined"])
 
 
+func test_an_invitation_on_the_title_screen_waits_for_a_session():
+	var lobby := await _host()
+	var script := "res://suites/steam/title_screen_process.gd"
+	var process := launch(script, _service.get_port(), true, {"tandem/transport": 1})
+	_service.friends.append(await process.receive("account"))
+	await frames(2)
+	session.invite_friends()
+	assert_eq(await process.result(), [["steam:%d" % lobby]])
+
+
 func test_the_manuals_script_follows_an_invitation():
 	var friend := await _join_hosting_friend()
 	session.leave()
