@@ -3,6 +3,7 @@
 pub mod client;
 pub mod enet;
 pub mod objects;
+pub mod relay;
 pub mod schema;
 pub mod server;
 pub mod streams;

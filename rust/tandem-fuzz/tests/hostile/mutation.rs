@@ -76,6 +76,11 @@ fn repositories_survive_any_message() {
 }
 
 #[test]
+fn a_relay_survives_any_datagrams() {
+    survives(&target::relay::TARGET, 3000);
+}
+
+#[test]
 fn the_schema_parser_survives_any_file() {
     survives(&target::schema::TARGET, 2000);
 }
