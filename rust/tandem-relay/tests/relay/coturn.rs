@@ -1,37 +1,15 @@
 //! The shipped configuration under coturn, in a network that has no way out.
 
-use std::net::UdpSocket;
-use std::process::{Command, Stdio};
-use std::time::{Duration, SystemTime};
+use std::process::Command;
+use std::time::SystemTime;
 
 use stun_types::attribute::ErrorCode;
 use tandem_relay::{Config, Coturn};
-use turn_types::message::{ALLOCATE, REFRESH};
+use turn_types::message::REFRESH;
 
 use crate::net::{Net, UNIX_START, address};
 use crate::peer::CHANNEL;
-use crate::process::{Process, Program, RELAY, is_in_own_network, wait_until};
-
-const SERVER: &str = "203.0.113.1";
-const SECRET: &str = "0123456789abcdef";
-
-/// Fills in the two places that the manual says to.
-fn start_coturn(folder: &std::path::Path, options: &[&str]) -> Process {
-    let text = include_str!("../../deploy/turnserver.conf");
-    let file = folder.join("turnserver.conf");
-    std::fs::write(&file, text.replace("@SECRET@", SECRET).replace("@ADDRESS@", SERVER)).unwrap();
-    let mut command = Command::new(std::env::var_os("TURNSERVER").expect("TURNSERVER is not set"));
-    command.arg("-c").arg(file).args(["-L", SERVER, "-E", SERVER]).args(options);
-    command.arg("--pidfile").arg(folder.join("pid")).arg("--db").arg(folder.join("db"));
-    let process = Process(command.stdout(Stdio::null()).spawn().unwrap());
-    let probe = UdpSocket::bind("127.0.0.1:0").unwrap();
-    probe.set_read_timeout(Some(Duration::from_millis(100))).unwrap();
-    wait_until("coturn answers", || {
-        probe.send_to(&Net::new().peer().signed(ALLOCATE, &[]), (SERVER, 3478)).unwrap();
-        probe.recv(&mut [0; 512]).is_ok()
-    });
-    process
-}
+use crate::process::{Program, RELAY, SECRET, SERVER, is_in_own_network, start_coturn, wait_until};
 
 fn start_relay() -> Program {
     let arguments = ["--bind", "127.0.0.1:0", "--turn", SERVER, "--guesses-per-minute", "99"];
@@ -44,8 +22,7 @@ fn coturn_relays_between_players_and_nowhere_else_within_its_quota() {
     if !is_in_own_network(&[SERVER]) {
         return;
     }
-    let folder = tempfile::tempdir().unwrap();
-    let (_coturn, relay) = (start_coturn(folder.path(), &[]), start_relay());
+    let (_coturn, relay) = (start_coturn(&[]), start_relay());
     let (mut host, mut guest) = (relay.peer("127.0.0.1", 1), relay.peer("127.0.0.2", 2));
     assert_eq!((host.host(1), guest.find(1)), (Ok(()), Ok(())));
     let relayed = host.connect(&mut guest);
@@ -84,8 +61,7 @@ fn coturn_refuses_an_old_ticket_but_keeps_the_game_that_it_opened() {
     if !is_in_own_network(&[SERVER]) {
         return;
     }
-    let folder = tempfile::tempdir().unwrap();
-    let (_coturn, relay) = (start_coturn(folder.path(), &["--stale-nonce=1"]), start_relay());
+    let (_coturn, relay) = (start_coturn(&["--stale-nonce=1"]), start_relay());
     let unix_time = || SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs();
     let peer_with = |secret: &str, expiry: u64| {
         let servers = vec![vec![address(&format!("{SERVER}:3478"))]];
@@ -110,4 +86,24 @@ fn coturn_refuses_an_old_ticket_but_keeps_the_game_that_it_opened() {
 
     assert_eq!(peer_with(SECRET, expiry).allocate(), Err(ErrorCode::UNAUTHORIZED));
     assert_eq!((player.call(REFRESH, &[]).err(), player.bind(CHANNEL, relayed)), (None, Ok(())));
+}
+
+#[test]
+#[ignore = "needs coturn and a network namespace; `ci/test relay` runs it"]
+fn coturn_joins_both_families_on_a_machine_with_only_a_private_ipv4_address() {
+    if !is_in_own_network(&[SERVER, "10.0.0.5", "2001:db8::1"]) {
+        return;
+    }
+    // `SERVER` stands in for the cloud's router. coturn relays on the private address alone.
+    let _coturn = start_coturn(&["--external-ip=203.0.113.1/10.0.0.5", "--relay-ip=10.0.0.5"]);
+    let relay = start_relay();
+    let (mut host, mut guest) = (relay.peer("127.0.0.1", 1), relay.peer("127.0.0.2", 2));
+    assert_eq!((host.host(1), guest.find(1)), (Ok(()), Ok(())));
+    guest.link = std::net::UdpSocket::bind("[2001:db8::1]:0").unwrap();
+    guest.ticket.as_mut().unwrap().server = vec![address("[2001:db8::1]:3478")];
+
+    let relayed = host.connect(&mut guest);
+    assert_eq!(relayed.map(|address| address.ip().to_string()), [SERVER; 2]);
+    assert!(host.reaches(&mut guest) && guest.reaches(&mut host));
+    assert_eq!(host.permit(address("10.0.0.6:9")), Err(ErrorCode::FORBIDDEN));
 }

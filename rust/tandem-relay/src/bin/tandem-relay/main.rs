@@ -61,7 +61,7 @@ fn serve(options: Options) -> Result<(), String> {
     };
     let ip = match options.ip {
         Some(ip) if !ip.is_unspecified() => ip,
-        _ => own_address(),
+        _ => own_address(socket.address.is_ipv6()),
     };
     let server = Server::new(socket, options.config).map_err(|error| error.to_string())?;
     let metrics_address = listener.as_ref().and_then(|listener| listener.local_addr().ok());
@@ -76,14 +76,15 @@ fn serve(options: Options) -> Result<(), String> {
 }
 
 /// The machine's address that the most players can reach.
-fn own_address() -> IpAddr {
+fn own_address(takes_ipv6: bool) -> IpAddr {
     let interfaces = if_addrs::get_if_addrs().unwrap_or_default();
     let usable = interfaces.iter().filter(|interface| {
         interface.is_oper_up() && !interface.is_loopback() && !interface.is_link_local()
     });
-    let ipv4 = usable.filter_map(|interface| match interface.ip() {
-        IpAddr::V4(ip) => Some(ip),
-        IpAddr::V6(_) => None,
+    let ips = usable.map(|interface| interface.ip()).filter(|ip| ip.is_ipv4() || takes_ipv6);
+    let best = ips.min_by_key(|ip| match ip {
+        IpAddr::V4(ip) => (0, ip.is_private()),
+        IpAddr::V6(ip) => (1, ip.is_unique_local()),
     });
-    ipv4.min_by_key(Ipv4Addr::is_private).unwrap_or(Ipv4Addr::LOCALHOST).into()
+    best.unwrap_or(Ipv4Addr::LOCALHOST.into())
 }
