@@ -81,6 +81,14 @@ settings! {
     /// asks again after a third of this.
     OPEN_PORT_LEASE_SECONDS: i32 =
         "open_port_lease_seconds", 600, RANGE "3,86400,1,hide_control,suffix:s";
+    /// The game's own `tandem-relay`, as `udp://host:port`. With it a room gets a join code. If empty,
+    /// no relay is contacted.
+    RELAY_URL: GString = "relay_url", GString::new();
+    /// A search finds the room through the relay, and anyone can join it without its code.
+    LISTED: bool = "listed", false;
+    /// Traffic between this peer and those of a join code goes through the relay even where a direct
+    /// route would work.
+    ALWAYS_RELAY: bool = "always_relay", false;
     /// How long the slot and the objects of a dropped player are held for its return.
     REJOIN_SECONDS: f64 = "rejoin_seconds", 0.0, RANGE "0,86400,0.1,hide_control,suffix:s";
 

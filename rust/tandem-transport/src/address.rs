@@ -10,6 +10,9 @@ use tandem_core::session::{Detail, spelling};
 pub enum Remote {
     /// An IPv4 address is never in its IPv6-mapped form.
     Ip(SocketAddr),
+    /// Someone who came by a code: the address at which the relay first saw it, and the relay's
+    /// name for it. Its datagrams may take any way.
+    Introduced { address: SocketAddr, member: u64 },
     /// A Steam account, and the number that tells a client's connections apart.
     Steam(u64, u16),
 }
@@ -18,6 +21,7 @@ impl fmt::Display for Remote {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Ip(address) => address.fmt(out),
+            Self::Introduced { address, .. } => write!(out, "{address} (by a code)"),
             Self::Steam(account, _) => write!(out, "Steam account {account}"),
         }
     }
@@ -34,6 +38,7 @@ impl Remote {
     pub fn socket(self) -> Option<SocketAddr> {
         match self {
             Self::Ip(address) => Some(address),
+            Self::Introduced { address, .. } => (address.port() != 0).then_some(address),
             Self::Steam(..) => None,
         }
     }
@@ -43,6 +48,7 @@ impl Remote {
         match self {
             Self::Ip(SocketAddr::V4(address)) => address.ip().to_ipv6_mapped().to_bits(),
             Self::Ip(SocketAddr::V6(address)) => address.ip().to_bits() >> 64 << 64,
+            Self::Introduced { address, .. } => Self::Ip(address).party(),
             Self::Steam(account, _) => u128::MAX << 64 | u128::from(account),
         }
     }
@@ -65,6 +71,8 @@ impl Remote {
                 let ip = address.ip();
                 ip.is_loopback() || ip.is_unique_local() || ip.is_unicast_link_local()
             }
+            // It would be the relay's word, and about the relay's network.
+            Self::Introduced { .. } => false,
             Self::Steam(..) => false,
         }
     }
@@ -162,7 +170,7 @@ impl Address {
     }
 }
 
-fn host_and_port(text: &str, default_port: u16) -> Result<(Host, u16), Detail> {
+pub(crate) fn host_and_port(text: &str, default_port: u16) -> Result<(Host, u16), Detail> {
     let (host, port) = match text.rsplit_once(':') {
         // Any other colon belongs to an IPv6 address.
         Some((host, port)) if host.ends_with(']') || !host.contains(':') => {

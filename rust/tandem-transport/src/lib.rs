@@ -24,6 +24,7 @@ mod enet;
 mod feature;
 #[cfg_attr(not(feature = "upnp"), path = "forwarding/absent.rs")]
 mod forwarding;
+mod internet;
 mod resolve;
 mod search;
 mod secure;
@@ -44,6 +45,7 @@ pub use endpoint::{Applicant, Endpoint, Event, Limits, Load, MAX_PACKET_BYTES, P
 pub use enet::{Codec, Enet, PlainOptions, RangeCoder, RoomOptions, Statistics, Zlib};
 pub use feature::MissingFeature;
 pub use forwarding::Forwarding;
+pub use internet::{Interfaces, JoinCode, ListedRoom, RelayOptions, RelaySearch, RelayUrl};
 pub use resolve::Lookup;
 pub use search::{Advert, Beacon, FoundRoom, Query, Reply, Search, SearchOptions};
 pub use secure::credential::{Binding, Credential, player_key};

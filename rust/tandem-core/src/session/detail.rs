@@ -171,6 +171,21 @@ details! {
     SteamJoinFailed { code } = "Steam could not let you into the room (response {code}).",
     SteamSendRefused { code } = "Steam refused to carry messages to the host (result {code}).",
     GodotSteamTooOld { name } = "This version of GodotSteam is too old: it has no {name}.",
+
+    // Join codes.
+    InvalidCode = "A join code has ten letters and digits.",
+    InvalidRelayUrl = "relay_url must be udp://host:port, or a host alone.",
+    NoRelay = "This game has no relay_url, so it cannot join by a code.",
+    UnknownCode = "No room has this code. It may be mistyped, or the room has closed.",
+    WrongCodeOrPassword = "The code or the password is wrong.",
+    TooManyCodes = "Too many codes were tried. Wait a few seconds and try again.",
+    TooManyRooms = "The relay takes no more rooms from this address.",
+    RelayFull = "The relay is full. Try again later.",
+    RelayUnreachable { address } = "The relay at {address} does not answer.",
+    RelayNotFound { address } = "The relay's address {address} could not be found.",
+    RelayVersion = "The relay runs another version of the game's network code.",
+    HostSilent = "The host of this code does not answer.",
+    NoRoute = "The host was found, but could be reached neither directly nor through the relay.",
 }
 
 /// A template's words and the names of its slots, in turn.

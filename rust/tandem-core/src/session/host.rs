@@ -258,6 +258,15 @@ impl Session {
         }
     }
 
+    /// Shares the routes that have changed. A player who is away keeps its last.
+    pub fn update_routes(&mut self, mut is_relayed: impl FnMut(PeerId) -> Option<bool>) {
+        let has_changed = |it: &&Player| it.connected && is_relayed(it.id) == Some(!it.relayed);
+        let changed = self.roster.players.iter().filter(has_changed);
+        for (peer, relayed) in changed.map(|it| (it.id, !it.relayed)).collect::<Vec<_>>() {
+            self.publish(Notice::Changed(peer, Change::Relayed(relayed)));
+        }
+    }
+
     /// Shares the pings that have changed by enough to notice.
     pub fn update_pings(&mut self, mut measure: impl FnMut(PeerId) -> Option<Duration>) {
         let changed = self.roster.players.iter().filter_map(|player| {

@@ -51,6 +51,7 @@ pub(super) enum Change {
     Dropped,
     /// `None` removes the key.
     Data(String, Option<Vec<u8>>),
+    Relayed(bool),
 }
 
 pub(super) fn encode(message: &impl Serialize) -> Rc<[u8]> {

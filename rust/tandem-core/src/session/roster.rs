@@ -42,6 +42,8 @@ pub struct Player {
     pub online_id: u64,
     /// The values are the game's, encoded.
     pub data: BTreeMap<String, Vec<u8>>,
+    /// Its datagrams go through the game's relay.
+    pub relayed: bool,
 }
 
 impl RoomInfo {
@@ -63,6 +65,7 @@ impl Player {
             ping_ms: 0,
             online_id: 0,
             data,
+            relayed: false,
         }
     }
 
@@ -88,6 +91,7 @@ impl Player {
             Change::Name(name) => replace(&mut self.name, text::name(&name)) != self.name,
             Change::Ready(ready) => replace(&mut self.ready, ready) != ready,
             Change::Loaded(loaded) => replace(&mut self.loaded, loaded) != loaded,
+            Change::Relayed(relayed) => replace(&mut self.relayed, relayed) != relayed,
             Change::Dropped => replace(&mut self.connected, false),
             Change::Data(key, None) => self.data.remove(&key).is_some(),
             Change::Data(key, Some(value)) => {

@@ -66,21 +66,22 @@ impl TandemPacketPeer {
 
 #[godot_api]
 impl TandemPacketPeer {
-    /// The other side's IP address. Empty over Steam, and on a client until it has connected.
+    /// The other side's IP address. Empty over Steam, on a client that joined by a code, and on any
+    /// until it has connected.
     #[func]
     fn get_remote_address(&self) -> GString {
-        match self.remote() {
-            Some(Remote::Ip(address)) => (&address.ip().to_string()).into(),
-            _ => GString::new(),
+        match self.remote().and_then(Remote::socket) {
+            Some(address) => (&address.ip().to_string()).into(),
+            None => GString::new(),
         }
     }
 
     /// The other side's port, or 0 when there is no address.
     #[func]
     fn get_remote_port(&self) -> i32 {
-        match self.remote() {
-            Some(Remote::Ip(address)) => address.port().into(),
-            _ => 0,
+        match self.remote().and_then(Remote::socket) {
+            Some(address) => address.port().into(),
+            None => 0,
         }
     }
 

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use tandem_core::PeerId;
 use tandem_core::session::{DisconnectReason, Ending, Rejection};
-use tandem_transport::{Applicant, Endpoint, Event, Quality, Remote, Traffic};
+use tandem_transport::{Applicant, Endpoint, Enet, Event, Quality, Remote, Traffic};
 
 use super::TandemPeer;
 
@@ -81,6 +81,15 @@ impl TandemPeer {
 
     pub fn remote(&self, peer: PeerId) -> Option<Remote> {
         self.active.as_ref()?.driver.endpoint().remote(peer)
+    }
+
+    /// `None` without ENet.
+    pub fn with_enet<T>(&self, action: impl FnOnce(&mut Enet) -> T) -> Option<T> {
+        self.active.as_ref()?.driver.endpoint().enet().map(action)
+    }
+
+    pub fn is_relayed(&self, remote: Remote) -> bool {
+        self.with_enet(|enet| enet.is_relayed(remote)) == Some(true)
     }
 
     pub fn quality(&self, peer: PeerId) -> Option<Quality> {

@@ -22,7 +22,8 @@ impl TandemSession {
             };
             let screen = |this: &Gd<Self>| {
                 let session = this.bind();
-                session.core.screen(&session.policy(&peer), &candidate)
+                let player = session.core.screen(&session.policy(&peer), &candidate)?;
+                Ok(Player { relayed: peer.bind().is_relayed(applicant.remote), ..player })
             };
             // The filter is a script, which may have changed the room.
             let verdict = screen(&this)

@@ -8,7 +8,6 @@ use godot::global::Error;
 use godot::prelude::*;
 use tandem_core::PeerId;
 use tandem_core::session::{Detail, DisconnectReason, Ending, JoinWatch, RoomInfo, Status};
-use tandem_transport::Address;
 use tandem_transport::steam::Lobby;
 
 use super::TandemSession;
@@ -41,6 +40,8 @@ pub(super) struct Connection {
     pub listing: Option<Listing>,
     /// Set while the session's own room is open, if the router was to be asked.
     pub open_port: Option<OpenPort>,
+    /// Whether the session's own room asks a relay for a code.
+    pub has_relay: bool,
     /// Set while the session's own room is open and dedicated.
     pub termination: Option<Watch>,
     /// Set while the room is on Steam.
@@ -64,6 +65,7 @@ impl TandemSession {
             Self::install(&this, opened)?;
             let mut session = this.bind_mut();
             session.connection.open_port = session.ask_router(&listing);
+            session.connection.has_relay = matches!(session.room_relay(), Ok(Some(_)));
             session.connection.listing = Some(listing);
             session.connection.termination = room.dedicated.then(Watch::new);
             let online_id = session.online_id();
@@ -76,10 +78,12 @@ impl TandemSession {
     /// Starts joining a room, which ends in exactly one [signal joined] or [signal rejected].
     ///
     /// `address` is `host`, `host:port`, an IPv6 address bare or as `[address]:port`, or a `ws://`
-    /// or `wss://` URL, or `steam:` and a lobby id.
+    /// or `wss://` URL, or `steam:` and a lobby id. With a [member relay_url] it can be a join code, in
+    /// any case and with any spaces and dashes; `code:` in front says that it is no host name.
     ///
-    /// Fails, with no signal, with `ERR_ALREADY_IN_USE` unless offline and with
-    /// `ERR_INVALID_PARAMETER` for a malformed address; see [method get_last_error].
+    /// Fails, with no signal, with `ERR_ALREADY_IN_USE` unless offline, with
+    /// `ERR_INVALID_PARAMETER` for a malformed address or code, and with `ERR_UNCONFIGURED` for a code
+    /// without a relay; see [method get_last_error].
     #[func(gd_self)]
     pub(super) fn join(
         mut this: Gd<Self>,
@@ -87,10 +91,8 @@ impl TandemSession {
         #[opt(default = "")] password: GString,
     ) -> Error {
         let result = Self::require_local(&this).and_then(|()| {
-            let default_port = this.bind().default_port.try_into().unwrap_or(0);
-            let address =
-                Address::parse(&address.to_string(), default_port).map_err(Failure::invalid)?;
-            let destination = Destination { address, password: password.to_string() };
+            let target = this.bind().parse_target(&address.to_string())?;
+            let destination = Destination { target, password: password.to_string() };
             let opened = this.bind_mut().dial(&destination)?;
             Self::install(&this, opened)?;
             let mut session = this.bind_mut();

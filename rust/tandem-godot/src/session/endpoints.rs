@@ -14,6 +14,7 @@ use tandem_transport::{
 };
 
 use super::TandemSession;
+use super::internet::Target;
 use super::search::Listing;
 use super::steam::JOIN_PATIENCE;
 use crate::peer::{describe_bind_error, parse_bind_ip};
@@ -47,7 +48,7 @@ impl From<MissingFeature> for Failure {
 
 #[derive(Clone)]
 pub(super) struct Destination {
-    pub address: Address,
+    pub target: Target,
     pub password: String,
 }
 
@@ -126,6 +127,9 @@ impl TandemSession {
         let enet = if self.uses_steam() {
             let socket = lobby.insert(self.create_lobby(&options)?).listen();
             Enet::room_server(socket, capacity, &options)
+        } else if let Some(url) = self.room_relay()? {
+            let relay = self.relay_options(url, ip, port);
+            Enet::room_server_with_code(udp(ip, port)?, capacity, &options, relay)
         } else {
             Enet::room_server(udp(ip, port)?, capacity, &options)
         };
@@ -155,26 +159,33 @@ impl TandemSession {
 
     pub(super) fn dial(
         &mut self,
-        Destination { address, password }: &Destination,
+        Destination { target, password }: &Destination,
     ) -> Result<Opened, Failure> {
         let id = PeerId(fastrand::i32(2..));
         let mut options = options(password.clone(), false);
-        if let Address::SteamLobby(_) = address {
+        if let Target::Address(Address::SteamLobby(_)) = target {
             options.connect_timeout *= JOIN_PATIENCE;
         }
         let join_watch = Some(JoinWatch::new(options.connect_timeout));
         let mut lobby = None;
-        let (transport, port): (Box<dyn Transport>, u16) = match address {
-            Address::Enet { host, port } => {
+        let (transport, port): (Box<dyn Transport>, u16) = match target {
+            Target::Code(code, url) => {
+                let socket = udp(None, 0)?;
+                let local_port = socket.port();
+                let relay = self.relay_options(url.clone(), None, local_port);
+                let enet = Enet::room_client_with_code(socket, code, id, &options, relay);
+                (Box::new(enet.map_err(Failure::cannot_create)?), local_port)
+            }
+            Target::Address(Address::Enet { host, port }) => {
                 let socket = udp(None, 0)?;
                 let local_port = socket.port();
                 let enet = Enet::room_client(socket, Lookup::start(host, *port), id, &options);
                 (Box::new(enet.map_err(Failure::cannot_create)?), local_port)
             }
-            Address::WebSocket { host, port, path, tls } => {
+            Target::Address(Address::WebSocket { host, port, path, tls }) => {
                 (self.dial_websocket(host, *port, path, *tls, options)?, 0)
             }
-            Address::SteamLobby(lobby_id) => {
+            Target::Address(Address::SteamLobby(lobby_id)) => {
                 let (socket, host) = lobby.insert(self.join_lobby(*lobby_id, &options)?).dial();
                 let enet = Enet::room_client(socket, host, id, &options);
                 (Box::new(enet.map_err(Failure::cannot_create)?), 0)

@@ -8,6 +8,7 @@ mod connect;
 mod endpoints;
 mod forwarding;
 mod hooks;
+mod internet;
 mod lobby;
 mod players;
 mod reasons;
@@ -33,6 +34,7 @@ use tandem_transport::Simulation;
 use crate::link::{Link, Outlet};
 use crate::settings;
 use connect::Connection;
+use internet::RelayNews;
 use search::Search;
 use stats::Meter;
 
@@ -136,6 +138,18 @@ pub struct TandemSession {
     /// follows, except on Steam, which needs no port. Set it before [method host].
     #[var]
     open_port: bool,
+    /// The game's own relay, as `udp://host:port`; empty for none. With one, [method host] gets a
+    /// join code and [method join] takes one. Set it before those and [method begin_search].
+    #[var]
+    relay_url: GString,
+    /// Whether a search finds this room through the relay. From then on, until the room closes,
+    /// anyone can join it without its code.
+    #[var]
+    listed: bool,
+    /// Whether to go through the relay even where a direct route would work, for those who join by
+    /// a code. They then do not learn a host's address. Set it before [method host] or [method join].
+    #[var]
+    always_relay: bool,
 
     link: Rc<Link>,
     requests: Rc<dyn Fn(Request) -> Error>,
@@ -152,6 +166,8 @@ pub struct TandemSession {
     simulation: Simulation,
     meter: Meter,
     search: Option<Search>,
+    /// As the signals have told it.
+    relay_news: RelayNews,
     last_error: Detail,
     /// Of the last `left` or `rejected`.
     last_reason: Detail,
@@ -191,6 +207,9 @@ impl TandemSession {
             default_port: settings::DEFAULT_PORT.get(),
             broadcast_enabled: settings::BROADCAST_ENABLED.get(),
             open_port: settings::OPEN_PORT.get(),
+            relay_url: settings::RELAY_URL.get(),
+            listed: settings::LISTED.get(),
+            always_relay: settings::ALWAYS_RELAY.get(),
             link,
             requests: requests.into(),
             core: Session::new(&player_name.to_string()),
@@ -204,6 +223,7 @@ impl TandemSession {
             simulation: Simulation::default(),
             meter: Meter::default(),
             search: None,
+            relay_news: RelayNews::default(),
             last_error: Detail::default(),
             last_reason: Detail::default(),
             base,
@@ -356,6 +376,14 @@ impl TandemSession {
     /// a player. The room stays open, and the router is asked again now and then.
     #[signal]
     fn port_failed(detail: GString);
+
+    /// [method get_join_code] has changed: the relay has given a code, or it is gone and `code` is empty.
+    #[signal]
+    fn join_code_changed(code: GString);
+
+    /// [method get_relay_error] has a new sentence. The room or the search goes on, and keeps asking.
+    #[signal]
+    fn relay_failed(detail: GString);
 
     /// The player chose in Steam to join a friend. Pass `address` to [method join]. Emitted once
     /// [member transport] is [constant TRANSPORT_STEAM] and something is connected to this signal.

@@ -22,6 +22,7 @@ fn describe(player: &Player) -> VarDictionary {
         "connected" => player.connected,
         "ping_ms" => player.ping_ms,
         "online_id" => player.online_id as i64,
+        "route" => if player.relayed { "relayed" } else { "direct" },
         "data" => &data,
     }
 }
@@ -50,8 +51,8 @@ impl TandemSession {
     /// A copy of what is known of a player; empty if there is none with that id.
     ///
     /// The keys are `id`, `uid` (the same after a rejoin), `name`, `ready`, `loaded`, `connected`
-    /// (false while the slot is held), `ping_ms`, `online_id` and `data`. The server also has
-    /// `address` and `port`, which are `""` and 0 where there is none.
+    /// (false while the slot is held), `ping_ms`, `online_id`, `route` (`"relayed"` through the game's
+    /// relay, else `"direct"`) and `data`. The server also has `address` and `port`, which are `""` and 0 where there is none.
     #[func(gd_self)]
     fn get_player(this: Gd<Self>, peer: i32) -> VarDictionary {
         Self::read(&this, |session| {

@@ -8,7 +8,10 @@ use godot::global::Error;
 use godot::prelude::*;
 use tandem_core::session::Detail;
 use tandem_transport::steam::{FoundLobby, LobbySearch};
-use tandem_transport::{Advert, Beacon, FoundRoom, Host, MissingFeature, SearchOptions};
+use tandem_transport::{
+    Advert, Beacon, FoundRoom, Host, ListedRoom, MissingFeature, RelaySearch, SearchOptions,
+    UdpSocket,
+};
 
 use super::TandemSession;
 use super::endpoints::Failure;
@@ -41,23 +44,43 @@ fn multicast_lock() -> Gd<PacketPeerUdp> {
 }
 
 pub(super) enum Search {
-    Lan(tandem_transport::Search),
+    /// At least one of the two.
+    Udp {
+        lan: Option<tandem_transport::Search>,
+        relay: Option<Box<RelaySearch>>,
+    },
     Steam(LobbySearch),
 }
 
 impl Search {
     fn rooms(&self) -> Array<VarDictionary> {
-        let on_lan = |FoundRoom { address, advert, ping }: &FoundRoom| {
-            describe(advert, address, 0, ping.as_millis() as i64)
-        };
         let on_steam = |FoundLobby { id, advert }: &FoundLobby| {
             describe(advert, &format!("steam:{id}"), *id as i64, -1)
         };
         match self {
-            Self::Lan(search) => search.rooms().iter().map(on_lan).collect(),
+            Self::Udp { lan, relay } => merge(
+                &lan.as_ref().map(tandem_transport::Search::rooms).unwrap_or_default(),
+                relay.as_deref().map_or(&[], RelaySearch::rooms),
+            ),
             Self::Steam(search) => search.lobbies().iter().map(on_steam).collect(),
         }
     }
+}
+
+/// By name. A room that is found both ways is given once, with its local address.
+fn merge(local: &[FoundRoom], listed: &[ListedRoom]) -> Array<VarDictionary> {
+    let on_lan = local.iter().map(|FoundRoom { address, advert, ping, .. }| {
+        (&advert.name, describe(advert, address, 0, ping.as_millis() as i64))
+    });
+    let is_far = |room: &&ListedRoom| local.iter().all(|near| near.id != room.id);
+    let on_relay = listed.iter().filter(is_far).map(|ListedRoom { code, advert, .. }| {
+        let mut room = describe(advert, &format!("code:{code}"), 0, -1);
+        room.set("internet", true);
+        (&advert.name, room)
+    });
+    let mut rooms: Vec<_> = on_lan.chain(on_relay).collect();
+    rooms.sort_by_key(|(name, _)| *name);
+    rooms.into_iter().map(|(_, room)| room).collect()
 }
 
 fn describe(advert: &Advert, address: &str, lobby_id: i64, ping_ms: i64) -> VarDictionary {
@@ -72,15 +95,17 @@ fn describe(advert: &Advert, address: &str, lobby_id: i64, ping_ms: i64) -> VarD
         "has_password" => advert.has_password,
         "scene" => advert.scene.as_str(),
         "ping_ms" => ping_ms,
+        "internet" => false,
     }
 }
 
 #[godot_api(secondary)]
 impl TandemSession {
     /// Starts looking for rooms of this [member game_id], on the local network or on Steam as
-    /// [member transport] says, until [method end_search]. It never blocks. Fails with
+    /// [member transport] says, until [method end_search]. With a [member relay_url] it also finds
+    /// the [member listed] ones there. It never blocks. Fails with
     /// `ERR_CANT_CREATE` if no socket can be had, and `ERR_UNAVAILABLE` without Steam or in a
-    /// build without the feature `search`.
+    /// build without the feature `search` that has no relay to ask.
     #[func]
     fn begin_search(&mut self) -> Error {
         match self.search.take().map_or_else(|| self.open_search(), Ok) {
@@ -113,7 +138,8 @@ impl TandemSession {
     /// The rooms that the search has found, by name. A closed room goes within five seconds.
     ///
     /// The keys are `name`, `address`, `port`, `websocket_port` (-1 if none), `lobby_id` (0 unless
-    /// on Steam), `players`, `max_players`, `has_password`, `scene` and `ping_ms` (-1 on Steam).
+    /// on Steam), `players`, `max_players`, `has_password`, `scene`, `ping_ms` (-1 unless local) and
+    /// `internet`, which is true for a room from the relay's list: its `address` is a short code.
     /// Anyone can answer, so treat them as untrusted text.
     #[func]
     fn get_rooms(&self) -> Array<VarDictionary> {
@@ -134,6 +160,7 @@ impl TandemSession {
             .and_then(|address| Host::parse(&address.to_string()).ok());
         let address = match (field("lobby_id").try_to::<i64>(), host) {
             (Ok(lobby @ 1..), _) => format!("steam:{lobby}"),
+            _ if field("internet").booleanize() => field("address").to_string(),
             (_, Some(host)) => format!("{host}:{}", field("port")),
             _ => String::new(),
         };
@@ -146,11 +173,33 @@ impl TandemSession {
         if self.uses_steam() {
             return Ok(Search::Steam(self.connect_steam()?.search(&self.game_id.to_string())));
         }
-        let search = tandem_transport::Search::begin(self.search_options());
-        search.map(Search::Lan).map_err(|error| match MissingFeature::behind(&error) {
+        let failure = |error| match MissingFeature::behind(&error) {
             Some(missing) => missing.into(),
             None => Failure::cannot_create(Detail::SearchFailed { error: error.to_string() }),
-        })
+        };
+        let begin =
+            |url| RelaySearch::begin(UdpSocket::bind(None, 0)?, url, &self.game_id.to_string());
+        let relay = self.relay()?.map(begin).transpose().map_err(failure)?.map(Box::new);
+        let lan = match tandem_transport::Search::begin(self.search_options()) {
+            Err(error) if relay.is_some() && MissingFeature::behind(&error).is_some() => None,
+            search => Some(search.map_err(failure)?),
+        };
+        Ok(Search::Udp { lan, relay })
+    }
+
+    /// Why the search gets no list from the relay.
+    pub(super) fn search_error(&self) -> Option<&Detail> {
+        match &self.search {
+            Some(Search::Udp { relay: Some(relay), .. }) => relay.error(),
+            _ => None,
+        }
+    }
+
+    /// What the relay is to list, with the id by which a search of the local network knows the room.
+    pub(super) fn entry_for_relay(&self) -> Option<(u64, Advert)> {
+        let listing = self.connection.listing.as_ref().filter(|_| self.listed && !self.lan_only)?;
+        let beacon = listing.beacon.as_ref().and_then(Option::as_ref);
+        Some((beacon.map_or(0, Beacon::id), self.advert(&listing.advert)))
     }
 
     fn search_options(&self) -> SearchOptions {
@@ -165,8 +214,12 @@ impl TandemSession {
         if !this.bind().is_searching() {
             return;
         }
+        let now = this.bind().now();
         let has_changed = match &mut this.clone().bind_mut().search {
-            Some(Search::Lan(search)) => search.take_changed(),
+            Some(Search::Udp { lan, relay }) => {
+                let has_local_news = lan.as_ref().is_some_and(|search| search.take_changed());
+                relay.as_mut().is_some_and(|search| search.poll(now)) || has_local_news
+            }
             Some(Search::Steam(search)) => search.take_changed(),
             None => false,
         };

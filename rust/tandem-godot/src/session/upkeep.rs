@@ -35,6 +35,7 @@ impl TandemSession {
             Self::poll_steam(&this);
             Self::poll_search(&this);
             Self::poll_router(&this);
+            Self::poll_relay(&this);
         }
         Self::settle(this);
     }
@@ -57,16 +58,20 @@ impl TandemSession {
         };
         let (peer, is_server) = (own.bind(), self.core.status() == Status::Server);
         self.meter.sample(now, peer.traffic());
+        if is_server {
+            self.answer_searches(now);
+            self.core.expire_slots(now);
+            self.core.retain_reservations(|id| peer.remote(id).is_some());
+        }
         if now >= self.next_refresh {
             self.next_refresh = now + REFRESH_INTERVAL;
             if is_server {
                 self.core.update_pings(|id| Some(peer.quality(id)?.round_trip));
             }
-        }
-        if is_server {
-            self.answer_searches(now);
-            self.core.expire_slots(now);
-            self.core.retain_reservations(|id| peer.remote(id).is_some());
+            if is_server && self.connection.has_relay {
+                self.core.update_routes(|id| Some(peer.is_relayed(peer.remote(id)?)));
+                peer.with_enet(|enet| enet.list(self.entry_for_relay()));
+            }
         }
         if !peer.has_applicants() {
             return None;

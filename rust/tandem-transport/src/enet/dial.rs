@@ -7,7 +7,7 @@ use tandem_core::PeerId;
 use tandem_core::session::Rejection;
 
 use super::guard::Guard;
-use super::wire::Wire;
+use super::wire::{self, Wire};
 use crate::resolve::{Patience, STAGGER};
 use crate::secure::Progress;
 use crate::{Lookup, Remote};
@@ -18,6 +18,9 @@ pub(super) struct Dial {
     tried: usize,
     next_try: Duration,
     patience: Patience,
+    timeout: Duration,
+    /// When a client with a code began to look for a way to its host.
+    seeking_since: Option<Duration>,
     peer: PeerId,
     channels: usize,
 }
@@ -30,6 +33,8 @@ impl Dial {
             tried: 0,
             next_try: Duration::ZERO,
             patience: Patience::new(timeout),
+            timeout,
+            seeking_since: None,
             peer,
             channels,
         }
@@ -43,27 +48,40 @@ impl Dial {
         }
         let candidates = self.candidates.as_deref().unwrap_or_default();
         let data = self.peer.0 as u32;
-        let Wire { guard, pipe, .. } = host.socket_mut();
+        let Wire { guard, pipe, router, .. } = host.socket_mut();
         let heard =
             !matches!(guard, Guard::Calling { server: None, .. } | Guard::PlainClient { .. });
         match guard {
             Guard::Calling { caller, asked, server, outcome } => {
+                if let Some(rejection) = router.as_ref().and_then(|router| router.refusal()) {
+                    return Err(rejection);
+                }
                 match (std::mem::replace(outcome, Progress::None), *server) {
                     (Progress::Failed(rejection), _) => return Err(rejection),
                     (Progress::Done(cipher), Some(server)) => {
                         *guard = Guard::RoomClient { server, cipher };
-                        let _ = host.connect(server, self.channels, data);
+                        if router.is_some() {
+                            self.seeking_since = Some(now);
+                        } else {
+                            let _ = host.connect(server, self.channels, data);
+                        }
                     }
                     // A knock leaves no trace on a server, so all addresses can be tried at once.
                     _ if !candidates.is_empty() => {
                         if let Some(request) = caller.poll(now) {
                             candidates.clone_into(asked);
                             for &to in if heard { server.as_slice() } else { candidates } {
-                                pipe.send(now, to, request);
+                                wire::send(pipe, router, now, to, request);
                             }
                         }
                     }
                     _ => {}
+                }
+            }
+            &mut Guard::RoomClient { server, .. } => {
+                let has_way = router.as_ref().is_some_and(|it| it.is_relayed(server).is_some());
+                if has_way && self.seeking_since.take().is_some() {
+                    let _ = host.connect(server, self.channels, data);
                 }
             }
             Guard::PlainClient { .. } => {
@@ -77,13 +95,14 @@ impl Dial {
             }
             _ => {}
         }
-        if self.patience.is_spent(now, heard) {
-            return Err(self.unreachable());
+        let has_no_way = self.seeking_since.is_some_and(|since| now > since + self.timeout);
+        if self.patience.is_spent(now, heard) || has_no_way {
+            return Err(self.unreachable(host.socket()));
         }
         Ok(())
     }
 
-    pub fn unreachable(&self) -> Rejection {
-        self.lookup.no_answer()
+    pub fn unreachable(&self, wire: &Wire) -> Rejection {
+        wire.router.as_ref().map_or_else(|| self.lookup.no_answer(), |it| it.explain_silence())
     }
 }

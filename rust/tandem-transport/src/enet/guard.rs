@@ -6,6 +6,7 @@ use ahash::AHashMap;
 
 use super::header;
 use crate::datagram::Queue;
+use crate::internet::Keys;
 use crate::secure::{self, Caller, Cipher, Gate, NoKeys, Progress};
 use crate::{Dialect, Remote};
 
@@ -42,6 +43,16 @@ pub(super) struct Buffers {
     pub scratch: Vec<u8>,
 }
 
+impl Keys for Guard {
+    fn cipher_mut(&mut self, remote: Remote) -> Option<&mut Cipher> {
+        match self {
+            Self::RoomServer { gate, .. } => gate.cipher_mut(remote),
+            Self::RoomClient { cipher, .. } => Some(cipher),
+            _ => None,
+        }
+    }
+}
+
 impl Guard {
     pub fn receive(&mut self, now: Duration, from: Remote, datagram: &[u8], buffers: &mut Buffers) {
         let Buffers { inbound, answers, scratch } = buffers;
@@ -76,7 +87,9 @@ impl Guard {
                             inbound.push(from, plain);
                         }
                     }
-                    Err(NoKeys) if *allow_stock => _ = inbound.push(from, datagram),
+                    Err(NoKeys) if *allow_stock && !matches!(from, Remote::Introduced { .. }) => {
+                        _ = inbound.push(from, datagram)
+                    }
                     Err(NoKeys) => log::debug!("Dropped a datagram from {from}: it has no keys."),
                     Ok(None) => log::debug!(
                         "Dropped a datagram from {from}: it is forged, repeated or too early."

@@ -2,6 +2,7 @@
 
 mod bulk;
 mod channels;
+mod codes;
 mod compression;
 mod dial;
 mod fragments;
@@ -185,7 +186,7 @@ impl Enet {
                 if let Some(dial) = &self.dial
                     && self.host.peers().all(|peer| peer.state() == PeerState::Disconnected)
                 {
-                    self.fail(dial.unreachable(), events);
+                    self.fail(dial.unreachable(self.host.socket()), events);
                 }
             }
         }
@@ -345,7 +346,7 @@ impl Transport for Enet {
         for peer in self.host.peers_mut() {
             peer.disconnect_now(farewell.reason as u32);
         }
-        self.host.socket_mut().pipe.flush(Duration::MAX);
+        self.host.socket_mut().close();
     }
 
     fn binding(&self, connection: Connection) -> Option<crate::Binding> {
@@ -378,7 +379,7 @@ impl Transport for Enet {
 
     fn retire(&mut self) {
         let remotes: Vec<_> = self.slots.iter().flatten().map(|slot| slot.remote).collect();
-        self.host.socket_mut().pipe.retire(&remotes);
+        self.host.socket_mut().retire(&remotes);
     }
 
     fn is_flushed(&self) -> bool {

@@ -54,6 +54,18 @@ impl RoomOptions {
     }
 }
 
+fn invalid(error: impl ToString) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidInput, error.to_string())
+}
+
+/// For a host that has no connection yet.
+pub(super) fn set_mtu(host: &mut Host<Wire>, mtu: u16) -> io::Result<()> {
+    host.set_mtu(mtu).map_err(invalid)?;
+    // An unused slot keeps the size that it was made with until it is reset.
+    host.peers_mut().for_each(|peer| peer.reset());
+    Ok(())
+}
+
 impl Enet {
     /// A server that stock clients can join.
     pub fn server(
@@ -132,14 +144,11 @@ impl Enet {
             seed: Some(fastrand::u32(..)),
             ..HostSettings::default()
         };
-        let invalid = |error: String| io::Error::new(io::ErrorKind::InvalidInput, error);
-        let mut host = Host::new(wire, settings).map_err(|error| invalid(error.to_string()))?;
+        let mut host = Host::new(wire, settings).map_err(invalid)?;
         if timeout.is_some() {
             let bytes = ROOM_DATAGRAM_BYTES.min(host.socket().pipe.largest_datagram());
             let mtu = (bytes - secure::OVERHEAD) as u16;
-            host.set_mtu(mtu).map_err(|error| invalid(error.to_string()))?;
-            // An unused slot keeps the size that it was made with until it is reset.
-            host.peers_mut().for_each(|peer| peer.reset());
+            set_mtu(&mut host, mtu)?;
         }
         let slots = std::iter::repeat_with(|| None).take(slots).collect();
         Ok(Self { host, clock, slots, opened: 0, dial: None, timeout, next_sweep: Duration::ZERO })

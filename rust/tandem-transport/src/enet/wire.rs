@@ -10,6 +10,7 @@ use super::guard::{Buffers, Guard};
 use super::header;
 use super::resends::Resends;
 use crate::datagram::{Pipe, Queue};
+use crate::internet::Router;
 use crate::{Datagrams, Remote};
 
 /// Ends ENet's pass once it has read everything, before it would send the acknowledgements.
@@ -19,6 +20,8 @@ pub(super) struct Drained;
 
 pub(super) struct Wire {
     pub pipe: Pipe,
+    /// Set in a room that is hosted or joined by a code.
+    pub router: Option<Box<Router>>,
     pub guard: Guard,
     pub fragments: Fragments,
     pub resends: Resends,
@@ -35,12 +38,27 @@ pub(super) struct Wire {
     fed: bool,
 }
 
+/// Sends what the guard has made.
+pub(super) fn send(
+    pipe: &mut Pipe,
+    router: &mut Option<Box<Router>>,
+    now: Duration,
+    to: Remote,
+    datagram: &[u8],
+) {
+    match router {
+        Some(router) => router.send(pipe, now, to, datagram),
+        None => pipe.send(now, to, datagram),
+    }
+}
+
 impl Wire {
     pub fn new(datagrams: Box<dyn Datagrams>, guard: Guard) -> Self {
         let buffers = Buffers { inbound: Queue::new(), answers: Vec::new(), scratch: Vec::new() };
         let pipe = Pipe::new(datagrams);
         Self {
             pipe,
+            router: None,
             guard,
             fragments: Fragments::default(),
             resends: Resends::default(),
@@ -56,10 +74,18 @@ impl Wire {
 
     /// Reads the network, and keeps for ENet what the guard lets through.
     pub fn fill(&mut self) {
-        let Self { pipe, guard, buffers, now, .. } = self;
-        pipe.receive(*now, |from, datagram| guard.receive(*now, from, datagram, buffers));
+        let Self { pipe, router, guard, buffers, now, .. } = self;
+        pipe.receive(*now, |from, datagram| {
+            let Some(router) = router else { return guard.receive(*now, from, datagram, buffers) };
+            if let Some((from, datagram)) = router.receive(*now, from, datagram, guard) {
+                guard.receive(*now, from, &datagram, buffers);
+            }
+        });
+        if let Some(router) = router {
+            router.poll(pipe, *now, guard);
+        }
         for (to, answer) in buffers.answers.drain(..) {
-            pipe.send(*now, to, &answer);
+            send(pipe, router, *now, to, &answer);
         }
         if let Some(codec) = &mut self.codec {
             let arrived = std::mem::replace(&mut buffers.inbound, Queue::new());
@@ -84,9 +110,24 @@ impl Wire {
         let datagram = packed.as_deref().unwrap_or(datagram);
         for _ in 0..self.copies {
             if let Some(wrapped) = self.guard.wrap(to, datagram, &mut self.buffers.scratch) {
-                self.pipe.send(self.now, to, wrapped);
+                send(&mut self.pipe, &mut self.router, self.now, to, wrapped);
             }
         }
+    }
+
+    /// Lets another socket have the port, and goes on hearing `remotes`.
+    pub fn retire(&mut self, remotes: &[Remote]) {
+        let Self { pipe, router, now, .. } = self;
+        let senders = router.as_mut().map(|router| router.retire(pipe, *now, remotes));
+        pipe.retire(senders.as_deref().unwrap_or(remotes));
+    }
+
+    /// Sends all that is left to send.
+    pub fn close(&mut self) {
+        if let Some(router) = &mut self.router {
+            router.close(&mut self.pipe, self.now);
+        }
+        self.pipe.flush(Duration::MAX);
     }
 
     pub fn is_drained(&self) -> bool {

@@ -12,6 +12,8 @@ const MAX_ROOMS: usize = 256;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FoundRoom {
+    /// That of its beacon.
+    pub id: u64,
     /// An IP address; a link-local one of IPv6 has its zone, as in `fe80::1%3`.
     pub address: String,
     pub advert: Advert,
@@ -54,7 +56,7 @@ impl Findings {
             }
             (ip, _) => ip.unwrap_or(from.ip()).to_string(),
         };
-        let room = FoundRoom { address, advert, ping };
+        let room = FoundRoom { id, address, advert, ping };
         match self.rooms.get(&id) {
             Some((known, _)) if known.address == room.address => {
                 self.changed |= known.advert != room.advert;

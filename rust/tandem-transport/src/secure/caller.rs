@@ -26,6 +26,8 @@ pub(crate) enum Progress {
 
 pub(crate) struct Caller {
     password: String,
+    /// Set if it came by a code; empty if that is a listed room's.
+    secret: Option<String>,
     stage: Stage,
     request: Vec<u8>,
     send_at: Duration,
@@ -36,11 +38,16 @@ impl Caller {
     pub fn new(password: &str, seed: u64) -> Self {
         Self {
             password: password.to_owned(),
+            secret: None,
             stage: Stage::Knocking,
             request: Message::Knock { version: PROTOCOL_VERSION, padding: [0; 24] }.encode(),
             send_at: Duration::ZERO,
             random: fastrand::Rng::with_seed(seed),
         }
+    }
+
+    pub fn set_secret(&mut self, secret: &str) {
+        self.secret = Some(secret.to_owned());
     }
 
     /// The message to send now, if it is time.
@@ -59,7 +66,7 @@ impl Caller {
         };
         let progress = match (std::mem::replace(&mut self.stage, Stage::Over), message) {
             (Stage::Over, _) => return Progress::None,
-            (_, Message::Refused(refusal)) => Some(Progress::Failed(rejection(refusal))),
+            (_, Message::Refused(refusal)) => Some(Progress::Failed(self.rejection(refusal))),
             (Stage::Knocking, Message::Cookie { cookie, has_password }) => {
                 self.begin(cookie, has_password)
             }
@@ -86,12 +93,16 @@ impl Caller {
     }
 
     fn begin(&mut self, cookie: Cookie, has_password: bool) -> Option<Progress> {
+        let secret = self.secret.as_deref().unwrap_or_default();
         let detail = match (has_password, self.password.is_empty()) {
-            (false, true) => return self.prove(cookie, &NO_PASSWORD),
-            (true, false) => {
-                let (password, client, server) = spake_inputs(&self.password);
+            (false, true) if secret.is_empty() => return self.prove(cookie, &NO_PASSWORD),
+            (false, true) | (true, false) => {
+                let (password, client, server) = spake_inputs(secret, &self.password);
                 let (guess, spake) = Spake2::start_a(&password, &client, &server);
-                let request = Message::Guess { cookie, spake: &spake };
+                let request = match secret {
+                    "" => Message::Guess { cookie, spake: &spake },
+                    _ => Message::GuessWithCode { cookie, spake: &spake },
+                };
                 return Some(self.advance(Stage::Guessing(cookie, Box::new(guess)), &request));
             }
             (true, true) => Detail::PasswordNeeded,
@@ -115,15 +126,21 @@ impl Caller {
         self.send_at = Duration::ZERO;
         Progress::Advanced
     }
-}
 
-fn rejection(refusal: Refusal) -> Rejection {
-    use RejectReason::{Refused, VersionMismatch, WrongPassword};
-    let (reason, detail) = match refusal {
-        Refusal::Version => (VersionMismatch, Detail::OtherProtocol),
-        Refusal::NotARoom => (Refused, Detail::NotARoom),
-        Refusal::WrongPassword => (WrongPassword, Detail::WrongPassword),
-        Refusal::TooManyGuesses => (Refused, Detail::TooManyGuesses),
-    };
-    Rejection::new(reason, detail)
+    fn rejection(&self, refusal: Refusal) -> Rejection {
+        use RejectReason::{Refused, Unreachable, VersionMismatch, WrongPassword};
+        let has_secret = self.secret.as_ref().is_some_and(|secret| !secret.is_empty());
+        let has_only_secret = has_secret && self.password.is_empty();
+        let (reason, detail) = match refusal {
+            Refusal::Version => (VersionMismatch, Detail::OtherProtocol),
+            Refusal::NotARoom if self.secret.is_some() => (Unreachable, Detail::UnknownCode),
+            Refusal::NotARoom => (Refused, Detail::NotARoom),
+            Refusal::WrongPassword if has_only_secret => (Unreachable, Detail::UnknownCode),
+            Refusal::WrongPassword if has_secret => (WrongPassword, Detail::WrongCodeOrPassword),
+            Refusal::WrongPassword => (WrongPassword, Detail::WrongPassword),
+            Refusal::TooManyGuesses if has_only_secret => (Unreachable, Detail::TooManyCodes),
+            Refusal::TooManyGuesses => (Refused, Detail::TooManyGuesses),
+        };
+        Rejection::new(reason, detail)
+    }
 }

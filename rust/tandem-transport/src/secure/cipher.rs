@@ -14,9 +14,20 @@ const WINDOW: u64 = 1024;
 /// Loss is measured over this many of the latest datagrams.
 const LOSS_WINDOW: u64 = 256;
 
+/// The nonces from here on are for what is sealed aside.
+const ASIDE: u64 = 1 << 63;
+
 pub(crate) struct Cipher {
     keys: StatelessTransportState,
     pub binding: Binding,
+    main: Counters,
+    aside: Counters,
+}
+
+#[derive(Default)]
+struct Counters {
+    /// The nonce of counter 0.
+    base: u64,
     sent: u64,
     /// One more than the highest counter received.
     expected: u64,
@@ -32,21 +43,65 @@ impl Cipher {
     pub(super) fn new(handshake: snow::HandshakeState) -> Option<Self> {
         let binding = Binding(handshake.get_handshake_hash().try_into().ok()?);
         let keys = handshake.into_stateless_transport_mode().ok()?;
-        Some(Self { keys, binding, sent: 0, expected: 0, seen: Default::default() })
+        let aside = Counters { base: ASIDE, ..Counters::default() };
+        Some(Self { keys, binding, main: Counters::default(), aside })
     }
 
     /// Writes to the start of `buffer`, growing it if needed. `None` past Noise's limit of 64 KiB.
     pub fn seal<'a>(&mut self, plain: &[u8], buffer: &'a mut Vec<u8>) -> Option<&'a [u8]> {
-        let sealed = reserve(buffer, plain.len() + OVERHEAD);
-        let (counter, rest) = sealed.split_at_mut(COUNTER_BYTES);
-        counter.copy_from_slice(&(self.sent as u32).to_le_bytes());
-        self.keys.write_message(self.sent, plain, rest).ok()?;
-        self.sent += 1;
-        Some(sealed)
+        self.main.seal(&self.keys, plain, buffer)
     }
 
     /// `None` for a datagram that is forged, altered, repeated or too old; it changes nothing.
     pub fn open<'a>(&mut self, sealed: &[u8], buffer: &'a mut Vec<u8>) -> Option<&'a [u8]> {
+        self.main.open(&self.keys, sealed, buffer)
+    }
+
+    /// For a message that is not the connection's traffic. Neither kind opens as the other, and
+    /// this one is no sign of life or of loss.
+    pub fn seal_aside<'a>(&mut self, plain: &[u8], buffer: &'a mut Vec<u8>) -> Option<&'a [u8]> {
+        self.aside.seal(&self.keys, plain, buffer)
+    }
+
+    pub fn open_aside<'a>(&mut self, sealed: &[u8], buffer: &'a mut Vec<u8>) -> Option<&'a [u8]> {
+        self.aside.open(&self.keys, sealed, buffer)
+    }
+
+    /// Grows whenever something new arrives.
+    pub fn received(&self) -> u64 {
+        self.main.expected
+    }
+
+    /// The share of the other side's latest datagrams that have not arrived.
+    pub fn loss(&self) -> f32 {
+        let expected = self.main.expected;
+        let first = expected.saturating_sub(LOSS_WINDOW);
+        let lost = (first..expected).filter(|&counter| !self.main.has_seen(counter)).count();
+        lost as f32 / (expected - first).max(1) as f32
+    }
+}
+
+impl Counters {
+    fn seal<'a>(
+        &mut self,
+        keys: &StatelessTransportState,
+        plain: &[u8],
+        buffer: &'a mut Vec<u8>,
+    ) -> Option<&'a [u8]> {
+        let sealed = reserve(buffer, plain.len() + OVERHEAD);
+        let (counter, rest) = sealed.split_at_mut(COUNTER_BYTES);
+        counter.copy_from_slice(&(self.sent as u32).to_le_bytes());
+        keys.write_message(self.base | self.sent, plain, rest).ok()?;
+        self.sent += 1;
+        Some(sealed)
+    }
+
+    fn open<'a>(
+        &mut self,
+        keys: &StatelessTransportState,
+        sealed: &[u8],
+        buffer: &'a mut Vec<u8>,
+    ) -> Option<&'a [u8]> {
         let (low, ciphertext) = sealed.split_first_chunk()?;
         let distance = u32::from_le_bytes(*low).wrapping_sub(self.expected as u32) as i32;
         let counter = self.expected.checked_add_signed(distance.into())?;
@@ -55,7 +110,7 @@ impl Cipher {
             return None;
         }
         let plain = reserve(buffer, ciphertext.len());
-        let length = self.keys.read_message(counter, ciphertext, plain).ok()?;
+        let length = keys.read_message(self.base | counter, ciphertext, plain).ok()?;
         for skipped in self.expected.max(counter.saturating_sub(WINDOW))..counter {
             let (word, bit) = slot(skipped);
             self.seen[word] &= !bit;
@@ -69,18 +124,6 @@ impl Cipher {
     fn has_seen(&self, counter: u64) -> bool {
         let (word, bit) = slot(counter);
         self.seen[word] & bit != 0
-    }
-
-    /// Grows whenever something new arrives.
-    pub fn received(&self) -> u64 {
-        self.expected
-    }
-
-    /// The share of the other side's latest datagrams that have not arrived.
-    pub fn loss(&self) -> f32 {
-        let first = self.expected.saturating_sub(LOSS_WINDOW);
-        let lost = (first..self.expected).filter(|&counter| !self.has_seen(counter)).count();
-        lost as f32 / (self.expected - first).max(1) as f32
     }
 }
 
@@ -121,10 +164,23 @@ mod tests {
     }
 
     #[test]
+    fn what_is_sealed_aside_opens_only_there_and_once() {
+        let (mut sender, mut receiver) = pair();
+        let aside = sender.seal_aside(b"x", &mut Vec::new()).unwrap().to_vec();
+        let main = sender.seal(b"x", &mut Vec::new()).unwrap().to_vec();
+        let buffer = &mut Vec::new();
+        assert_eq!(receiver.open(&aside, buffer), None);
+        assert_eq!(receiver.open_aside(&main, buffer), None);
+        assert_eq!(receiver.open_aside(&aside, buffer), Some(&b"x"[..]));
+        assert_eq!(receiver.open_aside(&aside, buffer), None);
+        assert_eq!(receiver.received(), 0);
+    }
+
+    #[test]
     fn the_counter_outlives_its_four_bytes() {
         let (mut sender, mut receiver) = pair();
-        sender.sent = u64::from(u32::MAX) - 1;
-        receiver.expected = sender.sent;
+        sender.main.sent = u64::from(u32::MAX) - 1;
+        receiver.main.expected = sender.main.sent;
         for _ in 0..4 {
             let sealed = sender.seal(b"late", &mut Vec::new()).unwrap().to_vec();
             assert_eq!(receiver.open(&sealed, &mut Vec::new()), Some(&b"late"[..]));

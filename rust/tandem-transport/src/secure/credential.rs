@@ -13,6 +13,11 @@ use tandem_core::session::{Application, PlayerKey};
 pub struct Binding(pub(super) [u8; 32]);
 
 impl Binding {
+    /// Names the connection in the clear.
+    pub(crate) fn tag(self) -> [u8; 8] {
+        std::array::from_fn(|index| self.0[index])
+    }
+
     fn statement(self) -> Vec<u8> {
         [b"tandem application", &self.0[..]].concat()
     }

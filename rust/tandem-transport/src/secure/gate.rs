@@ -30,9 +30,12 @@ const EXCHANGES_PER_SECOND: f64 = 400.0;
 const EXCHANGE_BURST: f64 = 32.0;
 const WRONG_GUESSES_PER_SECOND: f64 = 0.5;
 const WRONG_GUESS_BURST: f64 = 5.0;
+/// From all addresses together, since a relay could make addresses up.
+const WRONG_SECRETS_PER_SECOND: f64 = 5.0;
+const WRONG_SECRET_BURST: f64 = 50.0;
 
 enum Stage {
-    Guessed([u8; 32]),
+    Guessed { key: [u8; 32], with_code: bool },
     Open(Box<Cipher>),
     Failed,
 }
@@ -58,6 +61,11 @@ struct Party {
 
 pub(crate) struct Gate {
     password: String,
+    /// Of the room's code; empty if it has none.
+    secret: String,
+    /// Whether those whom the relay introduces may do without the secret.
+    pub was_listed: bool,
+    wrong_secrets: Bucket,
     cookie_key: hmac::Key,
     visitors: AHashMap<Remote, Visitor>,
     parties: AHashMap<u128, Party>,
@@ -78,6 +86,9 @@ impl Gate {
             .map_err(|_| io::Error::other("the system gives no random numbers"))?;
         Ok(Self {
             password: password.to_owned(),
+            secret: String::new(),
+            was_listed: false,
+            wrong_secrets: Bucket::new(WRONG_SECRETS_PER_SECOND, WRONG_SECRET_BURST),
             cookie_key,
             visitors: AHashMap::new(),
             parties: AHashMap::new(),
@@ -85,6 +96,10 @@ impl Gate {
             answers: Bucket::new(ANSWERS_PER_SECOND, ANSWERS_PER_SECOND / 8.0),
             exchanges: Bucket::new(EXCHANGES_PER_SECOND, EXCHANGE_BURST),
         })
+    }
+
+    pub fn set_secret(&mut self, secret: &str) {
+        secret.clone_into(&mut self.secret);
     }
 
     /// Takes a handshake message, and returns the answer.
@@ -120,6 +135,7 @@ impl Gate {
                 return Some(Message::Refused(Refusal::Version).encode());
             }
             Message::Guess { cookie, .. } | Message::Proof { cookie, .. } => cookie,
+            Message::GuessWithCode { cookie, .. } if !self.secret.is_empty() => cookie,
             _ => return None,
         };
         if cookie != self.cookie(from, period)
@@ -127,6 +143,18 @@ impl Gate {
         {
             log::debug!("Dropped a handshake message from {from}: its cookie is stale or forged.");
             return None;
+        }
+        let with_code = match self.visitors.get(&from) {
+            Some(Visitor { stage: Stage::Guessed { with_code, .. }, .. }) => *with_code,
+            _ => matches!(message, Message::GuessWithCode { .. }),
+        };
+        if matches!(from, Remote::Introduced { .. }) && !with_code && !self.was_listed {
+            log::debug!("Refused {from}: it lacks the code's secret, and the room is not listed.");
+            return Some(Message::Refused(Refusal::NotARoom).encode());
+        }
+        if with_code && !self.wrong_secrets.has_token(now) {
+            log::debug!("Refused {from}: too many wrong codes have been tried on this room.");
+            return Some(Message::Refused(Refusal::TooManyGuesses).encode());
         }
         let is_new = !self.visitors.contains_key(&from);
         let mut crowded = self.pending >= MAX_PENDING;
@@ -143,8 +171,11 @@ impl Gate {
         }
         let (stage, answer) =
             match (message, self.visitors.get(&from).map(|visitor| &visitor.stage)) {
-                (Message::Guess { spake, .. }, None) if has_password => self.counter(now, spake)?,
-                (Message::Proof { noise, .. }, Some(&Stage::Guessed(key))) => {
+                (Message::Guess { spake, .. }, None) if has_password => {
+                    self.counter(now, false, spake)?
+                }
+                (Message::GuessWithCode { spake, .. }, None) => self.counter(now, true, spake)?,
+                (Message::Proof { noise, .. }, Some(&Stage::Guessed { key, .. })) => {
                     self.check(now, &key, noise)?
                 }
                 (Message::Proof { noise, .. }, None) if !has_password => {
@@ -158,9 +189,12 @@ impl Gate {
         });
         party.pending += usize::from(is_new);
         self.pending += usize::from(is_new);
-        if has_password && matches!(stage, Stage::Failed) {
-            log::debug!("Refused {from}: its password is wrong.");
+        if (has_password || with_code) && matches!(stage, Stage::Failed) {
+            log::debug!("Refused {from}: its password or its code is wrong.");
             party.guesses.take(now);
+            if with_code {
+                self.wrong_secrets.take(now);
+            }
         }
         let exchange = (request.to_vec(), answer.clone());
         self.visitors.insert(
@@ -180,21 +214,29 @@ impl Gate {
         let mut context = hmac::Context::with_key(&self.cookie_key);
         context.update(&period.to_le_bytes());
         context.update(&remote.party().to_le_bytes());
-        if let Remote::Ip(address) = remote {
+        if let Some(address) = remote.socket() {
             context.update(&address.port().to_le_bytes());
         }
         let tag = context.sign();
         std::array::from_fn(|index| tag.as_ref()[index])
     }
 
-    fn counter(&mut self, now: Duration, guess: &[u8]) -> Option<(Stage, Vec<u8>)> {
+    fn counter(
+        &mut self,
+        now: Duration,
+        with_code: bool,
+        guess: &[u8],
+    ) -> Option<(Stage, Vec<u8>)> {
         if !self.exchanges.take(now) {
             return None;
         }
-        let (password, client, server) = spake_inputs(&self.password);
+        let secret = if with_code { &self.secret } else { "" };
+        let (password, client, server) = spake_inputs(secret, &self.password);
         let (state, spake) = Spake2::<Ed25519Group>::start_b(&password, &client, &server);
         Some(match state.finish(guess).ok().and_then(|key| key.try_into().ok()) {
-            Some(key) => (Stage::Guessed(key), Message::Counter { spake: &spake }.encode()),
+            Some(key) => {
+                (Stage::Guessed { key, with_code }, Message::Counter { spake: &spake }.encode())
+            }
             None => (Stage::Failed, Message::Refused(Refusal::WrongPassword).encode()),
         })
     }

@@ -20,6 +20,7 @@ pub(super) enum Message<'a> {
     Counter { spake: &'a [u8] },
     Proof { cookie: Cookie, noise: &'a [u8] },
     Welcome { noise: &'a [u8] },
+    GuessWithCode { cookie: Cookie, spake: &'a [u8] },
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

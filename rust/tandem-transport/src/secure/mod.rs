@@ -10,6 +10,9 @@
 //!                          <-     Welcome(Noise 2), or Refused
 //! ```
 //!
+//! A client with a join code always guesses, and puts the code's secret before the password. That is
+//! short, so nothing but SPAKE2 may use it: with anything else, a listener could try every one.
+//!
 //! The client repeats its last message until it is answered. No answer is larger than its request.
 
 mod caller;
@@ -36,8 +39,9 @@ fn noise(key: &[u8; 32], initiator: bool) -> Option<snow::HandshakeState> {
     if initiator { builder.build_initiator() } else { builder.build_responder() }.ok()
 }
 
-fn spake_inputs(password: &str) -> (Password, Identity, Identity) {
-    let password = Password::new(spelling::password(password));
+/// A code's secret always has the same length, and is empty for a client that has none.
+fn spake_inputs(secret: &str, password: &str) -> (Password, Identity, Identity) {
+    let password = Password::new(secret.to_owned() + &spelling::password(password));
     (password, Identity::new(b"tandem client"), Identity::new(b"tandem server"))
 }
 

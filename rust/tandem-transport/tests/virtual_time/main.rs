@@ -4,6 +4,7 @@ mod delivery;
 mod fake_steam;
 mod harness;
 mod hostile;
+mod internet;
 mod limits;
 mod links;
 mod plain;

@@ -262,6 +262,32 @@ func _episode_no_port_is_opened():
 	await wait(func(): return failures)
 
 
+func _episode_a_room_gets_a_code():
+	await _ask_relay(&"join_code_changed", [2, 0, 127, 0, 0, 1, 9, 0, 0, 0])
+
+
+func _episode_the_relay_is_full():
+	await _ask_relay(&"relay_failed", [1, 4])
+
+
+## Hosts with a stand-in for the relay, which has one answer; see docs/protocol.md.
+func _ask_relay(outcome: StringName, answer: PackedByteArray):
+	_state_offline()
+	var relay := PacketPeerUDP.new()
+	relay.bind(0, test.LOOPBACK)
+	var session: TandemSession = host.multiplayer.session
+	var news := test.record(Signal(session, outcome))
+	session.relay_url = "%s:%d" % [test.LOOPBACK, relay.get_local_port()]
+	session.host(test.free_port())
+	await wait(func(): return relay.get_available_packet_count() > 0)
+	if relay.get_available_packet_count() > 0:
+		var header := relay.get_packet().slice(0, 17)
+		header[7] = ord("!")
+		relay.set_dest_address(test.LOOPBACK, relay.get_packet_port())
+		relay.put_packet(header + answer)
+	await wait(func(): return news)
+
+
 func _furnish(side: Node):
 	var label := String(side.name)
 	var api: TandemMultiplayer = side.multiplayer

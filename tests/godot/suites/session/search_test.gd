@@ -21,6 +21,7 @@ func test_c6_two_searchers_see_two_rooms_until_one_closes():
 	room.erase("ping_ms")
 	var expected := {name = "A", address = LOOPBACK, port = first_port, websocket_port = -1}
 	expected.merge({lobby_id = 0, players = 1, max_players = 4, has_password = false, scene = ""})
+	expected.internet = false
 	assert_eq(room, expected)
 
 	assert_eq(searchers[0].join_room(searchers[0].get_rooms()[1], "sesame"), OK)

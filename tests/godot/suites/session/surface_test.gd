@@ -55,7 +55,7 @@ func test_status_and_players_on_each_side():
 	assert_eq([joins, guest.get_client_count(), guest.get_max_clients()], [[[[id(guest)]]], 1, 31])
 
 	var keys := [
-		"id", "uid", "name", "ready", "loaded", "connected", "ping_ms", "online_id", "data"
+		"id", "uid", "name", "ready", "loaded", "connected", "ping_ms", "online_id", "route", "data"
 	]
 	assert_eq(guest.get_player(1).keys(), keys)
 	var player := host.get_player(id(guest))

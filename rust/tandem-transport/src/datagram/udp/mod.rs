@@ -80,7 +80,7 @@ impl Datagrams for UdpSocket {
                 (to.ip().to_ipv6_mapped(), to.port()).into()
             }
             Remote::Ip(to) => to,
-            Remote::Steam(..) => return,
+            _ => return,
         };
         self.outgoing.push(to, datagram);
         if self.outgoing.len() == GROUP {

@@ -15,6 +15,10 @@ impl Beacon {
         Err(MISSING.into())
     }
 
+    pub fn id(&self) -> u64 {
+        match *self {}
+    }
+
     pub fn poll(&mut self, _now: Duration, _advert: impl Fn() -> Advert) {
         match *self {}
     }

@@ -78,6 +78,11 @@ impl Beacon {
         })
     }
 
+    /// A random number by which a search knows the room again.
+    pub fn id(&self) -> u64 {
+        self.room
+    }
+
     /// Answers the queries that have come. `advert` is called only if there are any.
     pub fn poll(&mut self, now: Duration, advert: impl Fn() -> Advert) {
         if now < self.next_look {
