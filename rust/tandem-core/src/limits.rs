@@ -51,6 +51,16 @@ pub const LAG_SECONDS: f32 = 2.0;
 pub const ROUND_TRIP_SECONDS: f32 = 10.0;
 /// How long a lost input is replaced by the last one.
 pub const INPUT_REPEAT_SECONDS: f32 = 0.25;
+/// The objects that one client predicts together.
+pub const GROUP_MEMBERS: usize = 64;
+/// The state of one of them, with its predictor's properties.
+pub const MEMBER_BYTES: usize = 800;
+/// What a group's states may take of a client's link. Past it they are sent less often.
+pub const GROUP_BYTES_PER_SECOND: f32 = (32 << 10) as f32;
+/// How long a client predicts a group that it hears nothing of.
+pub const GROUP_SECONDS: f32 = 2.0;
+/// The members of which an input says where they were drawn.
+pub const DRAWN_MEMBERS: usize = 8;
 /// How far past its last known state an object is drawn.
 pub const EXTRAPOLATION_SECONDS: f32 = 0.1;
 /// How long, beyond one snapshot interval, a client may hold a snapshot before drawing it.

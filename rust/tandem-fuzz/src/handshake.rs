@@ -1,4 +1,4 @@
-//! Both sides of a room's handshake and cipher, as docs/protocol.md has them for version 2.
+//! Both sides of a room's handshake and cipher, as docs/protocol.md has them for version 3.
 //!
 //! It shares no code with the transport. So it can seal any bytes for a fuzzer, and it stops
 //! getting through if the transport's handshake ever changes.
@@ -9,7 +9,7 @@ use ring::signature::{Ed25519KeyPair, KeyPair};
 use spake2::{Ed25519Group, Identity, Password, Spake2};
 
 const PREFIX: &[u8] = b"\x7fTandem\x00";
-pub const VERSION: u8 = 2;
+pub const VERSION: u8 = 3;
 /// That of every client in these games.
 pub const PLAYER_KEY: &str = "key";
 pub const KNOCK: u8 = 0;

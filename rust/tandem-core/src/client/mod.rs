@@ -5,6 +5,7 @@
 
 mod control;
 mod drawing;
+mod group;
 mod replica;
 mod replicas;
 mod reports;
@@ -18,6 +19,7 @@ use std::sync::Arc;
 use ahash::AHashMap;
 
 pub use drawing::Drawing;
+pub use group::Group;
 pub use replica::Replica;
 
 use crate::calls::Backlog;
@@ -102,6 +104,7 @@ pub struct Client {
     /// A later tick for which that will hold, with the count of messages that it takes.
     completing: Option<(Tick, u32)>,
     inputs: InputSender,
+    groups: group::Groups,
     reports: Vec<Report>,
     has_reported_values: bool,
     call_order: CallOrder,
@@ -171,6 +174,7 @@ impl Client {
                         self.schedule_unordered(moment, call, true);
                         self.send(&Up::Received(channel));
                     }
+                    Transient::Group(part) => self.groups.receive(part)?,
                     Transient::Reports(_) => {
                         return Err(DecodeError::Malformed("only a client sends it"));
                     }

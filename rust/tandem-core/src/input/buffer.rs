@@ -121,6 +121,11 @@ impl InputBuffer {
         }
     }
 
+    /// The frame of a later tick, if it has come.
+    pub fn waiting(&self, tick: Tick) -> Option<&Frame> {
+        Some(&self.waiting.get(&tick)?.0)
+    }
+
     pub fn current(&self) -> Option<Input<'_>> {
         self.current.as_ref().map(|frame| Input { frame, repeated: self.repeats > 0 })
     }

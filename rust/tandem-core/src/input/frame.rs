@@ -8,6 +8,8 @@ use crate::{NetId, limits};
 pub enum Channel {
     Raw,
     Node(NetId, u32),
+    /// A [`Receipt`](crate::wire::group::Receipt).
+    Group,
 }
 
 /// All input of one peer for one tick.

@@ -1,14 +1,20 @@
 //! What an owner remembers of its predictions, to check them when the server's word comes.
 
+mod forecast;
+mod group;
 mod ledger;
 mod motion;
 mod replay;
+mod rigid;
 
 use std::collections::VecDeque;
 
+pub use forecast::{Forecast, Handling, forecast_group};
+pub use group::{Member, Physics, reconcile_group};
 pub use ledger::Ledger;
 pub use motion::{Contacts, Motion};
-pub use replay::{Predicted, predict, reconcile};
+pub use replay::{Predicted, predict, reconcile, remember};
+pub use rigid::{Precision, Rigid};
 
 use crate::Tick;
 
@@ -44,6 +50,11 @@ impl<S> Log<S> {
     /// The last tick that was compared with the server's; 0 for none.
     pub fn checked(&self) -> Tick {
         self.checked
+    }
+
+    /// Leaves it without states, and returns those.
+    fn take(&mut self) -> Self {
+        Self { states: std::mem::take(&mut self.states), checked: 0 }
     }
 
     /// After the clock was set: the next state from the server is adopted.

@@ -3,6 +3,7 @@
 
 use glam::{Affine3A, EulerRot, Quat, Vec3};
 
+use super::{Precision, Rigid};
 use crate::state::{Pose, Value};
 use crate::wire::{BitReader, BitWriter, DecodeError};
 
@@ -29,9 +30,11 @@ pub struct Motion {
     /// Where, in the same parent, the moving platform was that it last stood on.
     pub ground: Option<Affine3A>,
     pub values: Vec<Value>,
+    /// A rigid body has this in place of all but the values.
+    pub rigid: Option<Rigid>,
 }
 
-fn write_vector(vector: Vec3, out: &mut BitWriter) {
+pub(super) fn write_vector(vector: Vec3, out: &mut BitWriter) {
     for part in vector.to_array() {
         if out.flag(part != 0.0) && out.flag(part != 1.0) {
             out.bits(part.to_bits().into(), 32);
@@ -39,7 +42,7 @@ fn write_vector(vector: Vec3, out: &mut BitWriter) {
     }
 }
 
-fn read_vector(reader: &mut BitReader) -> Result<Vec3, DecodeError> {
+pub(super) fn read_vector(reader: &mut BitReader) -> Result<Vec3, DecodeError> {
     let mut part = || match reader.flag()? {
         true if reader.flag()? => Ok::<_, DecodeError>(f32::from_bits(reader.bits(32)? as u32)),
         nonzero => Ok(f32::from(u8::from(nonzero))),
@@ -61,28 +64,58 @@ fn read_optional(reader: &mut BitReader) -> Result<Option<Vec3>, DecodeError> {
 }
 
 impl Motion {
+    /// What its owner is sent in place of a state that comes with the group. It decodes to none.
+    pub const IN_GROUP: &[u8] = &[0];
+
     pub fn encode(&self) -> Vec<u8> {
+        self.encode_as(Precision::Exact)
+    }
+
+    /// Only a rigid body is ever sent coarsely.
+    pub fn encode_as(&self, precision: Precision) -> Vec<u8> {
         let mut out = BitWriter::default();
-        [self.position, self.angles, self.velocity, self.scale]
-            .into_iter()
-            .chain(self.basis)
-            .for_each(|vector| write_vector(vector, &mut out));
-        out.flag(self.contacts.floor);
-        out.flag(self.contacts.ceiling);
-        let ground = self.ground.as_ref().map(Pose::from_affine);
-        for vector in [self.contacts.wall, ground.map(|ground| ground.position)] {
-            write_optional(vector, &mut out);
-        }
-        if let Some(ground) = ground {
-            write_vector(ground.rotation.to_scaled_axis(), &mut out);
+        out.flag(self.rigid.is_some());
+        match &self.rigid {
+            Some(rigid) => rigid.write(precision, &mut out),
+            None => self.write_node(&mut out),
         }
         out.number(self.values.len() as u32, 0);
         self.values.iter().for_each(|value| out.bytes(value));
         out.to_bytes()
     }
 
+    fn write_node(&self, out: &mut BitWriter) {
+        [self.position, self.angles, self.velocity, self.scale]
+            .into_iter()
+            .chain(self.basis)
+            .for_each(|vector| write_vector(vector, out));
+        out.flag(self.contacts.floor);
+        out.flag(self.contacts.ceiling);
+        let ground = self.ground.as_ref().map(Pose::from_affine);
+        for vector in [self.contacts.wall, ground.map(|ground| ground.position)] {
+            write_optional(vector, out);
+        }
+        if let Some(ground) = ground {
+            write_vector(ground.rotation.to_scaled_axis(), out);
+        }
+    }
+
     pub fn decode(bytes: &[u8]) -> Result<Self, DecodeError> {
         let reader = &mut BitReader::new(bytes);
+        let motion = match reader.flag()? {
+            true => Self { rigid: Some(Rigid::read(reader)?), ..Self::default() },
+            false => Self::read_node(reader)?,
+        };
+        let value = |reader: &mut BitReader| {
+            let mut bytes = Vec::new();
+            reader.bytes(&mut bytes).map(|()| bytes.into())
+        };
+        let values = (0..reader.number(0)?).map(|_| value(reader)).collect::<Result<_, _>>()?;
+        reader.finish()?;
+        Ok(Self { values, ..motion })
+    }
+
+    fn read_node(reader: &mut BitReader) -> Result<Self, DecodeError> {
         let (position, angles, velocity) =
             (read_vector(reader)?, read_vector(reader)?, read_vector(reader)?);
         let scale = read_vector(reader)?;
@@ -99,12 +132,6 @@ impl Motion {
             )),
             None => None,
         };
-        let value = |reader: &mut BitReader| {
-            let mut bytes = Vec::new();
-            reader.bytes(&mut bytes).map(|()| bytes.into())
-        };
-        let values = (0..reader.number(0)?).map(|_| value(reader)).collect::<Result<_, _>>()?;
-        reader.finish()?;
         Ok(Self {
             position,
             angles,
@@ -113,8 +140,14 @@ impl Motion {
             velocity,
             contacts,
             ground: ground.filter(Affine3A::is_finite),
-            values,
+            ..Self::default()
         })
+    }
+
+    /// Between the two positions.
+    pub fn distance(&self, other: &Self) -> f32 {
+        let position = |motion: &Self| motion.rigid.map_or(motion.position, |it| it.position);
+        position(self).distance(position(other))
     }
 
     /// Moves the server's state onto the platform as the client had it in that tick. A client draws

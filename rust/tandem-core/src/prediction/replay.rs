@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 
 use super::Log;
+use super::group::start_of;
 use crate::Tick;
 
 /// An object that a client simulates ahead of the server. Any of these may run the game's code, so
@@ -31,6 +32,11 @@ pub trait Predicted {
 /// Simulates a tick, and remembers the result.
 pub fn predict<P: Predicted>(object: &P, tick: Tick, before: Option<&P::State>) {
     object.step(tick, before);
+    remember(object, tick);
+}
+
+/// Records the object as it is now, as what `tick` has led to.
+pub fn remember<P: Predicted>(object: &P, tick: Tick) {
     if let Some(state) = object.save() {
         object.log().borrow_mut().record(tick, state);
     }
@@ -43,14 +49,10 @@ pub fn predict<P: Predicted>(object: &P, tick: Tick, before: Option<&P::State>) 
 pub fn reconcile<P: Predicted>(objects: &[P], present: Tick, longest: u32) -> Vec<&P> {
     let mut replays = Vec::new();
     for object in objects {
-        let Some((tick, state)) = check(object) else {
-            continue;
-        };
-        let from = if present.saturating_sub(tick) > longest { present } else { tick };
-        let before = std::mem::take(&mut object.log().borrow_mut().states);
-        object.restore(tick, &state);
-        object.log().borrow_mut().record(from, state);
-        replays.push((object, from, Log { states: before, checked: 0 }));
+        if let Some(verdict) = check(object).filter(|verdict| !verdict.agrees) {
+            let from = start_of(verdict.tick, present, longest);
+            replays.push((object, from, rewind(object, verdict, from)));
+        }
     }
     let first = replays.iter().map(|(_, from, _)| *from).min().unwrap_or(present);
     for tick in first.saturating_add(1)..=present {
@@ -61,8 +63,27 @@ pub fn reconcile<P: Predicted>(objects: &[P], present: Tick, longest: u32) -> Ve
     replays.into_iter().map(|(object, ..)| object).collect()
 }
 
-/// The server's newest state, unless that was predicted.
-fn check<P: Predicted>(object: &P) -> Option<(Tick, P::State)> {
+/// The server's state of a tick, and whether that was predicted.
+pub(super) struct Verdict<S> {
+    pub tick: Tick,
+    pub state: S,
+    pub agrees: bool,
+}
+
+/// Gives the object the server's state, as that of the tick `from`. Returns what had been predicted.
+pub(super) fn rewind<P: Predicted>(
+    object: &P,
+    verdict: Verdict<P::State>,
+    from: Tick,
+) -> Log<P::State> {
+    let before = object.log().borrow_mut().take();
+    object.restore(verdict.tick, &verdict.state);
+    object.log().borrow_mut().record(from, verdict.state);
+    before
+}
+
+/// `None` if the server has said nothing new.
+pub(super) fn check<P: Predicted>(object: &P) -> Option<Verdict<P::State>> {
     let checked = object.log().borrow().checked;
     let (tick, confirmed) = object.confirmed(checked)?;
     let predicted = {
@@ -71,10 +92,8 @@ fn check<P: Predicted>(object: &P) -> Option<(Tick, P::State)> {
         while log.states.pop_front_if(|(first, _)| *first < tick).is_some() {}
         log.get(tick).cloned()
     };
-    match predicted {
-        Some(predicted) if object.agrees(&predicted, &confirmed) => None,
-        _ => Some((tick, confirmed)),
-    }
+    let agrees = predicted.is_some_and(|predicted| object.agrees(&predicted, &confirmed));
+    Some(Verdict { tick, state: confirmed, agrees })
 }
 
 #[cfg(test)]

@@ -144,10 +144,26 @@ impl<K> Rig<K> {
         let drift = if self.speed.get() > 0.0 { self.speed.get() * sight.reach() } else { 0.0 };
         ray.passes(*center, self.radius.get() * 1.02 + drift + 0.02)
             || self.object.is_some_and(|id| !sight.is_interpolated(id))
+            || self.object.is_some_and(|id| sight.claimed_pose(id).is_some())
+    }
+
+    /// The root in the world, if the client predicted it. That is the client's word, and counts only
+    /// as far from the true place as the object could have gone, had it turned back unforeseen.
+    fn root_as_predicted(&self, sight: &Sight) -> Option<Affine3A> {
+        let (position, rotation) = sight.claimed_pose(self.object?)?;
+        let pose = Pose { position, rotation, ..*self.roots.last()? };
+        let (mut root, center) = (*self.frames.last()? * pose.to_affine(), *self.centers.last()?);
+        let reach = 2.0 * self.speed.get() * sight.age() + self.radius.get() / 4.0;
+        let offset = (Vec3::from(root.translation) - center).clamp_length_max(reach.max(0.0));
+        root.translation = (center + offset).into();
+        root.is_finite().then_some(root)
     }
 
     /// The root in the world, as the client drew it.
     pub fn root_as_seen(&self, sight: &Sight) -> Option<Affine3A> {
+        if let Some(root) = self.root_as_predicted(sight) {
+            return Some(root);
+        }
         let actual = self.roots.at(sight.time(), Pose::lerp)?;
         let drawn = self.object.and_then(|id| sight.drawn_pose(id, &actual)).unwrap_or(actual);
         Some(self.frames.at(sight.time(), lerp_affine)? * drawn.to_affine())

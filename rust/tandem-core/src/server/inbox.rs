@@ -114,7 +114,7 @@ impl Server {
                     log::debug!("Dropped states from peer {}: it is over its rate.", from.0);
                     Ok(())
                 }
-                Transient::OnChannel { .. } => {
+                Transient::OnChannel { .. } | Transient::Group(_) => {
                     Err(DecodeError::Malformed("only a server sends it"))
                 }
             },

@@ -13,6 +13,7 @@ mod congestion;
 mod encoder;
 mod events;
 mod grid;
+mod groups;
 mod inbox;
 mod interest;
 mod lifecycle;
@@ -28,6 +29,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use ahash::AHashMap;
 
+pub use groups::{Candidate, MemberState};
 pub use interest::{Focus, Visibility};
 pub use objects::{Description, KindId, Traffic};
 pub use ownership::OwnerState;
@@ -148,6 +150,10 @@ pub struct Server {
     reported: BTreeSet<NetId>,
     /// The input of the server itself, which has any number of bots and so no bound.
     own_input: AHashMap<Channel, Vec<u8>>,
+    /// The states for the next messages to the groups.
+    members: AHashMap<NetId, MemberState>,
+    /// Some client may have a group, or may have yet to hear of its end.
+    has_groups: bool,
     sweep_due: bool,
     grid: Grid,
     staged: capture::Staged,
@@ -185,6 +191,8 @@ impl Server {
             removed: Vec::new(),
             reported: BTreeSet::new(),
             own_input: AHashMap::new(),
+            members: AHashMap::new(),
+            has_groups: false,
             sweep_due: false,
             grid: Grid::default(),
             staged: capture::Staged::default(),

@@ -1,9 +1,12 @@
 //! Rebuilds what one client's screen showed, from the snapshots that it had at that moment.
 
+use glam::{Quat, Vec3};
+
 use super::Server;
 use super::viewer::{Sent, Viewer};
 use crate::input::View;
 use crate::state::{Pose, PoseExtras, Sample, Source, Span};
+use crate::wire::group::Drawn;
 use crate::{NetId, PeerId, Tick};
 
 /// One client's view, as sent with its current input.
@@ -14,6 +17,8 @@ pub struct Sight<'a> {
     /// False if the time was brought forward, to one that the client had not yet drawn.
     drawn: bool,
     reach: f32,
+    /// Where the client says that it drew what it predicts.
+    claims: Vec<Drawn>,
 }
 
 impl Server {
@@ -25,7 +30,9 @@ impl Server {
         let earliest = f64::from(self.tick) - max_rewind.min(f64::from(self.timing.history() - 2));
         let drawn = view.time >= earliest;
         view.time = view.time.max(earliest).min(self.captured.into());
-        let mut sight = Sight { server: self, viewer, view, drawn, reach: 1.0 };
+        let mut claims = viewer.receipt().unwrap_or_default().drawn;
+        claims.retain(|claim| viewer.group.has_had(claim.id));
+        let mut sight = Sight { server: self, viewer, view, drawn, reach: 1.0, claims };
         if drawn {
             sight.reach = sight.measure_reach();
         }
@@ -56,6 +63,17 @@ impl Sight<'_> {
     /// No interpolated object was drawn further from its true place than it moves in this many ticks.
     pub fn reach(&self) -> f32 {
         self.reach
+    }
+
+    /// How many ticks the view lies in the past.
+    pub fn age(&self) -> f32 {
+        (f64::from(self.server.tick) - self.view.time) as f32
+    }
+
+    /// Where in its parent the client says that it drew an object of its group. Nothing proves it.
+    #[inline]
+    pub fn claimed_pose(&self, id: NetId) -> Option<(Vec3, Quat)> {
+        self.claims.iter().find(|claim| claim.id == id)?.pose()
     }
 
     fn had(&self, sent: &Sent) -> bool {

@@ -10,6 +10,7 @@ use prefetch_index::prefetch_index;
 use super::acks::{Acks, SlotSet};
 use super::congestion::Congestion;
 use super::events::OpenEvents;
+use super::groups::Group;
 use super::inbox::Inbox;
 use super::objects::{Object, Objects};
 use super::relays::Relays;
@@ -131,6 +132,7 @@ pub(super) struct Viewer {
     pub call_order: CallOrder,
     pub inputs: InputBuffer,
     pub inbox: Inbox,
+    pub group: Group,
 }
 
 impl Viewer {
@@ -180,6 +182,7 @@ impl Viewer {
             call_order: CallOrder::default(),
             inputs: InputBuffer::default(),
             inbox: Inbox::default(),
+            group: Group::default(),
         }
     }
 

@@ -209,6 +209,8 @@ pub enum Transient {
         channel: u8,
         moment: Moment,
     },
+    /// From the server.
+    Group(super::group::Part),
 }
 
 /// When the server made such a call.

@@ -3,6 +3,7 @@
 mod bits;
 mod call;
 mod envelope;
+pub mod group;
 pub mod messages;
 mod outbox;
 pub mod ticks;

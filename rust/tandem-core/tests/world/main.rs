@@ -3,6 +3,7 @@
 mod calls;
 mod convergence;
 mod delivery;
+mod groups;
 mod hostile;
 mod inputs;
 mod limits;

@@ -8,6 +8,7 @@ use tandem_core::client::{self, Client};
 use tandem_core::input::{Channel, Frame};
 use tandem_core::server::{self, Config, Description, KindId, Server};
 use tandem_core::state::{Coding, Field, LaneField, Layout, Scope, Source};
+use tandem_core::wire::group::Drawn;
 use tandem_core::wire::messages::Write;
 use tandem_core::wire::{Call, Kind, Origin, Place};
 use tandem_core::{NetId, PeerId, Tick};
@@ -64,6 +65,9 @@ pub struct Guest {
     /// Sent in each tick, if any.
     pub held: Option<Vec<u8>>,
     pub press: Option<Vec<u8>>,
+    /// The group as it was last taken, and where each input says that members were drawn.
+    pub group: client::Group,
+    pub drawn: Vec<Drawn>,
     loading: Option<u32>,
 }
 
@@ -271,11 +275,17 @@ impl Scenario {
             guest.client.scene_loaded();
         }
         guest.loading = guest.loading.map(|left| left - 1);
+        if let Some(group) = guest.client.take_group() {
+            guest.group = group;
+        }
         for tick in guest.client.begin_step().ticks() {
             let mut frame = Frame::default();
             (frame.press, frame.view) = (guest.press.is_some(), guest.client.view());
             if let Some(bytes) = guest.press.take().or(guest.held.clone()) {
                 assert!(frame.add(Channel::Raw, &bytes));
+            }
+            if let Some(receipt) = guest.client.group_receipt(|| guest.drawn.clone()) {
+                assert!(frame.add(Channel::Group, &receipt));
             }
             guest.client.set_input(tick, frame);
         }

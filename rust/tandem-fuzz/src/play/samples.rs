@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use glam::{Affine3A, Vec3};
-use tandem_core::prediction::{Contacts, Motion};
+use glam::{Affine3A, Quat, Vec3};
+use tandem_core::prediction::{Contacts, Motion, Precision, Rigid};
+use tandem_core::wire::group::{Drawn, Member, Part, Receipt};
+use tandem_core::wire::messages::Transient;
 use tandem_transport::steam::LobbyOptions;
 use tandem_transport::{Advert, Datagrams, MemoryNetwork, Remote};
 
@@ -36,7 +38,37 @@ pub fn moving() -> Motion {
         contacts: Contacts { floor: true, ceiling: false, wall: Some(Vec3::Z) },
         ground: Some(Affine3A::from_translation(Vec3::Y)),
         values: vec![[2, 6][..].into()],
+        rigid: None,
     }
+}
+
+pub fn tumbling() -> Motion {
+    let rigid = Rigid {
+        position: Vec3::new(0.5, 1.0, -20.25),
+        rotation: Quat::from_xyzw(0.5, -0.5, 0.5, 0.5),
+        velocity: Vec3::X * -3.0,
+        spin: Vec3::Y * 0.25,
+        shown: Some([Vec3::X * -2.5, Vec3::ZERO]),
+        is_asleep: false,
+        is_frozen: true,
+    };
+    Motion { rigid: Some(rigid), values: vec![[2, 6][..].into()], ..Motion::default() }
+}
+
+pub fn group_part() -> Transient {
+    let (state, inputs) = (tumbling().encode_as(Precision::Metres), vec![vec![1], vec![2]]);
+    let cart = Member { id: super::world::CART, state, inputs, is_repeated: true };
+    let hero = Member {
+        id: super::world::HERO,
+        state: Vec::new(),
+        inputs: Vec::new(),
+        is_repeated: false,
+    };
+    Transient::Group(Part { tick: 300, number: 0, count: 1, members: vec![hero, cart] })
+}
+
+pub fn receipt() -> Receipt {
+    Receipt { tick: 300, drawn: vec![Drawn::new(super::world::CART, Vec3::Y, Quat::IDENTITY)] }
 }
 
 /// What a room of the game called "game" puts in its lobby.

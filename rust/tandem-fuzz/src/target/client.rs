@@ -10,6 +10,7 @@ use tandem_core::wire::{self, Topic};
 
 use super::{Target, Trace, WAIT, session_events, steps_of, topics_of, without_a_trace};
 use crate::play::room;
+use crate::play::samples::group_part;
 use crate::play::world::{self, Guest, messages};
 use crate::script::{self, Step};
 
@@ -20,7 +21,11 @@ const MAX_STEPS: usize = 200;
 fn seeds() -> Vec<Vec<u8>> {
     let game = |config| script::write(0, topics_of(false, &world::play(config)));
     let room = |setup| script::write(setup, steps_of(false, &room::play(), Topic::Session as u8));
-    world::configs().map(game).into_iter().chain([2, 3].map(room)).collect()
+    let part = postcard::to_stdvec(&group_part()).unwrap();
+    let before = world::play(world::configs()[0]);
+    let steps = topics_of(false, &before).chain([(Topic::Transient as u8, &part[..])]);
+    let group = script::write(0, steps);
+    world::configs().map(game).into_iter().chain([2, 3].map(room)).chain([group]).collect()
 }
 
 fn run(setup: u8, steps: &[Step]) -> usize {
@@ -52,6 +57,7 @@ fn run_world(steps: &[Step]) -> Trace {
 
 fn step(guest: &mut Guest, trace: &mut Trace) {
     guest.step().for_each(|tick| _ = guest.client.input(tick));
+    trace.log.extend(guest.client.take_group().map(|group| format!("{group:?}")));
     for pose in guest.draw() {
         assert!(pose.is_finite(), "{pose:?}");
         trace.sent.push(pose.position.to_array().map(f32::to_le_bytes).concat());

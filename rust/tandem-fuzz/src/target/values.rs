@@ -2,7 +2,7 @@
 //! LAN and from Steam, and Panda3D's datagrams. What each accepts survives a round trip.
 
 use tandem_core::input::Watched;
-use tandem_core::prediction::Motion;
+use tandem_core::prediction::{Motion, Precision};
 use tandem_core::session::text;
 use tandem_core::state::PoseExtras;
 use tandem_core::wire::value::{self, Accept, Build, Element, Leaf};
@@ -10,7 +10,7 @@ use tandem_objects::datagram::Datagram;
 use tandem_transport::{Address, Advert, Query, Reply};
 
 use super::Target;
-use crate::play::samples::{advert, moving, steam_advert, steam_data, steam_datagrams};
+use crate::play::samples::{advert, moving, steam_advert, steam_data, steam_datagrams, tumbling};
 use crate::script::{self, Step};
 
 pub const TARGET: Target = Target { run, seeds, megabytes: 4 };
@@ -26,13 +26,15 @@ fn run(_: u8, steps: &[Step]) -> usize {
 fn seeds() -> Vec<Vec<u8>> {
     let nested = b"\x1b\x04\0\x02\x04\x01a\x1c\x02\x02\x02\x01\x02\x90\x03\x04\x01b\x1c\0\x04\x40\0\x41\0\0\x80\x3f\x16\x03a:b";
     let lobby = steam_data(advert()).remove("tandem_room").unwrap();
-    let inputs: [(u8, &[u8]); 15] = [
+    let inputs: [(u8, &[u8]); 17] = [
         (0, nested),
         (0, b"\x1c\x18\x04Node\0\x03\0\x42\x81\x80\x40\x43\x07res://a"),
         (0, b"\x22\x02\x01a\x02\xc3\xa9"),
         (0, &[&[0x24, 1][..], &[0x3f; 12]].concat()),
         (0, &[&[0x11][..], &[0x3f; 36]].concat()),
         (1, &moving().encode()),
+        (1, &tumbling().encode()),
+        (1, &tumbling().encode_as(Precision::Metres)),
         (2, " Zo\u{eb}\t\u{202e}語 ".as_bytes()),
         (3, b"wss://[::1]:8/a?b"),
         (3, b"localhost:7777"),

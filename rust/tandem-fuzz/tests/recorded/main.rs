@@ -5,5 +5,5 @@ mod recording;
 mod session;
 mod transport;
 mod version_1;
-mod version_2;
+mod version_3;
 mod world;

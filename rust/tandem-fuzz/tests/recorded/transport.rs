@@ -214,7 +214,7 @@ fn every_refusal_keeps_its_number() {
     let knock = |room, version| {
         Lone::of_room(true, room).send(&handshake::frame(&handshake::knock(version)))
     };
-    assert_eq!([knock(Some(&options), 1), knock(None, 2)], [[refusal(0)], [refusal(1)]]);
+    assert_eq!([knock(Some(&options), 1), knock(None, 3)], [[refusal(0)], [refusal(1)]]);
     replay(
         "refusals",
         || (0..4).map(refusal).map(Moment::Down).collect(),

@@ -4,17 +4,18 @@ use std::collections::BTreeMap;
 
 use tandem_core::client::Client;
 use tandem_core::input::{Channel, Frame, read_frames};
-use tandem_core::prediction::Motion;
+use tandem_core::prediction::{Motion, Precision};
 use tandem_core::state::Pose;
+use tandem_core::wire::group::Receipt;
 use tandem_core::wire::messages::{Down, Transient, Up, parse};
 use tandem_core::wire::ticks::{Reply, SnapshotHeader};
 use tandem_core::wire::{self, BitReader, Kind, Topic};
 use tandem_core::{Tick, limits};
-use tandem_fuzz::play::samples::moving;
+use tandem_fuzz::play::samples::{group_part, moving, receipt, tumbling};
 use tandem_fuzz::play::{Moment, world};
 
 use crate::recording::{assert_has_every_variant, assert_written_as_recorded, brief, replay, take};
-use crate::version_2::{self, Object, State};
+use crate::version_3::{self, Object, State};
 
 fn games() -> [(&'static str, Vec<Moment>); 4] {
     let [usual, reliable, thrifty] = world::configs().map(world::play);
@@ -26,7 +27,7 @@ fn games() -> [(&'static str, Vec<Moment>); 4] {
     ]
 }
 
-/// Reads each message with today's code and with that of version 2, which must agree.
+/// Reads each message with today's code and with that of version 3, which must agree.
 #[derive(Default)]
 struct Reader {
     client: Client,
@@ -83,7 +84,7 @@ impl Reader {
             "snapshot {:?}",
             (packet, tick, controls, dependent, feedback, orders.0, stride)
         );
-        assert_eq!(line, version_2::read_snapshot(payload, &mut self.objects));
+        assert_eq!(line, version_3::read_snapshot(payload, &mut self.objects));
         line
     }
 
@@ -104,7 +105,7 @@ impl Reader {
             };
             assert_eq!(
                 state, self.objects[&replica.slot].state,
-                "today's reading, and that of version 2"
+                "today's reading, and that of version 3"
             );
             let old = self.shown.insert(replica.slot, state.clone());
             if old.as_ref() != Some(&state) {
@@ -142,7 +143,7 @@ fn reply(payload: &[u8]) -> Vec<String> {
     let frames = read_frames(0, &mut reader).unwrap();
     let mut lines = vec![format!("reply {:?} {runs:?}", (step, serial, controls, packet))];
     lines.extend(frames.iter().map(|(tick, frame)| format!("input {tick} {frame:?}")));
-    assert_eq!(lines, version_2::read_reply(payload), "today's reading, and that of version 2");
+    assert_eq!(lines, version_3::read_reply(payload), "today's reading, and that of version 3");
     let channels = |(_, frame): &(Tick, Frame)| {
         format!(
             "channels {:?}",
@@ -153,7 +154,7 @@ fn reply(payload: &[u8]) -> Vec<String> {
     lines
 }
 
-/// A game would have to send tens of kilobytes to cause these.
+/// The recorded games have no group, and would have to send tens of kilobytes to cause the others.
 fn rare_messages() -> Vec<Moment> {
     let (object, name) = (Some(world::HERO), "map".into());
     let call =
@@ -164,6 +165,7 @@ fn rare_messages() -> Vec<Moment> {
         |message: Up| Moment::Up(postcard::to_stdvec(&(Topic::Control as u8, message)).unwrap());
     vec![
         Moment::Down(postcard::to_stdvec(&down).unwrap()),
+        Moment::Down(postcard::to_stdvec(&(Topic::Transient as u8, group_part())).unwrap()),
         up(Up::Received(3)),
         up(Up::FlushLanes(world::CART)),
     ]
@@ -195,7 +197,7 @@ fn recorded_games_are_read_to_the_same_meaning_and_use_every_message() {
 }
 
 #[test]
-fn version_2_reads_what_is_written_today() {
+fn version_3_reads_what_is_written_today() {
     for (name, today) in games() {
         let mut reader = Reader::default();
         let lines: Vec<_> = today.iter().flat_map(|moment| reader.read(moment)).collect();
@@ -210,13 +212,18 @@ fn version_2_reads_what_is_written_today() {
 
 #[test]
 fn a_predicted_state_is_read_and_written_as_recorded() {
-    let today = vec![Moment::Down(moving().encode())];
+    let bodies = [Precision::Exact, Precision::Metres, Precision::Pixels];
+    let states = bodies.map(|it| tumbling().encode_as(it)).into_iter().chain([moving().encode()]);
+    let today: Vec<_> = states.map(Moment::Down).chain([Moment::Up(receipt().encode())]).collect();
     let recorded = replay(
         "motion",
         || today.clone(),
         |moment| {
-            let Moment::Down(bytes) = moment else { unreachable!() };
-            vec![format!("{:?}", Motion::decode(bytes).unwrap())]
+            vec![match moment {
+                Moment::Down(bytes) => format!("{:?}", Motion::decode(bytes).unwrap()),
+                Moment::Up(bytes) => format!("{:?}", Receipt::decode(bytes)),
+                Moment::Step => unreachable!(),
+            }]
         },
     );
     assert_written_as_recorded(&today, &recorded);
@@ -224,10 +231,11 @@ fn a_predicted_state_is_read_and_written_as_recorded() {
 
 /// A receiver refuses what passes these, so none may rise without a new version, nor fall.
 #[test]
-fn the_limits_that_both_sides_know_are_those_of_version_2() {
+fn the_limits_that_both_sides_know_are_those_of_version_3() {
     use limits::{FIELDS, FRAME_BYTES, INPUT_BYTES, KINDS, NAME_BYTES, VALUE_BYTES, VALUE_DEPTH};
     let known = [FIELDS, FRAME_BYTES, INPUT_BYTES, KINDS, NAME_BYTES, VALUE_BYTES, VALUE_DEPTH];
     assert_eq!(known, [524, 1000, 256, 1 << 16, 256, 1 << 20, 32]);
     assert_eq!([limits::CALL_BYTES, limits::VALUE_ELEMENTS], [16_383 << 10, 1 << 22]);
-    assert_eq!((wire::PROTOCOL_VERSION, Reply::MAX_RUNS), (2, 16));
+    assert_eq!((wire::PROTOCOL_VERSION, Reply::MAX_RUNS), (3, 16));
+    assert_eq!([limits::GROUP_MEMBERS, limits::DRAWN_MEMBERS], [64, 8]);
 }

@@ -89,6 +89,11 @@ pub struct TandemReplica {
     #[export_group(name = "Authority")]
     #[export(enum = (Server, Owner))]
     pub state_authority: i32,
+    /// Which clients predict it. That takes a [TandemPredictor], or with [constant PREDICT_NEARBY] just
+    /// a rigid body. The server's setting counts.
+    #[export(enum = (Owner, Nearby))]
+    #[var(set)]
+    pub prediction: i32,
     /// With [constant AUTHORITY_OWNER]: what the server's scripts change reaches the owner, and wins.
     #[export]
     #[init(val = true)]
@@ -151,6 +156,7 @@ impl ReplicaNode for TandemReplica {
             auto_spawn: self.auto_spawn,
             freeze_remote: self.freeze_remote,
             always_relevant: self.always_relevant,
+            predicts_nearby: self.prediction == Self::PREDICT_NEARBY,
             priority: self.priority,
             owner: PeerId(self.get_owner_peer()),
             visibility: &self.visibility,
@@ -231,6 +237,13 @@ impl TandemReplica {
     /// Its owner simulates it. For co-op games, since a player can then cheat.
     #[constant]
     pub const AUTHORITY_OWNER: i32 = 1;
+    /// Only its owner predicts it.
+    #[constant]
+    pub const PREDICT_OWNER: i32 = 0;
+    /// So does each client that predicts an object of its own within [member TandemWorld.prediction_radius].
+    /// Those clients are sent its input and its predictor's properties.
+    #[constant]
+    pub const PREDICT_NEARBY: i32 = 1;
 
     /// A listed property has a new value. Where the object is simulated, this comes at the end of the tick.
     #[signal]
@@ -258,6 +271,17 @@ impl TandemReplica {
     fn set_always_relevant(&mut self, always: bool) {
         self.always_relevant = always;
         self.apply_delivery();
+    }
+
+    #[func]
+    fn set_prediction(&mut self, prediction: i32) {
+        if ![Self::PREDICT_OWNER, Self::PREDICT_NEARBY].contains(&prediction) {
+            return godot_error!(
+                "prediction cannot be {prediction}. Use PREDICT_OWNER or PREDICT_NEARBY."
+            );
+        }
+        self.prediction = prediction;
+        self.tell_world(World::update_prediction);
     }
 
     #[func]

@@ -94,6 +94,16 @@ pub fn replica(replica: &Gd<TandemReplica>) -> PackedStringArray {
             format!("A MultiplayerSynchronizer also sets \"{name}\", and the two will fight. Leave it to one."),
         );
     }
+    if replica.bind().prediction == TandemReplica::PREDICT_NEARBY {
+        found.when(
+            settings.owner_authority,
+            "PREDICT_NEARBY has no effect with AUTHORITY_OWNER. Let the server simulate it.",
+        );
+        found.when(
+            !is_rigid(&parent) && child_of_class::<TandemPredictor>(&parent).is_none(),
+            "PREDICT_NEARBY needs a rigid body, or a TandemPredictor that moves its parent.",
+        );
+    }
     for listed in strings(&replica.bind().owner_only_rpcs) {
         found.when(
             listed != "*" && !is_rpc(&parent, &listed),
@@ -131,11 +141,6 @@ pub fn predictor(predictor: &Gd<TandemPredictor>) -> PackedStringArray {
     let replica = child_of_class::<TandemReplica>(&parent);
     found.when(replica.is_none(), "Its parent needs a TandemReplica too.");
     found.unless_alone::<TandemPredictor>(&parent);
-    found.when(
-        is_rigid(&parent)
-            && replica.is_none_or(|it| it.bind().state_authority != TandemReplica::AUTHORITY_OWNER),
-        "A rigid body cannot be predicted, because a replay does not step the physics world. Use a character body, or AUTHORITY_OWNER.",
-    );
     found.when(
         !Signature::of(&parent, Hook::Tick).is_some_and(|function| function.takes(2)),
         "Its parent's script needs a function _tandem_tick(input, delta).",

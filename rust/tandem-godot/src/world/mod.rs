@@ -216,6 +216,9 @@ impl World {
         }
         self.shared.animators.show(&self.shared, &self.side(), fraction);
         self.shared.predictions.smooth_visuals(Some(fraction as f32));
+        if let Some(mirror) = self.mirror() {
+            mirror.prediction.membership.note_drawn(fraction as f32);
+        }
         self.shared.inputs.gather(self.side().view());
         self.side().send();
     }

@@ -28,6 +28,7 @@ pub struct Rules<'a> {
     pub auto_spawn: bool,
     pub freeze_remote: bool,
     pub always_relevant: bool,
+    pub predicts_nearby: bool,
     pub priority: f32,
     pub owner: PeerId,
     pub visibility: &'a PeerVisibility,
@@ -86,11 +87,13 @@ impl World {
         };
         entity.present.set(true);
         entity.last_state.take();
+        self.update_prediction(&entity);
         self.side().on_replica_entered(&entity);
     }
 
     pub fn on_replica_exited(&self, entity: &Rc<Entity>) {
         entity.present.set(false);
+        self.update_prediction(entity);
         let is_being_freed =
             ancestors_and_self(&entity.node).any(|node| node.is_queued_for_deletion());
         if entity.size_at_exit.get().is_none() && !is_being_freed {
@@ -116,6 +119,11 @@ impl World {
         if entity.id.get().is_none() {
             self.shared.registry.remove(entity);
         }
+    }
+
+    /// Follows the replica's `prediction`.
+    pub fn update_prediction(&self, entity: &Rc<Entity>) {
+        self.shared.predictions.nearby.update(entity);
     }
 
     pub fn teleport(&self, entity: &Entity) {

@@ -124,10 +124,11 @@ func test_nodes_that_get_in_each_others_way_are_warned_of():
 	var collider := add(CollisionShape3D.new())
 	change(scene.get_node("Predictor"), "visuals", [NodePath(collider.name)])
 	await warned(scene.get_node("Predictor"), "is a collider")
-	var crate := add(RigidBody3D.new())
-	var predictor := add(TandemPredictor.new(), crate)
-	predictor.name = "OfCrate"
-	await warned(predictor, "A rigid body cannot be predicted")
+	var door := add(StaticBody3D.new())
+	var shared := add(TandemReplica.new(), door)
+	shared.name = "OfDoor"
+	change(shared, "prediction", TandemReplica.PREDICT_NEARBY)
+	await warned(shared, "PREDICT_NEARBY needs a rigid body")
 
 
 func test_a_choice_of_inputs_is_warned_of_until_it_is_made():

@@ -1,12 +1,12 @@
 extends WorldTestCase
-## The parts of protocol 2 that need the engine: the hello, Variants and the variables of an input.
+## The parts of protocol 3 that need the engine: the hello, Variants and the variables of an input.
 ## A stock client plays a peer of that version, with recorded bytes and with damaged ones.
 
 const FIXED_FPS := 60
 const TIMEOUT := 180.0
 
 const MARK := "d75a9e31c40bf286"
-const HELLO := "000200"
+const HELLO := "000300"
 const LOADED := "020000"
 ## Up to the arguments of a reliable call by the name "v".
 const CALL_UP := "020100010176"

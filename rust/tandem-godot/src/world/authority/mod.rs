@@ -2,6 +2,7 @@
 
 mod calls;
 mod capture;
+mod groups;
 mod level;
 mod ownership;
 mod players;
@@ -17,6 +18,7 @@ use godot::classes::Engine;
 use godot::global::Error;
 use godot::prelude::*;
 use tandem_core::input::{Channel, View};
+use tandem_core::prediction::Motion;
 use tandem_core::server::{self, Config, Server};
 use tandem_core::state::Source;
 use tandem_core::wire::{DecodeError, Topic};
@@ -31,6 +33,7 @@ use super::rewind::Past;
 use super::side::Core;
 use super::{Entity, Event, Order, Shared, spawning};
 use capture::Recorder;
+use groups::Groups;
 use players::Players;
 use publish::Publisher;
 
@@ -40,6 +43,7 @@ pub struct Authority {
     pub players: Rc<Players>,
     pub recorder: Rc<Recorder>,
     pub publisher: Publisher,
+    groups: Groups,
 }
 
 impl Authority {
@@ -53,7 +57,8 @@ impl Authority {
         let players = Rc::new(Players::new(server.clone()));
         let recorder = Rc::new(Recorder::new(server.clone(), shared.registry.clone()));
         let publisher = Publisher::new(&shared, server.clone(), recorder.clone(), players.clone());
-        Rc::new(Self { shared, server, players, recorder, publisher })
+        let groups = Groups::new(shared.clone(), server.clone());
+        Rc::new(Self { shared, server, players, recorder, publisher, groups })
     }
 
     pub fn close(&self) {
@@ -98,6 +103,7 @@ impl Authority {
         };
         self.shared.config.set(config);
         self.server.get().configure(config);
+        self.groups.read_bodies();
         let tick = self.server.get().begin_tick();
         self.recorder.undo_write_backs();
         self.handle_events();
@@ -108,6 +114,7 @@ impl Authority {
             own.insert(channel, bytes.to_vec()).is_none()
         });
         self.server.get().set_own_input(own);
+        self.groups.send();
         let input_on = |peer, channel| self.input_on(peer, channel);
         inputs.for_each_ready(|controls, local| {
             let input = inputs.input_of(controls, input_on);
@@ -118,7 +125,7 @@ impl Authority {
         });
         for (predictor, entity) in predictions.subjects() {
             if !entity.remote.get() && !self.server.is_closed() {
-                predictor.smoothing.begin_step(predictor.body.as_ref());
+                predictor.begin_step();
                 predictions.run_step(&predictor, &entity, input_on);
             }
         }
@@ -146,6 +153,7 @@ impl Authority {
             self.recorder.file_positions();
         }
         self.server.get().send_snapshots();
+        self.groups.end_tick();
         self.send();
         self.handle_events();
     }
@@ -158,7 +166,12 @@ impl Authority {
                 && let Some((id, binding)) = entity.id.get().zip(entity.binding())
                 && let Some(index) = binding.layout.value_index(&Source::Predicted)
             {
-                let bytes = predictor.read(&self.shared.registry.own_codec()).motion.encode();
+                let is_grouped =
+                    predictor.rigid.is_some() || self.server.get().is_in_owners_group(id);
+                let bytes = match is_grouped {
+                    true => Motion::IN_GROUP.into(),
+                    false => predictor.read(&self.shared.registry.own_codec()).motion.encode(),
+                };
                 self.server.get().set_value(id, index, &bytes);
             }
         }

@@ -61,7 +61,12 @@ impl Mirror {
         let client = Core::new(Client::default(), |it| &mut it.outbox, shared.link.clone());
         let presenter = Rc::new(Presenter::new(&shared, client.clone()));
         let reporter = Rc::new(Reporter::new(&shared, client.clone(), presenter.clone()));
-        let prediction = Rc::new(Prediction::new(shared.clone(), client.clone()));
+        let prediction = Rc::new(Prediction::new(
+            shared.clone(),
+            client.clone(),
+            presenter.clone(),
+            reporter.clone(),
+        ));
         let objects = Rc::new(Objects::new(
             &shared,
             client.clone(),
@@ -87,6 +92,7 @@ impl Mirror {
     pub fn close(&self) {
         self.client.close();
         *self.client.get() = Client::default();
+        self.prediction.close();
         self.objects.close();
         self.removals.close();
         if let Some(rate) = self.own_tick_rate.take() {
@@ -331,6 +337,7 @@ impl Mirror {
             Event::Spawned(id, spawned) => self.objects.on_spawned(id, spawned),
             Event::Despawned(id) => {
                 if let Some(entity) = self.shared.registry.of_id(id).filter(|it| it.present.get()) {
+                    self.prediction.membership.dismiss(&entity);
                     self.reporter.show_latest(&entity);
                 }
                 self.reporter.forget(id);
@@ -381,7 +388,7 @@ impl Mirror {
         };
         let was_simulated = self.reporter.simulates(&entity);
         entity.owner.set(owner);
-        self.prediction.restart(&entity);
+        self.prediction.on_owner_changed(&entity);
         self.reporter.update_authority(&entity);
         if was_simulated || self.reporter.simulates(&entity) {
             // The server's values were passed over while this client had its own.

@@ -68,7 +68,11 @@ impl Reporter {
             self.simulated.borrow_mut().push(entity.clone());
         }
         binding.forget();
-        entity.set_remote(!owns || (!by_owner && self.predictions.of(entity).is_none()), false);
+        // A rigid body is predicted only with the group, but for the time before the server knows of it.
+        let is_predicted = self.predictions.of(entity).is_some_and(|it| {
+            it.is_member.get() || (owns && (it.rigid.is_none() || it.provisional.get()))
+        });
+        entity.set_remote(!(is_predicted || (owns && by_owner)), false);
         if entity.takeover.is_written_back.get() && !binding.is_guarded.replace(true) {
             self.bodies.add(entity);
         }

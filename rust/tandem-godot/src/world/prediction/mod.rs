@@ -3,10 +3,12 @@
 pub mod body;
 mod control;
 pub mod mode;
+mod nearby;
 mod predictor;
+pub mod rigid;
 mod visuals;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use ahash::AHashMap;
@@ -22,6 +24,8 @@ use super::input::{Bytes, Inputs, borrowed};
 use super::nodes::replica_of;
 use super::registry::Registry;
 use crate::engine::label;
+use crate::engine::spatial::Spatial;
+use nearby::Nearby;
 
 pub struct Predictions {
     registry: Rc<Registry>,
@@ -29,11 +33,40 @@ pub struct Predictions {
     /// In the order in which they tick.
     list: RefCell<Vec<Rc<Predictor>>>,
     by_node: RefCell<AHashMap<InstanceId, Rc<Predictor>>>,
+    /// How many of them are rigid bodies.
+    rigid_count: Cell<usize>,
+    pub nearby: Nearby,
 }
 
 impl Predictions {
     pub fn new(registry: Rc<Registry>, inputs: Rc<Inputs>) -> Self {
-        Self { registry, inputs, list: RefCell::default(), by_node: RefCell::default() }
+        Self {
+            registry,
+            inputs,
+            list: RefCell::default(),
+            by_node: RefCell::default(),
+            rigid_count: Cell::new(0),
+            nearby: Nearby::default(),
+        }
+    }
+
+    pub fn has_rigid(&self) -> bool {
+        self.rigid_count.get() > 0
+    }
+
+    /// Whether the predicted objects are 2D ones.
+    pub fn is_flat(&self) -> bool {
+        let entities = self.subjects().map(|(_, entity)| entity).chain(self.nearby.all());
+        entities.filter_map(|entity| Some(entity.spatial()?.is_flat())).next().unwrap_or(false)
+    }
+
+    fn count(&self, predictor: &Predictor, change: isize) {
+        if predictor.rigid.is_some() {
+            self.rigid_count.update(|count| count.saturating_add_signed(change));
+        }
+        if predictor.rigid.is_some() || !self.nearby.is_empty() {
+            self.nearby.has_changed.set(true);
+        }
     }
 
     pub fn of(&self, entity: &Entity) -> Option<Rc<Predictor>> {
@@ -49,11 +82,13 @@ impl Predictions {
         let old = self.by_node.borrow_mut().remove(&node);
         if let Some(old) = &old {
             self.list.borrow_mut().retain(|other| !Rc::ptr_eq(other, old));
+            self.count(old, -1);
             old.removed.set(true);
             old.smoothing.remove_offsets();
             old.cancel_spawns();
         }
         if let Some(predictor) = predictor.map(Rc::new) {
+            self.count(&predictor, 1);
             self.by_node.borrow_mut().insert(node, predictor.clone());
             self.list.borrow_mut().push(predictor);
         }
@@ -104,6 +139,10 @@ impl Predictions {
         {
             return;
         }
+        let input_on = |peer, channel| {
+            predictor.channel.set(Some(channel));
+            input_on(peer, channel)
+        };
         let cached =
             predictor.controls.borrow().upgrade().filter(|controls| controls.present.get());
         let controls = cached.or_else(|| self.inputs.controls_of(entity, &predictor.step));
@@ -155,8 +194,12 @@ impl Predictions {
 
     pub fn restart_all(&self) {
         for predictor in self.all() {
+            predictor.is_member.set(false);
             predictor.restart();
             predictor.cancel_spawns();
+            if matches!(predictor.step, Step::Free) {
+                self.replace(predictor.key, None);
+            }
         }
     }
 
@@ -169,14 +212,27 @@ impl Predictions {
     /// counts depends on whether the engine interpolates the node itself.
     pub fn smooth_visuals(&self, fraction: Option<f32>) {
         for (predictor, entity) in self.subjects() {
-            if let (Step::Method(companion), Some(body)) = (&predictor.step, &predictor.body)
-                && !entity.remote.get()
+            let smoothing = &predictor.smoothing;
+            if let Some(body) = &predictor.body
+                && (predictor.step.companion().is_some() || smoothing.finds_visuals.get())
+                && (!entity.remote.get() || smoothing.is_handing_over())
                 && entity.node.is_physics_interpolated_and_enabled() == fraction.is_none()
             {
-                let paths = companion.dyn_bind().settings().visuals;
-                let find = |path| find_visual(companion, &entity.node, &path);
-                visuals::offset(&predictor, body, fraction, paths.iter_shared().filter_map(find));
+                smoothing.show(&body.spatial, fraction, || visuals_of(&predictor));
             }
         }
     }
+}
+
+fn visuals_of(predictor: &Predictor) -> Vec<Spatial> {
+    let mut found = Vec::new();
+    if let Some(companion) = predictor.step.companion() {
+        let paths = companion.dyn_bind().settings().visuals;
+        let find = |path| Spatial::of(&find_visual(companion, &predictor.node, &path)?);
+        found.extend(paths.iter_shared().filter_map(find));
+    }
+    if found.is_empty() && predictor.smoothing.finds_visuals.get() {
+        visuals::find_all_visuals(&predictor.node, &mut found);
+    }
+    found
 }

@@ -6,7 +6,6 @@ use crate::engine::stepping::{self, Dimension, Stepper};
 use crate::settings;
 
 /// `None` where bodies are forecast. Only for use within a tick, and once a rigid body is predicted.
-#[expect(dead_code)]
 pub fn stepper(dimension: Dimension) -> Option<Rc<dyn Stepper>> {
     if settings::PHYSICS_REPLAY.get() { stepping::stepper(dimension) } else { None }
 }

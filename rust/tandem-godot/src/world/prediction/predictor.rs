@@ -6,22 +6,30 @@ use std::rc::{Rc, Weak};
 use godot::classes::Control;
 use godot::prelude::*;
 use tandem_core::Tick;
+use tandem_core::input::Channel;
 use tandem_core::prediction::{Ledger, Log, Motion};
 use tandem_core::state::{Source, Value};
 
 use super::body::{Body, FLAT_UNIT, Ground};
 use super::control;
+use super::rigid::{Collider, RigidBody};
 use super::visuals::Smoothing;
+use crate::engine::spatial::Spatial;
 use crate::value::Codec;
 use crate::world::entity::Phase;
 use crate::world::state::describe::{Settings, sendable_value};
 use crate::world::state::property::{Property, strings};
 use crate::world::{Controls, Entity, Hook, PredictorNode};
 
+/// What a vehicle keeps from one tick to the next, and so is rewound without being listed.
+const DRIVING: [&str; 3] = ["engine_force", "steering", "brake"];
+
 pub enum Step {
     /// The node's `_tandem_tick`, set up by this child of it.
     Method(DynGd<Node, dyn PredictorNode>),
     Callable(Callable),
+    /// On a client: a rigid body without a tick function, while it is in the group.
+    Free,
 }
 
 impl Step {
@@ -43,6 +51,10 @@ struct Rewound {
     /// Whether a difference in it is a misprediction. `world.predict` has no list, so there this
     /// holds for each replicated property from the moment that the tick function changes it.
     predicted: Cell<bool>,
+    /// The replica sends it to the owner alone.
+    is_private: bool,
+    /// One of [`DRIVING`]. Setting it overwrites what the game has set in each wheel.
+    is_driving: bool,
 }
 
 struct Setup {
@@ -55,6 +67,18 @@ struct Setup {
 pub struct State {
     pub motion: Motion,
     pub ground: Option<Ground>,
+}
+
+impl AsRef<Motion> for State {
+    fn as_ref(&self) -> &Motion {
+        &self.motion
+    }
+}
+
+impl AsMut<Motion> for State {
+    fn as_mut(&mut self) -> &mut Motion {
+        &mut self.motion
+    }
 }
 
 pub enum Mismatch {
@@ -80,6 +104,15 @@ pub struct Predictor {
     pub step: Step,
     pub removed: Cell<bool>,
     pub body: Option<Body>,
+    /// The same node, if it is a physics body, and if it is a rigid one.
+    pub collider: Option<Collider>,
+    pub rigid: Option<RigidBody>,
+    /// On a client: it is in the group, and is restored and replayed with that.
+    pub is_member: Cell<bool>,
+    /// Of a member: the areas and bodies inside it.
+    pub inner_colliders: RefCell<Vec<Spatial>>,
+    /// The input that its last tick was given.
+    pub channel: Cell<Option<Channel>>,
     /// The node, if it is a `Control`, which has no body.
     control: Option<Gd<Control>>,
     pub controls: RefCell<Weak<Controls>>,
@@ -102,6 +135,11 @@ impl Predictor {
         Self {
             key: node.instance_id(),
             body: Body::of(&node),
+            collider: Collider::of(&node),
+            rigid: RigidBody::of(&node),
+            is_member: Cell::new(false),
+            inner_colliders: RefCell::default(),
+            channel: Cell::new(None),
             control: node.clone().try_cast().ok(),
             node,
             step,
@@ -117,6 +155,20 @@ impl Predictor {
             stats: RefCell::default(),
             setup: OnceCell::new(),
         }
+    }
+
+    pub fn find_colliders(&self) {
+        let is_flat = self.body.as_ref().is_some_and(|body| body.spatial.is_flat());
+        let class = if is_flat { "CollisionObject2D" } else { "CollisionObject3D" };
+        let found = self.node.find_children_ex("*").type_(class).owned(false).done();
+        self.inner_colliders
+            .replace(found.iter_shared().filter_map(|it| Spatial::of(&it)).collect());
+    }
+
+    /// Before the ticks of a physics step.
+    pub fn begin_step(&self) {
+        let spatial = self.body.as_ref().map(|body| &body.spatial);
+        self.smoothing.begin_step(spatial, self.rigid.is_some());
     }
 
     pub fn is_running(&self) -> bool {
@@ -167,6 +219,7 @@ impl Predictor {
     pub fn covers(&self, source: &Source) -> bool {
         match source {
             Source::Property(name) => self.covers_name(name),
+            Source::Velocity | Source::AngularVelocity if self.rigid.is_some() => true,
             Source::Velocity => self.body.as_ref().is_some_and(|body| body.is_character),
             _ => false,
         }
@@ -189,7 +242,12 @@ impl Predictor {
                 Hook::Tick.on(&self.node),
             ),
             Step::Callable(_) => (settings.properties, false, None),
+            Step::Free => (Vec::new(), false, None),
         };
+        let is_vehicle = self.rigid.as_ref().is_some_and(|body| body.is_vehicle);
+        let is_driving = |name: &str| is_vehicle && DRIVING.contains(&name);
+        let driving = DRIVING.into_iter().filter(|name| is_driving(name)).map(String::from);
+        let names = driving.chain(names.into_iter().filter(|name| !is_driving(name)));
         if listed && method.is_none() {
             problems.extend(Hook::Tick.misspelling(&self.node));
             problems.push("it has a TandemPredictor, so its script needs a function _tandem_tick(input, delta).".into());
@@ -197,7 +255,13 @@ impl Predictor {
         let resolve = |name: String| match sendable_value(&self.node, &name)
             .and_then(|_| Property::resolve(&self.node, &name))
         {
-            Ok(property) => Some(Rewound { name, property, predicted: Cell::new(listed) }),
+            Ok(property) => Some(Rewound {
+                predicted: Cell::new(listed || is_driving(&name)),
+                is_private: settings.owner_only.contains(&name),
+                is_driving: is_driving(&name),
+                name,
+                property,
+            }),
             Err(why) => {
                 if listed {
                     problems.push(format!("\"{name}\" is not predicted: {why}. Correct the TandemPredictor's properties."));
@@ -205,7 +269,7 @@ impl Predictor {
                 None
             }
         };
-        let properties = names.into_iter().filter_map(resolve).collect();
+        let properties = names.filter_map(resolve).collect();
         let _ = self.setup.set(Setup { properties, method });
         problems.iter().for_each(|problem: &String| entity.complain(problem));
     }
@@ -254,7 +318,9 @@ impl Predictor {
     /// The state as it is now.
     pub fn read(&self, codec: &Codec) -> State {
         let mut motion = Motion { values: self.values(codec), ..Motion::default() };
-        if let Some(body) = &self.body
+        if let Some(rigid) = &self.rigid {
+            motion.rigid = self.is_alive().then(|| rigid.read());
+        } else if let Some(body) = &self.body
             && self.is_alive()
         {
             body.read(&mut motion);
@@ -268,10 +334,24 @@ impl Predictor {
         State { motion, ground: self.ground.get() }
     }
 
+    /// Empties what only the owner may be sent.
+    pub fn withhold_private(&self, motion: &mut Motion) {
+        for (rewound, value) in self.properties().zip(&mut motion.values) {
+            if rewound.is_private {
+                value.clear();
+            }
+        }
+    }
+
     pub fn restore(&self, state: &State, codec: &Codec) {
         self.ground.set(state.ground);
-        if let Some(body) = &self.body {
+        if let Some((body, rigid)) = self.rigid.as_ref().zip(state.motion.rigid.as_ref()) {
+            body.restore(rigid);
+        } else if let Some(body) = &self.body {
             body.restore(&state.motion, state.ground);
+            if let (Some(collider), true) = (&self.collider, self.is_member.get()) {
+                collider.teleport();
+            }
         } else if let Some(control) = &self.control {
             control::restore(control, &state.motion);
         }
@@ -280,25 +360,38 @@ impl Predictor {
             .zip(&state.motion.values)
             .filter(|(rewound, _)| rewound.predicted.get())
         {
-            if let Some(value) = codec.decode(bytes) {
+            if let Some(value) = codec.decode(bytes)
+                && !(rewound.is_driving && rewound.property.get().as_ref() == Some(&value))
+            {
                 rewound.property.set(&value);
             }
         }
     }
 
-    pub fn mismatch(&self, ours: &Motion, theirs: &Motion, codec: &Codec) -> Option<Mismatch> {
+    /// The first that differs. One that the server has withheld does not.
+    pub fn wrong_property(&self, ours: &Motion, theirs: &Motion, codec: &Codec) -> Option<&str> {
         let mut values = self.properties().zip(ours.values.iter().zip(&theirs.values));
-        let property =
-            values.find(|(rewound, (a, b))| rewound.predicted.get() && !codec.is_close(a, b));
+        let (rewound, _) = values.find(|(rewound, (ours, theirs))| {
+            rewound.predicted.get()
+                && !(rewound.is_private && theirs.is_empty())
+                && !codec.is_close(ours, theirs)
+        })?;
+        Some(&rewound.name)
+    }
+
+    pub fn mismatch(&self, ours: &Motion, theirs: &Motion, codec: &Codec) -> Option<Mismatch> {
+        let property = self.wrong_property(ours, theirs, codec);
         let (unit, collides) =
             self.body.as_ref().map_or((FLAT_UNIT, false), |body| (body.unit(), body.is_character));
-        let motion = ours.mismatch(theirs, unit);
-        let real = if collides && ours.is_within_margin(theirs, unit) { None } else { motion };
-        match real.or(property.map(|(rewound, _)| rewound.name.as_str())) {
-            Some(name) => Some(Mismatch::Real {
-                name: name.into(),
-                error: ours.position.distance(theirs.position),
-            }),
+        let (motion, real) = match ours.rigid.zip(theirs.rigid) {
+            Some((ours, theirs)) => [1.0, 10.0].map(|it| ours.mismatch(&theirs, unit, it)).into(),
+            None => {
+                let motion = ours.mismatch(theirs, unit);
+                (motion, motion.filter(|_| !(collides && ours.is_within_margin(theirs, unit))))
+            }
+        };
+        match real.or(property) {
+            Some(name) => Some(Mismatch::Real { name: name.into(), error: ours.distance(theirs) }),
             // On a platform, moving the server's state onto ours rounds by as much.
             None if collides && ours.ground.is_none() => {
                 ours.mismatch(theirs, unit / 10.0).map(|_| Mismatch::Margin)

@@ -92,6 +92,11 @@ impl Hitboxes {
         }
     }
 
+    /// Whether the object has any.
+    pub fn serves(&self, object: InstanceId) -> bool {
+        self.groups.borrow().iter().any(|group| group.served.instance_id_unchecked() == object)
+    }
+
     pub fn add(&self, hitbox: Rc<Hitbox>) {
         self.ungrouped.borrow_mut().push(hitbox);
     }

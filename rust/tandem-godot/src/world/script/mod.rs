@@ -52,6 +52,10 @@ pub struct TandemWorld {
     /// lost both keeps its last centre, and one that never had either gets only what is always relevant.
     #[var(get, set)]
     relevance_radius: PhantomVar<f32>,
+    /// A client also predicts the objects with [constant TandemReplica.PREDICT_NEARBY] this close to one
+    /// that it owns and predicts. Until it is set, it is 10 metres, or 600 pixels in 2D.
+    #[var(get, set)]
+    prediction_radius: PhantomVar<f32>,
     /// Bytes a second for each client; 0 for no limit. Past it objects take turns by priority.
     #[var(get, set)]
     bandwidth_limit: PhantomVar<i64>,
@@ -72,6 +76,7 @@ impl TandemWorld {
             snapshot_rate: PhantomVar::default(),
             relevance_enabled: PhantomVar::default(),
             relevance_radius: PhantomVar::default(),
+            prediction_radius: PhantomVar::default(),
             bandwidth_limit: PhantomVar::default(),
             incremental_replication: PhantomVar::default(),
             reliable_replication: PhantomVar::default(),
@@ -211,6 +216,19 @@ impl TandemWorld {
     fn set_relevance_radius(&self, radius: f32) {
         if is_amount("relevance_radius", radius.into()) {
             self.configure(|config| config.relevance_radius = radius);
+        }
+    }
+
+    #[func]
+    fn get_prediction_radius(&self) -> f32 {
+        let predictions = &self.world.shared.predictions;
+        predictions.nearby.radius(predictions.is_flat())
+    }
+
+    #[func]
+    fn set_prediction_radius(&self, radius: f32) {
+        if is_amount("prediction_radius", radius.into()) {
+            self.world.shared.predictions.nearby.set_radius(radius);
         }
     }
 

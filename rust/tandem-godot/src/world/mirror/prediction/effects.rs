@@ -26,10 +26,11 @@ impl Effect {
 }
 
 impl Prediction {
-    /// Only a tick of this client's own object has effects.
+    /// Only a tick of this client's own object has effects. Another player's come from the server.
     fn source(&self, node: &Gd<Node>, function: &str) -> Option<(Rc<Predictor>, Rc<Entity>)> {
         let is_in_tick = |entity: &Rc<Entity>| self.current.get().is_some() && !entity.remote.get();
-        self.shared.predictions.source_of_effect(node, function, is_in_tick)
+        let source = self.shared.predictions.source_of_effect(node, function, is_in_tick);
+        source.filter(|(_, entity)| entity.owner.get() == self.shared.link.local_id())
     }
 
     pub fn emit_event(&self, node: &Gd<Node>, name: &str, args: &AnyArray) {

@@ -1,22 +1,29 @@
-//! Runs the ticks of what this client owns, ahead of the server.
+//! Runs the ticks of what this client owns, and of what is near that, ahead of the server.
 
 mod effects;
 pub mod foreseen;
+mod member;
+mod membership;
+mod physics;
 mod reconcile;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use tandem_core::client::Client;
 use tandem_core::input::{Channel, Frame};
-use tandem_core::prediction::predict;
+use tandem_core::prediction::{Predicted, forecast_group, predict, reconcile_group, remember};
 use tandem_core::state::Value;
 use tandem_core::{PeerId, Tick};
 
+use super::perform::Presenter;
+use super::reports::Reporter;
 use crate::world::input::{Bytes, owned};
 use crate::world::side::Core;
 use crate::world::state::slot::Slot;
 use crate::world::{Entity, Shared};
+use membership::{Arrival, Membership};
+use physics::{GroupPhysics, Pause};
 use reconcile::Subject;
 
 /// How far a late input may move an effect.
@@ -30,6 +37,9 @@ pub struct Prediction {
     /// The tick that is being simulated.
     current: Cell<Option<Tick>>,
     pub is_replaying: Cell<bool>,
+    pub membership: Membership,
+    /// After a physics step without a tick, which the bodies must sit out too.
+    pauses: RefCell<Vec<Pause>>,
 }
 
 /// [`TOLERANCE_SECONDS`] in ticks.
@@ -38,8 +48,24 @@ pub fn tolerance(client: &Core<Client>) -> u32 {
 }
 
 impl Prediction {
-    pub(super) fn new(shared: Rc<Shared>, client: Rc<Core<Client>>) -> Self {
-        Self { shared, client, current: Cell::new(None), is_replaying: Cell::new(false) }
+    pub(super) fn new(
+        shared: Rc<Shared>,
+        client: Rc<Core<Client>>,
+        presenter: Rc<Presenter>,
+        reporter: Rc<Reporter>,
+    ) -> Self {
+        Self {
+            membership: Membership::new(shared.clone(), client.clone(), presenter, reporter),
+            shared,
+            client,
+            current: Cell::new(None),
+            is_replaying: Cell::new(false),
+            pauses: RefCell::default(),
+        }
+    }
+
+    pub fn close(&self) {
+        self.pauses.take();
     }
 
     pub fn tick(&self) -> Tick {
@@ -63,6 +89,13 @@ impl Prediction {
         }
     }
 
+    /// A member goes on as it was, on another player's input.
+    pub fn on_owner_changed(&self, entity: &Entity) {
+        if self.shared.predictions.of(entity).is_some_and(|it| !it.is_member.get()) {
+            self.restart(entity);
+        }
+    }
+
     pub fn teleport(&self, entity: &Entity) {
         self.shared.predictions.teleport(entity);
     }
@@ -70,6 +103,8 @@ impl Prediction {
     /// One physics step, which holds two ticks or none while the clock is steered.
     pub fn step(&self) {
         let (predictions, before) = (&self.shared.predictions, self.tick());
+        self.pauses.take();
+        self.remember_bodies(before);
         let steps = self.client.get().begin_step();
         if steps.jumped {
             predictions.all().iter().for_each(|predictor| predictor.log.borrow_mut().clear());
@@ -77,14 +112,26 @@ impl Prediction {
         if self.client.get().is_synced() {
             self.reconcile(if steps.jumped { steps.first - 1 } else { before });
         }
-        for (predictor, _) in predictions.subjects() {
-            predictor.smoothing.begin_step(predictor.body.as_ref());
+        for (predictor, _) in predictions.subjects().filter(|(_, it)| !it.remote.get()) {
+            predictor.begin_step();
+        }
+        if steps.count == 0 {
+            self.pauses.replace(Pause::of(&self.members()));
         }
         for tick in steps.ticks().take_while(|_| !self.client.is_closed()) {
+            if tick > steps.first && !self.membership.is_empty() {
+                GroupPhysics::new(&self.members()).step_once();
+                self.remember_bodies(tick - 1);
+            }
             self.current.set(Some(tick));
             let (mut frame, view) = (Frame::default(), self.client.get().view());
             (frame.press, frame.view) =
                 self.shared.inputs.collect(view, |channel, bytes| frame.add(channel, bytes));
+            if let Some(receipt) = self.membership.receipt(frame.view.time)
+                && !frame.add(Channel::Group, &receipt)
+            {
+                log::debug!("Left the group's receipt out of an input: that is full.");
+            }
             self.client.get().set_input(tick, frame);
             for (predictor, entity) in predictions.subjects() {
                 if entity.remote.get() || self.client.is_closed() {
@@ -94,6 +141,8 @@ impl Prediction {
                     predictions.run_step(&predictor, &entity, |peer, channel| {
                         self.input_on(peer, channel)
                     });
+                } else if predictor.is_running() && predictor.rigid.is_some() {
+                    Subject::new(self, predictor, entity).step(tick, None);
                 } else if predictor.is_running() {
                     predict(&Subject::new(self, predictor, entity), tick, None);
                 }
@@ -103,11 +152,51 @@ impl Prediction {
         self.current.set(None);
     }
 
+    /// In the order in which they tick.
+    fn members(&self) -> Vec<Subject<'_>> {
+        if self.membership.is_empty() {
+            return Vec::new();
+        }
+        let members = self.shared.predictions.subjects().filter(|(it, _)| it.is_member.get());
+        members.map(|(predictor, entity)| Subject::new(self, predictor, entity)).collect()
+    }
+
+    /// The physics has stepped since `tick`, which completes that tick for the rigid bodies.
+    fn remember_bodies(&self, tick: Tick) {
+        if !self.shared.predictions.has_rigid() {
+            return;
+        }
+        for (predictor, entity) in self.shared.predictions.subjects() {
+            if predictor.rigid.is_some() && predictor.is_running() && !entity.remote.get() {
+                remember(&Subject::new(self, predictor, entity), tick);
+            }
+        }
+    }
+
+    fn reconcile_members(&self, present: Tick, longest: u32) {
+        let timing = self.client.get().timing();
+        let (Some(arrivals), Some(timing)) = (self.membership.update(), timing) else {
+            return;
+        };
+        let members = self.members();
+        let physics = GroupPhysics::new(&members);
+        if physics.is_forecast {
+            forecast_group(&members, &physics, present, longest, &timing);
+        } else {
+            reconcile_group(&members, &physics, present, longest);
+        }
+        members.iter().for_each(Subject::smooth_correction);
+        arrivals.iter().for_each(Arrival::smooth);
+    }
+
     /// `present` is the last tick that was predicted.
     fn reconcile(&self, present: Tick) {
         let predictions = &self.shared.predictions;
         let longest = self.client.get().timing().map_or(0, |it| it.ticks(LONGEST_REPLAY_SECONDS));
-        let own = predictions.subjects().filter(|(_, entity)| !entity.remote.get());
+        self.reconcile_members(present, longest);
+        let own = predictions
+            .subjects()
+            .filter(|(predictor, entity)| !entity.remote.get() && !predictor.is_member.get());
         let subjects: Vec<_> =
             own.map(|(predictor, entity)| Subject::new(self, predictor, entity)).collect();
         let corrected = tandem_core::prediction::reconcile(&subjects, present, longest);

@@ -6,15 +6,17 @@ use std::rc::Rc;
 use glam::{Affine3A, Vec3};
 use godot::classes::Engine;
 use godot::prelude::*;
-use tandem_core::Tick;
+use tandem_core::input::Channel;
 use tandem_core::prediction::{Log, Motion, Predicted};
 use tandem_core::state::Source;
+use tandem_core::{PeerId, Tick};
 
 use super::{Prediction, foreseen};
 use crate::value::Codec;
 use crate::world::Entity;
+use crate::world::input::{Bytes, owned};
 use crate::world::prediction::body::Ground;
-use crate::world::prediction::{Mismatch, Predictor, State};
+use crate::world::prediction::{Mismatch, Predictor, State, Step};
 
 /// The physics world cannot be wound back, so for one tick a body is brought to its platform instead.
 #[derive(Clone, Copy)]
@@ -26,13 +28,14 @@ struct Detour {
 }
 
 pub struct Subject<'a> {
-    prediction: &'a Prediction,
-    predictor: Rc<Predictor>,
-    entity: Rc<Entity>,
+    pub(super) prediction: &'a Prediction,
+    pub(super) predictor: Rc<Predictor>,
+    pub(super) entity: Rc<Entity>,
     /// The server's state follows on the last, so that a correction is to be smoothed.
-    is_smooth: Cell<bool>,
+    pub(super) is_smooth: Cell<bool>,
     is_restored: Cell<bool>,
-    was_at: Cell<Option<Vec3>>,
+    /// Once a correction has moved it: where in the world it was before, if it has a place.
+    was_at: Cell<Option<Option<Affine3A>>>,
     detour: Cell<Option<Detour>>,
 }
 
@@ -49,7 +52,7 @@ impl<'a> Subject<'a> {
         }
     }
 
-    fn codec(&self) -> Codec<'_> {
+    pub(super) fn codec(&self) -> Codec<'_> {
         self.prediction.shared.registry.own_codec()
     }
 
@@ -58,21 +61,60 @@ impl<'a> Subject<'a> {
             && self.prediction.shared.predictions.subject(&self.predictor).is_some()
     }
 
-    fn position(&self) -> Option<Vec3> {
-        Some(self.predictor.body.as_ref()?.spatial.global().translation.into())
+    /// Before a correction moves it.
+    pub(super) fn note_move(&self) {
+        if self.was_at.get().is_none() {
+            self.was_at.set(Some(self.predictor.body.as_ref().map(|body| body.spatial.global())));
+        }
     }
 
     pub fn smooth_correction(&self) {
-        if !self.is_there() {
+        let Some(was_at) = self.was_at.get().filter(|_| self.is_there()) else {
             return;
-        }
-        match self.was_at.get().zip(self.position()) {
-            Some((was_at, now)) => self.predictor.smoothing.absorb(was_at - now),
+        };
+        match was_at.filter(|_| self.is_smooth.get()).zip(self.predictor.body.as_ref()) {
+            Some((was_at, body)) => self.predictor.smoothing.absorb(&body.spatial, &was_at),
             None => {
                 self.predictor.smoothing.skip();
                 self.entity.skip_interpolation();
             }
         }
+    }
+
+    /// A platform in the same group is wound back with its rider, and needs no detour.
+    fn is_rewound(&self, ground: &Ground) -> bool {
+        let shared = &self.prediction.shared;
+        self.predictor.is_member.get()
+            && (shared.registry.of_key(ground.platform))
+                .and_then(|platform| shared.predictions.of(&platform))
+                .is_some_and(|platform| platform.is_member.get())
+    }
+
+    /// The server's newest state, if that is later than `checked`. A member's is that of its group.
+    fn received(&self, checked: Tick) -> Option<(Tick, Motion)> {
+        let (client, id) = (self.prediction.client.get(), self.entity.id.get()?);
+        let replica = client.replica(id)?;
+        if self.predictor.is_member.get() {
+            let group = self.prediction.membership.group.borrow();
+            // A rigid body is read as the next tick begins, and so may have that tick's teleport.
+            self.is_smooth
+                .set(checked > 0 && !replica.jumps(checked, group.tick.saturating_add(1)));
+            return Some((group.tick, Motion::decode(&group.member(id)?.state).ok()?));
+        }
+        let (tick, layout) = (replica.newest().tick, replica.layout());
+        if tick <= checked || layout.owner_authority || replica.is_leaving() {
+            return None;
+        }
+        self.is_smooth.set(checked > 0 && !replica.jumps(checked, tick));
+        let bytes = replica.value_at(layout.value_index(&Source::Predicted)?, tick)?;
+        Some((tick, Motion::decode(bytes).ok()?))
+    }
+
+    fn input_on(&self, tick: Tick, peer: PeerId, channel: Channel) -> Bytes {
+        if peer == self.prediction.shared.link.local_id() {
+            return self.prediction.input_on(peer, channel);
+        }
+        owned(self.prediction.membership.group.borrow().input(self.entity.id.get()?, tick))
     }
 
     /// The platform that is to carry the body in this tick, and where that is then to be.
@@ -120,22 +162,13 @@ impl Predicted for Subject<'_> {
     }
 
     fn confirmed(&self, checked: Tick) -> Option<(Tick, State)> {
-        let (tick, mut motion) = {
-            let client = self.prediction.client.get();
-            let replica = client.replica(self.entity.id.get()?)?;
-            let (tick, layout) = (replica.newest().tick, replica.layout());
-            if tick <= checked || layout.owner_authority || replica.is_leaving() {
-                return None;
-            }
-            self.is_smooth.set(checked > 0 && !replica.jumps(checked, tick));
-            let bytes = replica.value_at(layout.value_index(&Source::Predicted)?, tick)?;
-            (tick, Motion::decode(bytes).ok()?)
-        };
-        if !self.is_there() {
+        let (tick, mut motion) = self.received(checked)?;
+        if !self.is_there() || motion.rigid.is_some() != self.predictor.rigid.is_some() {
             return None;
         }
         self.predictor.prepare(&self.entity);
         let ground = self.log().borrow().get(tick).and_then(|state| state.ground);
+        let ground = ground.filter(|ground| !self.is_rewound(ground));
         let reach = self.predictor.body.as_ref().map_or(0.0, |body| 20_000.0 * body.unit());
         motion.rebase(ground.map(|ground| ground.transform), reach);
         Some((tick, State { ground: motion.ground.and(ground), motion }))
@@ -162,25 +195,24 @@ impl Predicted for Subject<'_> {
     fn restore(&self, tick: Tick, state: &State) {
         self.is_restored.set(true);
         if self.entity.present.get() {
-            if self.is_smooth.get() {
-                self.was_at.set(self.position());
-            }
+            self.note_move();
             self.predictor.restore(state, &self.codec());
         }
         self.predictor.ledger.borrow_mut().rewind(tick);
     }
 
     fn step(&self, tick: Tick, before: Option<&State>) {
-        if !self.is_there() {
+        if matches!(self.predictor.step, Step::Free) || !self.is_there() {
             return;
         }
         let (prediction, is_replay) = (self.prediction, self.is_restored.get());
         prediction.current.set(Some(tick));
         prediction.is_replaying.set(is_replay);
         self.predictor.stats.borrow_mut().replayed_ticks += u64::from(is_replay);
-        self.detour.set(self.platform(before).and_then(|platform| self.take_detour(platform)));
+        let platform = self.platform(before).filter(|(ground, _)| !self.is_rewound(ground));
+        self.detour.set(platform.and_then(|platform| self.take_detour(platform)));
         let watched = foreseen::Watched::before_tick(&self.predictor, &self.entity, &self.codec());
-        let input_on = |peer, channel| prediction.input_on(peer, channel);
+        let input_on = |peer, channel| self.input_on(tick, peer, channel);
         prediction.shared.predictions.run_step(&self.predictor, &self.entity, input_on);
         watched.after_tick(&self.entity, tick, is_replay, &self.codec());
     }

@@ -1,4 +1,4 @@
-//! Reads the bit-packed messages of protocol 2, as docs/protocol.md has them.
+//! Reads the bit-packed messages of protocol 3, as docs/protocol.md has them.
 //!
 //! A server may choose its bits as it likes, so what it writes cannot be compared with a recording.
 //! This reader stands in for the released one: it shares no code with the core, and never changes.

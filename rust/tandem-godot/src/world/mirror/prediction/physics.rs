@@ -1,0 +1,143 @@
+//! The physics world of this client's group, as the core steps it between replayed ticks.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use godot::classes::{PhysicsServer2D, PhysicsServer3D};
+use godot::prelude::*;
+use tandem_core::prediction::Physics;
+
+use super::reconcile::Subject;
+use crate::engine::stepping::{Dimension, Stepper};
+use crate::world::prediction::mode;
+use crate::world::prediction::rigid::{RigidBody, flush_transform};
+
+pub type Space = (Dimension, Rid);
+
+/// The spaces that the group's rigid bodies are in.
+pub fn spaces_of(members: &[Subject]) -> Vec<Space> {
+    let mut spaces = Vec::new();
+    for body in members.iter().filter_map(Subject::rigid) {
+        let dimension = Dimension::of(body.spatial().is_flat());
+        let space = dimension.space_of(&body.spatial().node()).map(|rid| (dimension, rid));
+        spaces.extend(space.filter(|space| !spaces.contains(space)));
+    }
+    spaces
+}
+
+/// A space that sits out the engine's steps until this is dropped.
+pub struct Pause(Space, #[expect(dead_code, reason = "it keeps the space alive")] Gd<Resource>);
+
+impl Pause {
+    /// The spaces of these members, but for those that the game has stopped itself.
+    pub fn of(members: &[Subject]) -> Vec<Self> {
+        let pause = |body: &RigidBody| {
+            let viewport = body.spatial().node().get_viewport()?;
+            let (rid, world, is_active) = if body.spatial().is_flat() {
+                let world = viewport.find_world_2d()?;
+                let rid = world.get_space();
+                (rid, world.upcast(), PhysicsServer2D::singleton().space_is_active(rid))
+            } else {
+                let world = viewport.find_world_3d()?;
+                let rid = world.get_space();
+                (rid, world.upcast(), PhysicsServer3D::singleton().space_is_active(rid))
+            };
+            let space = (Dimension::of(body.spatial().is_flat()), rid);
+            is_active.then(|| {
+                set_active(space, false);
+                Self(space, world)
+            })
+        };
+        members.iter().filter_map(Subject::rigid).filter_map(pause).collect()
+    }
+}
+
+impl Drop for Pause {
+    fn drop(&mut self) {
+        set_active(self.0, true);
+    }
+}
+
+fn set_active((dimension, space): Space, is_active: bool) {
+    match dimension {
+        Dimension::Flat => PhysicsServer2D::singleton().space_set_active(space, is_active),
+        Dimension::Solid => PhysicsServer3D::singleton().space_set_active(space, is_active),
+    }
+}
+
+pub struct GroupPhysics<'a> {
+    members: &'a [Subject<'a>],
+    /// Empty if the group has no rigid body, or if those are forecast.
+    steppers: Vec<(Space, Rc<dyn Stepper>)>,
+    pub is_forecast: bool,
+    pub delta: f32,
+    /// In a forecast's replay: the bodies that drop the forces which ticks apply again.
+    numbed: RefCell<Vec<&'a Subject<'a>>>,
+}
+
+impl<'a> GroupPhysics<'a> {
+    pub fn new(members: &'a [Subject<'a>]) -> Self {
+        let with_stepper = |space: Space| Some((space, mode::stepper(space.0)?));
+        let steppers: Option<Vec<_>> = spaces_of(members).into_iter().map(with_stepper).collect();
+        let delta =
+            members.first().map_or(0.0, |it| it.entity.node.get_physics_process_delta_time());
+        Self {
+            members,
+            is_forecast: steppers.is_none(),
+            steppers: steppers.unwrap_or_default(),
+            delta: delta as f32,
+            numbed: RefCell::default(),
+        }
+    }
+
+    /// Between two ticks of one physics step.
+    pub fn step_once(&self) {
+        if !self.is_forecast {
+            self.begin_replay();
+            self.step();
+            return self.end_replay();
+        }
+        self.step();
+        for body in self.members.iter().filter_map(Subject::rigid) {
+            body.restore(&body.read().coast(self.delta, &body.handling()));
+        }
+    }
+}
+
+impl Physics for GroupPhysics<'_> {
+    fn begin_replay(&self) {
+        if self.is_forecast {
+            let numb = |member: &&Subject| {
+                member.rigid().is_some_and(|body| !body.read().is_asleep && !body.omit_forces(true))
+            };
+            self.numbed.replace(self.members.iter().filter(numb).collect());
+        }
+    }
+
+    fn step(&self) {
+        for member in self.members.iter().filter(|member| member.entity.present.get()) {
+            let predictor = &member.predictor;
+            match (&predictor.collider, &predictor.body) {
+                (Some(collider), _) if self.steppers.is_empty() && predictor.rigid.is_none() => {
+                    collider.teleport()
+                }
+                (_, Some(body)) => flush_transform(&body.spatial),
+                _ => {}
+            }
+            let inner = predictor.inner_colliders.borrow().clone();
+            let is_in_tree = |it: &&_| {
+                crate::engine::spatial::Spatial::is_valid(it) && it.node().is_inside_tree()
+            };
+            inner.iter().filter(is_in_tree).for_each(flush_transform);
+        }
+        for ((_, space), stepper) in &self.steppers {
+            stepper.step(*space, self.delta);
+        }
+    }
+
+    fn end_replay(&self) {
+        for body in self.numbed.take().into_iter().filter_map(Subject::rigid) {
+            body.omit_forces(false);
+        }
+    }
+}

@@ -1,0 +1,258 @@
+//! Reads and restores a rigid body, and puts any other body in place without a step.
+
+use glam::Vec3;
+use godot::classes::{PhysicsServer2D, PhysicsServer3D, physics_server_2d, physics_server_3d};
+use godot::prelude::*;
+use tandem_core::prediction::{Handling, Precision, Rigid};
+use tandem_core::state::Pose;
+
+use super::body::FLAT_UNIT;
+use crate::engine::spatial::{Spatial, transform_2d, transform_3d, vector_of, vector_variant};
+use crate::world::state::describe::is_rigid;
+
+/// Both servers number their states and modes alike.
+#[derive(Clone, Copy)]
+enum State {
+    Transform,
+    Velocity,
+    Spin,
+    Sleeping,
+}
+
+const STATIC: i32 = 0;
+const KINEMATIC: i32 = 1;
+
+/// A physics body as its server has it.
+#[derive(Clone)]
+pub struct Collider {
+    spatial: Spatial,
+    rid: Rid,
+}
+
+/// Gives the server the node's transform now, and not at the end of the frame.
+pub fn flush_transform(spatial: &Spatial) {
+    match spatial.clone() {
+        Spatial::Flat(mut node) => {
+            node.force_update_transform();
+            // Until it is read, a further move is not noticed.
+            node.get_global_transform();
+        }
+        Spatial::Solid(mut node) => node.force_update_transform(),
+    }
+}
+
+impl Collider {
+    pub fn of(node: &Gd<Node>) -> Option<Self> {
+        if !node.is_class("PhysicsBody3D") && !node.is_class("PhysicsBody2D") {
+            return None;
+        }
+        let rid = node.clone().call("get_rid", &[]).try_to().ok()?;
+        Some(Self { spatial: Spatial::of(node)?, rid })
+    }
+
+    fn get(&self, state: State) -> Variant {
+        if self.spatial.is_flat() {
+            let state = physics_server_2d::BodyState::from_ord(state as i32);
+            PhysicsServer2D::singleton().body_get_state(self.rid, state)
+        } else {
+            let state = physics_server_3d::BodyState::from_ord(state as i32);
+            PhysicsServer3D::singleton().body_get_state(self.rid, state)
+        }
+    }
+
+    fn set(&self, state: State, value: &Variant) {
+        if self.spatial.is_flat() {
+            let state = physics_server_2d::BodyState::from_ord(state as i32);
+            PhysicsServer2D::singleton().body_set_state(self.rid, state, value);
+        } else {
+            let state = physics_server_3d::BodyState::from_ord(state as i32);
+            PhysicsServer3D::singleton().body_set_state(self.rid, state, value);
+        }
+    }
+
+    fn mode(&self) -> i32 {
+        if self.spatial.is_flat() {
+            PhysicsServer2D::singleton().body_get_mode(self.rid).ord()
+        } else {
+            PhysicsServer3D::singleton().body_get_mode(self.rid).ord()
+        }
+    }
+
+    fn set_mode(&self, mode: i32) {
+        if self.spatial.is_flat() {
+            let mode = physics_server_2d::BodyMode::from_ord(mode);
+            PhysicsServer2D::singleton().body_set_mode(self.rid, mode);
+        } else {
+            let mode = physics_server_3d::BodyMode::from_ord(mode);
+            PhysicsServer3D::singleton().body_set_mode(self.rid, mode);
+        }
+    }
+
+    /// Puts the body where its node is. A kinematic one would otherwise get there only in the next
+    /// step, and at a speed that throws aside all on its way.
+    pub fn teleport(&self) {
+        flush_transform(&self.spatial);
+        let global = self.spatial.global();
+        let transform = match self.spatial.is_flat() {
+            true => transform_2d(&global).to_variant(),
+            false => transform_3d(&global).to_variant(),
+        };
+        if self.mode() == KINEMATIC {
+            self.set_mode(STATIC);
+            self.set(State::Transform, &transform);
+            self.set_mode(KINEMATIC);
+        }
+        // Godot Physics takes the first move of a body that has just become kinematic for a jump.
+        self.set(State::Transform, &transform);
+    }
+}
+
+#[derive(Clone)]
+pub struct RigidBody {
+    body: Collider,
+    pub is_vehicle: bool,
+}
+
+fn spin_of(value: &Variant) -> Vec3 {
+    value.try_to::<f32>().map(|spin| Vec3::Z * spin).ok().or(vector_of(value)).unwrap_or_default()
+}
+
+impl RigidBody {
+    pub fn of(node: &Gd<Node>) -> Option<Self> {
+        if !is_rigid(node) {
+            return None;
+        }
+        Some(Self { body: Collider::of(node)?, is_vehicle: node.is_class("VehicleBody3D") })
+    }
+
+    pub fn spatial(&self) -> &Spatial {
+        &self.body.spatial
+    }
+
+    fn is_flat(&self) -> bool {
+        self.spatial().is_flat()
+    }
+
+    /// For those who do not own it.
+    pub fn precision(&self) -> Precision {
+        if self.is_flat() { Precision::Pixels } else { Precision::Metres }
+    }
+
+    fn variants(&self, [velocity, spin]: [Vec3; 2]) -> [Variant; 2] {
+        let flat = self.is_flat();
+        let spin = if flat { spin.z.to_variant() } else { vector_variant(spin, false) };
+        [vector_variant(velocity, flat), spin]
+    }
+
+    pub fn read(&self) -> Rigid {
+        let pose = self.spatial().pose(&self.spatial().local());
+        let is_frozen = self.body.mode() <= KINEMATIC;
+        let mut rigid = Rigid {
+            position: pose.position,
+            rotation: pose.rotation,
+            is_frozen,
+            is_asleep: !is_frozen && self.body.get(State::Sleeping).booleanize(),
+            ..Rigid::default()
+        };
+        if is_frozen || rigid.is_asleep {
+            return rigid;
+        }
+        rigid.velocity = vector_of(&self.body.get(State::Velocity)).unwrap_or_default();
+        rigid.spin = spin_of(&self.body.get(State::Spin));
+        if self.is_vehicle {
+            let node = self.spatial().node();
+            let shown =
+                ["linear_velocity", "angular_velocity"].map(|name| spin_of(&node.get(name)));
+            rigid.shown = Some(shown).filter(|shown| *shown != [rigid.velocity, rigid.spin]);
+        }
+        rigid
+    }
+
+    fn set_velocities(&self, velocities: [Vec3; 2]) {
+        let (mut node, [velocity, spin]) = (self.spatial().node(), self.variants(velocities));
+        node.set("linear_velocity", &velocity);
+        node.set("angular_velocity", &spin);
+    }
+
+    /// Before it is frozen: Godot Physics would keep the last velocity that was set, as a conveyor's.
+    pub fn stop(&self) {
+        self.set_velocities([Vec3::ZERO; 2]);
+    }
+
+    pub fn restore(&self, rigid: &Rigid) {
+        let (mut node, mut spatial, now) =
+            (self.spatial().node(), self.spatial().clone(), self.read());
+        let is_still = |rigid: &Rigid| rigid.is_asleep || rigid.is_frozen;
+        // Setting anything would wake it, and all that it touches.
+        if is_still(rigid) && is_still(&now) && now.mismatch(rigid, self.unit(), 0.25).is_none() {
+            return;
+        }
+        if rigid.is_frozen != now.is_frozen {
+            self.stop();
+            node.set("freeze", &rigid.is_frozen.to_variant());
+        }
+        let pose =
+            Pose { position: rigid.position, rotation: rigid.rotation, scale: spatial.scale() };
+        if self.is_flat() {
+            spatial.set_position(pose.position);
+            spatial.set_angles(Vec3::Z * pose.angle());
+        } else {
+            spatial.set_local(&pose.to_affine());
+        }
+        self.body.teleport();
+        if rigid.is_frozen {
+            return;
+        }
+        self.set_velocities(rigid.shown.unwrap_or([rigid.velocity, rigid.spin]));
+        if rigid.shown.is_some() {
+            let [velocity, spin] = self.variants([rigid.velocity, rigid.spin]);
+            self.body.set(State::Velocity, &velocity);
+            self.body.set(State::Spin, &spin);
+        }
+        if rigid.is_asleep || now.is_asleep {
+            node.set("sleeping", &rigid.is_asleep.to_variant());
+        }
+    }
+
+    fn unit(&self) -> f32 {
+        if self.is_flat() { FLAT_UNIT } else { 0.001 }
+    }
+
+    /// Gravity is in the parent.
+    pub fn handling(&self) -> Handling {
+        let gravity = self.spatial().node().call("get_gravity", &[]);
+        let gravity = vector_of(&gravity).unwrap_or_default();
+        let gravity = self.spatial().frame().inverse().transform_vector3(gravity);
+        let gravity = if gravity.is_finite() { gravity } else { Vec3::ZERO };
+        Handling { gravity, is_vehicle: self.is_vehicle, unit: self.unit() }
+    }
+
+    /// The share of a straight move from `start` that meets nothing. It leaves the body at `start`.
+    pub fn free_share(&self, start: &Rigid, motion: Vec3) -> f32 {
+        // A body rests slightly inside the ground, which would stop any move along it.
+        let lift = -self.handling().gravity.normalize_or_zero() * 50.0 * self.unit();
+        self.restore(&Rigid { position: start.position + lift, ..*start });
+        let motion = self.spatial().frame().transform_vector3(motion);
+        let arguments = [vector_variant(motion, self.is_flat()), true.to_variant()];
+        let collision = self.spatial().node().call("move_and_collide", &arguments);
+        let travel = collision.try_to::<Gd<Object>>().map(|mut it| it.call("get_travel", &[]));
+        let travel = travel.ok().as_ref().and_then(vector_of).unwrap_or(motion);
+        (travel.dot(motion) / motion.length_squared().max(f32::MIN_POSITIVE)).clamp(0.0, 1.0)
+    }
+
+    /// Whether the server drops the forces that a script applies. Returns what it was before.
+    pub fn omit_forces(&self, omits: bool) -> bool {
+        let rid = self.body.rid;
+        if self.is_flat() {
+            let mut server = PhysicsServer2D::singleton();
+            let before = server.body_is_omitting_force_integration(rid);
+            server.body_set_omit_force_integration(rid, omits);
+            before
+        } else {
+            let mut server = PhysicsServer3D::singleton();
+            let before = server.body_is_omitting_force_integration(rid);
+            server.body_set_omit_force_integration(rid, omits);
+            before
+        }
+    }
+}
