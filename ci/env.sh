@@ -4,7 +4,7 @@
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 CACHE=${TANDEM_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/tandem}
 export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$CACHE/target}
-export PYTHONDONTWRITEBYTECODE=1
+export PYTHONDONTWRITEBYTECODE=1 PYTHONUTF8=1
 mkdir -p "$CACHE"
 CALLER=$PWD
 cd "$ROOT" || exit 1
@@ -43,13 +43,13 @@ host_platform() {
 # library_name PLATFORM: the file in addons/tandem/bin that Godot loads there.
 library_name() {
 	sed -n "s|^$1 = \"bin/\(.*\)\".*|\1|p" addons/tandem/tandem.gdextension | grep . ||
-		die "addons/tandem/tandem.gdextension names no library for $1"
+		die "there is no platform called $1. There are: $(sed -n 's/ = "bin.*//p' addons/tandem/tandem.gdextension | xargs)"
 }
 
-# put_library FILE: makes it the library that Godot loads on this machine.
+# put_library FILE [PLATFORM]: makes it the library that Godot loads there, or on this machine.
 put_library() {
 	local platform library
-	platform=$(host_platform)
+	platform=${2:-$(host_platform)}
 	library=addons/tandem/bin/$(library_name "$platform")
 	if ! cmp -s "$1" "$library"; then
 		# A running Godot has the old file mapped, so it is replaced and never written over.

@@ -4,7 +4,9 @@ import argparse
 import sys
 from pathlib import Path
 
-from tools.package import PackageError, archive, linux
+from tools.package import PackageError, archive, linux, macos, windows
+
+CHECKS = {"linux": linux.check, "macos": macos.check, "windows": windows.check}
 
 
 def main() -> None:
@@ -15,8 +17,8 @@ def main() -> None:
     options = parser.parse_args()
     try:
         for library in options.libraries:
-            if archive.platform_of(library).startswith("linux."):
-                print(linux.check(library), file=sys.stderr)
+            if check := CHECKS.get(archive.platform_of(library).split(".")[0]):
+                print(check(library), file=sys.stderr)
         print(archive.write(options.libraries, options.into, options.zig))
     except (PackageError, OSError) as error:
         sys.exit(f"error: {error}")

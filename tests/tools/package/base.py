@@ -1,16 +1,24 @@
 """What the trials of a package share."""
 
 import re
+import subprocess
 import zipfile
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from tools import stage
+from tools.package import PackageError
 from tools.package.run import Command, Run
 from tools.processes import Processes
 
 Excuses = Sequence[re.Pattern[str]]
+
+
+def compile_c(source: Path, library: Path) -> None:
+    command: Command = ["cc", "-Wall", "-Werror", "-shared", "-fPIC", "-o", library, source]
+    if subprocess.run(command).returncode:
+        raise PackageError(f"{source.name} does not compile")
 
 
 class Trial(ABC):

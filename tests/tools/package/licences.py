@@ -19,6 +19,7 @@ TARGETS = {
     "windows.x86_64": ["x86_64-pc-windows-msvc", "x86_64-pc-windows-gnu"],
     "macos": ["aarch64-apple-darwin", "x86_64-apple-darwin"],
     "android.arm64": ["aarch64-linux-android"],
+    "ios": ["aarch64-apple-ios"],
 }
 LICENCE_FILE = re.compile(r"(un)?licen[cs]e|copying|copyright|notice", re.IGNORECASE)
 #: For crates that are published without a licence file. These texts name no copyright holder.

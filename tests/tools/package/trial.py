@@ -12,9 +12,11 @@ from pathlib import Path
 
 from tools import isolation, stage
 from tools.package import PackageError, archive
-from tools.package.base import Trial
+from tools.package.base import Trial, compile_c
 from tools.package.casts import CastsTrial
+from tools.package.exports import ExportsTrial
 from tools.package.run import COMPLAINT, Command, Run
+from tools.package.slim import SlimTrial
 from tools.processes import Processes, free_port
 
 SUITES = stage.ROOT / "tests/godot/suites"
@@ -65,11 +67,8 @@ class TutorialTrial(Trial):
 
     def outlives_a_panic(self) -> None:
         """The shipped library has a profile and a linker of its own, and must still unwind."""
-        clock, source = self._scratch / "broken_clock.so", self._project / "broken_clock.c"
-        if subprocess.run(
-            ["cc", "-Wall", "-Werror", "-shared", "-fPIC", "-o", clock, source]
-        ).returncode:
-            raise PackageError(f"{source.name} does not compile")
+        clock = self._scratch / "broken_clock.so"
+        compile_c(self._project / "broken_clock.c", clock)
         command: Command = [self._game, "--", "host", "panic", str(free_port())]
         with Processes() as processes:
             game = Run(processes, self._scratch / "host.log", command, {"LD_PRELOAD": str(clock)})
@@ -107,7 +106,8 @@ class TutorialTrial(Trial):
 
 
 def run(scratch: Path, package: Path) -> bool:
-    trials = TutorialTrial(scratch / "tutorial", package), CastsTrial(scratch / "casts", package)
+    kinds = TutorialTrial, CastsTrial, SlimTrial, ExportsTrial
+    trials = [kind(scratch / kind.__name__, package) for kind in kinds]
     steps = [step for trial in trials for step in trial.steps()]
     for passed, step in enumerate(steps):
         try:
