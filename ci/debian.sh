@@ -36,3 +36,18 @@ unpack_debian() {
 	done
 	rm -rf "$state"
 }
+
+# unpack_debian_source KEYRING SUITE PACKAGE...: each source, patched, into ./PACKAGE.
+unpack_debian_source() {
+	local keyring=$1 suite=$2 state=$PWD/$2.apt package
+	shift 2
+	mkdir -p "$state"
+	echo "deb-src [signed-by=$keyring] $(debian_mirror) $suite main" >"$state/sources.list"
+	private_apt "$state" update || return 1
+	(cd "$state" && private_apt "$state" source --download-only "$@") || return 1
+	for package; do
+		# apt has checked the files, against a list that Debian signed.
+		dpkg-source --extract --no-check --no-copy "$state/${package}_"*.dsc "$package" >/dev/null || return 1
+	done
+	rm -rf "$state"
+}

@@ -3,7 +3,6 @@
 Nothing that the command sends can leave the machine, and its ports collide with no one's.
 """
 
-import fcntl
 import functools
 import os
 import socket
@@ -27,6 +26,8 @@ def prefix() -> tuple[str, ...]:
 
 
 def _enter(command: list[str]) -> None:
+    import fcntl  # Windows has none.
+
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as control:
         fcntl.ioctl(control, SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
     os.execvp(command[0], command)

@@ -5,15 +5,20 @@ import os
 import re
 import sys
 import tempfile
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import replace
 from pathlib import Path
 
-from tools import release, samples, self_test, stage, suite
+from tools import isolation, release, samples, self_test, stage, suite
 from tools.suite import Outcome, Suite
 
 SOURCES = [stage.ROOT / name for name in ("tests/bench", "godot_project", "tests/godot")]
 #: It loads every script, and runs none.
 COMPILE_ONLY = "suites/source_test.gd"
+SUITES = ("suites/**/*_test.gd", "faulty/*_test.gd")
+#: It runs on Linux, and starts processes under Wine.
+CROSSING = "suites/windows/crossing.gd"
 SHOWN_LINES = 40
 
 
@@ -27,10 +32,10 @@ def prepare(godot: str, project: Path) -> None:
     stage.copy_without_addon(project, project.with_name(suite.STOCK_PROJECT))
 
 
-def select(project: Path, filters: list[str]) -> list[Suite]:
+def select(project: Path, filters: list[str], patterns: Sequence[str] = SUITES) -> list[Suite]:
     """The suites, cut down to the tests whose `path::name` contains one of `filters`."""
     chosen = []
-    for file in sorted([*project.glob("suites/**/*_test.gd"), *project.glob("faulty/*_test.gd")]):
+    for file in sorted(file for pattern in patterns for file in project.glob(pattern)):
         found = Suite.read(project, file.relative_to(project).as_posix())
         if filters:
             found.tests = [
@@ -39,6 +44,13 @@ def select(project: Path, filters: list[str]) -> list[Suite]:
         if found.tests or not filters:
             chosen.append(found)
     return chosen
+
+
+def keep_portable(suites: list[Suite]) -> list[Suite]:
+    kept = [replace(s, tests=tests) for s in suites if (tests := s.portable_tests())]
+    left_out = sum(len(s.tests) for s in suites) - sum(len(s.tests) for s in kept)
+    print(f"{left_out} tests run only on Linux.")
+    return kept
 
 
 def show(name: str, outcome: Outcome, verbose: bool) -> None:
@@ -55,31 +67,35 @@ def show(name: str, outcome: Outcome, verbose: bool) -> None:
     sys.stdout.flush()
 
 
-def run_all(
-    scratch: Path, filters: list[str], jobs: int, verbose: bool, only_release: bool
-) -> list[Outcome]:
+def run_all(scratch: Path, options: argparse.Namespace) -> list[Outcome]:
+    filters, jobs, verbose = options.filters, options.jobs, options.verbose
+    only_release, on_linux = options.release, sys.platform == "linux" and not options.wine
     godot = stage.find_godot()
     project = scratch / "project"
     prepare(godot, project)
     suites = select(project, filters)
-    if not suites:
+    if not on_linux:
+        suites = keep_portable(suites)
+    engine = os.environ["TANDEM_WINE_GODOT"] if options.wine else godot
+    crossing = select(project, filters, [CROSSING]) if options.wine else []
+    if not suites and not crossing:
         raise stage.StageError(f"no test matches {' '.join(filters)}")
 
     outcomes, loaded = [], set()
     pool = ThreadPoolExecutor(jobs)
     try:
         runs = {
-            pool.submit(suite.run, godot, project, s): (s, s.path)
+            pool.submit(suite.run, engine, project, s): (s, s.path)
             for s in ([] if only_release else suites)
         }
-        exported = [s for s in suites if only_release or s.constant("RELEASE") == "true"]
+        exported = [s for s in suites if on_linux and (only_release or s.constant("RELEASE"))]
         game = release.export(godot, project) if exported else ""
         for s in exported:
             runs[pool.submit(suite.run, game, project, s)] = (s, f"{s.path} (release)")
         if with_jolt := [s for s in suites if s.constant("JOLT") == "true" and not only_release]:
             jolt = stage.copy_with_jolt(project, project.with_name(suite.JOLT_PROJECT))
             for s in with_jolt:
-                runs[pool.submit(suite.run, godot, jolt, s)] = (s, f"{s.path} (Jolt)")
+                runs[pool.submit(suite.run, engine, jolt, s)] = (s, f"{s.path} (Jolt)")
         for run in as_completed(runs):
             (done, name), outcome = runs[run], run.result()
             if done.path.startswith("faulty/"):
@@ -90,9 +106,12 @@ def run_all(
             outcomes.append(outcome)
     finally:
         pool.shutdown(cancel_futures=True)
+    for s in crossing:
+        outcomes.append(suite.run(godot, project, s))
+        show(s.path, outcomes[-1], verbose=True)
     # A suite in the editor may write scripts of its own, in its own copy of the project.
     scripts = [project / path for path in loaded if (project / path).exists()]
-    if not filters and (complaints := samples.untested(scripts)):
+    if on_linux and not filters and (complaints := samples.untested(scripts)):
         outcomes.append(Outcome(failed={"samples": complaints}))
         show("the manual", outcomes[-1], verbose)
     return outcomes
@@ -113,7 +132,10 @@ def conclude(outcomes: list[Outcome]) -> int:
 def main() -> int:
     parser = argparse.ArgumentParser(prog="ci/test godot", description=__doc__)
     parser.add_argument("filters", nargs="*", help="parts of path::test_name")
-    parser.add_argument("-j", "--jobs", type=int, default=min((os.cpu_count() or 1) + 1, 6))
+    # Without namespaces, the suites' ports would collide.
+    jobs = min((os.cpu_count() or 1) + 1, 6) if isolation.prefix() else 1
+    parser.add_argument("-j", "--jobs", type=int, default=jobs)
+    parser.add_argument("--wine", action="store_true", help=argparse.SUPPRESS)
     parser.add_argument("-v", "--verbose", action="store_true", help="show all output")
     parser.add_argument("--release", action="store_true", help="run under the release template")
     options = parser.parse_args()
@@ -121,9 +143,7 @@ def main() -> int:
         with tempfile.TemporaryDirectory(
             prefix="tandem-test-", ignore_cleanup_errors=True
         ) as scratch:
-            outcomes = run_all(
-                Path(scratch), options.filters, options.jobs, options.verbose, options.release
-            )
+            outcomes = run_all(Path(scratch), options)
     except stage.StageError as error:
         sys.exit(f"error: {error}")
     return conclude(outcomes)

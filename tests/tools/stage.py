@@ -4,10 +4,13 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+#: Windows would find another before Git's, if it were left to look.
+BASH = shutil.which("bash") or "bash"
 EXTENSION_LIST = ".godot/extension_list.cfg"
 
 
@@ -17,15 +20,21 @@ class StageError(Exception):
 
 def find_godot(*options: str) -> str:
     """The path that ci/godot prints."""
-    found = subprocess.run([ROOT / "ci/godot", *options], stdout=subprocess.PIPE, text=True)
+    found = subprocess.run([BASH, ROOT / "ci/godot", *options], stdout=subprocess.PIPE, text=True)
     if found.returncode:
         raise StageError("no Godot was found")
-    return found.stdout.strip()
+    path = found.stdout.strip()
+    if sys.platform == "win32":
+        return subprocess.check_output(["cygpath", "--mixed", path], text=True).strip()
+    return path
 
 
 def private_environment(scratch: Path) -> dict[str, str]:
     """Keeps Godot away from the user's own settings and saved games."""
-    homes = {f"XDG_{kind}_HOME": str(scratch / "home") for kind in ("CONFIG", "DATA", "CACHE")}
+    names = {"win32": ["APPDATA", "LOCALAPPDATA"], "darwin": ["HOME"]}.get(
+        sys.platform, [f"XDG_{kind}_HOME" for kind in ("CONFIG", "DATA", "CACHE")]
+    )
+    homes = dict.fromkeys(names, str(scratch / "home"))
     return dict(os.environ) | homes | {"GODOT_SILENCE_ROOT_WARNING": "1"}
 
 

@@ -14,6 +14,7 @@ from tools import isolation, stage
 MARK = "@@runner "
 STOCK_PROJECT = "stock"
 JOLT_PROJECT = "jolt"
+LINUX_CONSTANTS = ("EDITOR", "LINUX_ONLY", "NEEDS", "WINDOW")
 DEFAULT_TIMEOUT = 120.0
 VIRTUAL_SCREEN = ("xvfb-run", "--auto-servernum", "--server-args=-screen 0 1920x1080x24")
 WINDOW_OPTIONS = ("--rendering-driver", "opengl3", "--audio-driver", "Dummy")
@@ -44,6 +45,15 @@ class Suite:
     def constant(self, name: str) -> str | None:
         found = re.search(rf"^const {name}\b[^=]*= *\"?([\w.]+)", self.source, re.MULTILINE)
         return found[1] if found else None
+
+    def portable_tests(self) -> list[str]:
+        """Those that need nothing of Linux's."""
+        if any(map(self.constant, LINUX_CONSTANTS)):
+            return []
+        if self.constant("BROADCASTS") and not isolation.prefix():
+            return []
+        marked = re.findall(r"^# Linux only\b.*\nfunc (\w+)", self.source, re.MULTILINE)
+        return [test for test in self.tests if test not in marked]
 
 
 @dataclass
@@ -91,9 +101,9 @@ def run(godot: str, project: Path, suite: Suite) -> Outcome:
             "suite": f"res://{suite.path}",
             "tests": suite.tests,
             "timeout": timeout,
-            "scratch": folder,
+            "scratch": Path(folder).as_posix(),
             "jolt": project.name == JOLT_PROJECT,
-            "stock_project": str(project.with_name(STOCK_PROJECT)),
+            "stock_project": project.with_name(STOCK_PROJECT).as_posix(),
         }
         log = Path(folder, "suite.log")
         status = _supervise([*command, "--", json.dumps(order)], log, patience=timeout + 20)

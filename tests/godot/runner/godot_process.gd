@@ -5,6 +5,8 @@ extends Mailbox
 const Main := preload("res://runner/main.gd")
 
 var program: Program
+## Set it where a signal is to end the process, whose status then does not count.
+var may_be_cut_off := false
 
 var _judged := false
 
@@ -13,10 +15,18 @@ func _init(
 	test: TestCase, project: String, script: String, order: Dictionary, wrapper: Array
 ) -> void:
 	super(test, test.make_folder(), "down", "up")
-	var own_order := order.merged({suite = script, tests = ["run"], scratch = _folder}, true)
-	var command := ["-c", 'exec "$@" >"$0" 2>&1', _folder.path_join("log")] + wrapper
-	command += [OS.get_executable_path(), "--headless", "--path", project]
-	program = Program.new("/bin/sh", command + ["--", JSON.stringify(own_order)])
+	var own_order := order.merged({suite = script, tests = ["run"], scratch = folder}, true)
+	var text := JSON.stringify(own_order)
+	var log_file := folder.path_join("log")
+	var options := ["--headless", "--path", project]
+	if OS.has_feature("windows"):
+		# Godot puts an argument between quotes, and does not escape those in it.
+		options += ["--log-file", log_file, "--", text.replace('"', '\\"')]
+		program = Program.new(OS.get_executable_path(), options)
+	else:
+		var command := ["-c", 'exec "$@" >"$0" 2>&1', log_file] + wrapper
+		command += [OS.get_executable_path()] + options + ["--", text]
+		program = Program.new("/bin/sh", command)
 
 
 ## Waits for the process to end, and returns what its `run` returned.
@@ -37,11 +47,12 @@ func finish() -> void:
 	var failures: Array = []
 	if is_running():
 		program.kill()
-	elif program.exit_code() != 0:
+	elif not may_be_cut_off and program.exit_code() != 0:
 		failures.append("ended with status %d" % program.exit_code())
 	_judged = true
 	var running := false
-	for line in FileAccess.get_file_as_string(_folder.path_join("log")).split("\n", false):
+	var output := FileAccess.get_file_as_string(folder.path_join("log"))
+	for line in output.replace("\r", "").split("\n", false):
 		if line.begins_with(Main.MARK):
 			var report: Dictionary = JSON.parse_string(line.trim_prefix(Main.MARK))
 			running = report.has("begin")

@@ -2,15 +2,16 @@ class_name Mailbox
 extends RefCounted
 ## Passes named values between a test and a process that it launched, through files.
 
+var folder: String
+
 var _test: TestCase
-var _folder: String
 var _outgoing: String
 var _incoming: String
 
 
-func _init(test: TestCase, folder: String, outgoing: String, incoming: String) -> void:
+func _init(test: TestCase, place: String, outgoing: String, incoming: String) -> void:
 	_test = test
-	_folder = folder
+	folder = place
 	_outgoing = outgoing
 	_incoming = incoming
 
@@ -35,8 +36,15 @@ func receive(key: String, limit := 60.0) -> Variant:
 
 
 func _read(key: String) -> Variant:
-	return FileAccess.open(_path(_incoming, key), FileAccess.READ).get_var()
+	# Windows shows a renamed file a moment before it can be opened.
+	for attempt in 1000:
+		var file := FileAccess.open(_path(_incoming, key), FileAccess.READ)
+		if file:
+			return file.get_var()
+		OS.delay_msec(10)
+	push_error("'%s' cannot be read." % key)
+	return null
 
 
 func _path(direction: String, key: String) -> String:
-	return _folder.path_join("%s.%s" % [key.validate_filename(), direction])
+	return folder.path_join("%s.%s" % [key.validate_filename(), direction])

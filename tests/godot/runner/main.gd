@@ -12,6 +12,8 @@ var _returned := false
 
 func _ready() -> void:
 	_order = JSON.parse_string(OS.get_cmdline_user_args()[0])
+	for key: String in ["scratch", "stock_project"]:
+		_order[key] = LinuxProgram.own_path(_order.get(key, ""))
 	var script := load(_order.suite) as GDScript
 	if script == null or not script.can_instantiate():
 		get_tree().quit(1)

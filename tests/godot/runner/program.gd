@@ -3,6 +3,9 @@ extends RefCounted
 ## A process that a test starts. It takes a signal only while it runs: Godot gives -1 for a process
 ## that it could not start, and a signal to -1 goes to all of the user's processes.
 
+## What stands for a signal on Windows: Ctrl+C, and the closing of the console.
+const CONSOLE_EVENTS: Dictionary[String, int] = {INT = 0, TERM = 2}
+
 var pid: int
 
 
@@ -26,9 +29,27 @@ func kill() -> void:
 		pid = -1
 
 
+## [param name] is that of a signal, such as "TERM".
+static func signal_process(id: int, name: String) -> void:
+	if id <= 0:
+		push_error("No process has the id %d." % id)
+	elif OS.has_feature("windows"):
+		OS.create_process(OS.get_environment("TANDEM_CONSOLE_EVENT"), [id, CONSOLE_EVENTS[name]])
+	else:
+		OS.execute("sh", ["-c", "kill -%s %d" % [name, id]])
+
+
+func send_signal(name: String) -> void:
+	if is_running():
+		signal_process(pid, name)
+
+
 ## Asks it to end, and blocks until it has.
 func terminate() -> void:
-	if is_running():
-		OS.execute("sh", ["-c", "kill %d" % pid])
+	send_signal("TERM")
+	_wait()
+
+
+func _wait() -> void:
 	while is_running():
 		OS.delay_msec(20)

@@ -173,13 +173,21 @@ func launch(
 
 ## Starts any other program, which is killed when the test is over.
 func start_program(path: String, arguments: Array) -> Program:
-	var program := Program.new(path, arguments)
+	var is_foreign := LinuxProgram.own_path(path) != path
+	var program := (
+		LinuxProgram.new(path, arguments, make_folder())
+		if is_foreign
+		else Program.new(path, arguments)
+	)
 	after(func() -> void: program.kill())
 	return program
 
 
-## The most memory that this process has had resident at once.
+## The most memory that this process has had resident at once. Outside Linux it counts only
+## the engine's.
 static func peak_memory_kb() -> int:
+	if not OS.has_feature("linux"):
+		return OS.get_static_memory_peak_usage() >> 10
 	var status := FileAccess.open("/proc/self/status", FileAccess.READ)
 	var line := ""
 	while not line.begins_with("VmHWM"):
@@ -217,12 +225,26 @@ func _overlay(project: String, settings: Dictionary) -> String:
 	var source := DirAccess.open(project)
 	source.include_hidden = true
 	for entry in source.get_directories() + source.get_files():
-		source.create_link(project.path_join(entry), folder.path_join(entry))
+		if OS.has_feature("windows"):
+			_copy(project.path_join(entry), folder.path_join(entry))
+		else:
+			source.create_link(project.path_join(entry), folder.path_join(entry))
 	var overrides := ConfigFile.new()
 	for key: String in settings:
 		overrides.set_value(key.get_slice("/", 0), key.split("/", true, 1)[1], settings[key])
 	overrides.save(folder.path_join("override.cfg"))
 	return folder
+
+
+## Few users may make links on Windows.
+func _copy(from: String, to: String) -> void:
+	var folder := DirAccess.open(from)
+	if folder == null:
+		DirAccess.copy_absolute(from, to)
+		return
+	DirAccess.make_dir_absolute(to)
+	for entry in folder.get_directories() + folder.get_files():
+		_copy(from.path_join(entry), to.path_join(entry))
 
 
 func _append_arguments(...arguments: Array) -> void:

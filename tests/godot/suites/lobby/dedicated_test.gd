@@ -18,7 +18,7 @@ func test_it_starts_the_game_when_all_are_ready_and_says_goodbye_on_sigterm():
 	guest = await enter({}, "sesame")
 	assert_false(guest.is_game_started(), "an empty room is back in its lobby")
 
-	OS.execute("sh", ["-c", "kill -TERM %d" % server.pid])
+	Program.signal_process(server.pid, "TERM")
 	await assert_left(guest, TandemSession.DISCONNECT_SERVER_SHUTDOWN, "closed the room")
 	assert_eq(await _outcome(server), [0, ""])
 
@@ -39,23 +39,25 @@ func test_an_empty_room_is_back_in_a_lobby_that_the_games_scene_had_replaced():
 		await until(func(): return late.get_players().size() == 1)
 		assert_true(late.is_game_started(), "the game goes on for the last player")
 		late.leave()
-	OS.execute("sh", ["-c", "kill -INT %d" % server.pid])
+	var last := await enter()
+	Program.signal_process(server.pid, "INT")
+	await assert_left(last, TandemSession.DISCONNECT_SERVER_SHUTDOWN, "closed the room")
 	assert_eq(await _outcome(server), [0, ""])
 
 
 func test_another_signal_ends_a_server_that_hangs():
-	var server := _start_hung(true)
-	var pid: int = await server.receive("pid")
-	var has_ended := func():
-		return not server.is_running() or OS.execute("sh", ["-c", "kill -TERM %d" % pid]) != 0
-	await until(has_ended)
+	var server := await _start_hung(true)
+	while server.is_running():
+		server.program.send_signal("INT")
+		await get_tree().create_timer(0.2).timeout
+	_assert_cut_off(server)
 
 
 func test_a_signal_ends_it_at_once_when_its_room_is_closed():
-	var server := _start_hung(false)
-	var pid: int = await server.receive("pid")
-	OS.execute("sh", ["-c", "kill -TERM %d" % pid])
+	var server := await _start_hung(false)
+	server.program.send_signal("TERM")
 	await until(func(): return not server.is_running())
+	_assert_cut_off(server)
 
 
 func test_a_mistake_ends_it_with_the_reason():
@@ -81,8 +83,14 @@ func _start(options: Array, scene := "res://addons/tandem/lobby/lobby.tscn") -> 
 
 
 func _start_hung(keeps_room: bool) -> GodotProcess:
-	var ignore_status := ["sh", "-c", '"$@"; true', "sh"]
-	return launch("res://suites/lobby/hung_server.gd", keeps_room, true, {}, ignore_status)
+	var server := launch("res://suites/lobby/hung_server.gd", keeps_room)
+	server.may_be_cut_off = true
+	await server.receive("hanging")
+	return server
+
+
+func _assert_cut_off(server: GodotProcess):
+	assert_false(server.has("result"))
 
 
 ## The exit status and the error output.

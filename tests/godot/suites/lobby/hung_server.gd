@@ -6,5 +6,5 @@ func run(keeps_room):
 	var session := open({dedicated = true})
 	if not keeps_room:
 		session.leave()
-	parent.post("pid", OS.get_process_id())
+	parent.post("hanging")
 	OS.delay_msec(120_000)
