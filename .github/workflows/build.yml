@@ -1,4 +1,4 @@
-# Tests on Linux, builds the library for each platform, and packs them all into one zip.
+# Tests on every desktop, builds the library for each platform, and packs them all into one zip.
 name: Build
 
 on:
@@ -29,12 +29,31 @@ jobs:
     steps:
       - uses: actions/checkout@v5
       - uses: ./.github/actions/godot
-      - uses: taiki-e/install-action@v2
-        with:
-          tool: cargo-deny@0.19.0
-      - run: sudo apt-get update && sudo apt-get install --yes nats-server xvfb libgl1-mesa-dri
+      - run: sudo apt-get update
+      - run: >-
+          sudo apt-get install --yes --no-install-recommends
+          conntrack coturn libgl1-mesa-dri miniupnpd-nftables nats-server nftables xvfb
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component clippy,rustfmt
       - run: ci/test
+
+  suites:
+    name: suites (${{ matrix.runner }})
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 90
+    strategy:
+      fail-fast: false
+      matrix:
+        runner: [windows-2025, macos-15]
+    steps:
+      - uses: actions/checkout@v5
+      - uses: ./.github/actions/godot
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
+      - uses: actions/setup-go@v6
+        with:
+          go-version: stable
+          cache: false
+      - run: go install github.com/nats-io/nats-server/v2@v2.11.0
+      - run: ci/test godot
 
   library:
     name: library (${{ matrix.platform }})
@@ -56,6 +75,9 @@ jobs:
           - platform: macos
             runner: macos-15
             targets: aarch64-apple-darwin,x86_64-apple-darwin
+          - platform: ios
+            runner: macos-15
+            targets: aarch64-apple-ios
           # The runner's image has the NDK, and sets ANDROID_NDK_HOME.
           - platform: android.arm64
             runner: ubuntu-24.04
@@ -94,3 +116,18 @@ jobs:
           name: package
           path: dist/*.zip
           if-no-files-found: error
+
+  release:
+    if: github.ref_type == 'tag'
+    needs: [test, suites, package]
+    runs-on: ubuntu-24.04
+    timeout-minutes: 10
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/download-artifact@v5
+        with:
+          name: package
+      - run: gh release create "$GITHUB_REF_NAME" ./*.zip --repo "$GITHUB_REPOSITORY" --verify-tag --notes ""
+        env:
+          GH_TOKEN: ${{ github.token }}
