@@ -1,10 +1,11 @@
+import re
 import subprocess
 import tempfile
 import unittest
 import zipfile
 from pathlib import Path
 
-from tools.package import PackageError, archive, licences, linux
+from tools.package import PackageError, archive, licences, linux, valve
 from tools.stage import ROOT
 
 LINUX = "libtandem.linux.x86_64.so"
@@ -51,6 +52,14 @@ class LinuxLibrary(ScratchCase):
     def test_another_library_is_refused(self) -> None:
         with self.assertRaisesRegex(PackageError, "needs libsteam_api.so"):
             linux.check(self.link("2.28", soname="libsteam_api.so"))
+
+    def test_one_with_steam_may_need_valves_library(self) -> None:
+        listing = (
+            "(NEEDED) [libsteam_api.so]\nName: GLIBC_2.17\nGLOBAL DEFAULT UND SteamAPI_InitFlat\n"
+        )
+        self.assertEqual(linux.glibc_needed(LINUX, listing), "2.17")
+        with self.assertRaisesRegex(PackageError, "calls close_range"):
+            linux.glibc_needed(LINUX, listing + "GLOBAL DEFAULT UND close_range")
 
     def test_it_must_be_under_twelve_million_bytes(self) -> None:
         library = self.link("2.28")
@@ -101,6 +110,24 @@ class Archive(ScratchCase):
 
         again = archive.write([self.file(LINUX, "the library")], self.folder / "second")
         self.assertEqual(again.read_bytes(), path.read_bytes())
+
+    def test_libraries_with_steam_get_valves_and_an_export_is_told_of_it(self) -> None:
+        names = [LINUX, "libtandem.linux.arm64.so", "tandem.windows.x86_64.dll"]
+        libraries = [self.file(name, "calls SteamAPI_InitFlat") for name in names]
+        path = archive.write(libraries, self.folder)
+        self.assertRegex(path.name, r"-steam\.zip$")
+        with zipfile.ZipFile(path) as package:
+            manifest = package.read("addons/tandem/tandem.gdextension").decode()
+            needed = re.findall(r'{ "(.+)": "" }', manifest)
+            self.assertEqual(len({package.read(f"addons/tandem/{name}") for name in needed}), 3)
+            notices = package.read("addons/tandem/THIRD-PARTY.txt").decode()
+        for part in ["\nsteamworks ", "\nsteamworks-sys ", "Steamworks SDK Access Agreement"]:
+            self.assertIn(part, notices)
+        for name in ["steam_api64.dll", "@loader_path/libsteam_api.dylib", "other.dll"]:
+            self.assertEqual(valve.supplies(libraries[0], name), "steam" in name)
+            self.assertFalse(valve.supplies(self.file("plain", ""), name))
+        with self.assertRaisesRegex(PackageError, "some without"):
+            archive.write([libraries[0], self.file(names[1], "")], self.folder)
 
     def test_its_manual_links_only_to_what_it_holds(self) -> None:
         with zipfile.ZipFile(archive.write([self.file(LINUX, "")], self.folder)) as package:

@@ -6,7 +6,7 @@ import zipfile
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from tools.package import PackageError, licences
+from tools.package import PackageError, licences, valve
 from tools.stage import ROOT
 
 ADDON = "addons/tandem"
@@ -35,17 +35,20 @@ def write(libraries: Sequence[Path], folder: Path, zig: Path | None = None) -> P
     files = {name: data for name, data in _files(ROOT / ADDON) if not name.startswith("bin/")}
     files |= {f"bin/{library.name}": library.read_bytes() for library in libraries}
     files[MANIFEST] = manifest_for(platforms).encode()
+    if has_steam := valve.is_needed_by(libraries):
+        files |= valve.files(platforms, licences.folder_of("steamworks-sys"))
+        files[MANIFEST] += valve.dependencies(platforms).encode()
     files |= {name: (ROOT / name).read_bytes() for name in ("LICENSE", "README.md")}
     files |= {f"docs/{name}": data for name, data in _files(ROOT / "docs")}
     files |= {name: _unlinked(name, files) for name in files if name.endswith(".md")}
     # Keeps the manual's pictures out of the game.
     files["docs/.gdignore"] = b""
-    files["THIRD-PARTY.txt"] = licences.notices(platforms, zig).encode()
+    files["THIRD-PARTY.txt"] = licences.notices(platforms, zig, has_steam).encode()
     if rust := licences.standard_library_notices():
         files["THIRD-PARTY-RUST.html"] = rust.read_bytes()
 
     folder.mkdir(parents=True, exist_ok=True)
-    path = folder / f"tandem-{_version()}.zip"
+    path = folder / f"tandem-{_version()}{'-steam' if has_steam else ''}.zip"
     draft = path.with_suffix(".part")
     with zipfile.ZipFile(draft, "w") as output:
         for name in sorted(files):

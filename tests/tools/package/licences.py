@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from tools.package import PackageError
+from tools.package import PackageError, valve
 from tools.stage import ROOT
 
 #: Rust's targets for each platform, as far as they differ in the crates that they link.
@@ -42,9 +42,13 @@ class Component:
     texts: tuple[str, ...]
 
 
-def notices(platforms: Iterable[str], zig: Path | None) -> str:
+def notices(platforms: Iterable[str], zig: Path | None, has_steam: bool = False) -> str:
     """The list of components, and then each distinct text once, under those that it applies to."""
-    components = [*_crates(platforms), *_runtimes(zig)]
+    components = [*_crates(platforms, has_steam), *_runtimes(zig)]
+    if has_steam:
+        components.append(
+            Component("Valve's library", "see its text", valve.AGREEMENT, (valve.NOTICE,))
+        )
     users = defaultdict(list)
     for component in components:
         for text in dict.fromkeys(component.texts):
@@ -69,7 +73,7 @@ def texts_of(folder: Path, licence: str) -> tuple[str, ...]:
         if LICENCE_FILE.match(file.name) and file.suffix != ".rs" and file.is_file()
     ]
     if not any(file.parent == folder for file in files):
-        choices = (STANDARD_TEXTS / choice for choice in licence.split(" OR "))
+        choices = (STANDARD_TEXTS / choice for choice in re.split(" OR | / ", licence))
         standard = next((file for file in choices if file.is_file()), None)
         if standard is None or " AND " in licence:
             raise PackageError(f"{folder.name} has no licence file, and is under '{licence}'")
@@ -77,16 +81,26 @@ def texts_of(folder: Path, licence: str) -> tuple[str, ...]:
     return tuple(map(_read, files))
 
 
-def _crates(platforms: Iterable[str]) -> list[Component]:
+def folder_of(crate: str) -> Path:
+    """Where Cargo keeps the source of one of the workspace's dependencies."""
+    listing = _output("cargo", "metadata", "--locked", "--format-version=1", "--all-features")
+    found = (each for each in json.loads(listing)["packages"] if each["name"] == crate)
+    return Path(next(found)["manifest_path"]).parent
+
+
+def _crates(platforms: Iterable[str], has_steam: bool) -> list[Component]:
+    features = ["--features=tandem-godot/steam"] if has_steam else []
     targets = [target for platform in platforms for target in TARGETS[platform]]
     # Only `tree` leaves out what features of tests and macros bring in; only `metadata` has paths.
     tree = _output(
         *("cargo", "tree", "--locked", "--package=tandem-godot", "--edges=normal,no-proc-macro"),
-        *("--prefix=none", *(f"--target={target}" for target in targets)),
+        *("--prefix=none", *features, *(f"--target={target}" for target in targets)),
     )
     linked = set(re.findall(r"^(\S+) v(\S+)", tree, re.MULTILINE))
     filters = (f"--filter-platform={target}" for target in targets)
-    metadata = json.loads(_output("cargo", "metadata", "--locked", "--format-version=1", *filters))
+    metadata = json.loads(
+        _output("cargo", "metadata", "--locked", "--format-version=1", *features, *filters)
+    )
     known = {(crate["name"], crate["version"]): crate for crate in metadata["packages"]}
     return [
         Component(

@@ -19,6 +19,9 @@ def check(library: Path) -> str:
 
 def glibc_needed(name: str, listing: str) -> str:
     """The version that readelf's `listing` asks for. Raises if it asks for more than it may."""
+    if "SteamAPI_InitFlat" in listing:
+        # The zip brings Valve's library along.
+        listing = re.sub(r"\[libsteam_api\.so\]|UND Steam\w+", "", listing)
     for needed in re.findall(r"\(NEEDED\).*\[(.+)\]", listing):
         if not ALLOWED.fullmatch(needed):
             raise PackageError(f"{name} needs {needed}, which is no part of glibc")

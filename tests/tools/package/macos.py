@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from tools.package import PackageError, reading
+from tools.package import PackageError, reading, valve
 
 NEWEST_MACOS = {"x86_64": (10, 13), "arm64": (11, 0)}
 ALLOWED = re.compile(r"/usr/lib/lib(System\.B|iconv\.2)\.dylib|/System/Library/Frameworks/.+")
@@ -22,7 +22,7 @@ def _check_part(library: Path, processor: str) -> str:
     if f" _{reading.ENTRY}\n" not in listing:
         raise PackageError(f"{name} is missing, or lacks {reading.ENTRY}")
     for needed in re.findall(r"LC_LOAD_\w*DYLIB\s+cmdsize \d+\s+name (\S+)", listing):
-        if not ALLOWED.fullmatch(needed):
+        if not ALLOWED.fullmatch(needed) and not valve.supplies(library, needed):
             raise PackageError(f"{name} needs {needed}, which is no part of macOS")
     if unknown := re.findall(r"flat-namespace +(\S+)", listing):
         raise PackageError(f"{name} calls {', '.join(unknown)}, and names no library for it")

@@ -17,6 +17,7 @@ from tools.package.casts import CastsTrial
 from tools.package.exports import ExportsTrial
 from tools.package.run import COMPLAINT, Command, Run
 from tools.package.slim import SlimTrial
+from tools.package.steam import SteamTrial
 from tools.processes import Processes, free_port
 
 SUITES = stage.ROOT / "tests/godot/suites"
@@ -109,6 +110,8 @@ def run(scratch: Path, package: Path) -> bool:
     kinds = TutorialTrial, CastsTrial, SlimTrial, ExportsTrial
     trials = [kind(scratch / kind.__name__, package) for kind in kinds]
     steps = [step for trial in trials for step in trial.steps()]
+    if package.name.endswith("-steam.zip"):
+        steps = SteamTrial(scratch / "steam", package).steps()
     for passed, step in enumerate(steps):
         try:
             step()

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from tools.package import PackageError, reading
+from tools.package import PackageError, reading, valve
 
 NEWEST_WINDOWS = (10, 0)
 #: What every Windows 10 has. Visual C++'s runtime, and MinGW's, are not among them.
@@ -22,6 +22,7 @@ def check(library: Path) -> str:
     if f"Name: {reading.ENTRY}\n" not in listing:
         raise PackageError(f"{library.name} lacks {reading.ENTRY}")
     imports = sorted({name.lower() for name in re.findall(r"Import \{\s+Name: (\S+)", listing)})
+    imports = [name for name in imports if not valve.supplies(library, name)]
     if foreign := [name for name in imports if not ALLOWED.fullmatch(name)]:
         raise PackageError(f"{library.name} needs {', '.join(foreign)}, which Windows may lack")
     version = tuple(map(int, re.findall(r"M..orSubsystemVersion: (\d+)", listing)))
