@@ -84,6 +84,7 @@ func test_an_invitation_brings_a_friend_into_a_room_for_friends():
 	assert_eq(friend.state.lobby, lobby)
 
 
+# Linux only: the argument is put in by a shell.
 func test_an_invitation_that_started_the_game_waits_for_the_lobby_to_show():
 	var lobby := await _host()
 	var friend := await _start_friend({}, "+connect_lobby %d" % lobby)
