@@ -30,7 +30,7 @@ engine_source() (
 	echo '#include "mbedtls/mbedtls_config.h"' >$into/mbedtls/include/godot_module_mbedtls_config.h
 	printf '#define MBEDTLS_%s\n' {AES,BASE64,CTR_DRBG,ENTROPY,MD,MD5,SHA1,SHA256}_C CIPHER_MODE_{CBC,CFB} \
 		>$into/mbedtls/include/godot_core_mbedtls_config.h
-	cp $into/mbedtls/library/{platform_util,godot_core_mbedtls_platform}.c
+	cat $into/mbedtls/library/{entropy_poll,platform_util}.c >$into/mbedtls/library/godot_core_mbedtls_platform.c
 	# Godot's list of files is that of an earlier mbedTLS.
 	cat $into/mbedtls/library/psa_crypto_random.c >>$into/mbedtls/library/psa_crypto.c
 	mv wslay/lib/*.[ch] $into/wslay

@@ -12,6 +12,7 @@ func test_the_default_api_changes_scene_and_an_autoloads_replicas_stay():
 	assert_eq(await play({"autoload/Keeper": KEEPER}, []), [{remapped = false}, {remapped = false}])
 
 
+# Linux only: it exports with the editor.
 func test_r9_an_exported_game_behaves_the_same():
 	var wrapper := ["sh", "-c", FROM_PACK, export_game()]
 	assert_eq(await play({}, wrapper), [{remapped = true}, {remapped = true}])

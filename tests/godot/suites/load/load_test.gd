@@ -2,6 +2,8 @@ extends "../session/room_case.gd"
 ## A room under load. It asserts what must hold on any machine, and prints the speeds:
 ##     TANDEM_FLOOD_SECONDS=30 ci/test godot -v -j 1 load_test
 
+## It reads /proc.
+const LINUX_ONLY := true
 const TIMEOUT := 300.0
 const CROWD := 256
 const ROUNDS := 1000

@@ -79,6 +79,9 @@ func _start(options: Array, scene := "res://addons/tandem/lobby/lobby.tscn") -> 
 	arguments += ["--server", "--bind", LOOPBACK] + options
 	var process := OS.execute_with_pipe(OS.get_executable_path(), arguments, false)
 	after(func(): return OS.is_process_running(process.pid) and OS.kill(process.pid))
+	process.complaints = ""
+	# On Windows the process waits until what it printed has been read.
+	get_tree().process_frame.connect(func(): _read(process))
 	return process
 
 
@@ -96,5 +99,10 @@ func _assert_cut_off(server: GodotProcess):
 ## The exit status and the error output.
 func _outcome(process: Dictionary) -> Array:
 	await until(func(): return not OS.is_process_running(process.pid), 60.0)
-	var complaints: PackedByteArray = process.stderr.get_buffer(4096)
-	return [OS.get_process_exit_code(process.pid), complaints.get_string_from_utf8()]
+	_read(process)
+	return [OS.get_process_exit_code(process.pid), process.complaints]
+
+
+func _read(process: Dictionary):
+	process.stdio.get_buffer(4096)
+	process.complaints += process.stderr.get_buffer(4096).get_string_from_utf8()

@@ -2,6 +2,8 @@ extends TestCase
 ## Compares with Panda3D itself, which runs the programs in tests/tools/panda.
 
 const Nats := preload("res://suites/objects/nats.gd")
+## Panda3D is installed for Linux.
+const LINUX_ONLY := true
 const TIMEOUT := 300.0
 
 var values := {

@@ -40,6 +40,7 @@ func test_a_file_from_windows_loads_the_same():
 	assert_eq(load(path).get_hash(), plain.get_hash())
 
 
+# Linux only: it needs the editor.
 func test_the_editor_reports_a_mistake_and_exports_a_schema():
 	var project := make_folder()
 	var here := ProjectSettings.globalize_path("res://")

@@ -41,6 +41,7 @@ func test_in_one_process():
 	assert_eq(bob.avatar.hp, 90)
 
 
+# Linux only: the command is a shell script.
 func test_as_a_cluster_that_its_command_starts():
 	var cluster := _start_cluster()
 	var ann := await _sign_in(_add_player(port), "Ann")

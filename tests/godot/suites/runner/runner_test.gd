@@ -38,6 +38,7 @@ func test_launched_processes_have_the_addon_or_lack_it():
 		assert_eq(await process.result(), 1 if with_addon else 0)
 
 
+# Linux only: it runs sleep.
 func test_a_program_runs_until_it_is_ended_and_only_then_stops():
 	var programs := [0, 1, 2].map(func(_i): return start_program("sleep", ["60"]))
 	programs[0].kill()
