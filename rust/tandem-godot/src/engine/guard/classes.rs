@@ -76,7 +76,7 @@ pub unsafe extern "C" fn register<const VERSION: u8>(
         ..inner
     };
     let register = match VERSION {
-        4 => original::classdb_register_extension_class4(),
+        5 => original::classdb_register_extension_class5(),
         _ => original::classdb_register_extension_class6(),
     };
     if binds::has_class(&*base_name.cast()) {

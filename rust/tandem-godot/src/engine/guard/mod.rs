@@ -21,6 +21,7 @@ pub mod binds;
 mod callables;
 mod classes;
 mod containers;
+mod deprecated;
 mod instance;
 mod methods;
 mod rules;
@@ -56,15 +57,19 @@ macro_rules! swapped {
                 *FOUND.get_or_init(|| unsafe {
                     let name = concat!(stringify!($name), "\0").as_ptr().cast();
                     let found = LOOKUP.get().and_then(|lookup| lookup(name));
-                    transmute::<Function, sys::$Type>(found.expect("`look_up` has found it"))
+                    transmute::<Function, sys::$Type>(found.expect("every supported engine has it"))
                 })
             })*
         }
 
         unsafe extern "C" fn look_up(name: *const c_char) -> Option<Function> {
+            let text = CStr::from_ptr(name).to_str().ok()?;
+            if let Some(ours) = deprecated::stand_in(text) {
+                return Some(ours);
+            }
             let original = LOOKUP.get()?(name)?;
-            Some(match CStr::from_ptr(name).to_str() {
-                $(Ok(stringify!($name)) => transmute::<sys::$Type, Function>($ours),)*
+            Some(match text {
+                $(stringify!($name) => transmute::<sys::$Type, Function>($ours),)*
                 _ => original,
             })
         }
@@ -72,7 +77,8 @@ macro_rules! swapped {
 }
 
 swapped! {
-    classdb_register_extension_class4: GDExtensionInterfaceClassdbRegisterExtensionClass4 = classes::register::<4>,
+    get_godot_version2: GDExtensionInterfaceGetGodotVersion2 = original::get_godot_version2(),
+    classdb_register_extension_class5: GDExtensionInterfaceClassdbRegisterExtensionClass5 = classes::register::<5>,
     // A binding for 4.7 calls this one. Its argument has the same layout, and no Rust type for 4.6.
     classdb_register_extension_class6: GDExtensionInterfaceClassdbRegisterExtensionClass4 = classes::register::<6>,
     classdb_register_extension_class_method: GDExtensionInterfaceClassdbRegisterExtensionClassMethod = methods::register,
