@@ -28,6 +28,8 @@ pub struct TandemScreenedPeer {
     /// The server has gone, but what it sent is yet to run. Until the next poll this peer seems
     /// connected, under this id.
     lingering: Option<i32>,
+    /// For a `WebSocketMultiplayerPeer` alone: whom the next packet is for.
+    socket_target: Option<i32>,
     base: Base<MultiplayerPeerExtension>,
 }
 
@@ -40,6 +42,7 @@ impl TandemScreenedPeer {
             next: (0, 0, TransferMode::RELIABLE).into(),
             current: PackedByteArray::new(),
             lingering: None,
+            socket_target: peer.is_class("WebSocketMultiplayerPeer").then_some(0),
             base,
         });
         for (signal, method) in
@@ -59,6 +62,16 @@ impl TandemScreenedPeer {
         let mut peer = self.peer.clone();
         let _unbound = self.base_mut();
         call(&mut peer)
+    }
+
+    /// A WebSocket takes a round trip to close. Its peer counts as connected meanwhile, and logs
+    /// an error for each packet.
+    fn is_target_closing(&mut self) -> bool {
+        const STATE_OPEN: i64 = 1;
+        let Some(target) = self.socket_target.filter(|target| *target > 0) else { return false };
+        let socket = self.forward(|peer| peer.call("get_peer", vslice![target]));
+        (socket.try_to::<Gd<Object>>())
+            .is_ok_and(|mut socket| socket.call("get_ready_state", &[]) != STATE_OPEN.to_variant())
     }
 
     fn take_packet(&mut self) -> Result<PackedByteArray, Error> {
@@ -127,7 +140,10 @@ impl IMultiplayerPeerExtension for TandemScreenedPeer {
     unsafe fn put_packet_rawptr(&mut self, buffer: RawPtr<*const u8>, size: i32) -> Error {
         // SAFETY: these are the engine's arguments.
         let bytes = PackedByteArray::from(unsafe { raw::borrow(buffer, size) });
-        if self.is_lingering() { Error::OK } else { self.forward(|peer| peer.put_packet(&bytes)) }
+        if self.is_lingering() || self.is_target_closing() {
+            return Error::OK;
+        }
+        self.forward(|peer| peer.put_packet(&bytes))
     }
 
     fn get_available_packet_count(&self) -> i32 {
@@ -177,6 +193,7 @@ impl IMultiplayerPeerExtension for TandemScreenedPeer {
     }
 
     fn set_target_peer(&mut self, target: i32) {
+        self.socket_target = self.socket_target.and(Some(target));
         self.forward(|peer| peer.set_target_peer(target));
     }
 
