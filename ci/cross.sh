@@ -22,6 +22,8 @@ use_standard_library() {
 	once "$CACHE/rust-$version" toolchain_with_source "$version" ||
 		die "Rust has no standard library for $1. Run: rustup target add $1"
 	PATH=$CACHE/rust-$version/bin:$PATH
+	# As rustup would, for the tool that strips a library.
+	export LD_LIBRARY_PATH=$CACHE/rust-$version/lib
 	export RUSTC_BOOTSTRAP=1 CARGO_UNSTABLE_BUILD_STD=std,panic_unwind
 	# Some build scripts run again whenever RUSTC_BOOTSTRAP changes.
 	export CARGO_TARGET_DIR=$CARGO_TARGET_DIR/from-source

@@ -2,6 +2,7 @@ extends TestCase
 ## The project's settings make an untyped declaration an error everywhere but in the suites.
 
 
+# Linux only: some need the editor.
 func test_every_source_script_compiles_fully_typed():
 	for path in find_files("res://", "gd"):
 		if not path.begins_with("res://suites/") and not path.begins_with("res://faulty/"):

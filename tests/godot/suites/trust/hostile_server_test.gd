@@ -160,13 +160,8 @@ func _foreign_scenes() -> Array:
 	var paths := [file, "user://foreign.tscn"]
 	for path in paths:
 		FileAccess.open(path, FileAccess.WRITE).store_string(text)
-	paths.append(
-		(
-			"res://"
-			+ "../".repeat(ProjectSettings.globalize_path("res://").count("/") - 1)
-			+ file.substr(1)
-		)
-	)
+	var depth := ProjectSettings.globalize_path("res://").count("/") - 1
+	paths.append("res://" + "../".repeat(depth) + file.split("/", true, 1)[1])
 	for path in paths:
 		assert_true(FileAccess.file_exists(path), path)
 	assert_true(load(file) is PackedScene)
