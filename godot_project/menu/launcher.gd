@@ -7,11 +7,13 @@ extends Node
 const GAMES: Dictionary[String, String] = {
 	"Arena": "res://arena/arena.tscn",
 	"Crates": "res://crates/crates.tscn",
+	"Yard": "res://yard/yard.tscn",
 }
 
 var _game: Node
 
 @onready var session := TandemMultiplayer.of(self).session
+@onready var _most_players := session.max_players
 @onready var _lobby: TandemLobby = %Lobby
 @onready var _picker: OptionButton = %Game
 
@@ -36,7 +38,7 @@ func _ready() -> void:
 		_picker.add_item(title)
 	_picker.select(GAMES.keys().find(session.game_id))
 	_picker.item_selected.connect(_pick)
-	_lobby.title = session.game_id
+	_fit_room()
 	if "--play" in OS.get_cmdline_user_args():
 		play.call_deferred()
 
@@ -54,10 +56,16 @@ func play() -> void:
 
 func _pick(index: int) -> void:
 	session.game_id = _picker.get_item_text(index)
-	_lobby.title = session.game_id
+	_fit_room()
 	if session.is_searching():
 		session.end_search()
 		session.begin_search()
+
+
+func _fit_room() -> void:
+	_lobby.title = session.game_id
+	var places := Yard.PLACES if session.game_id == "Yard" else _most_players
+	session.max_players = mini(places, _most_players)
 
 
 func _start() -> void:

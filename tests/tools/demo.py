@@ -1,4 +1,4 @@
-"""Runs a demo in a window or, without a display, a match of Arena between bots."""
+"""Runs a demo in a window or, without a display, matches between bots."""
 
 import argparse
 import os
@@ -9,7 +9,10 @@ from pathlib import Path
 
 from tools import run_suites, stage, suite
 
-MATCH_SUITE = "suites/demos/arena_match_test.gd"
+MATCHES = {
+    "arena": "Arena: a dedicated server and three bot clients",
+    "yard": "Yard: a dedicated server with two bots, and two bot clients",
+}
 MATCH = "test_every_client_ends_in_the_state_of_the_server"
 
 
@@ -23,10 +26,14 @@ def play(godot: str, project: Path, arguments: list[str]) -> int:
     return subprocess.run([godot, "--path", project, "--", *arguments]).returncode
 
 
-def play_headless(godot: str, project: Path) -> int:
-    print("Arena: a dedicated server and three bot clients", flush=True)
+def play_headless(godot: str, project: Path, games: list[str]) -> int:
     run_suites.prepare(godot, project)
-    match = suite.Suite.read(project, MATCH_SUITE)
+    return max([play_match(godot, project, game) for game in games])
+
+
+def play_match(godot: str, project: Path, game: str) -> int:
+    print(MATCHES[game], flush=True)
+    match = suite.Suite.read(project, f"suites/demos/{game}_match_test.gd")
     match.tests = [MATCH]
     outcome = suite.run(godot, project, match)
     for line in outcome.output.get(MATCH, []):
@@ -38,19 +45,20 @@ def play_headless(godot: str, project: Path) -> int:
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="ci/demo", description=__doc__)
-    parser.add_argument("game", nargs="?", choices=("arena", "crates"), default="arena")
+    parser.add_argument("game", nargs="?", choices=("arena", "crates", "yard"))
     parser.add_argument("--menu", action="store_true", help="start at the menu")
-    parser.add_argument("--headless", action="store_true", help="run the match between bots")
+    parser.add_argument("--headless", action="store_true", help="run the matches between bots")
     options = parser.parse_args()
     headless = options.headless or not has_display()
-    if headless and (options.menu or options.game != "arena"):
-        parser.error("without a display there is only Arena's match between bots")
+    if headless and (options.menu or options.game == "crates"):
+        parser.error("without a display there are only the matches of Arena and Yard")
     try:
         with tempfile.TemporaryDirectory(prefix="tandem-demo-") as scratch:
             godot, project = stage.find_godot(), Path(scratch, "project")
             if headless:
-                return play_headless(godot, project)
-            return play(godot, project, [options.game] + ([] if options.menu else ["--play"]))
+                return play_headless(godot, project, [options.game] if options.game else [*MATCHES])
+            game = options.game or "arena"
+            return play(godot, project, [game] + ([] if options.menu else ["--play"]))
     except stage.StageError as error:
         sys.exit(f"error: {error}")
 

@@ -18,6 +18,8 @@ pub const VALUE_DEPTH: usize = 32;
 pub const PROPERTIES: usize = 250;
 /// The input nodes of one object that others can see.
 pub const VISIBLE_INPUTS: usize = 16;
+/// Attached to one object.
+pub const HELD_ITEMS: usize = 32;
 /// The fields of one object, built-in ones included.
 pub const FIELDS: usize = 2 * PROPERTIES + VISIBLE_INPUTS + 8;
 /// Distinct pairs of scene and property list in one world.

@@ -1,5 +1,6 @@
 //! What an owner remembers of its predictions, to check them when the server's word comes.
 
+mod attachments;
 mod forecast;
 mod group;
 mod ledger;
@@ -9,6 +10,7 @@ mod rigid;
 
 use std::collections::VecDeque;
 
+pub use attachments::Attachments;
 pub use forecast::{Forecast, Handling, forecast_group};
 pub use group::{Member, Physics, reconcile_group};
 pub use ledger::Ledger;

@@ -3,6 +3,7 @@
 
 use glam::{Affine3A, EulerRot, Quat, Vec3};
 
+use super::Attachments;
 use super::{Precision, Rigid};
 use crate::state::{Pose, Value};
 use crate::wire::{BitReader, BitWriter, DecodeError};
@@ -32,6 +33,7 @@ pub struct Motion {
     pub values: Vec<Value>,
     /// A rigid body has this in place of all but the values.
     pub rigid: Option<Rigid>,
+    pub attachments: Attachments,
 }
 
 pub(super) fn write_vector(vector: Vec3, out: &mut BitWriter) {
@@ -81,6 +83,7 @@ impl Motion {
         }
         out.number(self.values.len() as u32, 0);
         self.values.iter().for_each(|value| out.bytes(value));
+        self.attachments.write(&mut out);
         out.to_bytes()
     }
 
@@ -111,8 +114,9 @@ impl Motion {
             reader.bytes(&mut bytes).map(|()| bytes.into())
         };
         let values = (0..reader.number(0)?).map(|_| value(reader)).collect::<Result<_, _>>()?;
+        let attachments = Attachments::read(reader)?;
         reader.finish()?;
-        Ok(Self { values, ..motion })
+        Ok(Self { values, attachments, ..motion })
     }
 
     fn read_node(reader: &mut BitReader) -> Result<Self, DecodeError> {

@@ -34,6 +34,8 @@ pub struct Candidate {
     pub radius: Option<f32>,
     /// Any client nearby predicts it.
     pub is_shared: bool,
+    /// This client does even if it is not shared, having held it just now.
+    pub carrier: Option<PeerId>,
 }
 
 /// A member at the end of a tick.
@@ -84,7 +86,8 @@ impl Viewer {
         own.sort_by_key(|it| !it.is_rigid);
         let is_own = |other: &Candidate| own.iter().any(|it| it.id == other.id);
         let mut near = Vec::new();
-        for other in shared.iter().filter(|it| self.has(it.id.index)) {
+        let is_offered = |it: &Candidate| it.is_shared || it.carrier == Some(self.peer);
+        for other in shared.iter().filter(|it| is_offered(it) && self.has(it.id.index)) {
             let alike = own.iter().filter(|it| it.is_flat == other.is_flat);
             let share = alike
                 .filter_map(|it| Some(it.position.distance(other.position) / it.radius?))
@@ -133,7 +136,8 @@ impl Server {
                 own.entry(owner).or_default().push(candidate);
             }
         }
-        let shared: Vec<_> = candidates.iter().filter(|it| it.is_shared).collect();
+        let shared: Vec<_> =
+            candidates.iter().filter(|it| it.is_shared || it.carrier.is_some()).collect();
         for viewer in self.viewers.values_mut() {
             match own.get(&viewer.peer).filter(|_| viewer.stage == Stage::Loaded) {
                 Some(own) => viewer.choose_group(own, &shared),

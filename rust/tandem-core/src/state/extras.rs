@@ -4,6 +4,25 @@ use glam::Vec3;
 use serde::{Deserialize, Serialize};
 
 use super::{Pose, Value};
+use crate::NetId;
+
+/// A node inside an object.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Socket {
+    pub holder: NetId,
+    /// A digest of its path in there.
+    pub path: u32,
+}
+
+/// Whether an object is attached to another.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Grasp {
+    #[default]
+    Free,
+    Held(Socket),
+    /// It was let go with this velocity, for its owner to simulate.
+    Thrown([f32; 3]),
+}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct PoseExtras {
@@ -15,6 +34,7 @@ pub struct PoseExtras {
     pub shear: Option<[f32; 3]>,
     /// For an object whose scale is not replicated: the one that a change of parent gave it.
     pub scale: Option<[f32; 3]>,
+    pub grasp: Grasp,
 }
 
 impl PoseExtras {
@@ -41,7 +61,9 @@ impl PoseExtras {
             return Self::default();
         }
         let is_valid = |extras: &Self| {
-            let mut numbers = extras.shear.iter().chain(&extras.scale).flatten();
+            let thrown =
+                if let Grasp::Thrown(velocity) = extras.grasp { Some(velocity) } else { None };
+            let mut numbers = [extras.shear, extras.scale, thrown].into_iter().flatten().flatten();
             extras.zoom <= Self::MAX_ZOOM && numbers.all(|number| number.is_finite())
         };
         postcard::from_bytes(bytes).ok().filter(is_valid).unwrap_or_default()

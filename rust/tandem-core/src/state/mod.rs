@@ -10,7 +10,7 @@ mod layout;
 mod pose;
 mod span;
 
-pub use extras::PoseExtras;
+pub use extras::{Grasp, PoseExtras, Socket};
 pub use history::{History, Sample};
 pub use layout::{Coding, Field, LaneField, Layout, Range, Scope, Source};
 pub use pose::Pose;

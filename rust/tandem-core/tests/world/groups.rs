@@ -23,6 +23,7 @@ fn serve(game: &mut Scenario, size: usize) {
         is_rigid: false,
         radius: Some(10.0),
         is_shared: true,
+        carrier: None,
     };
     let candidates: Vec<_> = game.things.iter().map(candidate).collect();
     game.server.choose_groups(&candidates);

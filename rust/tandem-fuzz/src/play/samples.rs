@@ -38,7 +38,7 @@ pub fn moving() -> Motion {
         contacts: Contacts { floor: true, ceiling: false, wall: Some(Vec3::Z) },
         ground: Some(Affine3A::from_translation(Vec3::Y)),
         values: vec![[2, 6][..].into()],
-        rigid: None,
+        ..Motion::default()
     }
 }
 

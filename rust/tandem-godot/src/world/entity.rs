@@ -5,6 +5,7 @@ use std::rc::{Rc, Weak};
 
 use glam::{Affine3A, Vec3};
 use godot::prelude::*;
+use tandem_core::state::Grasp;
 use tandem_core::wire::{Place, Presence};
 use tandem_core::{NetId, PeerId, Tick};
 
@@ -62,6 +63,8 @@ pub struct Entity {
     pub present: Cell<bool>,
     /// Whether another peer simulates it.
     pub remote: Cell<bool>,
+    /// A socket places it, or has until just now, so no pose from another peer may.
+    pub is_held: Cell<bool>,
     pub binding: RefCell<Option<Rc<Binding>>>,
     /// On a client, unless it has been given anything since the audit found it right: its listed
     /// properties, and its fingerprint then.
@@ -92,6 +95,8 @@ pub struct Entity {
     /// Its scale as it first left the tree, and whether one has ever had to be sent.
     pub size_at_exit: Cell<Option<Vec3>>,
     pub was_rescaled: Cell<bool>,
+    /// On the server, once it has been attached: what its extras are to say.
+    pub grasp: Cell<Option<Grasp>>,
     /// On the server, while it is out of the tree: its state as it left, and where it was in the world.
     pub last_state: RefCell<Option<Box<Changes>>>,
     pub left_at: Cell<Option<Box<Whereabouts>>>,
@@ -133,6 +138,8 @@ impl Entity {
             zoom: Cell::new(0),
             size_at_exit: Cell::new(None),
             was_rescaled: Cell::new(false),
+            is_held: Cell::new(false),
+            grasp: Cell::new(None),
             last_state: RefCell::default(),
             left_at: Cell::default(),
             reported: RefCell::default(),

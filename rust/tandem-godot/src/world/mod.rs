@@ -5,6 +5,7 @@
 //! because almost any call into the engine can run a script that calls back in.
 
 mod animation;
+mod attachment;
 mod authority;
 mod branch;
 mod calls;
@@ -52,6 +53,7 @@ pub use visibility::PeerVisibility;
 
 use crate::link::{Link, LinkEvent, Outlet, Role};
 use animation::Animators;
+use attachment::Attachments;
 use branch::Branch;
 use calls::Calls;
 use entity::Phase;
@@ -95,10 +97,20 @@ pub struct Shared {
     predictions: Rc<Predictions>,
     pub hitboxes: Hitboxes,
     pub animators: Animators,
+    attachments: Attachments,
     synchronizers: Rc<Synchronizers>,
     pub stock_spawners: Rc<StockSpawners>,
     calls: Calls,
     pub spawners: RefCell<Vec<Rc<dyn Spawner>>>,
+}
+
+impl Shared {
+    /// All of the object that a replay goes back to.
+    fn read_predicted(&self, predictor: &Predictor, entity: &Entity) -> prediction::State {
+        let mut state = predictor.read(&self.registry.own_codec());
+        state.motion.attachments = self.attachments.read(entity);
+        state
+    }
 }
 
 pub struct World {
@@ -115,12 +127,14 @@ impl World {
             let branch = Rc::new(Branch::new(link.clone(), registry.clone()));
             let inputs = Rc::new(Inputs::new(link.clone(), registry.clone()));
             let stock_spawners = Rc::new(StockSpawners::new(link.clone(), registry.clone()));
+            let predictions = Rc::new(Predictions::new(registry.clone(), inputs.clone()));
             let shared = Rc::new(Shared {
                 events,
                 room: Cell::default(),
                 config: Cell::new(script::initial_config()),
                 signals: Rc::default(),
-                predictions: Rc::new(Predictions::new(registry.clone(), inputs.clone())),
+                attachments: Attachments::new(registry.clone(), predictions.clone()),
+                predictions,
                 hitboxes: Hitboxes::new(registry.clone()),
                 animators: Animators::default(),
                 synchronizers: Rc::new(Synchronizers::new(
@@ -177,6 +191,7 @@ impl World {
         crate::engine::stepping::confirm_outlook();
         self.follow_scene_change();
         self.shared.predictions.remove_offsets();
+        self.shared.attachments.follow();
         match self.side() {
             Side::Authority(authority) => authority.begin_tick(),
             Side::Mirror(mirror) => mirror.begin_tick(),
@@ -190,6 +205,7 @@ impl World {
         }
         self.shared.inputs.for_each_present(Controls::release);
         self.shared.hitboxes.drop_removed();
+        self.shared.attachments.follow();
         self.shared.animators.record(&self.shared, &self.side());
         match self.side() {
             Side::Authority(authority) => authority.end_tick(),
@@ -216,6 +232,7 @@ impl World {
         }
         self.shared.animators.show(&self.shared, &self.side(), fraction);
         self.shared.predictions.smooth_visuals(Some(fraction as f32));
+        self.shared.attachments.draw();
         if let Some(mirror) = self.mirror() {
             mirror.prediction.membership.note_drawn(fraction as f32);
         }
@@ -270,6 +287,7 @@ impl World {
             }
         });
         old.close();
+        self.shared.attachments.clear();
         self.shared.branch.stop_waiting();
         self.shared.predictions.restart_all();
         self.hand_nodes_over(matches!(old, Side::Mirror(_)));

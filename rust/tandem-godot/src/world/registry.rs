@@ -136,6 +136,7 @@ impl Registry {
             entity.phase.set(Phase::Inert);
             entity.set_remote(false, false);
         }
+        entity.is_held.set(false);
         entity.binding.take();
         entity.made.take();
         entity.last_state.take();

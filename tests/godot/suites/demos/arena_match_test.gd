@@ -23,19 +23,19 @@ func test_every_client_ends_in_the_state_of_the_server():
 			name = label, port = port, round_trip_ms = ROUND_TRIP_MS, loss_percent = LOSS_PERCENT
 		}
 		clients[label] = launch("res://suites/demos/arena_bot_client.gd", order)
-	await _gather(clients, "ready")
+	await State.gather(clients, "ready")
 	assert_eq(arena.get_players().size(), NAMES.size())
 	var served := {}
 	for player in arena.get_players():
 		served[player.nickname] = record(player.weapons.predictor.event)
 
-	_tell(clients, "play")
+	State.tell(clients, "play")
 	await ticks(SECONDS * Engine.physics_ticks_per_second)
-	_tell(clients, "stop")
-	await _gather(clients, "stopped")
+	State.tell(clients, "stop")
+	await State.gather(clients, "stopped")
 	State.run_platform(arena, false)
-	_tell(clients, "state", await State.come_to_rest(self, arena))
-	var reports := await _gather(clients, "report")
+	State.tell(clients, "state", await State.come_to_rest(self, arena))
+	var reports := await State.gather(clients, "report")
 
 	print("%d s at %d ms round trip and %d%% loss" % [SECONDS, ROUND_TRIP_MS, LOSS_PERCENT])
 	print(
@@ -48,7 +48,7 @@ func test_every_client_ends_in_the_state_of_the_server():
 		assert_eq(difference, "", label)
 		assert_between(report.hits, 0, served[label].size(), "hits of " + label)
 	assert_true(reports.values().any(func(report): return report.hits > 0), "someone hit")
-	_tell(clients, "leave")
+	State.tell(clients, "leave")
 	for client in clients.values():
 		await client.result()
 
@@ -58,18 +58,6 @@ func test_the_comparison_notices_a_difference():
 	assert_eq(State.difference(state, {1: [Vector3(0.001, 0, 0), 100]}), "")
 	for other in [{1: [Vector3(0.02, 0, 0), 100]}, {1: [Vector3.ZERO, 99]}, {2: state[1]}, {}]:
 		assert_ne(State.difference(state, other), "")
-
-
-func _tell(clients: Dictionary, key: String, value = true):
-	for client in clients.values():
-		client.post(key, value)
-
-
-func _gather(clients: Dictionary, key: String) -> Dictionary:
-	var values := {}
-	for label in clients:
-		values[label] = await clients[label].receive(key)
-	return values
 
 
 func _print_row(label: String, report: Dictionary, verdict: String):

@@ -57,3 +57,15 @@ static func difference(ours: Dictionary, theirs: Dictionary) -> String:
 			if not (a.distance_to(b) <= TOLERANCE if a is Vector3 else a == b):
 				return "object %s is %s, not %s" % [key, ours[key], theirs[key]]
 	return ""
+
+
+static func tell(clients: Dictionary, key: String, value = true):
+	for client in clients.values():
+		client.post(key, value)
+
+
+static func gather(clients: Dictionary, key: String) -> Dictionary:
+	var values := {}
+	for label in clients:
+		values[label] = await clients[label].receive(key)
+	return values

@@ -216,6 +216,54 @@ func test_late_joiners_find_each_kind_of_tree_where_it_is():
 		await assert_in_step(client, trees[kind], kind)
 
 
+func test_groups_blend_spaces_and_automatic_transitions_follow_over_a_harsh_link():
+	var space := AnimationNodeBlendSpace1D.new()
+	space.add_blend_point(clip("idle"), 0.0)
+	space.add_blend_point(clip("run"), 1.0)
+	var group := machine({sway = clip("sway"), run = clip("run")}, 2)
+	group.add_transition("sway", "End", AnimationNodeStateMachineTransition.new())
+	var root := machine({move = space, hit = clip("hit"), group = group})
+	for index in root.get_transition_count():
+		var ends := [root.get_transition_from(index), root.get_transition_to(index)]
+		if ends == [&"hit", &"move"]:
+			root.get_transition(index).advance_mode = 2
+			root.get_transition(index).switch_mode = 2
+	root.remove_transition("hit", "group")
+	root.remove_transition("group", "hit")
+	var client := await join(HARSH)
+	var original := figure(root)
+	var tree: AnimationTree = original.get_node("Mixer")
+	var copy: AnimationTree = (await arrival(client, original)).get_node("Mixer")
+	await seconds(1)
+	tree["parameters/move/blend_position"] = 1.0
+	await agreement(copy, tree, "parameters/move/blend_position")
+	tree["parameters/playback"].travel("hit")
+	await seconds(2.5)
+	assert_eq(copy["parameters/playback"].get_current_node(), &"move")
+	await assert_in_step(client, original, "back")
+	for state in ["group/sway", "group/run"]:
+		tree["parameters/playback"].travel(state)
+		await seconds(1)
+		await assert_in_step(client, original, state)
+	var late := await join(HARSH)
+	await seconds(2)
+	await assert_in_step(late, original, "late")
+
+
+func test_a_seek_in_a_tree_is_followed():
+	var root := AnimationNodeBlendTree.new()
+	root.add_node("idle", clip("idle"))
+	root.add_node("seek", AnimationNodeTimeSeek.new())
+	root.connect_node("seek", 0, "idle")
+	root.connect_node("output", 0, "seek")
+	var client := await join(TYPICAL)
+	var original := figure(root)
+	for position in [2.0, 0.0, 1.5]:
+		await seconds(0.5)
+		original.get_node("Mixer")["parameters/seek/seek_request"] = position
+		await assert_in_step(client, original, str(position))
+
+
 func test_a_one_shot_is_joined_in_the_middle_without_its_earlier_calls():
 	var client := await join(TYPICAL)
 	await seconds(1)

@@ -59,7 +59,8 @@ impl Player {
             return;
         }
         let scale = number(&self.node.get("speed_scale"));
-        let speed = if scale == 0.0 { 1.0 } else { wanted.speed / (scale * pace(&self.node)) };
+        let speed = wanted.speed / (scale * pace(&self.node));
+        let speed = if speed.is_finite() { speed } else { 1.0 };
         let is_same = own.state == wanted.state;
         if wanted.is_playing {
             let blend = if cue == Cue::Arrival { 0.0 } else { -1.0 };

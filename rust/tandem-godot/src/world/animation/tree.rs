@@ -314,11 +314,13 @@ impl Tree {
 /// How many seconds it takes from its start to where it is.
 fn age(clock: &Clock, now: Moment) -> f32 {
     let position = clock.position_at(now);
-    match clock.speed {
+    let age = match clock.speed {
         0.0 => position,
         speed if speed < 0.0 => (2.0 * clock.length - position) / -speed,
         speed => position / speed,
-    }
+    };
+    // A speed of next to nothing must not advance the tree by infinity.
+    age.min(1e6)
 }
 
 fn has_transition(machine: &Gd<Object>, from: &str, to: &str) -> bool {

@@ -33,7 +33,8 @@ impl Groups {
     pub fn end_tick(&self) {
         let predictions = &self.shared.predictions;
         let has_changed = predictions.nearby.has_changed.take();
-        if !has_changed && !predictions.has_rigid() && predictions.nearby.is_empty() {
+        let has_bodies = predictions.has_rigid() || !self.shared.attachments.carried().is_empty();
+        if !has_changed && !has_bodies && predictions.nearby.is_empty() {
             return;
         }
         let is_due = {
@@ -52,7 +53,10 @@ impl Groups {
             let predictor = predictions.of(&entity);
             let body = match &predictor {
                 Some(predictor) => predictor.rigid.clone(),
-                None => predictions.nearby.body_of(&entity),
+                None if entity.present.get() => {
+                    predictions.nearby.body_of(&entity).or_else(|| RigidBody::of(&entity.node))
+                }
+                None => None,
             };
             match (body, predictor) {
                 (Some(body), _) => self.bodies.borrow_mut().push((entity, body)),
@@ -83,7 +87,8 @@ impl Groups {
         let (spatial, nearby) = (entity.spatial()?, &self.shared.predictions.nearby);
         let is_owned = predictor.is_some() && entity.owner.get() != PeerId::SERVER;
         let is_shared = nearby.contains(entity) && (predictor.is_some() || binding.is_rigid);
-        if binding.layout.owner_authority || !(is_owned || is_shared) {
+        let carrier = self.shared.attachments.carrier_of(entity).filter(|_| binding.is_rigid);
+        if binding.layout.owner_authority || !(is_owned || is_shared || carrier.is_some()) {
             return None;
         }
         Some(Candidate {
@@ -93,6 +98,7 @@ impl Groups {
             is_rigid: binding.is_rigid,
             radius: is_owned.then(|| nearby.radius(spatial.is_flat())),
             is_shared,
+            carrier,
         })
     }
 
@@ -101,7 +107,14 @@ impl Groups {
         let ticked = predictions
             .subjects()
             .map(|(predictor, entity)| self.candidate(&entity, Some(&predictor)));
-        let free = predictions.nearby.all().into_iter().filter(|it| predictions.of(it).is_none());
+        let mut carried = self.shared.attachments.carried();
+        carried.retain(|entity| !predictions.nearby.contains(entity));
+        let free = predictions
+            .nearby
+            .all()
+            .into_iter()
+            .chain(carried)
+            .filter(|it| predictions.of(it).is_none());
         ticked.chain(free.map(|entity| self.candidate(&entity, None))).flatten().collect()
     }
 
@@ -111,7 +124,7 @@ impl Groups {
             return;
         };
         predictor.prepare(entity);
-        let mut motion = predictor.read(&self.shared.registry.own_codec()).motion;
+        let mut motion = self.shared.read_predicted(predictor, entity).motion;
         let own = motion.encode();
         predictor.withhold_private(&mut motion);
         let (shared, channel) = (motion.encode_as(precision), predictor.channel.get());
@@ -121,7 +134,8 @@ impl Groups {
     /// A body without a tick function.
     fn read_free(&self, entity: &Entity, body: &RigidBody) {
         if let Some(id) = entity.id.get() {
-            let motion = Motion { rigid: Some(body.read()), ..Motion::default() };
+            let attachments = self.shared.attachments.read(entity);
+            let motion = Motion { attachments, rigid: Some(body.read()), ..Motion::default() };
             let shared = motion.encode_as(body.precision());
             self.file(entity, id, MemberState { own: shared.clone(), shared, channel: None });
         }

@@ -129,10 +129,12 @@ impl Authority {
                 predictions.run_step(&predictor, &entity, input_on);
             }
         }
+        self.shared.attachments.step(tick);
         self.shared.signals.ticked(tick);
     }
 
     pub fn end_tick(&self) {
+        self.shared.attachments.tidy(self);
         let history = self.server.get().timing().history();
         self.shared.hitboxes.record(self.tick(), history);
         self.publisher.file_changes();
@@ -170,7 +172,7 @@ impl Authority {
                     predictor.rigid.is_some() || self.server.get().is_in_owners_group(id);
                 let bytes = match is_grouped {
                     true => Motion::IN_GROUP.into(),
-                    false => predictor.read(&self.shared.registry.own_codec()).motion.encode(),
+                    false => self.shared.read_predicted(&predictor, &entity).motion.encode(),
                 };
                 self.server.get().set_value(id, index, &bytes);
             }

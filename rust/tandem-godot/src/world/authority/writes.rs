@@ -48,7 +48,9 @@ pub fn file(
             };
             match field.source {
                 Source::Position | Source::Rotation | Source::Scale => {
-                    !is_loose && !binding.is_same_pose(&field.source, lanes, &old)
+                    !is_loose
+                        && !entity.is_held.get()
+                        && !binding.is_same_pose(&field.source, lanes, &old)
                 }
                 Source::Velocity | Source::AngularVelocity => !binding.is_rigid,
                 _ => true,
@@ -123,7 +125,8 @@ pub fn apply_report(
     if let Some((index, bytes)) =
         state.values.iter().find(|(index, _)| Some(*index) == binding.extras_index)
     {
-        let extras = PoseExtras::decode(bytes);
+        // Only the server says who holds what.
+        let extras = PoseExtras { grasp: binding.extras.get().grasp, ..PoseExtras::decode(bytes) };
         binding.extras.set(extras);
         binding.has_new_extras.set(true);
         server.get().set_value(id, *index, &extras.encode());

@@ -151,6 +151,7 @@ impl Mirror {
         self.client.get().begin_frame(fraction);
         self.presenter.present(Pass::Everything);
         self.run_events(true);
+        self.shared.attachments.show(self.view().time, prediction::tolerance(&self.client));
         self.reporter.bodies.undo_engine_moves();
     }
 

@@ -213,7 +213,10 @@ impl Predictions {
     pub fn smooth_visuals(&self, fraction: Option<f32>) {
         for (predictor, entity) in self.subjects() {
             let smoothing = &predictor.smoothing;
-            if let Some(body) = &predictor.body
+            if entity.is_held.get() {
+                smoothing.remove_offsets();
+                smoothing.end_fades();
+            } else if let Some(body) = &predictor.body
                 && (predictor.step.companion().is_some() || smoothing.finds_visuals.get())
                 && (!entity.remote.get() || smoothing.is_handing_over())
                 && entity.node.is_physics_interpolated_and_enabled() == fraction.is_none()

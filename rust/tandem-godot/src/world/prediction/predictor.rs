@@ -380,7 +380,8 @@ impl Predictor {
     }
 
     pub fn mismatch(&self, ours: &Motion, theirs: &Motion, codec: &Codec) -> Option<Mismatch> {
-        let property = self.wrong_property(ours, theirs, codec);
+        let attachment = (ours.attachments != theirs.attachments).then_some("attachment");
+        let property = attachment.or_else(|| self.wrong_property(ours, theirs, codec));
         let (unit, collides) =
             self.body.as_ref().map_or((FLAT_UNIT, false), |body| (body.unit(), body.is_character));
         let (motion, real) = match ours.rigid.zip(theirs.rigid) {
@@ -390,6 +391,11 @@ impl Predictor {
                 (motion, motion.filter(|_| !(collides && ours.is_within_margin(theirs, unit))))
             }
         };
+        if attachment.is_some() || ours.attachments.socket.is_some() {
+            // It is wherever its socket is, which may be drawn in the past.
+            let error = ours.distance(theirs);
+            return property.map(|name| Mismatch::Real { name: name.into(), error });
+        }
         match real.or(property) {
             Some(name) => Some(Mismatch::Real { name: name.into(), error: ours.distance(theirs) }),
             // On a platform, moving the server's state onto ours rounds by as much.

@@ -116,9 +116,13 @@ impl Smoothing {
         self.handover.add(Offset::between(&body.global(), drawn), HANDOVER_SECONDS);
     }
 
-    pub fn skip(&self) {
+    pub fn end_fades(&self) {
         self.correction.0.take();
         self.handover.0.take();
+    }
+
+    pub fn skip(&self) {
+        self.end_fades();
         self.previous.take();
         self.latest.take();
     }

@@ -1,5 +1,6 @@
 //! `TandemWorld`: what scripts see of the world. Each call is checked here and passed on.
 
+mod attachments;
 mod named;
 mod objects;
 mod ownership;

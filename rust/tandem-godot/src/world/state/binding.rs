@@ -6,7 +6,7 @@ use std::rc::Rc;
 use glam::Vec3;
 use godot::prelude::*;
 use smallvec::SmallVec;
-use tandem_core::state::{Coding, Layout, Pose, PoseExtras, Scope, Source};
+use tandem_core::state::{Coding, Grasp, Layout, Pose, PoseExtras, Scope, Source};
 
 use super::changes::{Changes, Problem};
 use super::describe::{Settings, is_animatable, is_rigid, property_name};
@@ -226,6 +226,7 @@ impl Binding {
         let mut extras = old;
         if self.extras_index.is_some() {
             (extras.top_level, extras.shear) = (placement.is_top_level(), shear);
+            extras.grasp = entity.grasp.get().unwrap_or(old.grasp);
             // Whoever simulates it chooses.
             if !entity.remote.get() {
                 extras.zoom = if extras.top_level { 0 } else { entity.zoom.get() };
@@ -280,7 +281,9 @@ impl Binding {
     /// The name of the first part of the node's transform that is not as in `drawn`.
     pub fn pose_mismatch(&self, entity: &Entity, drawn: &Pose) -> Option<&'static str> {
         let (placement, extras) = (entity.placement.as_ref()?, self.extras.get());
-        if self.extras_index.is_some() && placement.is_top_level() != extras.top_level {
+        if entity.is_held.get() {
+            return None;
+        } else if self.extras_index.is_some() && placement.is_top_level() != extras.top_level {
             return Some("top_level");
         }
         let (pose, shear) = placement.read(self.parts);
@@ -333,6 +336,15 @@ impl Binding {
         else {
             return;
         };
+        if self.has_new_extras.get()
+            && self.extras.get().grasp != Grasp::Free
+            && let Some(world) = entity.world.upgrade().filter(|it| it.mirror().is_some())
+        {
+            world.shared.attachments.watch(entity.key);
+        }
+        if entity.is_held.get() {
+            return;
+        }
         let (extras, is_new) = (self.extras.get(), self.has_new_extras.take());
         let (mut pose, mut rescales) = (extras.zoom_out(pose), self.parts.scale);
         if is_new && placement.is_top_level() != extras.top_level {

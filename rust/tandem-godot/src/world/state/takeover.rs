@@ -11,8 +11,8 @@ use godot::prelude::*;
 use super::describe::{is_animatable, is_rigid};
 use crate::engine::spatial::Spatial;
 
-const FREEZING: [&str; 2] = ["freeze_mode", "freeze"];
-const KINEMATIC: i32 = 1;
+pub const FREEZING: [&str; 2] = ["freeze_mode", "freeze"];
+pub const KINEMATIC: i32 = 1;
 /// Godot Physics divides by a kinematic vehicle's inverse mass, which is 0, to brake each wheel that
 /// has no engine force. This one spares it that, and moves nothing.
 const IDLE_FORCE: f32 = 1e-20;
@@ -63,6 +63,18 @@ impl Takeover {
         let (mut freezing, index) =
             (self.freezing.borrow_mut(), FREEZING.iter().position(|own| *own == name));
         freezing.as_mut().zip(index).map(|(own, index)| own[index] = value.clone()).is_some()
+    }
+
+    /// The mode that the game has given the node.
+    pub fn own_interpolation(&self, node: &Gd<Node>) -> PhysicsInterpolationMode {
+        self.interpolation.get().unwrap_or_else(|| node.get_physics_interpolation_mode())
+    }
+
+    /// Makes `own` that mode, whatever the node has had since.
+    pub fn give_interpolation(&self, node: &Gd<Node>, own: PhysicsInterpolationMode) {
+        self.interpolation.update(|kept| kept.and(Some(own)));
+        let mode = self.interpolation.get().map_or(own, |_| PhysicsInterpolationMode::OFF);
+        node.clone().set_physics_interpolation_mode(mode);
     }
 
     /// `body` is the same node, if it is a rigid or an animatable body.

@@ -35,7 +35,8 @@ impl Forecast for Subject<'_> {
     }
 
     fn has_same_values(&self, predicted: &Motion, confirmed: &Motion) -> bool {
-        self.predictor.wrong_property(predicted, confirmed, &self.codec()).is_none()
+        predicted.attachments == confirmed.attachments
+            && self.predictor.wrong_property(predicted, confirmed, &self.codec()).is_none()
     }
 
     fn place(&self, rigid: &Rigid) {

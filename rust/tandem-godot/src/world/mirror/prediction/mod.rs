@@ -37,6 +37,8 @@ pub struct Prediction {
     /// The tick that is being simulated.
     current: Cell<Option<Tick>>,
     pub is_replaying: Cell<bool>,
+    /// A tick function runs that the server runs too.
+    pub is_in_tick: Cell<bool>,
     pub membership: Membership,
     /// After a physics step without a tick, which the bodies must sit out too.
     pauses: RefCell<Vec<Pause>>,
@@ -60,6 +62,7 @@ impl Prediction {
             client,
             current: Cell::new(None),
             is_replaying: Cell::new(false),
+            is_in_tick: Cell::new(false),
             pauses: RefCell::default(),
         }
     }
@@ -147,6 +150,7 @@ impl Prediction {
                     predict(&Subject::new(self, predictor, entity), tick, None);
                 }
             }
+            self.shared.attachments.step(tick);
             self.shared.signals.ticked(tick);
         }
         self.current.set(None);

@@ -115,6 +115,9 @@ impl Physics for GroupPhysics<'_> {
     }
 
     fn step(&self) {
+        if let Some(member) = self.members.first() {
+            member.prediction.shared.attachments.step(member.prediction.tick());
+        }
         for member in self.members.iter().filter(|member| member.entity.present.get()) {
             let predictor = &member.predictor;
             match (&predictor.collider, &predictor.body) {

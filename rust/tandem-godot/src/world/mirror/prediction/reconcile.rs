@@ -167,6 +167,7 @@ impl Predicted for Subject<'_> {
             return None;
         }
         self.predictor.prepare(&self.entity);
+        self.prediction.shared.attachments.keep_known(&self.entity, &mut motion.attachments);
         let ground = self.log().borrow().get(tick).and_then(|state| state.ground);
         let ground = ground.filter(|ground| !self.is_rewound(ground));
         let reach = self.predictor.body.as_ref().map_or(0.0, |body| 20_000.0 * body.unit());
@@ -196,6 +197,10 @@ impl Predicted for Subject<'_> {
         self.is_restored.set(true);
         if self.entity.present.get() {
             self.note_move();
+            let attachments = &self.prediction.shared.attachments;
+            attachments.restore(&self.entity, &state.motion.attachments, tick);
+        }
+        if self.entity.present.get() {
             self.predictor.restore(state, &self.codec());
         }
         self.predictor.ledger.borrow_mut().rewind(tick);
@@ -213,7 +218,9 @@ impl Predicted for Subject<'_> {
         self.detour.set(platform.and_then(|platform| self.take_detour(platform)));
         let watched = foreseen::Watched::before_tick(&self.predictor, &self.entity, &self.codec());
         let input_on = |peer, channel| self.input_on(tick, peer, channel);
+        prediction.is_in_tick.set(true);
         prediction.shared.predictions.run_step(&self.predictor, &self.entity, input_on);
+        prediction.is_in_tick.set(false);
         watched.after_tick(&self.entity, tick, is_replay, &self.codec());
     }
 
@@ -221,7 +228,7 @@ impl Predicted for Subject<'_> {
         if !self.is_there() {
             return None;
         }
-        let mut state = self.predictor.read(&self.codec());
+        let mut state = self.prediction.shared.read_predicted(&self.predictor, &self.entity);
         if let Some((Detour { platform, then, back }, body)) =
             self.detour.take().zip(self.predictor.body.as_ref())
         {
