@@ -80,7 +80,7 @@ static func marked(topic: Topic, parts: Array) -> PackedByteArray:
 
 
 static func hello() -> PackedByteArray:
-	return marked(Topic.HELLO, [2, 0])
+	return marked(Topic.HELLO, [3, 0])
 
 
 static func control(parts: Array) -> PackedByteArray:
