@@ -1,6 +1,8 @@
 extends "room_case.gd"
 ## Sessions that have a real `tandem-relay` on loopback.
 
+const LINUX_ONLY := true
+
 var relay: Program
 var relay_url := ""
 
