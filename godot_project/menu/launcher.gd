@@ -1,8 +1,8 @@
 extends Node
 ## Shows a TandemLobby for one of the demos, and that demo while the room's game is on.
 ##
-## Arguments after `--`: a game's name in lower case, `--play` to skip the lobby, or the lobby's
-## `--server` and its options.
+## Arguments after `--`: a game's name in lower case, `--play` to skip the lobby, `--relay URL` for
+## join codes, or the lobby's `--server` and its options.
 
 const GAMES: Dictionary[String, String] = {
 	"Arena": "res://arena/arena.tscn",
@@ -25,6 +25,7 @@ func _enter_tree() -> void:
 	for title: String in GAMES:
 		if title.to_lower() in OS.get_cmdline_user_args():
 			own.game_id = title
+	own.relay_url = option(OS.get_cmdline_user_args(), "--relay", own.relay_url)
 	($Menu/Lobby as TandemLobby).search_for_rooms = "--play" not in OS.get_cmdline_user_args()
 
 
@@ -41,6 +42,16 @@ func _ready() -> void:
 	_fit_room()
 	if "--play" in OS.get_cmdline_user_args():
 		play.call_deferred()
+
+
+## What follows [param key] and a space or an equals sign.
+static func option(arguments: PackedStringArray, key: String, fallback: String) -> String:
+	for index in arguments.size():
+		if arguments[index].begins_with(key + "="):
+			return arguments[index].trim_prefix(key + "=")
+		if arguments[index] == key and index + 1 < arguments.size():
+			return arguments[index + 1]
+	return fallback
 
 
 ## Hosts and starts at once, or joins the host that is already running on this machine.

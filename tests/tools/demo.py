@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tools import run_suites, stage, suite
+from tools import run_suites, stage
 
 MATCHES = {
     "arena": "Arena: a dedicated server and three bot clients",
@@ -33,14 +33,7 @@ def play_headless(godot: str, project: Path, games: list[str]) -> int:
 
 def play_match(godot: str, project: Path, game: str) -> int:
     print(MATCHES[game], flush=True)
-    match = suite.Suite.read(project, f"suites/demos/{game}_match_test.gd")
-    match.tests = [MATCH]
-    outcome = suite.run(godot, project, match)
-    for line in outcome.output.get(MATCH, []):
-        print(line)
-    for reasons in outcome.failed.values():
-        print("\n".join(f"error: {reason}" for reason in reasons), file=sys.stderr)
-    return 1 if outcome.failed else 0
+    return run_suites.run_aloud(godot, project, f"suites/demos/{game}_match_test.gd", MATCH)
 
 
 def main() -> int:
@@ -48,7 +41,10 @@ def main() -> int:
     parser.add_argument("game", nargs="?", choices=("arena", "crates", "yard"))
     parser.add_argument("--menu", action="store_true", help="start at the menu")
     parser.add_argument("--headless", action="store_true", help="run the matches between bots")
+    parser.add_argument("--relay", metavar="URL", help="with --menu: a relay, for join codes")
     options = parser.parse_args()
+    if options.relay is not None and not options.menu:
+        parser.error("--relay needs --menu, where the code is shown and typed")
     headless = options.headless or not has_display()
     if headless and (options.menu or options.game == "crates"):
         parser.error("without a display there are only the matches of Arena and Yard")
@@ -57,8 +53,11 @@ def main() -> int:
             godot, project = stage.find_godot(), Path(scratch, "project")
             if headless:
                 return play_headless(godot, project, [options.game] if options.game else [*MATCHES])
-            game = options.game or "arena"
-            return play(godot, project, [game] + ([] if options.menu else ["--play"]))
+            arguments = [options.game or "arena"] + ([] if options.menu else ["--play"])
+            if options.relay:
+                # The whole line that the relay prints will do too.
+                arguments.append(f"--relay={options.relay.removeprefix('relay_url=')}")
+            return play(godot, project, arguments)
     except stage.StageError as error:
         sys.exit(f"error: {error}")
 

@@ -34,7 +34,9 @@ def template() -> str:
     scripts = "".join(file.read_text() for file in LOBBY.glob("*.gd"))
     texts = set(re.findall(rf"^(?:placeholder_|tooltip_)?text = {STRING}", scenes, re.MULTILINE))
     texts.update(re.findall(rf"\btr\({STRING}", scripts))
-    for line in re.findall(r"^\t+[\w.]+\.text = (?!.*(?:tr|tr_n)\()(.*)", scripts, re.MULTILINE):
+    for line in re.findall(
+        r"^\t+[\w.]+\.(?:placeholder_)?text = (?!.*(?:tr|tr_n)\()(.*)", scripts, re.MULTILINE
+    ):
         texts.update(text for text in re.findall(STRING, line) if text[:1].isupper())
     entries = [f'msgid "{text}"\nmsgstr ""\n' for text in sorted(texts)]
     entries += [f'#. {code}\nmsgid "{text}"\nmsgstr ""\n' for code, text in reasons()]

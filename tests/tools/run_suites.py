@@ -117,6 +117,20 @@ def run_all(scratch: Path, options: argparse.Namespace) -> list[Outcome]:
     return outcomes
 
 
+def run_aloud(godot: str, project: Path, path: str, *methods: str) -> int:
+    """Runs these methods of a suite, shows what they print, and returns the exit status."""
+    chosen = Suite.read(project, path)
+    chosen.tests = list(methods)
+    outcome = suite.run(godot, project, chosen)
+    for method in methods:
+        for line in outcome.output.get(method, []):
+            print(line)
+    reasons = [*outcome.skipped.values(), *(r for each in outcome.failed.values() for r in each)]
+    for reason in reasons:
+        print(f"error: {reason}", file=sys.stderr)
+    return 1 if reasons else 0
+
+
 def conclude(outcomes: list[Outcome]) -> int:
     """Prints the total, and returns the exit status."""
     passed = sum(len(outcome.passed) for outcome in outcomes)

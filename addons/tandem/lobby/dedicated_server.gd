@@ -31,6 +31,8 @@ func _ready() -> void:
 	_session.player_joined.connect(_review.unbind(2))
 	_session.player_changed.connect(_review.unbind(1))
 	_session.player_left.connect(_review.unbind(1))
+	_session.join_code_changed.connect(_announce.bind("Its join code is %s."))
+	_session.relay_failed.connect(_announce.bind("It has no join code. %s"))
 	_session.port_opened.connect(_announce.bind("Its public address is %s."))
 	_session.port_failed.connect(_announce.bind("It has no public address. %s"))
 	if _session.is_local():
@@ -55,7 +57,8 @@ func _host() -> void:
 
 
 func _announce(news: String, sentence: String) -> void:
-	print(sentence % news)
+	if news:
+		print(sentence % news)
 
 
 ## Returns what is wrong, if anything. Options that it does not know are the game's.

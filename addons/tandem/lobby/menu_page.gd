@@ -1,10 +1,11 @@
 extends "page.gd"
-## The first page: the rooms that were found, an address to join, and a room to create.
+## The first page: the rooms that were found, a code or an address to join, and a room to create.
 
 signal host_requested(port: int, max_players: int)
 ## [param attempt] takes a password, starts joining, and returns an Error.
 signal join_requested(attempt: Callable, needs_password: bool)
 
+const Reasons := preload("reasons.gd")
 const RoomRow := preload("room_row.gd")
 const ROOM_ROW := preload("room_row.tscn")
 
@@ -16,13 +17,16 @@ var _rows: Dictionary[String, RoomRow] = {}
 @onready var _password: LineEdit = %Password
 @onready var _max_players: SpinBox = %MaxPlayers
 @onready var _port: SpinBox = %Port
+@onready var _listed: CheckBox = %Listed
 
 
 func follow(session: TandemSession) -> void:
 	_session = session
 	session.rooms_changed.connect(_refresh_soon)
+	session.relay_failed.connect(_refresh_soon.unbind(1))
 	visibility_changed.connect(_refresh_soon)
 	_address.text_submitted.connect(_join_address.unbind(1))
+	_listed.toggled.connect(session.set_listed)
 	(%Join as Button).pressed.connect(_join_address)
 	(%Create as Button).pressed.connect(_create)
 
@@ -33,6 +37,7 @@ func read_settings() -> void:
 	_read_limit()
 	_max_players.value = _session.max_players
 	_port.value = _session.default_port
+	_show_relay()
 
 
 func take_focus() -> void:
@@ -48,15 +53,31 @@ func _read_limit() -> void:
 			_max_players.value = _session.max_players
 
 
+func _show_relay() -> void:
+	var has_relay := not _session.relay_url.strip_edges().is_empty()
+	var uses_relay := has_relay and _session.transport != TandemSession.TRANSPORT_STEAM
+	var searching: Label = %Searching
+	searching.text = "Looking for rooms…" if uses_relay else "Looking for rooms on your network…"
+	if has_relay:
+		_address.placeholder_text = "Join code or address"
+	else:
+		_address.placeholder_text = "Address, such as 192.168.1.20"
+	_listed.visible = uses_relay and not _session.lan_only
+	_listed.set_pressed_no_signal(_session.listed)
+	var problem: Label = %RelayProblem
+	var reason := Reasons.translate(TandemSession.find_reason(_session.get_relay_error()), self)
+	problem.visible = not reason.is_empty()
+	problem.text = tr("Rooms on the internet are not shown.") + " " + reason
+
+
 func _refresh() -> void:
 	_read_limit()
+	_show_relay()
 	var gone := _rows.duplicate()
 	for room in _session.get_rooms():
 		var key := str([room.address, room.port, room.lobby_id])
 		if key not in _rows:
-			_rows[key] = ROOM_ROW.instantiate()
-			_rows[key].chosen.connect(_join_room)
-			%Rooms.add_child(_rows[key])
+			_rows[key] = _add_row(room.internet)
 		_rows[key].show_room(room)
 		gone.erase(key)
 	for key: String in gone:
@@ -65,6 +86,17 @@ func _refresh() -> void:
 		_rows[key].free()
 		_rows.erase(key)
 	(%Searching as Label).visible = _rows.is_empty() and _session.is_searching()
+
+
+## A new local room goes after the other local ones, where a long list does not bury it.
+func _add_row(is_on_internet: bool) -> RoomRow:
+	var row: RoomRow = ROOM_ROW.instantiate()
+	row.chosen.connect(_join_room)
+	%Rooms.add_child(row)
+	if not is_on_internet:
+		var is_local := func(other: RoomRow) -> bool: return other.is_local()
+		%Rooms.move_child(row, _rows.values().filter(is_local).size())
+	return row
 
 
 func _join_room(room: Dictionary) -> void:

@@ -5,6 +5,9 @@ signal kick_requested(peer: int)
 
 const Palette := preload("palette.gd")
 
+## In a narrower row, the route would leave no room for the name.
+const WIDTH_FOR_ROUTE := 400.0
+
 var _peer := 0
 
 @onready var kick_button: Button = %Kick
@@ -20,6 +23,7 @@ func show_player(player: Dictionary, is_own: bool, may_kick: bool) -> void:
 	var name_label: Label = %PlayerName
 	name_label.text = player.name
 	_tint(name_label, is_own, Palette.player_name(self))
+	(%Relayed as Label).visible = player.route == "relayed" and size.x >= WIDTH_FOR_ROUTE
 	var state: Label = %State
 	if is_host:
 		state.text = "Host"

@@ -32,8 +32,10 @@ func follow(session: TandemSession) -> void:
 	session.player_changed.connect(_on_player_changed)
 	session.player_rejoined.connect(_on_player_rejoined)
 	session.chat_received.connect(_on_chat)
-	session.port_opened.connect(_refresh_soon.unbind(1))
-	session.port_failed.connect(_refresh_soon.unbind(1))
+	for news: Signal in [
+		session.join_code_changed, session.relay_failed, session.port_opened, session.port_failed
+	]:
+		news.connect(_refresh_soon.unbind(1))
 	_ready_button.toggled.connect(session.set_ready)
 	_start_button.pressed.connect(_start)
 	_line.text_submitted.connect(_send.unbind(1))

@@ -16,4 +16,12 @@ func show_room(room: Dictionary) -> void:
 	(%RoomName as Label).text = room.name
 	(%Locked as Label).visible = room.has_password
 	(%Players as Label).text = "%d / %d" % [room.players, room.max_players]
-	(%Ping as Label).text = "" if room.ping_ms < 0 else tr("%d ms") % room.ping_ms
+	var ping: Label = %Ping
+	if room.internet:
+		ping.text = tr("Internet")
+	else:
+		ping.text = "" if room.ping_ms < 0 else tr("%d ms") % room.ping_ms
+
+
+func is_local() -> bool:
+	return not _room.internet

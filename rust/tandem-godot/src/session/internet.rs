@@ -37,6 +37,15 @@ impl TandemSession {
         Self::read(&this, |session| text(session.ask_relay().code))
     }
 
+    /// Whether this host has asked its relay, and has neither a code nor an error yet.
+    #[func(gd_self)]
+    fn is_getting_join_code(this: Gd<Self>) -> bool {
+        Self::read(&this, |session| {
+            let is_asking = session.connection.has_relay && session.core.status() == Status::Server;
+            is_asking && session.ask_relay() == RelayNews::default()
+        })
+    }
+
     /// Why this room has no join code, or else why a search gets no list from the relay, as a
     /// sentence fit to show a player. Empty while all is well, or the first answer may still come.
     #[func(gd_self)]

@@ -60,6 +60,14 @@ func test_the_first_to_start_hosts_and_the_second_joins():
 	assert_true(launchers[0].session.is_server())
 
 
+func test_the_relay_is_taken_from_the_command_line_in_both_spellings():
+	var option: Callable = preload("res://menu/launcher.gd").option
+	for arguments in [["arena", "--relay", "udp://a:1"], ["--relay=udp://a:1", "--play"]]:
+		assert_eq(option.call(arguments, "--relay", "own"), "udp://a:1")
+	for arguments in [[], ["--relay"], ["--relays=udp://a:1"]]:
+		assert_eq(option.call(arguments, "--relay", "own"), "own")
+
+
 func test_another_game_is_turned_away_with_a_reason():
 	_add_launcher().play()
 	var guest := _add_launcher(1)

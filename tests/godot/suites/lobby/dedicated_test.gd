@@ -45,6 +45,19 @@ func test_an_empty_room_is_back_in_a_lobby_that_the_games_scene_had_replaced():
 	assert_eq(await _outcome(server), [0, ""])
 
 
+# Linux only: the relay is built for no other system here.
+func test_the_demo_with_a_relay_prints_a_code_that_joins():
+	var url := "udp://%s:%d" % [LOOPBACK, free_port()]
+	start_program(OS.get_environment("TANDEM_RELAY"), ["--bind", url.trim_prefix("udp://")])
+	var server := _start(["--port", str(free_port()), "--relay", url], "res://menu/launcher.tscn")
+	var printed := [""]
+	var read_code := func():
+		printed[0] += server.stdio.get_buffer(4096).get_string_from_utf8()
+		return RegEx.create_from_string(r"Its join code is (\w+)\.").search(printed[0])
+	await until(read_code, 60.0)
+	await enter({relay_url = url, game_id = "Arena"}, "", read_code.call().get_string(1))
+
+
 func test_another_signal_ends_a_server_that_hangs():
 	var server := await _start_hung(true)
 	while server.is_running():
