@@ -43,7 +43,9 @@ class Suite:
         return Suite(path, source, list(dict.fromkeys(tests)))
 
     def constant(self, name: str) -> str | None:
-        found = re.search(rf"^const {name}\b[^=]*= *\"?([\w.]+)", self.source, re.MULTILINE)
+        found = re.search(
+            rf"^const {name}\b[^=]*= *\"?([\w.]+(?: [\w.]+)*)", self.source, re.MULTILINE
+        )
         return found[1] if found else None
 
     def portable_tests(self) -> list[str]:
@@ -83,7 +85,8 @@ def run(godot: str, project: Path, suite: Suite) -> Outcome:
         return outcome
     timeout = float(suite.constant("TIMEOUT") or DEFAULT_TIMEOUT)
     has_window = suite.constant("WINDOW") == "true"
-    for program in (suite.constant("NEEDS"), VIRTUAL_SCREEN[0] if has_window else None):
+    needs = (suite.constant("NEEDS") or "").split()
+    for program in (*needs, VIRTUAL_SCREEN[0] if has_window else None):
         if program and not shutil.which(program):
             outcome.skipped = dict.fromkeys(suite.tests, f"{program} is not installed")
             return outcome

@@ -1,5 +1,5 @@
 extends TestCase
-## One client of arena_match_test.gd.
+## One client of arena_match.gd.
 
 const State := preload("arena_state.gd")
 
@@ -9,7 +9,7 @@ func run(order):
 	var api := TandemMultiplayer.of(self)
 	api.session.player_name = order.name
 	api.session.set_simulation(order.round_trip_ms, 0, order.loss_percent)
-	assert_eq(api.session.join("127.0.0.1:%d" % order.port), OK)
+	assert_eq(api.session.join(order.address), OK)
 	var arena: Arena = load("res://arena/arena.tscn").instantiate()
 	add_child(arena)
 	await until(func(): return arena.get_players().any(func(p): return p.is_mine()), 60.0)

@@ -18,6 +18,7 @@ var _test: TestCase
 var _switch: Machine
 var _has_ipv6: bool
 var _public: Array[Machine] = []
+var _last_spare := 100
 
 
 ## Any two public addresses are [param round_trip_ms] apart. With [param has_ipv6], every machine
@@ -81,13 +82,14 @@ func plug_in(machine: Machine, router: Router) -> Machine:
 		lines.append("ip route add default via " + HOME_V6 % [router.number, 1])
 	machine.run(lines)
 	if machine == here:
-		_test.after(here.run.bind(["ip link delete eth"]))
+		_test.after(func(): machine.run(["ip link delete eth"]))
 	return machine
 
 
 ## Gives the router a public address that nothing has had.
 func renumber(router: Router):
-	router.change_address(PUBLIC % (int(router.address.get_extension()) + 50))
+	_last_spare += 1
+	router.change_address(PUBLIC % _last_spare)
 
 
 ## Returns the number in the machine's public addresses.

@@ -2,10 +2,10 @@ extends "../session/room_case.gd"
 ## `open_port`, against miniupnpd on a router between this game and its friend's.
 
 const Network := preload("network.gd")
-const Player := preload("player.gd")
+const Friend := preload("friend.gd")
 
 const BROADCASTS := true
-const NEEDS := "miniupnpd"
+const NEEDS := "conntrack miniupnpd nft"
 const LEASE := "tandem/open_port_lease_seconds"
 const FORWARDED := "udp 7777 to 192.168.1.2:7777"
 
@@ -23,8 +23,7 @@ func before_each():
 
 
 func test_a_friend_joins_by_the_public_address_only_while_the_port_is_open():
-	var far_away := _network.add_machine(_network.add_router(true))
-	var friend := Player.new(far_away, {}, {"tandem/connect_timeout_seconds": 2.0})
+	var friend := Friend.new(_network.add_machine(_network.add_router(true)))
 	_router.start_upnp()
 	var host := make({bind_address = "*", websocket_port = 7780})
 	_host_as_the_manual_does(host)
@@ -43,12 +42,12 @@ func test_a_friend_joins_by_the_public_address_only_while_the_port_is_open():
 	host.open_port = false
 	host.host()
 	assert_false(host.is_opening_port())
-	assert_eq((await friend.ask(&"knock", _address)).verdict, "rejected NoAnswer")
+	assert_eq((await friend.ask(&"knock", _address, 1.0)).verdict, "rejected NoAnswer")
 	assert_eq(_router.forwarded_ports(), [])
 
 
 func test_a_second_host_in_the_house_gets_another_port_and_gives_it_back_when_it_quits():
-	var sibling := Player.new(_network.add_machine(_router))
+	var sibling := Friend.new(_network.add_machine(_router))
 	_router.start_upnp(["force_igd_desc_v1=yes"])
 	await _assert_opens(_host())
 	assert_eq(await sibling.ask(&"host_with_open_port"), _router.address + ":7778")
@@ -88,7 +87,7 @@ func test_the_port_is_kept_through_a_restart_of_the_router_and_a_new_address():
 func test_the_port_of_a_game_that_crashed_lapses_while_that_of_a_live_one_is_renewed():
 	override(LEASE, 3)
 	var machine := _network.add_machine(_router)
-	var sibling := Player.new(machine, {}, {LEASE: 3})
+	var sibling := Friend.new(machine, {}, {LEASE: 3})
 	_router.start_upnp()
 	await _assert_opens(_host())
 	await sibling.ask(&"host_with_open_port")

@@ -68,6 +68,13 @@ func forget_mappings():
 	run(["conntrack --flush"])
 
 
+## From now on it chooses a port for each destination, also for those that had one.
+func turn_random():
+	_has_random_ports = true
+	_load_plain_rules()
+	forget_mappings()
+
+
 ## The provider gives it another address, which ends every mapping.
 func change_address(new_address: String):
 	run(

@@ -1,5 +1,5 @@
 extends TestCase
-## The other end of player.gd. It sends back all bytes that it is sent.
+## The other end of friend.gd. It sends back all bytes that it is sent.
 
 var _session: TandemSession
 var _story := []
@@ -24,13 +24,14 @@ func run(properties: Dictionary):
 			questions += 1
 
 
-## Tries to join. Returns "joined", or "rejected" with the reason's code, and the time that it took.
-func knock(where: String, password := "") -> Dictionary:
+## Tries to join. The verdict is "joined", or "rejected" and the reason's code.
+func knock(where: String, patience := 30.0) -> Dictionary:
+	ProjectSettings.set_setting("tandem/connect_timeout_seconds", patience)
 	_session.leave()
 	_story.clear()
 	var started := Time.get_ticks_msec()
-	assert_eq(_session.join(where, password), OK)
-	await until(func(): return not _story.is_empty(), 40.0)
+	assert_eq(_session.join(where), OK)
+	await until(func(): return not _story.is_empty(), 50.0)
 	return {
 		verdict = _story[0],
 		msec = Time.get_ticks_msec() - started,
@@ -44,6 +45,16 @@ func host_with_open_port() -> String:
 	assert_eq(_session.host(), OK)
 	await until(func(): return not _session.is_opening_port())
 	return _session.get_public_address()
+
+
+func wait_until_offline():
+	await until(_session.is_local)
+
+
+func find_room() -> Dictionary:
+	_session.begin_search()
+	await until(_session.get_rooms)
+	return _session.get_rooms()[0]
 
 
 ## Each joined, rejected and left since the last knock.
