@@ -24,6 +24,9 @@ use crate::world::{Controls, Entity, Hook, PredictorNode};
 /// What a vehicle keeps from one tick to the next, and so is rewound without being listed.
 const DRIVING: [&str; 3] = ["engine_force", "steering", "brake"];
 
+/// The properties of a rigid body that are part of its state.
+const OF_RIGID: [&str; 4] = ["linear_velocity", "angular_velocity", "sleeping", "freeze"];
+
 pub enum Step {
     /// The node's `_tandem_tick`, set up by this child of it.
     Method(DynGd<Node, dyn PredictorNode>),
@@ -227,6 +230,7 @@ impl Predictor {
 
     pub fn covers_name(&self, name: &str) -> bool {
         self.properties().any(|rewound| rewound.predicted.get() && rewound.name == name)
+            || (self.rigid.is_some() && OF_RIGID.contains(&name))
     }
 
     /// Reads the settings, once.
