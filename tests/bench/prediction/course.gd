@@ -8,7 +8,7 @@ const REACH := 13.0
 
 
 static func add_floor(parent: Node) -> void:
-	_add_block(parent, Vector2(0, -0.5), Vector2(WIDTH, 1))
+	add_block(parent, Vector2(0, -0.5), Vector2(WIDTH, 1))
 
 
 ## A hill of two 20° ramps on one side, and five 10 cm steps up and down on the other.
@@ -16,12 +16,12 @@ static func add_obstacles(parent: Node) -> void:
 	for side: float in [-1.0, 1.0]:
 		var tilt := -side * deg_to_rad(20)
 		var top_centre := Vector2(7 + side * 2.5 * cos(tilt), 2.5 * absf(sin(tilt)))
-		_add_block(parent, top_centre + Vector2(0, -0.5).rotated(tilt), Vector2(5, 1), tilt)
+		add_block(parent, top_centre + Vector2(0, -0.5).rotated(tilt), Vector2(5, 1), tilt)
 	for step in 5:
-		_add_block(parent, Vector2(-7, 0.1 * step), Vector2(10 - 2 * step, 0.2))
+		add_block(parent, Vector2(-7, 0.1 * step), Vector2(10 - 2 * step, 0.2))
 
 
-static func _add_block(parent: Node, centre: Vector2, size: Vector2, tilt := 0.0) -> void:
+static func add_block(parent: Node, centre: Vector2, size: Vector2, tilt := 0.0) -> void:
 	var box := BoxShape3D.new()
 	box.size = Vector3(size.x, size.y, WIDTH)
 	var shape := CollisionShape3D.new()

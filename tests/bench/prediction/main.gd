@@ -1,7 +1,7 @@
 extends Node
-## One process of a prediction trial, in real time: its server or its client.
+## One process of a prediction trial, in real time: its server or a client.
 ##
-## Arguments: <run directory> <server|client>. The server creates `listening.json` there once it
+## Arguments: <run directory> <server|clientN>. The server creates `listening.json` there once it
 ## can be joined, and each side answers with `<side>.json`.
 
 const LOOPBACK := "127.0.0.1"
@@ -16,7 +16,8 @@ func _ready() -> void:
 		FileAccess.get_file_as_string(_directory.path_join("config.json"))
 	)
 	get_tree().create_timer(config.lifetime).timeout.connect(get_tree().quit.bind(1))
-	var trial: BenchTrial = load("res://prediction/trials/%s.gd" % config.trial).new()
+	ProjectSettings.set_setting("tandem/physics/replay", config.replay)
+	var trial: BenchTrial = load("res://%s/trials/%s.gd" % [config.folder, config.trial]).new()
 	trial.name = "Trial"
 	trial.config = config
 	add_child(trial)
@@ -35,7 +36,7 @@ func _ready() -> void:
 		_check(session.join("%s:%d" % [LOOPBACK, config.port]))
 		session.set_simulation(config.rtt_ms, config.jitter_ms, config.loss_percent)
 		await session.joined
-		_write("client", await trial.run_client())
+		_write(args[1], await trial.run_client())
 
 
 func _check(error: Error) -> void:

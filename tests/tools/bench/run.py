@@ -49,14 +49,14 @@ def export(scratch: Path, *overlays: Path) -> Path:
     return Path(shutil.copy(stage.find_godot("--template"), scratch / "bench"))
 
 
-def export_scene(scratch: Path, scene: str, tick_rate: int) -> Path:
-    """The same, with another main scene and tick rate."""
+def export_scene(scratch: Path, scene: str, tick_rate: int, physics: str = "") -> Path:
+    """The same, with another main scene and tick rate, and more lines of physics settings."""
     overlay = scratch / "overlay"
     overlay.mkdir()
     (overlay / "project.godot").write_text(
         (stage.ROOT / "tests/bench/project.godot").read_text()
         + f'[application]\nrun/main_scene="res://{scene}"\n'
-        + f"[physics]\ncommon/physics_ticks_per_second={tick_rate}\n"
+        + f"[physics]\ncommon/physics_ticks_per_second={tick_rate}\n{physics}"
     )
     return export(scratch, overlay)
 

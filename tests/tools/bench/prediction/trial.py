@@ -1,4 +1,4 @@
-"""One trial: a server process and a client process, in real time over a simulated link."""
+"""One trial: a server process and client processes, in real time over a simulated link."""
 
 import dataclasses
 import json
@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from tools import stage
@@ -29,9 +29,13 @@ class Link:
 @dataclasses.dataclass
 class Trial:
     server: Json
-    client: Json
-    #: The errors and warnings that either side logged.
+    clients: list[Json]
+    #: The errors and warnings that any side logged.
     errors: list[str]
+
+    @property
+    def client(self) -> Json:
+        return self.clients[0]
 
 
 @contextmanager
@@ -56,7 +60,8 @@ def _errors(folder: Path) -> list[str]:
         f"{folder.name}, {log.stem}: {line}"
         for log in folder.glob("*.log")
         for line in log.read_text(errors="replace").splitlines()
-        if "ERROR" in line or "WARNING" in line
+        # A busy machine holds up Jolt's jobs, and it says so.
+        if "ERROR" in line or ("WARNING" in line and "Jolt Physics job system" not in line)
     )
     return list(dict.fromkeys(lines))[:5]
 
@@ -70,12 +75,25 @@ def _answer(path: Path, process: subprocess.Popen[bytes], deadline: float) -> Js
     return answer
 
 
-def measure(program: Path, name: str, link: Link, seconds: float, shots: int = 0) -> Trial:
-    """Runs tests/bench/prediction/trials/`name`.gd."""
+def measure(
+    program: Path,
+    name: str,
+    link: Link,
+    seconds: float,
+    shots: int = 0,
+    *,
+    suite: str = "prediction",
+    clients: int = 1,
+    replay: bool = True,
+) -> Trial:
+    """Runs tests/bench/`suite`/trials/`name`.gd."""
     folder = Path(tempfile.mkdtemp(prefix=f"{name}-", dir=program.parent))
     lifetime = seconds + SPARE_SECONDS
     config = dataclasses.asdict(link) | {
+        "folder": suite,
         "trial": name,
+        "clients": clients,
+        "replay": replay,
         "port": free_port(socket.SOCK_DGRAM),
         "seconds": seconds,
         "shots": shots,
@@ -83,9 +101,10 @@ def measure(program: Path, name: str, link: Link, seconds: float, shots: int = 0
     }
     (folder / "config.json").write_text(json.dumps(config))
     deadline = time.monotonic() + lifetime
-    with _launch(program, folder, "server") as server:
+    with ExitStack() as stack:
+        server = stack.enter_context(_launch(program, folder, "server"))
         _answer(folder / "listening.json", server, deadline)
-        with _launch(program, folder, "client") as client:
-            played = _answer(folder / "client.json", client, deadline)
-            served = _answer(folder / "server.json", server, deadline)
-            return Trial(served, played, _errors(folder))
+        sides = [f"client{number}" for number in range(clients)]
+        players = {side: stack.enter_context(_launch(program, folder, side)) for side in sides}
+        played = [_answer(folder / f"{side}.json", it, deadline) for side, it in players.items()]
+        return Trial(_answer(folder / "server.json", server, deadline), played, _errors(folder))
