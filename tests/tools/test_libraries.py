@@ -13,8 +13,8 @@ ENTRY = '__attribute__((visibility("default"))) int gdext_rust_init(void) { retu
 class LibraryCase(ScratchCase):
     def compile(self, target: str, source: str) -> Path:
         output = self.folder / "code.o"
-        command = [os.environ["TANDEM_ZIG"], "cc", "-target", target, "-O1", "-c", "-o", output]
-        subprocess.run([*command, self.file("code.c", source)], check=True)
+        command = [os.environ["TANDEM_ZIG"], "cc", "-target", target, "-O1", "-c", "-o"]
+        subprocess.run([*command, output, self.file("code.c", source)], check=True)
         return output
 
     def link(self, flavor: str, *arguments: str | Path) -> None:

@@ -35,7 +35,9 @@ func test_a_misspelt_tick_function_is_named():
 		_Tandem_Tick = "_TandemTick",
 	}
 	for written in meant:
-		var text := " %s() is never called by Tandem. Did you mean %s()?" % [written, meant[written]]
+		var text := (
+			" %s() is never called by Tandem. Did you mean %s()?" % [written, meant[written]]
+		)
 		expect_error(text)
 		var node := world.spawn(mover(written, "_gather"), 1)
 		await ticks(3)
