@@ -54,7 +54,7 @@ func launch(script: String, arguments: Variant = null, settings := {}) -> GodotP
 func wait_for_file(path: String, text := ""):
 	var deadline := Time.get_ticks_msec() + PATIENCE_MSEC
 	while not (FileAccess.file_exists(path) and (not text or text in _read(path))):
-		if _test.is_stuck or Time.get_ticks_msec() > deadline:
+		if Time.get_ticks_msec() > deadline:
 			_give_up("waiting for '%s' in %s: %s" % [text, path, _read(path)])
 			return
 		OS.delay_msec(2)
