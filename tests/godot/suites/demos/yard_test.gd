@@ -2,6 +2,7 @@ extends WorldTestCase
 
 const FIXED_FPS := 60
 const JOLT := true
+const TIMEOUT := 300.0
 const State := preload("yard_state.gd")
 const YARD := preload("res://yard/yard.tscn")
 

@@ -88,6 +88,16 @@ def _passenger(trial: Trial, _seconds: float) -> list[Figure]:
     return [Figure(name, 100 * error, " cm")]
 
 
+def _carry(trial: Trial, _seconds: float) -> list[Figure]:
+    gap = max(peer["gap"] for peer in [trial.server, *trial.clients])
+    jumps, name = _seated(trial, 0).get("jumps", []), "Its jump when thrown, for the thrower"
+    return [
+        Figure("A carried item's distance from the hand, on every peer", 1000 * gap, " mm"),
+        Figure(f"{name}, median", 100 * _percentile(jumps, 0.5), " cm"),
+        Figure(f"{name}, longest", 100 * _percentile(jumps, 1), " cm"),
+    ]
+
+
 def _replay(trial: Trial, _seconds: float) -> list[Figure]:
     steps = trial.client["steps"]
     usual = _percentile([spent for ticks, spent in steps if ticks == 0], 0.5)
@@ -113,6 +123,7 @@ ROWS = {
     "friend": Row(_corrections("following a friend who walks straight"), clients=2),
     "cars": Row(_cars, clients=4),
     "impulse": Row(_impulse),
+    "carry": Row(_carry, clients=2),
     "passenger": Row(_passenger, clients=2),
     "replay": Row(_replay, timed_seconds=5.0),
 }
