@@ -7,10 +7,12 @@ use std::rc::Rc;
 use super::rigid::RigidBody;
 use crate::world::Entity;
 
+type Entry = (Rc<Entity>, Option<RigidBody>);
+
 #[derive(Default)]
 pub struct Nearby {
     /// Those in the tree, by their nodes' ids.
-    entities: RefCell<BTreeMap<i64, (Rc<Entity>, Option<RigidBody>)>>,
+    entities: RefCell<BTreeMap<i64, Entry>>,
     /// `None` until the game sets one.
     radius: Cell<Option<f32>>,
     /// The server is to choose the groups again in this tick.
