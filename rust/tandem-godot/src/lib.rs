@@ -80,6 +80,7 @@ unsafe impl ExtensionLibrary for Tandem {
         if stage == InitStage::Scene {
             tandem_transport::wait_until_closed();
             names::release();
+            world::release();
         }
     }
 }

@@ -23,7 +23,7 @@ fn read_pair(reader: &mut BitReader) -> Result<(NetId, u32), DecodeError> {
 }
 
 impl Attachments {
-    /// They come last, so having none takes no bit.
+    /// Only an unusual pace follows them, so having none takes no bit.
     pub(super) fn write(&self, out: &mut BitWriter) {
         if *self == Self::default() {
             return;
@@ -38,10 +38,8 @@ impl Attachments {
     }
 
     pub(super) fn read(reader: &mut BitReader) -> Result<Self, DecodeError> {
-        if reader.finish().is_ok() {
+        if reader.finish().is_ok() || !reader.flag()? {
             return Ok(Self::default());
-        } else if !reader.flag()? {
-            return Err(DecodeError::Malformed("a motion has bits to spare"));
         }
         let socket = reader.flag()?.then(|| read_pair(reader)).transpose()?;
         let count = reader.number(0)?;

@@ -17,6 +17,9 @@ pub trait Member: Predicted {
 pub trait Physics {
     fn begin_replay(&self);
 
+    /// The objects have been restored, and the first tick is next.
+    fn rewound(&self) {}
+
     /// What the engine does between two ticks.
     fn step(&self);
 
@@ -76,6 +79,7 @@ pub fn reconcile_group<M: Member>(
     let from = start_of(*tick, present, longest);
     physics.begin_replay();
     let replays = rewind_all(verdicts, from);
+    physics.rewound();
     for tick in from.saturating_add(1)..=present {
         replay_tick(&replays, tick, || physics.step());
     }

@@ -7,6 +7,7 @@ mod ledger;
 mod motion;
 mod replay;
 mod rigid;
+mod track;
 
 use std::collections::VecDeque;
 
@@ -17,6 +18,7 @@ pub use ledger::Ledger;
 pub use motion::{Contacts, Motion};
 pub use replay::{Predicted, predict, reconcile, remember};
 pub use rigid::{Precision, Rigid};
+pub use track::{Track, turn_between};
 
 use crate::Tick;
 

@@ -34,6 +34,8 @@ pub struct Motion {
     /// A rigid body has this in place of all but the values.
     pub rigid: Option<Rigid>,
     pub attachments: Attachments,
+    /// How fast its time runs, unless that is as usual. 0 while it is paused.
+    pub pace: Option<f32>,
 }
 
 pub(super) fn write_vector(vector: Vec3, out: &mut BitWriter) {
@@ -84,6 +86,13 @@ impl Motion {
         out.number(self.values.len() as u32, 0);
         self.values.iter().for_each(|value| out.bytes(value));
         self.attachments.write(&mut out);
+        if let Some(pace) = self.pace {
+            if self.attachments == Attachments::default() {
+                out.flag(false);
+            }
+            out.flag(true);
+            out.bits(pace.to_bits().into(), 32);
+        }
         out.to_bytes()
     }
 
@@ -114,9 +123,19 @@ impl Motion {
             reader.bytes(&mut bytes).map(|()| bytes.into())
         };
         let values = (0..reader.number(0)?).map(|_| value(reader)).collect::<Result<_, _>>()?;
+        let has_more = reader.finish().is_err();
         let attachments = Attachments::read(reader)?;
+        let has_pace = reader.finish().is_err() && reader.flag()?;
+        if has_more && !has_pace && attachments == Attachments::default() {
+            return Err(DecodeError::Malformed("a motion has bits to spare"));
+        }
+        let pace = has_pace.then(|| reader.bits(32)).transpose()?;
+        let pace = pace.map(|bits| f32::from_bits(bits as u32));
+        if pace.is_some_and(|pace| !(0.0..f32::INFINITY).contains(&pace)) {
+            return Err(DecodeError::Malformed("a pace is negative or not finite"));
+        }
         reader.finish()?;
-        Ok(Self { values, attachments, ..motion })
+        Ok(Self { values, attachments, pace, ..motion })
     }
 
     fn read_node(reader: &mut BitReader) -> Result<Self, DecodeError> {
@@ -216,6 +235,17 @@ mod tests {
         let bytes = motion.encode();
         assert_eq!(Motion::decode(&bytes), Ok(motion));
         assert!((0..bytes.len()).all(|length| Motion::decode(&bytes[..length]).is_err()));
+    }
+
+    #[test]
+    fn a_pace_comes_back_unless_no_clock_could_have_it() {
+        let paced = |pace| Motion { pace: Some(pace), ..Motion::default() };
+        for pace in [0.0, 0.25, 3.0] {
+            assert_eq!(Motion::decode(&paced(pace).encode()), Ok(paced(pace)));
+        }
+        for pace in [-1.0, f32::NAN, f32::INFINITY] {
+            assert!(Motion::decode(&paced(pace).encode()).is_err());
+        }
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use super::Log;
-use super::group::start_of;
+use super::group::{Physics, start_of};
 use crate::Tick;
 
 /// An object that a client simulates ahead of the server. Any of these may run the game's code, so
@@ -45,22 +45,35 @@ pub fn remember<P: Predicted>(object: &P, tick: Tick) {
 /// Restores each object whose prediction was wrong, and replays them together up to `present`, tick
 /// by tick. A gap of over `longest` ticks is not replayed; the server's next state closes it.
 ///
-/// Returns the objects that were restored.
-pub fn reconcile<P: Predicted>(objects: &[P], present: Tick, longest: u32) -> Vec<&P> {
-    let mut replays = Vec::new();
-    for object in objects {
-        if let Some(verdict) = check(object).filter(|verdict| !verdict.agrees) {
-            let from = start_of(verdict.tick, present, longest);
-            replays.push((object, from, rewind(object, verdict, from)));
-        }
+/// `physics_of` is given those objects, if there are any, and they are returned.
+pub fn reconcile<'a, P: Predicted, W: Physics>(
+    objects: &'a [P],
+    physics_of: impl FnOnce(Vec<&'a P>) -> W,
+    present: Tick,
+    longest: u32,
+) -> Vec<&'a P> {
+    let wrong = |object| Some((object, check(object).filter(|verdict| !verdict.agrees)?));
+    let verdicts: Vec<_> = objects.iter().filter_map(wrong).collect();
+    let corrected: Vec<_> = verdicts.iter().map(|(object, _)| *object).collect();
+    if corrected.is_empty() {
+        return corrected;
     }
+    let (physics, mut replays) = (physics_of(corrected.clone()), Vec::new());
+    physics.begin_replay();
+    for (object, verdict) in verdicts {
+        let from = start_of(verdict.tick, present, longest);
+        replays.push((object, from, rewind(object, verdict, from)));
+    }
+    physics.rewound();
     let first = replays.iter().map(|(_, from, _)| *from).min().unwrap_or(present);
     for tick in first.saturating_add(1)..=present {
         for (object, _, before) in replays.iter().filter(|(_, from, _)| *from < tick) {
             predict(*object, tick, before.get(tick));
         }
+        physics.step();
     }
-    replays.into_iter().map(|(object, ..)| object).collect()
+    physics.end_replay();
+    corrected
 }
 
 /// The server's state of a tick, and whether that was predicted.
@@ -140,6 +153,16 @@ mod tests {
         }
     }
 
+    struct Still;
+
+    impl Physics for Still {
+        fn begin_replay(&self) {}
+
+        fn step(&self) {}
+
+        fn end_replay(&self) {}
+    }
+
     /// Each has been predicted up to tick 10, and is at 10.
     fn walkers(steps: &RefCell<Vec<(char, Tick, Option<i32>)>>) -> [Walker<'_>; 3] {
         let walkers = ['a', 'b', 'c'].map(|name| Walker {
@@ -163,12 +186,12 @@ mod tests {
         for (walker, state) in walkers.iter().zip([(9, 50), (7, 7), (8, 20)]) {
             walker.server.set(Some(state));
         }
-        assert_eq!(reconcile(&walkers, 10, 60).len(), 2);
+        assert_eq!(reconcile(&walkers, |_| Still, 10, 60).len(), 2);
         assert_eq!(steps.take(), [('c', 9, Some(9)), ('a', 10, Some(10)), ('c', 10, Some(10))]);
         assert_eq!(walkers.each_ref().map(|walker| walker.position.get()), [51, 10, 22]);
 
         walkers[2].server.set(Some((10, 22)));
-        assert!(reconcile(&walkers, 10, 60).is_empty());
+        assert!(reconcile(&walkers, |_| Still, 10, 60).is_empty());
     }
 
     #[test]
@@ -176,7 +199,7 @@ mod tests {
         let steps = RefCell::default();
         let walkers = walkers(&steps);
         walkers[0].server.set(Some((2, 40)));
-        assert_eq!(reconcile(&walkers, 10, 5).len(), 1);
+        assert_eq!(reconcile(&walkers, |_| Still, 10, 5).len(), 1);
         assert_eq!((walkers[0].position.get(), steps.take()), (40, Vec::new()));
     }
 }

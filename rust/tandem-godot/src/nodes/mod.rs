@@ -4,6 +4,7 @@
 //! They react to notifications and not to virtual methods, which a script may override.
 
 mod animator;
+mod collisions;
 mod hitbox;
 mod input;
 mod player_spawner;

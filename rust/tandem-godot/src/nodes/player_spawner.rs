@@ -223,7 +223,7 @@ impl INode for TandemPlayerSpawner {
             self.spawn_points.iter_shared().map(|path| (path.clone(), self.find_point(&path)));
         // Its script may set spawn_function.
         let is_scripted = self.base().get_script().is_some();
-        super::warnings::spawner(self.scene.as_ref(), is_scripted, points)
+        super::warnings::spawner(&self.to_gd().upcast(), self.scene.as_ref(), is_scripted, points)
     }
 }
 

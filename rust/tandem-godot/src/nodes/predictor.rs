@@ -104,7 +104,8 @@ impl TandemPredictor {
     fn event_cancelled(name: GString, args: VarArray);
 
     /// Call it inside `_tandem_tick` for what must happen only once, such as a sound. A replay does
-    /// not repeat it. The server's event counts as the same one if its arguments are equal.
+    /// not repeat it. The server's event counts as the same one if its arguments are equal, but for
+    /// small differences in real numbers and vectors.
     #[func(gd_self)]
     fn emit_event(
         this: Gd<Self>,

@@ -8,7 +8,7 @@ use godot::classes::{MultiplayerSynchronizer, PackedScene};
 use godot::prelude::*;
 use tandem_core::rewind::Shape;
 
-use super::{TandemAnimator, TandemInput, TandemPredictor, TandemReplica};
+use super::{TandemAnimator, TandemInput, TandemPredictor, TandemReplica, collisions};
 use crate::engine::placement::Placement;
 use crate::engine::scenes::has_replica;
 use crate::engine::spatial::Spatial;
@@ -151,6 +151,9 @@ pub fn predictor(predictor: &Gd<TandemPredictor>) -> PackedStringArray {
         "Its parent calls move_and_slide() in _physics_process, which is not replayed. Move that into _tandem_tick.",
     );
 
+    let scene = std::iter::successors(Some(parent.clone()), |node| node.get_owner()).last();
+    found.0.extend(scene.and_then(|scene| collisions::with_unpredicted(&parent, &scene)));
+
     let inputs = parent.find_children_ex("*").type_("TandemInput").owned(false).done();
     let inputs: Vec<_> = inputs
         .iter_shared()
@@ -247,6 +250,7 @@ pub fn input(input: &Gd<TandemInput>) -> PackedStringArray {
 
 /// `points` are the spawn points, each with its node if that is 2D or 3D.
 pub fn spawner(
+    spawner: &Gd<Node>,
     scene: Option<&Gd<PackedScene>>,
     is_scripted: bool,
     points: impl Iterator<Item = (NodePath, Option<Spatial>)>,
@@ -260,6 +264,7 @@ pub fn spawner(
         scene.and_then(|scene| scene.get_state()).is_some_and(|state| !has_replica(&state, true)),
         "The root of its scene has no TandemReplica, so no client would see the players. Add one.",
     );
+    found.0.extend(scene.map(|scene| collisions::of_players(scene, spawner)).unwrap_or_default());
     for (path, point) in points {
         found.when(point.is_none(), format!("The spawn point \"{path}\" is not a 2D or 3D node."));
     }

@@ -11,6 +11,6 @@ mod resources;
 
 pub use blend::Blend;
 pub use codec::{Codec, Nodes, decode_finite, encode};
-pub use compare::is_close;
+pub use compare::{is_close, is_similar};
 pub use encode::EncodeError;
 pub use numbers::Numbers;

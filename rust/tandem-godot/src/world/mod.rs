@@ -43,6 +43,7 @@ pub use input::{Controls, Hook, Signature, choose_input};
 pub use nodes::{
     InputNode, InputSettings, PredictorNode, PredictorSettings, ReplicaNode, Rules, Spawner,
 };
+pub use prediction::census::release;
 pub use prediction::{Predictor, Step, find_visual};
 pub use rewind::{Hitbox, Query, Scope};
 pub use script::TandemWorld;

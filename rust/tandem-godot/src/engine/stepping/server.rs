@@ -38,9 +38,18 @@ impl Dimension {
     }
 
     /// Calls the server. The result is nil if that fails.
-    pub(super) fn call(self, method: &str, arguments: &[Variant]) -> Variant {
+    pub fn call(self, method: &str, arguments: &[Variant]) -> Variant {
         let result = self.server().and_then(|mut server| server.try_call(method, arguments).ok());
         result.unwrap_or_default()
+    }
+
+    /// The `World2D` or `World3D` that a node is in, which owns the space.
+    pub fn world_of(self, node: &Gd<Node>) -> Option<Gd<Resource>> {
+        let viewport = node.get_viewport()?;
+        Some(match self {
+            Self::Flat => viewport.find_world_2d()?.upcast(),
+            Self::Solid => viewport.find_world_3d()?.upcast(),
+        })
     }
 
     /// The space of the world that a node is in.

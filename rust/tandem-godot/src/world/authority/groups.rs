@@ -135,7 +135,9 @@ impl Groups {
     fn read_free(&self, entity: &Entity, body: &RigidBody) {
         if let Some(id) = entity.id.get() {
             let attachments = self.shared.attachments.read(entity);
-            let motion = Motion { attachments, rigid: Some(body.read()), ..Motion::default() };
+            let (rigid, pace) =
+                (Some(body.read()), crate::world::prediction::pace_of(&entity.node));
+            let motion = Motion { attachments, rigid, pace, ..Motion::default() };
             let shared = motion.encode_as(body.precision());
             self.file(entity, id, MemberState { own: shared.clone(), shared, channel: None });
         }

@@ -8,10 +8,17 @@ use godot::prelude::*;
 use tandem_core::prediction::{Contacts, Motion};
 use tandem_core::state::Pose;
 
+use super::rigid::Collider;
 use crate::engine::spatial::{Spatial, from_2d, from_3d, to_2d, to_3d, vector_of, vector_variant};
+use crate::world::state::describe::is_animatable;
 
 /// In pixels, a length too small to see.
 pub const FLAT_UNIT: f32 = 1.0 / 32.0;
+
+/// A length too small to see.
+pub fn unit_of(spatial: &Spatial) -> f32 {
+    if spatial.is_flat() { FLAT_UNIT } else { 0.001 }
+}
 
 pub struct Body {
     pub spatial: Spatial,
@@ -28,9 +35,8 @@ pub struct Ground {
 
 fn is_movable(body: &Gd<Node>) -> bool {
     let is_static = body.is_class("StaticBody3D") || body.is_class("StaticBody2D");
-    let is_animatable = body.is_class("AnimatableBody3D") || body.is_class("AnimatableBody2D");
     (body.is_class("PhysicsBody3D") || body.is_class("PhysicsBody2D"))
-        && (is_animatable || !is_static)
+        && (is_animatable(body) || !is_static)
 }
 
 impl Ground {
@@ -40,9 +46,18 @@ impl Ground {
 
     /// Where the platform is now.
     pub fn now(&self, body: Option<&Body>) -> Option<Affine3A> {
-        let relative = body?.spatial.frame().inverse() * Spatial::of(&self.node()?)?.global();
-        Some(Pose { scale: Vec3::ONE, ..Pose::from_affine(&relative) }.to_affine())
-            .filter(Affine3A::is_finite)
+        let node = self.node()?;
+        let global = match is_animatable(&node) {
+            true => Collider::of(&node)?.global(),
+            false => Spatial::of(&node)?.global(),
+        };
+        Some(body?.as_ground(&global)).filter(Affine3A::is_finite)
+    }
+
+    /// Where a point on the platform is once that has got to `transform`.
+    pub fn carry_to(&self, transform: &Affine3A, point: Vec3) -> Vec3 {
+        let moved = (*transform * self.transform.inverse()).transform_point3(point);
+        if *transform == self.transform || !moved.is_finite() { point } else { moved }
     }
 }
 
@@ -54,9 +69,23 @@ impl Body {
         })
     }
 
-    /// A length too small to see.
     pub fn unit(&self) -> f32 {
-        if self.spatial.is_flat() { FLAT_UNIT } else { 0.001 }
+        unit_of(&self.spatial)
+    }
+
+    /// A platform's transform in the world, as [`Ground`] has it.
+    pub fn as_ground(&self, global: &Affine3A) -> Affine3A {
+        let relative = self.spatial.frame().inverse() * *global;
+        Pose { scale: Vec3::ONE, ..Pose::from_affine(&relative) }.to_affine()
+    }
+
+    pub fn is_on_floor(&self) -> bool {
+        self.ask("is_on_floor").booleanize()
+    }
+
+    /// Zero unless it is a character.
+    pub fn velocity(&self) -> Vec3 {
+        if self.is_character { self.vector("get_velocity") } else { Vec3::ZERO }
     }
 
     fn ask(&self, method: &str) -> Variant {
@@ -79,7 +108,7 @@ impl Body {
 
     fn contacts(&self) -> Contacts {
         Contacts {
-            floor: self.ask("is_on_floor").booleanize(),
+            floor: self.is_on_floor(),
             ceiling: self.ask("is_on_ceiling").booleanize(),
             wall: self.ask("is_on_wall").booleanize().then(|| self.vector("get_wall_normal")),
         }
@@ -122,8 +151,7 @@ impl Body {
 
     /// How far, in the parent, the next `move_and_slide` will carry the body along with `ground`.
     pub fn carry(&self, ground: &Ground, position: Vec3) -> Vec3 {
-        let (Some(mut platform), true) = (ground.node(), self.ask("is_on_floor").booleanize())
-        else {
+        let (Some(mut platform), true) = (ground.node(), self.is_on_floor()) else {
             return Vec3::ZERO;
         };
         let frame = self.spatial.frame();

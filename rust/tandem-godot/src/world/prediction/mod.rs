@@ -1,11 +1,17 @@
 //! The objects that have a tick function, which runs on the server and ahead of it on the owner.
 
 pub mod body;
+pub mod census;
 mod control;
+pub mod hold;
+mod hush;
 pub mod mode;
 mod nearby;
 mod predictor;
 pub mod rigid;
+mod seat;
+mod shapes;
+pub mod stand_in;
 mod visuals;
 
 use std::cell::{Cell, RefCell};
@@ -16,7 +22,7 @@ use godot::prelude::*;
 use tandem_core::PeerId;
 use tandem_core::input::Channel;
 
-pub use predictor::{Effect, Mismatch, Predictor, State, Step};
+pub use predictor::{Effect, Mismatch, Predictor, State, Step, pace_of};
 pub use visuals::find_visual;
 
 use super::entity::{Entity, Phase};

@@ -3,7 +3,7 @@
 use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::{Rc, Weak};
 
-use godot::classes::Control;
+use godot::classes::{Control, Engine};
 use godot::prelude::*;
 use tandem_core::Tick;
 use tandem_core::input::Channel;
@@ -13,6 +13,7 @@ use tandem_core::state::{Source, Value};
 use super::body::{Body, FLAT_UNIT, Ground};
 use super::control;
 use super::rigid::{Collider, RigidBody};
+use super::seat::Seat;
 use super::visuals::Smoothing;
 use crate::engine::spatial::Spatial;
 use crate::value::Codec;
@@ -124,6 +125,9 @@ pub struct Predictor {
     /// It was spawned by a predicted tick, so it runs before the server knows of it.
     pub provisional: Cell<bool>,
     pub ground: Cell<Option<Ground>>,
+    pub seat: Seat,
+    /// On a client: the server's state, while the object is paused there.
+    pub paused: RefCell<Option<State>>,
     /// The physics frame of its last tick.
     pub last_frame: Cell<u64>,
     pub smoothing: Smoothing,
@@ -131,6 +135,13 @@ pub struct Predictor {
     pub announced: Cell<Vec<Value>>,
     pub stats: RefCell<Stats>,
     setup: OnceCell<Setup>,
+}
+
+/// As [`Motion::pace`].
+pub fn pace_of(node: &Gd<Node>) -> Option<f32> {
+    let runs = node.is_inside_tree() && node.can_process();
+    let pace = if runs { Engine::singleton().get_time_scale() as f32 } else { 0.0 };
+    Some(pace.clamp(0.0, f32::MAX)).filter(|pace| *pace != 1.0 && !pace.is_nan())
 }
 
 impl Predictor {
@@ -152,6 +163,8 @@ impl Predictor {
             ledger: RefCell::default(),
             provisional: Cell::new(false),
             ground: Cell::new(None),
+            seat: Seat::default(),
+            paused: RefCell::default(),
             last_frame: Cell::new(0),
             smoothing: Smoothing::default(),
             announced: Cell::default(),
@@ -182,6 +195,7 @@ impl Predictor {
     pub fn restart(&self) {
         self.log.borrow_mut().clear();
         self.provisional.set(false);
+        self.paused.take();
     }
 
     /// Nothing will ever confirm what it spawned.
@@ -322,6 +336,7 @@ impl Predictor {
     /// The state as it is now.
     pub fn read(&self, codec: &Codec) -> State {
         let mut motion = Motion { values: self.values(codec), ..Motion::default() };
+        motion.pace = self.is_alive().then(|| pace_of(&self.node)).flatten();
         if let Some(rigid) = &self.rigid {
             motion.rigid = self.is_alive().then(|| rigid.read());
         } else if let Some(body) = &self.body

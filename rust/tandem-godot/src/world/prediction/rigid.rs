@@ -1,13 +1,15 @@
 //! Reads and restores a rigid body, and puts any other body in place without a step.
 
-use glam::Vec3;
+use glam::{Affine3A, Vec3};
 use godot::classes::{PhysicsServer2D, PhysicsServer3D, physics_server_2d, physics_server_3d};
 use godot::prelude::*;
 use tandem_core::prediction::{Handling, Precision, Rigid};
 use tandem_core::state::Pose;
 
 use super::body::FLAT_UNIT;
-use crate::engine::spatial::{Spatial, transform_2d, transform_3d, vector_of, vector_variant};
+use crate::engine::spatial::{
+    Spatial, affine_2d, affine_3d, transform_2d, transform_3d, vector_of, vector_variant,
+};
 use crate::world::state::describe::is_rigid;
 
 /// Both servers number their states and modes alike.
@@ -85,6 +87,15 @@ impl Collider {
         } else {
             let mode = physics_server_3d::BodyMode::from_ord(mode);
             PhysicsServer3D::singleton().body_set_mode(self.rid, mode);
+        }
+    }
+
+    /// Where it is in the world, which its node may have left already.
+    pub fn global(&self) -> Affine3A {
+        let transform = self.get(State::Transform);
+        match transform.try_to() {
+            Ok(flat) => affine_2d(flat),
+            Err(_) => affine_3d(transform.try_to().unwrap_or_default()),
         }
     }
 
@@ -177,6 +188,18 @@ impl RigidBody {
     /// Before it is frozen: Godot Physics would keep the last velocity that was set, as a conveyor's.
     pub fn stop(&self) {
         self.set_velocities([Vec3::ZERO; 2]);
+    }
+
+    /// Puts it to sleep, and does not tell its node.
+    pub fn lull(&self) {
+        self.body.set(State::Sleeping, &true.to_variant());
+    }
+
+    /// Puts it to sleep where its node is.
+    pub fn settle(&self) {
+        self.body.teleport();
+        self.stop();
+        self.spatial().node().set("sleeping", &true.to_variant());
     }
 
     pub fn restore(&self, rigid: &Rigid) {

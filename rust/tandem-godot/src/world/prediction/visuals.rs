@@ -36,7 +36,12 @@ impl Offset {
     }
 
     fn times(self, factor: f32) -> Self {
-        Self { shift: self.shift * factor, turn: self.turn * factor }
+        // Each further correction starts the fade anew, and a turn would shrink until it has no axis.
+        let turn = self.turn * factor;
+        Self {
+            shift: self.shift * factor,
+            turn: if turn.length() < 1e-7 { Vec3::ZERO } else { turn },
+        }
     }
 
     fn and(self, other: Self) -> Self {

@@ -14,7 +14,7 @@ use crate::world::{Entity, Order, Predictor, spawning};
 
 impl Effect {
     fn is_event(&self, name: &str, args: &Variant) -> bool {
-        matches!(self, Self::Event { name: own, args: own_args } if own == name && value::is_close(own_args, args))
+        matches!(self, Self::Event { name: own, args: own_args } if own == name && value::is_similar(own_args, args))
     }
 
     fn spawned(&self, path: &str) -> Option<&Rc<Entity>> {

@@ -4,8 +4,12 @@ mod effects;
 pub mod foreseen;
 mod member;
 mod membership;
+mod overlaps;
 mod physics;
+mod platforms;
 mod reconcile;
+mod riding;
+mod tempo;
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -24,7 +28,9 @@ use crate::world::state::slot::Slot;
 use crate::world::{Entity, Shared};
 use membership::{Arrival, Membership};
 use physics::{GroupPhysics, Pause};
+use platforms::Platforms;
 use reconcile::Subject;
+use tempo::Tempo;
 
 /// How far a late input may move an effect.
 const TOLERANCE_SECONDS: f32 = 0.25;
@@ -42,6 +48,8 @@ pub struct Prediction {
     pub membership: Membership,
     /// After a physics step without a tick, which the bodies must sit out too.
     pauses: RefCell<Vec<Pause>>,
+    platforms: Platforms,
+    tempo: Tempo,
 }
 
 /// [`TOLERANCE_SECONDS`] in ticks.
@@ -64,10 +72,14 @@ impl Prediction {
             is_replaying: Cell::new(false),
             is_in_tick: Cell::new(false),
             pauses: RefCell::default(),
+            platforms: Platforms::default(),
+            tempo: Tempo::default(),
         }
     }
 
     pub fn close(&self) {
+        self.platforms.clear();
+        self.tempo.release();
         self.pauses.take();
     }
 
@@ -113,8 +125,10 @@ impl Prediction {
             predictions.all().iter().for_each(|predictor| predictor.log.borrow_mut().clear());
         }
         if self.client.get().is_synced() {
+            self.observe(steps.first);
             self.reconcile(if steps.jumped { steps.first - 1 } else { before });
         }
+        self.tempo.follow();
         for (predictor, _) in predictions.subjects().filter(|(_, it)| !it.remote.get()) {
             predictor.begin_step();
         }
@@ -154,6 +168,20 @@ impl Prediction {
             self.shared.signals.ticked(tick);
         }
         self.current.set(None);
+    }
+
+    /// Keeps up with the platforms while a character is predicted. `next` is the next tick.
+    fn observe(&self, next: Tick) {
+        let own = self.shared.predictions.subjects().filter(|(_, entity)| !entity.remote.get());
+        let own: Vec<_> = own.map(|(predictor, _)| predictor).collect();
+        if own.is_empty() {
+            self.tempo.release();
+        }
+        if own.iter().any(|it| it.body.as_ref().is_some_and(|body| body.is_character)) {
+            self.platforms.observe(&self.shared, &self.client.get(), next);
+        } else {
+            self.platforms.clear();
+        }
     }
 
     /// In the order in which they tick.
@@ -203,7 +231,12 @@ impl Prediction {
             .filter(|(predictor, entity)| !entity.remote.get() && !predictor.is_member.get());
         let subjects: Vec<_> =
             own.map(|(predictor, entity)| Subject::new(self, predictor, entity)).collect();
-        let corrected = tandem_core::prediction::reconcile(&subjects, present, longest);
+        let corrected = tandem_core::prediction::reconcile(
+            &subjects,
+            GroupPhysics::for_areas,
+            present,
+            longest,
+        );
         self.current.set(None);
         self.is_replaying.set(false);
         corrected.into_iter().for_each(Subject::smooth_correction);

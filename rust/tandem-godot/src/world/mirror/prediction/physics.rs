@@ -7,20 +7,34 @@ use godot::classes::{PhysicsServer2D, PhysicsServer3D};
 use godot::prelude::*;
 use tandem_core::prediction::Physics;
 
+use super::overlaps;
 use super::reconcile::Subject;
 use crate::engine::stepping::{Dimension, Stepper};
+use crate::world::prediction::hold::Hold;
 use crate::world::prediction::mode;
 use crate::world::prediction::rigid::{RigidBody, flush_transform};
 
 pub type Space = (Dimension, Rid);
 
+fn space_of(subject: &Subject) -> Option<Space> {
+    let body = subject.predictor.body.as_ref().filter(|_| subject.entity.present.get())?;
+    let dimension = Dimension::of(body.spatial.is_flat());
+    Some((dimension, dimension.space_of(&subject.entity.node)?))
+}
+
+fn within<'a>(space: Space, members: &[&'a Subject<'a>]) -> Vec<&'a Subject<'a>> {
+    members.iter().copied().filter(|it| space_of(it) == Some(space)).collect()
+}
+
+fn with_stepper(space: Space) -> Option<(Space, Rc<dyn Stepper>)> {
+    Some((space, mode::stepper(space.0)?))
+}
+
 /// The spaces that the group's rigid bodies are in.
 pub fn spaces_of(members: &[Subject]) -> Vec<Space> {
     let mut spaces = Vec::new();
-    for body in members.iter().filter_map(Subject::rigid) {
-        let dimension = Dimension::of(body.spatial().is_flat());
-        let space = dimension.space_of(&body.spatial().node()).map(|rid| (dimension, rid));
-        spaces.extend(space.filter(|space| !spaces.contains(space)));
+    for member in members.iter().filter(|member| member.rigid().is_some()) {
+        spaces.extend(space_of(member).filter(|space| !spaces.contains(space)));
     }
     spaces
 }
@@ -66,28 +80,44 @@ fn set_active((dimension, space): Space, is_active: bool) {
 }
 
 pub struct GroupPhysics<'a> {
-    members: &'a [Subject<'a>],
+    members: Vec<&'a Subject<'a>>,
     /// Empty if the group has no rigid body, or if those are forecast.
     steppers: Vec<(Space, Rc<dyn Stepper>)>,
     pub is_forecast: bool,
     pub delta: f32,
     /// In a forecast's replay: the bodies that drop the forces which ticks apply again.
     numbed: RefCell<Vec<&'a Subject<'a>>>,
+    holds: RefCell<Vec<Hold>>,
 }
 
 impl<'a> GroupPhysics<'a> {
     pub fn new(members: &'a [Subject<'a>]) -> Self {
-        let with_stepper = |space: Space| Some((space, mode::stepper(space.0)?));
-        let steppers: Option<Vec<_>> = spaces_of(members).into_iter().map(with_stepper).collect();
-        let delta =
-            members.first().map_or(0.0, |it| it.entity.node.get_physics_process_delta_time());
-        Self {
-            members,
-            is_forecast: steppers.is_none(),
-            steppers: steppers.unwrap_or_default(),
-            delta: delta as f32,
-            numbed: RefCell::default(),
+        let spaces = spaces_of(members);
+        if spaces.is_empty() {
+            return Self::for_areas(members.iter().collect());
         }
+        let steppers: Option<Vec<_>> = spaces.into_iter().map(with_stepper).collect();
+        let is_forecast = steppers.is_none();
+        Self { is_forecast, ..Self::of(members.iter().collect(), steppers.unwrap_or_default()) }
+    }
+
+    /// For objects among which is no rigid body. It steps only if they may enter or leave an area.
+    pub fn for_areas(members: Vec<&'a Subject<'a>>) -> Self {
+        let mut spaces = Vec::new();
+        for space in members.iter().filter_map(|it| space_of(it)) {
+            if !spaces.contains(&space) {
+                spaces.push(space);
+            }
+        }
+        spaces.retain(|&space| overlaps::are_at_stake(space, &within(space, &members)));
+        Self::of(members, spaces.into_iter().filter_map(with_stepper).collect())
+    }
+
+    fn of(members: Vec<&'a Subject<'a>>, steppers: Vec<(Space, Rc<dyn Stepper>)>) -> Self {
+        let present = members.iter().find(|it| it.entity.present.get());
+        let delta = present.map_or(0.0, |it| it.entity.node.get_physics_process_delta_time());
+        let (numbed, holds) = Default::default();
+        Self { members, is_forecast: false, steppers, delta: delta as f32, numbed, holds }
     }
 
     /// Between two ticks of one physics step.
@@ -98,7 +128,7 @@ impl<'a> GroupPhysics<'a> {
             return self.end_replay();
         }
         self.step();
-        for body in self.members.iter().filter_map(Subject::rigid) {
+        for body in self.members.iter().filter_map(|it| it.rigid()) {
             body.restore(&body.read().coast(self.delta, &body.handling()));
         }
     }
@@ -110,7 +140,22 @@ impl Physics for GroupPhysics<'_> {
             let numb = |member: &&Subject| {
                 member.rigid().is_some_and(|body| !body.read().is_asleep && !body.omit_forces(true))
             };
-            self.numbed.replace(self.members.iter().filter(numb).collect());
+            self.numbed.replace(self.members.iter().copied().filter(numb).collect());
+        }
+        let hold = |(space, _): &(Space, _)| {
+            let members = within(*space, &self.members);
+            let bodies = members.iter().filter_map(|it| it.predictor.body.as_ref());
+            Hold::begin(space.1, &bodies.map(|body| body.spatial.clone()).collect::<Vec<_>>())
+        };
+        self.holds.replace(self.steppers.iter().map(hold).collect());
+    }
+
+    fn rewound(&self) {
+        let is_at_stake = |(space, _): &(Space, _)| {
+            overlaps::are_at_stake(*space, &within(*space, &self.members))
+        };
+        if self.steppers.iter().any(is_at_stake) {
+            overlaps::rewind(&self.members, self.delta, || self.step());
         }
     }
 
@@ -121,7 +166,11 @@ impl Physics for GroupPhysics<'_> {
         for member in self.members.iter().filter(|member| member.entity.present.get()) {
             let predictor = &member.predictor;
             match (&predictor.collider, &predictor.body) {
-                (Some(collider), _) if self.steppers.is_empty() && predictor.rigid.is_none() => {
+                (Some(collider), _)
+                    if self.steppers.is_empty()
+                        && predictor.rigid.is_none()
+                        && predictor.is_member.get() =>
+                {
                     collider.teleport()
                 }
                 (_, Some(body)) => flush_transform(&body.spatial),
@@ -142,5 +191,9 @@ impl Physics for GroupPhysics<'_> {
         for body in self.numbed.take().into_iter().filter_map(Subject::rigid) {
             body.omit_forces(false);
         }
+        if let Some(member) = self.members.first() {
+            member.prediction.is_replaying.set(false);
+        }
+        self.holds.take().into_iter().for_each(Hold::end);
     }
 }

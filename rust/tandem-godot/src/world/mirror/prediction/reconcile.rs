@@ -11,6 +11,7 @@ use tandem_core::prediction::{Log, Motion, Predicted};
 use tandem_core::state::Source;
 use tandem_core::{PeerId, Tick};
 
+use super::riding::Ride;
 use super::{Prediction, foreseen};
 use crate::value::Codec;
 use crate::world::Entity;
@@ -18,7 +19,7 @@ use crate::world::input::{Bytes, owned};
 use crate::world::prediction::body::Ground;
 use crate::world::prediction::{Mismatch, Predictor, State, Step};
 
-/// The physics world cannot be wound back, so for one tick a body is brought to its platform instead.
+/// A platform without a track cannot be wound back, so for one tick a body is brought to it instead.
 #[derive(Clone, Copy)]
 struct Detour {
     platform: InstanceId,
@@ -37,6 +38,7 @@ pub struct Subject<'a> {
     /// Once a correction has moved it: where in the world it was before, if it has a place.
     was_at: Cell<Option<Option<Affine3A>>>,
     detour: Cell<Option<Detour>>,
+    ride: Cell<Option<Ride>>,
 }
 
 impl<'a> Subject<'a> {
@@ -49,6 +51,7 @@ impl<'a> Subject<'a> {
             is_restored: Cell::default(),
             was_at: Cell::default(),
             detour: Cell::default(),
+            ride: Cell::default(),
         }
     }
 
@@ -110,6 +113,19 @@ impl<'a> Subject<'a> {
         Some((tick, Motion::decode(bytes).ok()?))
     }
 
+    fn hear_pace(&self, confirmed: &State) {
+        let pace = confirmed.motion.pace.unwrap_or(1.0);
+        self.predictor.paused.replace((pace == 0.0).then(|| confirmed.clone()));
+        if pace > 0.0 {
+            self.prediction.tempo.hear(pace);
+        }
+    }
+
+    /// The server's state of a rigid body that is paused there. The physics here goes on moving it.
+    fn held_still(&self) -> Option<State> {
+        self.predictor.paused.borrow().clone().filter(|state| state.motion.rigid.is_some())
+    }
+
     fn input_on(&self, tick: Tick, peer: PeerId, channel: Channel) -> Bytes {
         if peer == self.prediction.shared.link.local_id() {
             return self.prediction.input_on(peer, channel);
@@ -141,7 +157,7 @@ impl<'a> Subject<'a> {
     fn take_detour(&self, (ground, then): (Ground, Affine3A)) -> Option<Detour> {
         let body = self.predictor.body.as_ref()?;
         let (now, position) = (ground.now(Some(body))?, body.spatial.position());
-        let standing = self.entity.node.clone().call("is_on_floor", &[]).booleanize();
+        let standing = body.is_on_floor();
         let on_platform =
             if standing { ground.transform } else { then }.inverse().transform_point3(position);
         let here = now.transform_point3(on_platform);
@@ -171,11 +187,23 @@ impl Predicted for Subject<'_> {
         let ground = self.log().borrow().get(tick).and_then(|state| state.ground);
         let ground = ground.filter(|ground| !self.is_rewound(ground));
         let reach = self.predictor.body.as_ref().map_or(0.0, |body| 20_000.0 * body.unit());
+        let position = motion.position;
         motion.rebase(ground.map(|ground| ground.transform), reach);
-        Some((tick, State { ground: motion.ground.and(ground), motion }))
+        // In the air, it is where the server has it whatever a tracked platform does.
+        if !motion.contacts.floor
+            && ground.is_some_and(|it| self.prediction.platforms.get(it.platform).is_some())
+        {
+            motion.position = position;
+        }
+        let state = State { ground: motion.ground.and(ground), motion };
+        self.hear_pace(&state);
+        Some((tick, state))
     }
 
     fn agrees(&self, predicted: &State, confirmed: &State) -> bool {
+        if self.held_still().is_some() {
+            return true;
+        }
         let Some(mismatch) =
             self.predictor.mismatch(&predicted.motion, &confirmed.motion, &self.codec())
         else {
@@ -201,20 +229,31 @@ impl Predicted for Subject<'_> {
             attachments.restore(&self.entity, &state.motion.attachments, tick);
         }
         if self.entity.present.get() {
-            self.predictor.restore(state, &self.codec());
+            self.restore_among_platforms(tick, state);
         }
         self.predictor.ledger.borrow_mut().rewind(tick);
     }
 
     fn step(&self, tick: Tick, before: Option<&State>) {
-        if matches!(self.predictor.step, Step::Free) || !self.is_there() {
+        if !self.is_there() {
+            return;
+        } else if let Some(state) = self.held_still() {
+            return self.predictor.restore(&state, &self.codec());
+        } else if matches!(self.predictor.step, Step::Free) {
             return;
         }
         let (prediction, is_replay) = (self.prediction, self.is_restored.get());
         prediction.current.set(Some(tick));
         prediction.is_replaying.set(is_replay);
         self.predictor.stats.borrow_mut().replayed_ticks += u64::from(is_replay);
-        let platform = self.platform(before).filter(|(ground, _)| !self.is_rewound(ground));
+        let ride = self.begin_ride(tick);
+        let platform = self.platform(before).filter(|(ground, _)| {
+            !self.is_rewound(ground) && !ride.as_ref().is_some_and(|ride| ride.has(ground))
+        });
+        self.ride.set(ride);
+        if self.predictor.paused.borrow().is_some() {
+            return;
+        }
         self.detour.set(platform.and_then(|platform| self.take_detour(platform)));
         let watched = foreseen::Watched::before_tick(&self.predictor, &self.entity, &self.codec());
         let input_on = |peer, channel| self.input_on(tick, peer, channel);
@@ -225,6 +264,7 @@ impl Predicted for Subject<'_> {
     }
 
     fn save(&self) -> Option<State> {
+        let ride = self.ride.take();
         if !self.is_there() {
             return None;
         }
@@ -239,6 +279,9 @@ impl Predicted for Subject<'_> {
                 (ground.transform, state.motion.ground) = (then, Some(then));
                 self.predictor.ground.set(Some(*ground));
             }
+        }
+        if let Some(ride) = ride {
+            self.end_ride(ride, &mut state, self.is_restored.get());
         }
         Some(state)
     }

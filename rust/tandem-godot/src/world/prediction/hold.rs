@@ -1,0 +1,126 @@
+//! Keeps the rest of a space as it is while the physics is stepped for a replay.
+//!
+//! Every other rigid body is put to sleep, so only what the replayed ones touch can move or emit a
+//! signal. That is all near them, and is put back afterwards.
+
+use std::rc::Rc;
+
+use ahash::AHashSet;
+use glam::Vec3;
+use godot::prelude::*;
+use tandem_core::prediction::Rigid;
+
+use super::body::FLAT_UNIT;
+use super::census::{self, Counted, Kind};
+use super::hush::{self, Hush};
+use super::rigid::RigidBody;
+use crate::engine::spatial::{Spatial, vector_of};
+
+/// In units: how far from where it is a body at rest may get in a replay, or reach with its shapes.
+const LEEWAY: f32 = 10_000.0;
+/// One that moves may be taken back by as far as it gets in this time.
+const LEEWAY_SECONDS: f32 = 0.5;
+
+/// Where the replayed objects can get to, as spheres.
+pub struct Surroundings {
+    space: Rid,
+    spheres: Vec<(Vec3, f32)>,
+}
+
+impl Surroundings {
+    pub fn of<'a>(space: Rid, members: impl Iterator<Item = &'a Spatial>) -> Self {
+        let sphere = |member: &Spatial| {
+            let node = member.node();
+            let velocity = ["linear_velocity", "velocity"].map(|name| vector_of(&node.get(name)));
+            let speed = velocity.into_iter().flatten().next().unwrap_or_default().length();
+            let unit = if member.is_flat() { 2.0 * FLAT_UNIT } else { 0.001 };
+            (member.global().translation.into(), LEEWAY * unit + LEEWAY_SECONDS * speed)
+        };
+        Self { space, spheres: members.map(sphere).collect() }
+    }
+
+    fn contains(&self, position: Vec3, reach: f32) -> bool {
+        self.spheres.iter().any(|(center, radius)| center.distance(position) < radius + reach)
+    }
+
+    /// Those that monitor.
+    pub fn areas(&self) -> impl Iterator<Item = Rc<Counted>> {
+        census::all(Kind::Area).into_iter().filter(|area| {
+            area.space() == Some(self.space)
+                && self.contains(area.position(), area.reach())
+                && area.node.get("monitoring").booleanize()
+        })
+    }
+}
+
+enum Held {
+    /// It was awake, with this state.
+    Lulled(RigidBody, Rigid),
+    /// It was asleep, with this transform.
+    Sleeper(glam::Affine3A),
+}
+
+pub struct Hold {
+    bodies: Vec<(Rc<Counted>, Held)>,
+    hush: Hush,
+}
+
+impl Hold {
+    /// Before the `members` are restored.
+    pub fn begin(space: Rid, members: &[Spatial]) -> Self {
+        let around = Surroundings::of(space, members.iter());
+        let keys: AHashSet<_> = members.iter().map(|it| it.node().instance_id()).collect();
+        let (mut hush, mut bodies) = (Hush::default(), Vec::new());
+        for area in around.areas() {
+            for pair in [hush::BODIES, hush::BODY_SHAPES, hush::AREAS, hush::AREA_SHAPES] {
+                hush.add(&area.node, pair);
+            }
+        }
+        let [freeze, sleeping, monitor, sleep_signal] =
+            ["freeze", "sleeping", "contact_monitor", hush::SLEEP[0]].map(StringName::from);
+        for body in census::all(Kind::Rigid).into_iter().filter(|it| it.space() == Some(space)) {
+            let is = |property| body.node.get(property).booleanize();
+            let (is_near, is_frozen) = (around.contains(body.position(), 0.0), is(&freeze));
+            if is_near && is(&monitor) {
+                hush.add(&body.node, hush::BODIES);
+                hush.add(&body.node, hush::BODY_SHAPES);
+            }
+            if is_frozen {
+                continue;
+            }
+            let is_awake = !is(&sleeping);
+            if (is_near || is_awake) && body.node.has_connections(&sleep_signal) {
+                hush.add(&body.node, hush::SLEEP);
+            }
+            if keys.contains(&body.key) {
+                continue;
+            }
+            if is_awake && let Some(rigid) = RigidBody::of(&body.node) {
+                let state = rigid.read();
+                rigid.lull();
+                bodies.push((body, Held::Lulled(rigid, state)));
+            } else if is_near {
+                let transform = body.spatial.local();
+                bodies.push((body, Held::Sleeper(transform)));
+            }
+        }
+        Self { bodies, hush }
+    }
+
+    /// Runs scripts.
+    pub fn end(self) {
+        for (body, held) in self.bodies.into_iter().filter(|(body, _)| body.is_present()) {
+            match held {
+                Held::Lulled(rigid, state) => rigid.restore(&state),
+                Held::Sleeper(transform) if body.spatial.local() != transform => {
+                    body.spatial.clone().set_local(&transform);
+                    if let Some(rigid) = RigidBody::of(&body.node) {
+                        rigid.settle();
+                    }
+                }
+                Held::Sleeper(_) => {}
+            }
+        }
+        self.hush.end();
+    }
+}
