@@ -109,6 +109,40 @@ func test_an_animator_says_what_it_lacks():
 	await warned(animator, "Set its animation to the tree")
 
 
+func test_a_body_that_is_replicated_but_not_predicted_is_warned_of_with_the_fix():
+	var level := Node3D.new()
+	level.name = "Crowded"
+	var spawner := TandemPlayerSpawner.new()
+	spawner.scene = load("res://hero.tscn")
+	var hero: Node = spawner.scene.instantiate()
+	var crate := RigidBody3D.new()
+	crate.name = "Crate"
+	for node in [crate, hero, spawner]:
+		level.add_child(node, true)
+		node.owner = level
+	crate.add_child(TandemReplica.new(), true)
+	crate.get_child(0).owner = level
+	hero.scene_file_path = ""
+	hero.get_children().map(func(child): child.owner = level)
+	var packed := PackedScene.new()
+	packed.pack(level)
+	level.free()
+	ResourceSaver.save(packed, "res://crowded.tscn")
+	await open("res://crowded.tscn")
+	var warned_nodes := [scene.get_node("Hero/Predictor"), scene.get_node("TandemPlayerSpawner")]
+	for node in warned_nodes:
+		await warned(node, '"Hero" can collide with "Crate", which is replicated but not predicted')
+		await warned(node, "prediction to PREDICT_NEARBY")
+	await warned(warned_nodes[1], "Its players can collide with each other")
+
+	change(scene.get_node("Crate/TandemReplica"), "prediction", TandemReplica.PREDICT_NEARBY)
+	await until(func(): return not warning(warned_nodes[0]), 20.0)
+	await undo()
+	await warned(warned_nodes[0], "Crate")
+	change(scene.get_node("Crate"), "collision_layer", 2)
+	await until(func(): return not warning(warned_nodes[0]), 20.0)
+
+
 func test_nodes_that_get_in_each_others_way_are_warned_of():
 	await warned(add(TandemReplica.new()), "more than one TandemReplica")
 	await warned(add(TandemPredictor.new()), "more than one TandemPredictor")
