@@ -226,7 +226,7 @@ func _overlay(project: String, settings: Dictionary) -> String:
 	source.include_hidden = true
 	for entry in source.get_directories() + source.get_files():
 		if OS.has_feature("windows"):
-			_copy(project.path_join(entry), folder.path_join(entry))
+			_copy_tree(project.path_join(entry), folder.path_join(entry))
 		else:
 			source.create_link(project.path_join(entry), folder.path_join(entry))
 	var overrides := ConfigFile.new()
@@ -237,14 +237,14 @@ func _overlay(project: String, settings: Dictionary) -> String:
 
 
 ## Few users may make links on Windows.
-func _copy(from: String, to: String) -> void:
+func _copy_tree(from: String, to: String) -> void:
 	var folder := DirAccess.open(from)
 	if folder == null:
 		DirAccess.copy_absolute(from, to)
 		return
 	DirAccess.make_dir_absolute(to)
 	for entry in folder.get_directories() + folder.get_files():
-		_copy(from.path_join(entry), to.path_join(entry))
+		_copy_tree(from.path_join(entry), to.path_join(entry))
 
 
 func _append_arguments(...arguments: Array) -> void:

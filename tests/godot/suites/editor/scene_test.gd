@@ -206,7 +206,8 @@ func test_a_spawner_is_warned_of_what_it_cannot_spawn():
 		change(spawner, row[0], row[1])
 		await warned(spawner, row[2])
 		await undo()
-		await cleared()
+		await until(func(): return row[2] not in warning(spawner), 20.0, row[2])
+		await warned(spawner, "Its players can collide with each other")
 
 
 ## Returns the dialog.

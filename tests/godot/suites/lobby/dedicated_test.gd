@@ -20,7 +20,10 @@ func test_it_starts_the_game_when_all_are_ready_and_says_goodbye_on_sigterm():
 
 	Program.signal_process(server.pid, "TERM")
 	await assert_left(guest, TandemSession.DISCONNECT_SERVER_SHUTDOWN, "closed the room")
-	assert_eq(await _outcome(server), [0, ""])
+	var outcome := await _outcome(server)
+	assert_eq(outcome[1], "")
+	# Windows gives a status of its own to a process whose console was closed.
+	assert_true(outcome[0] == 0 or OS.has_feature("windows"), str(outcome))
 
 
 func test_an_empty_room_is_back_in_a_lobby_that_the_games_scene_had_replaced():
@@ -50,10 +53,8 @@ func test_the_demo_with_a_relay_prints_a_code_that_joins():
 	var url := "udp://%s:%d" % [LOOPBACK, free_port()]
 	start_program(OS.get_environment("TANDEM_RELAY"), ["--bind", url.trim_prefix("udp://")])
 	var server := _start(["--port", str(free_port()), "--relay", url], "res://menu/launcher.tscn")
-	var printed := [""]
 	var read_code := func():
-		printed[0] += server.stdio.get_buffer(4096).get_string_from_utf8()
-		return RegEx.create_from_string(r"Its join code is (\w+)\.").search(printed[0])
+		return RegEx.create_from_string(r"Its join code is (\w+)\.").search(server.printed)
 	await until(read_code, 60.0)
 	await enter({relay_url = url, game_id = "Arena"}, "", read_code.call().get_string(1))
 
@@ -92,6 +93,7 @@ func _start(options: Array, scene := "res://addons/tandem/lobby/lobby.tscn") -> 
 	arguments += ["--server", "--bind", LOOPBACK] + options
 	var process := OS.execute_with_pipe(OS.get_executable_path(), arguments, false)
 	after(func(): return OS.is_process_running(process.pid) and OS.kill(process.pid))
+	process.printed = ""
 	process.complaints = ""
 	# On Windows the process waits until what it printed has been read.
 	get_tree().process_frame.connect(func(): _read(process))
@@ -117,5 +119,5 @@ func _outcome(process: Dictionary) -> Array:
 
 
 func _read(process: Dictionary):
-	process.stdio.get_buffer(4096)
+	process.printed += process.stdio.get_buffer(4096).get_string_from_utf8()
 	process.complaints += process.stderr.get_buffer(4096).get_string_from_utf8()
