@@ -80,14 +80,17 @@ func test_one_click_runs_a_host_and_lagging_clients_whose_traffic_the_tab_shows(
 	await until(func(): return one("Label", "text", "Offline", tab) != null, PATIENCE, "the branch")
 
 	bring_into_sight(tabs()[1])
-	await until(func(): return games()["Client 1"].probed and not games()["Host"].probed, PATIENCE)
+	# The clients start together, so either can have this tab.
+	var probed := func(): return games().values().filter(func(it): return it.probed)
+	await until(func(): return probed.call().size() == 1 and not games()["Host"].probed, PATIENCE)
+	var watched: String = probed.call()[0].name
 	await until(
 		func(): return "diary" in texts(one("Tree", "name", &"Property", tabs()[1])), PATIENCE
 	)
 	one("SpinBox", "name", &"Latency", tabs()[1]).value = 900
-	await until(func(): return games()["Client 1"].rtt_ms > 700, PATIENCE, "the new lag")
+	await until(func(): return games()[watched].rtt_ms > 700, PATIENCE, "the new lag")
 	one("Button", "toggle_mode", true, tabs()[1]).button_pressed = true
-	await until(func(): return not games()["Client 1"].probed, PATIENCE, "the pause")
+	await until(func(): return not games()[watched].probed, PATIENCE, "the pause")
 
 	var processes := games().values().map(func(it): return "/proc/%d" % it.pid)
 	EditorInterface.stop_playing_scene()

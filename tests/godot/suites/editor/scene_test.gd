@@ -196,6 +196,7 @@ func test_a_spawner_is_warned_of_what_it_cannot_spawn():
 	var spawner := scene.get_node("Spawner")
 	var plain := PackedScene.new()
 	var root := Node3D.new()
+	root.name = "Plain"
 	plain.pack(root)
 	root.free()
 	for row in [
