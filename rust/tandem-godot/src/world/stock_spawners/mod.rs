@@ -226,7 +226,7 @@ impl StockSpawners {
 
     /// Whether the engine is to get the packet.
     pub fn admit(&self, command: SpawnCommand) -> bool {
-        let root = scene_tree().and_then(|tree| tree.get_root());
+        let root = scene_tree().and_then(|tree| crate::engine::nullable(tree.get_root()));
         self.received.borrow_mut().admit(command, |spawner, path| {
             self.objects.borrow().contains_key(&spawner) || root.is_some_and(|it| it.has_node(path))
         })
