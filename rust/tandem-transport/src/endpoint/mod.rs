@@ -251,9 +251,7 @@ impl Endpoint {
         if let Some((link, transport)) = self.link(handle) {
             transport.admit(handle.connection, peer);
             if resumable && link.dialect == Dialect::Tandem {
-                link.ticket = ring::rand::generate(&ring::rand::SystemRandom::new())
-                    .ok()
-                    .map(|it| it.expose());
+                link.ticket = crate::secure::random().ok();
             }
             if link.ticket.is_some() || window != Limits::default().queued_bytes {
                 let terms = Control::Terms { window: window as u64, ticket: link.ticket };

@@ -142,7 +142,9 @@ impl Enet {
             // ENet takes time 0 for "never".
             time: Box::new(move || Duration::from_millis(milliseconds.load(Relaxed) + 1)),
             seed: Some(fastrand::u32(..)),
-            ..HostSettings::default()
+            // Not from the default, whose clock would link wasm-bindgen into a web build.
+            compressor: None,
+            checksum: None,
         };
         let mut host = Host::new(wire, settings).map_err(invalid)?;
         if timeout.is_some() {

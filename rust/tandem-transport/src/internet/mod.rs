@@ -25,7 +25,6 @@ mod router;
 mod turn;
 mod visit;
 
-use std::io;
 use std::net::SocketAddr;
 
 pub use code::JoinCode;
@@ -36,6 +35,8 @@ pub use relay::RelayUrl;
 pub(crate) use router::Router;
 pub(crate) use turn::CHANNEL_HEADER_BYTES;
 pub(crate) use visit::HOST;
+
+use crate::secure::random;
 
 #[derive(Clone, Debug)]
 pub struct RelayOptions {
@@ -49,13 +50,6 @@ pub struct RelayOptions {
 
 /// Datagrams to send, each with its destination.
 type Outbox = Vec<(SocketAddr, Vec<u8>)>;
-
-fn random<const N: usize>() -> io::Result<[u8; N]> {
-    let mut bytes = [0; N];
-    ring::rand::SecureRandom::fill(&ring::rand::SystemRandom::new(), &mut bytes)
-        .map_err(|_| io::Error::other("the system gives no random numbers"))?;
-    Ok(bytes)
-}
 
 /// For a number that a stranger should not guess. No router is made on a system that gives none.
 fn nonce() -> u64 {

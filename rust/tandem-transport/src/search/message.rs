@@ -2,8 +2,8 @@
 
 use std::net::IpAddr;
 
-use ring::digest;
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 use tandem_core::session::text;
 
 pub(super) const QUERY_BYTES: usize = 384;
@@ -14,8 +14,8 @@ const MAX_SCENE_BYTES: usize = 200;
 pub type GameDigest = [u8; 16];
 
 pub(crate) fn game_digest(game_id: &str) -> GameDigest {
-    let digest = digest::digest(&digest::SHA256, game_id.as_bytes());
-    std::array::from_fn(|index| digest.as_ref()[index])
+    let digest = Sha256::digest(game_id);
+    std::array::from_fn(|index| digest[index])
 }
 
 /// What a room says of itself.

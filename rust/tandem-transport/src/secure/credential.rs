@@ -3,8 +3,7 @@
 //! The `player_key` is the seed of an Ed25519 key pair. The client signs the hash of the connection's
 //! Noise handshake. That covers a fresh key of each side, so no two connections have the same.
 
-use ring::hmac;
-use ring::signature::{ED25519, Ed25519KeyPair, KeyPair, UnparsedPublicKey};
+use ed25519_dalek::{Signature, Signer, SigningKey, Verifier, VerifyingKey};
 use serde::{Deserialize, Serialize};
 use tandem_core::session::{Application, PlayerKey};
 
@@ -36,29 +35,23 @@ pub(crate) struct Proof {
 
 pub fn player_key(secret: &str) -> Credential {
     // Not the bare SHA-256 of the secret, which every host of protocol 1 was sent.
-    let salt = hmac::Key::new(hmac::HMAC_SHA256, b"tandem player key");
-    let seed = hmac::sign(&salt, secret.as_bytes());
-    Credential(std::array::from_fn(|index| seed.as_ref()[index]))
+    Credential(super::mac(b"tandem player key", &[secret.as_bytes()]))
 }
 
 /// What a client sends over the connection with this binding.
 pub(crate) fn sign(application: &Application<Credential>, binding: Binding) -> Application<Proof> {
-    let mut proof = Proof::default();
-    // It fails only for a seed of another length.
-    if let Ok(pair) = Ed25519KeyPair::from_seed_unchecked(&application.key.0) {
-        proof.public.copy_from_slice(pair.public_key().as_ref());
-        proof
-            .signature
-            .as_flattened_mut()
-            .copy_from_slice(pair.sign(&binding.statement()).as_ref());
-    }
-    application.clone().with_key(proof)
+    let pair = SigningKey::from_bytes(&application.key.0);
+    let signature = pair.sign(&binding.statement());
+    application.clone().with_key(Proof {
+        public: pair.verifying_key().to_bytes(),
+        signature: [*signature.r_bytes(), *signature.s_bytes()],
+    })
 }
 
 /// `None` unless the key's owner signed for the connection with this binding.
 pub(crate) fn verify(application: Application<Proof>, binding: Binding) -> Option<Application> {
-    let Proof { public, signature } = application.key;
-    let key = UnparsedPublicKey::new(&ED25519, public);
-    key.verify(&binding.statement(), signature.as_flattened()).ok()?;
+    let Proof { public, signature: [r, s] } = application.key;
+    let key = VerifyingKey::from_bytes(&public).ok()?;
+    key.verify(&binding.statement(), &Signature::from_components(r, s)).ok()?;
     Some(application.with_key(PlayerKey(public)))
 }

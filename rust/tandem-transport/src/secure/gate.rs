@@ -7,13 +7,12 @@ use std::io;
 use std::time::Duration;
 
 use ahash::AHashMap;
-use ring::hmac;
 use spake2::{Ed25519Group, Spake2};
 use tandem_core::Bucket;
 use tandem_core::wire::PROTOCOL_VERSION;
 
 use super::message::{Cookie, Message, Refusal};
-use super::{Cipher, NO_PASSWORD, noise, spake_inputs};
+use super::{Cipher, NO_PASSWORD, mac, noise, random, spake_inputs};
 use crate::Remote;
 
 /// A cookie is good for between one and two of these.
@@ -66,7 +65,7 @@ pub(crate) struct Gate {
     /// Whether those whom the relay introduces may do without the secret.
     pub was_listed: bool,
     wrong_secrets: Bucket,
-    cookie_key: hmac::Key,
+    cookie_key: [u8; 32],
     visitors: AHashMap<Remote, Visitor>,
     parties: AHashMap<u128, Party>,
     pending: usize,
@@ -82,14 +81,12 @@ pub(crate) fn turn_away(request: &[u8]) -> Option<Vec<u8>> {
 
 impl Gate {
     pub fn new(password: &str) -> io::Result<Self> {
-        let cookie_key = hmac::Key::generate(hmac::HMAC_SHA256, &ring::rand::SystemRandom::new())
-            .map_err(|_| io::Error::other("the system gives no random numbers"))?;
         Ok(Self {
             password: password.to_owned(),
             secret: String::new(),
             was_listed: false,
             wrong_secrets: Bucket::new(WRONG_SECRETS_PER_SECOND, WRONG_SECRET_BURST),
-            cookie_key,
+            cookie_key: random()?,
             visitors: AHashMap::new(),
             parties: AHashMap::new(),
             pending: 0,
@@ -211,14 +208,10 @@ impl Gate {
     }
 
     fn cookie(&self, remote: Remote, period: u64) -> Cookie {
-        let mut context = hmac::Context::with_key(&self.cookie_key);
-        context.update(&period.to_le_bytes());
-        context.update(&remote.party().to_le_bytes());
-        if let Some(address) = remote.socket() {
-            context.update(&address.port().to_le_bytes());
-        }
-        let tag = context.sign();
-        std::array::from_fn(|index| tag.as_ref()[index])
+        let port = remote.socket().map_or(0, |address| address.port());
+        let parts = [&period.to_le_bytes()[..], &remote.party().to_le_bytes(), &port.to_le_bytes()];
+        let tag = mac(&self.cookie_key, &parts);
+        std::array::from_fn(|index| tag[index])
     }
 
     fn counter(

@@ -1,7 +1,7 @@
 //! The handshake's messages: a prefix, the message in postcard, and a checksum.
 
-use ring::digest;
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 /// The first byte has ENet's flag for a compressed datagram, so a stock server ignores it.
 const PREFIX: [u8; 8] = *b"\x7fTandem\x00";
@@ -37,8 +37,8 @@ pub(crate) fn is_handshake(datagram: &[u8]) -> bool {
 
 /// Keeps a damaged message from counting as a wrong password. It is no proof of the sender.
 fn checksum(bytes: &[u8]) -> [u8; CHECKSUM_BYTES] {
-    let digest = digest::digest(&digest::SHA256, bytes);
-    std::array::from_fn(|index| digest.as_ref()[index])
+    let digest = Sha256::digest(bytes);
+    std::array::from_fn(|index| digest[index])
 }
 
 impl<'a> Message<'a> {

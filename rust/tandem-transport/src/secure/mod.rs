@@ -27,6 +27,10 @@ pub use cipher::OVERHEAD;
 pub(crate) use gate::{Gate, NoKeys, turn_away};
 pub(crate) use message::is_handshake;
 
+use std::io;
+
+use hmac::{Hmac, Mac};
+use sha2::Sha256;
 use spake2::{Identity, Password};
 use tandem_core::session::spelling;
 
@@ -45,8 +49,22 @@ fn spake_inputs(secret: &str, password: &str) -> (Password, Identity, Identity) 
     (password, Identity::new(b"tandem client"), Identity::new(b"tandem server"))
 }
 
+/// The HMAC-SHA-256 of the parts in a row.
+fn mac(key: &[u8], parts: &[&[u8]]) -> [u8; 32] {
+    let mut mac = Hmac::<Sha256>::new_from_slice(key).expect("a key can have any length");
+    parts.iter().for_each(|part| mac.update(part));
+    mac.finalize().into_bytes().into()
+}
+
+/// From the system's generator, which in a browser is `crypto.getRandomValues()`.
+pub(crate) fn random<const N: usize>() -> io::Result<[u8; N]> {
+    let mut bytes = [0; N];
+    getrandom::fill(&mut bytes)
+        .map_err(|_| io::Error::other("the system gives no random numbers"))?;
+    Ok(bytes)
+}
+
 /// 128 bits from the system's generator, in hexadecimal; empty if the system gives none.
 pub fn random_secret() -> String {
-    let bits = ring::rand::generate(&ring::rand::SystemRandom::new());
-    bits.map(|bits| format!("{:032x}", u128::from_le_bytes(bits.expose()))).unwrap_or_default()
+    random().map(|bits| format!("{:032x}", u128::from_le_bytes(bits))).unwrap_or_default()
 }

@@ -24,7 +24,9 @@ pub fn poll_closing() {
 /// Blocks until every dropped driver has delivered its last messages, or has given up on that. Call
 /// it before the process ends or this code is unloaded.
 pub fn wait_until_closed() {
-    let deadline = Instant::now() + LONGEST_EXIT;
+    // A browser delivers nothing to a page that blocks.
+    let wait = if cfg!(target_os = "emscripten") { Duration::ZERO } else { LONGEST_EXIT };
+    let deadline = Instant::now() + wait;
     while !go_on_closing(Instant::now() >= deadline) {
         std::thread::sleep(CLOSING_INTERVAL);
     }
