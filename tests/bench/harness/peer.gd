@@ -5,7 +5,7 @@ extends Node
 const LOOPBACK := "127.0.0.1"
 
 var adapter: BenchAdapter
-var world := Node3D.new()
+var world: Node
 var messenger := BenchMessenger.new()
 ## An ENetMultiplayerPeer, or a peer with the same methods.
 var enet: Variant
@@ -14,10 +14,19 @@ var session: Variant
 var disconnects: int = 0
 
 
+## A pose as the driver reads it: the position and the quaternion.
+static func numbers_of(pose: Transform3D) -> Array:
+	var p := pose.origin
+	var q := pose.basis.get_rotation_quaternion()
+	return [[p.x, p.y, p.z], [q.x, q.y, q.z, q.w]]
+
+
 ## Call with this node in the tree.
 func build(config: Dictionary) -> void:
 	adapter = (load(config.adapter) as GDScript).new()
+	world = ClassDB.instantiate(&"Node2D" if config.flat else &"Node3D")
 	adapter.world = world
+	adapter.flat = config.flat
 	adapter.radius = config.radius
 	adapter.options = config.options
 	get_tree().set_multiplayer(adapter.create_api(), get_path())
@@ -59,10 +68,8 @@ func is_online() -> bool:
 ## What this peer holds, for the driver to compare with the server's.
 func dump() -> Dictionary:
 	var entities := {}
-	for entity: BenchEntity in world.get_children():
-		var p := entity.position
-		var q := entity.quaternion
-		entities[entity.index()] = [[p.x, p.y, p.z], [q.x, q.y, q.z, q.w], entity.health]
+	for entity: Variant in world.get_children():
+		entities[BenchAdapter.index_of(entity)] = numbers_of(entity.pose()) + [entity.health]
 	return {
 		entities = entities,
 		disconnects = disconnects,

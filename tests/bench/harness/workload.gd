@@ -2,7 +2,8 @@ class_name BenchWorkload
 extends RefCounted
 ## What the server does to its entities.
 
-var entities: Array[BenchEntity] = []
+## Of BenchEntity or BenchFlatEntity.
+var entities := []
 
 
 ## Called every tick, until movement stops.

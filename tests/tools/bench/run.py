@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 import time
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,12 @@ from tools.bench.relay import Relay
 from tools.bench.rows import Workload
 
 CLIENT_FPS = 60
-PHASE_TIMEOUT = 45.0
+PHASE_TIMEOUT = 90.0
+STEADY_PHASES = ["connect", "spawn", "measure", "stop", "dump"]
+PHASES = {
+    "spawn": ["connect", "measure", "spawn", "arrive", "stop", "dump"],
+    "join": ["spawn", "measure", "connect", "arrive", "stop", "dump"],
+}
 
 Json = dict[str, Any]
 Gains = dict[str, float]
@@ -47,6 +53,47 @@ def export(scratch: Path, *overlays: Path) -> Path:
     for library in project.glob("addons/**/*.so"):
         shutil.copy(library, scratch)
     return Path(shutil.copy(stage.find_godot("--template"), scratch / "bench"))
+
+
+def export_timed(scratch: Path) -> Path:
+    """The same, with the clock that harness/stopwatch.gd loads."""
+    program, source = export(scratch), stage.ROOT / "tests/bench/harness/clock.c"
+    for command in (
+        [stage.find_godot(), "--headless", "--dump-gdextension-interface"],
+        ["cc", "-shared", "-fPIC", "-O2", "-I.", "-o", "clock.so", str(source)],
+    ):
+        environment = stage.private_environment(scratch)
+        done = subprocess.run(command, cwd=scratch, env=environment, capture_output=True, text=True)
+        if done.returncode:
+            raise BenchError(f"cannot build the clock: {done.stderr}")
+    (scratch / "clock.gdextension").write_text(
+        '[configuration]\nentry_symbol="clock_init"\ncompatibility_minimum="4.3"\n'
+        + f'[libraries]\nlinux="{scratch / "clock.so"}"\n'
+    )
+    return program
+
+
+def with_library(program: Path, library: Path) -> Path:
+    """A copy of an exported program that loads another build of Tandem."""
+    folder = Path(tempfile.mkdtemp(dir=program.parent))
+    for name in ("bench.pck", "clock.gdextension"):
+        shutil.copy(program.with_name(name), folder)
+    for own in program.parent.glob("*tandem*.so"):
+        shutil.copy(library, folder / own.name)
+    return Path(shutil.copy(program, folder))
+
+
+def configuration(adapter: str, workload: Workload, relay: Relay) -> Json:
+    """What tests/bench/harness/main.gd reads as it starts."""
+    return dataclasses.asdict(workload) | {
+        "adapter": f"res://adapters/{adapter}.gd",
+        "phases": PHASES.get(workload.scenario, STEADY_PHASES),
+        "server_port": relay.server_port,
+        "relay_port": relay.port,
+        "client_ports": relay.client_ports,
+        "client_fps": CLIENT_FPS,
+        "lifetime": round(workload.warmup + workload.seconds + workload.settle + 6 * PHASE_TIMEOUT),
+    }
 
 
 def export_scene(scratch: Path, scene: str, tick_rate: int, physics: str = "") -> Path:
@@ -102,12 +149,23 @@ class Processes:
             answers.append(json.loads(path.read_text()) | dict(self._relay.counts))
         return answers
 
-    def play(self, workload: Workload) -> list[Gains]:
-        """Runs until all has settled, and returns what each process gained in the window."""
-        self.phase("spawn", ids=self.phase("connect")[1]["ids"])
+    def play(self, workload: Workload, is_ready: Callable[[], bool] = lambda: True) -> list[Gains]:
+        """Runs until all has settled, and returns what each process gained in the window.
+
+        After the warm-up, that opens as soon as `is_ready()`.
+        """
+        phases = PHASES.get(workload.scenario, STEADY_PHASES)
+        opening = phases.index("measure")
+        ids: list[int] = []
+        for phase in phases[:opening]:
+            ids = self.phase(phase, ids=ids)[1].get("ids", [])
         self.wait(workload.warmup)
+        while not is_ready():
+            self._relay.pump()
         before = self.phase("measure")
-        self.wait(workload.seconds)
+        for phase in phases[opening + 1 : phases.index("stop")]:
+            self.phase(phase)
+        self.wait(workload.seconds if workload.is_steady else 0)
         after = self.phase("stop")
         self.wait(workload.settle)
         return [
@@ -135,25 +193,16 @@ class Processes:
             process.wait()
 
 
-def measure(program: Path, adapter: str, workload: Workload) -> Run:
+def measure(program: Path, adapter: str, workload: Workload, is_ready: Callable[[], bool]) -> Run:
     folder = Path(tempfile.mkdtemp(dir=program.parent))
     with (
         contextlib.closing(Relay(workload)) as relay,
         contextlib.closing(Processes(folder, relay)) as processes,
     ):
-        config = dataclasses.asdict(workload) | {
-            "adapter": f"res://adapters/{adapter}.gd",
-            "server_port": relay.server_port,
-            "relay_port": relay.port,
-            "client_ports": relay.client_ports,
-            "server_fps": workload.rate,
-            "client_fps": CLIENT_FPS,
-            "lifetime": workload.warmup + workload.seconds + workload.settle + 5 * PHASE_TIMEOUT,
-        }
-        (folder / "config.json").write_text(json.dumps(config))
+        (folder / "config.json").write_text(json.dumps(configuration(adapter, workload, relay)))
         processes.launch([str(program)], "server", workload.rate)
         # Clients yield to the server, so that they do not set its tick rate on a small machine.
-        processes.launch(["nice", str(program)], "clients", CLIENT_FPS, 0, workload.clients)
+        processes.launch(["nice", str(program)], "clients", CLIENT_FPS)
 
-        server, clients = processes.play(workload)
+        server, clients = processes.play(workload, is_ready)
         return Run(server, clients, processes.dump(), relay.drops(), processes.errors())
