@@ -53,6 +53,8 @@ pub const LAG_SECONDS: f32 = 2.0;
 pub const ROUND_TRIP_SECONDS: f32 = 10.0;
 /// How long a lost input is replaced by the last one.
 pub const INPUT_REPEAT_SECONDS: f32 = 0.25;
+/// The same for an idle one, which the client sends only a few times a second.
+pub const IDLE_INPUT_SECONDS: f32 = 1.0;
 /// The objects that one client predicts together.
 pub const GROUP_MEMBERS: usize = 64;
 /// The state of one of them, with its predictor's properties.

@@ -1,4 +1,4 @@
-//! Both sides of a room's handshake and cipher, as docs/protocol.md has them for version 3.
+//! Both sides of a room's handshake and cipher, as docs/protocol.md has them for version 4.
 //!
 //! It shares no code with the transport. So it can seal any bytes for a fuzzer, and it stops
 //! getting through if the transport's handshake ever changes.
@@ -9,7 +9,7 @@ use ring::signature::{Ed25519KeyPair, KeyPair};
 use spake2::{Ed25519Group, Identity, Password, Spake2};
 
 const PREFIX: &[u8] = b"\x7fTandem\x00";
-pub const VERSION: u8 = 3;
+pub const VERSION: u8 = 4;
 /// That of every client in these games.
 pub const PLAYER_KEY: &str = "key";
 pub const KNOCK: u8 = 0;
@@ -126,9 +126,9 @@ impl Keys {
     }
 
     pub fn seal(&mut self, plain: &[u8]) -> Vec<u8> {
-        let mut sealed = self.sent.to_le_bytes().to_vec();
-        sealed.resize(plain.len() + 20, 0);
-        self.noise.write_message(self.sent.into(), plain, &mut sealed[4..]).unwrap();
+        let mut sealed = (self.sent as u16).to_le_bytes().to_vec();
+        sealed.resize(plain.len() + 18, 0);
+        self.noise.write_message(self.sent.into(), plain, &mut sealed[2..]).unwrap();
         self.sent += 1;
         sealed
     }
@@ -137,7 +137,7 @@ impl Keys {
         let (counter, rest) = sealed.split_first_chunk()?;
         let mut plain = vec![0; rest.len()];
         let length =
-            self.noise.read_message(u32::from_le_bytes(*counter).into(), rest, &mut plain).ok()?;
+            self.noise.read_message(u16::from_le_bytes(*counter).into(), rest, &mut plain).ok()?;
         plain.truncate(length);
         Some(plain)
     }

@@ -1,11 +1,10 @@
 extends Node
-## Four bots play one step of the port, and their traffic is counted.
+## Bots play one step of the port, and their traffic is counted.
 ##
 ## The argument is the trial as JSON, and the figures are printed as JSON after "FIGURES ".
 
 const Keyboard := preload("keyboard.gd")
 const Relay := preload("../links/relay.gd")
-const CLIENTS := 3
 const WARM_UP_TICKS := 300
 ## How often a bot looks at the screen and chooses its keys.
 const REACTION_TICKS := 10
@@ -18,14 +17,12 @@ var _next_frame_usec := 0
 
 func _ready() -> void:
 	seed(1)
-	var host := _add_game(_config.port)
-	host.get_node("Network").host()
-	for i in CLIENTS:
+	_add_game(_config.port)
+	for i: int in _config.clients:
 		var relay := Relay.new()
 		add_child(relay)
 		_relays.append(relay)
-		var client := _add_game(relay.open(_config.link, _config.port))
-		client.get_node("Network").join(Relay.LOOPBACK)
+		_add_game(relay.open(_config.link, _config.port))
 	await _ticks(WARM_UP_TICKS)
 	for game in _games:
 		_pin_throttle(game.multiplayer)
@@ -43,7 +40,7 @@ func _process(_delta: float) -> void:
 
 
 func _physics_process(_delta: float) -> void:
-	if Engine.get_physics_frames() % REACTION_TICKS == 0:
+	if not _config.is_still and Engine.get_physics_frames() % REACTION_TICKS == 0:
 		for index in _games.size():
 			_steer(_games.keys()[index], index)
 
@@ -56,28 +53,39 @@ func _measure() -> Dictionary:
 	await _ticks(_config.seconds * Engine.physics_ticks_per_second)
 	var figures := {down = 0.0, up = 0.0, datagrams = 0.0}
 	for relay in _relays:
-		figures.down += relay.bytes_down / _config.seconds / CLIENTS
-		figures.up += relay.bytes_up / _config.seconds / CLIENTS
-		figures.datagrams += relay.datagrams / _config.seconds / CLIENTS
+		figures.down += relay.bytes_down / _config.seconds / _config.clients
+		figures.up += relay.bytes_up / _config.seconds / _config.clients
+		figures.datagrams += relay.datagrams / _config.seconds / _config.clients
 	return figures
 
 
-func _add_game(port: int) -> Node:
-	# A viewport gives the peer a physics world of its own.
+## A viewport gives each peer a physics world of its own.
+func _add_branch() -> Node:
 	var branch := SubViewport.new()
+	branch.own_world_3d = true
 	add_child(branch)
 	var api: MultiplayerAPI = TandemMultiplayer.new() if _config.addon else SceneMultiplayer.new()
 	get_tree().set_multiplayer(api, branch.get_path())
+	return branch
+
+
+## The first is the host.
+func _add_game(port: int) -> Node:
+	var branch := _add_branch()
 	var game: Node = load("res://coins/%s/main.tscn" % _config.folder).instantiate()
 	game.slime_count = _config.slimes
 	game.get_node("Network").port = port
 	_games[game] = Keyboard.new()
 	branch.add_child(_games[game])
 	branch.add_child(game)
+	if _games.size() == 1:
+		game.get_node("Network").host()
+	else:
+		game.get_node("Network").join(Relay.LOOPBACK)
 	return game
 
 
-## Each bot runs for another coin, so that the four do not move as one.
+## Each bot runs for another coin, so that they do not move as one.
 func _steer(game: Node, index: int) -> void:
 	var player: Node2D = game.get_node_or_null("Players/%d" % game.multiplayer.get_unique_id())
 	var coins := game.get_node("Things").find_children("Coin*", "", false, false)
@@ -100,7 +108,7 @@ func _pin_throttle(api: MultiplayerAPI) -> void:
 
 
 func _has_every_player(game: Node) -> bool:
-	return game.find_children("*", "CharacterBody2D", true, false).size() == CLIENTS + 1
+	return game.find_children("*", "CharacterBody2D", true, false).size() == _config.clients + 1
 
 
 func _ticks(count: int) -> void:

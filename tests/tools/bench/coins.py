@@ -5,8 +5,8 @@ import dataclasses
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 
 from tools import isolation, stage
@@ -29,27 +29,42 @@ STEPS = [
 ]
 
 
-def measure_step(program: Path, seconds: int, step: tuple[str, str, bool]) -> list[str]:
-    title, folder, addon = step
+def measure_all(
+    scratch: Path, scene: str, link: Link, seconds: int, trials: Sequence[dict[str, object]]
+) -> list[dict[str, float]]:
+    scratch.mkdir(exist_ok=True)
+    program = run.export_scene(scratch, scene, TICK_RATE)
     # The game listens on every address, as games do, so it gets a network of its own.
     command = [*isolation.prefix(), str(program), "--fixed-fps", str(TICK_RATE)]
-    config = {
-        "folder": folder,
-        "addon": addon,
-        "seconds": seconds,
-        "link": dataclasses.asdict(LINK),
-    }
-    row = [title]
-    for slimes in SLIMES:
-        found = solo.measure(
-            command, program.parent, {**config, "slimes": slimes}, seconds + SPARE_SECONDS
-        )
-        row += [f"{found['down'] / 1000:.1f}", f"{found['up'] / 1000:.1f}"]
-    return [*row, f"{found['datagrams']:.0f}"]
+
+    def measure(trial: dict[str, object]) -> dict[str, float]:
+        config = {**trial, "seconds": seconds, "link": dataclasses.asdict(link)}
+        return solo.measure(command, program.parent, config, seconds + SPARE_SECONDS)
+
+    # The trials mostly sleep, so they can share the machine.
+    with ThreadPoolExecutor(4) as pool:
+        return list(pool.map(measure, trials))
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(prog="ci/bench coins", description=__doc__)
+def report(scratch: Path, seconds: int) -> str:
+    trials: list[dict[str, object]] = [
+        {"folder": folder, "addon": addon, "clients": 3, "is_still": False, "slimes": slimes}
+        for _, folder, addon in STEPS
+        for slimes in SLIMES
+    ]
+    found = iter(measure_all(scratch, "coins/measure.tscn", LINK, seconds, trials))
+    rows = []
+    for title, _, _ in STEPS:
+        games = [next(found) for _ in SLIMES]
+        rates = [f"{game[way] / 1000:.1f}" for game in games for way in ("down", "up")]
+        rows.append([title, *rates, f"{games[-1]['datagrams']:.0f}"])
+    ways = [f"{slimes} slimes: {way}" for slimes in SLIMES for way in ("down", "up")]
+    table = markdown.table([["After step", *ways, f"{SLIMES[-1]} slimes: packets/s"], *rows])
+    return f"For each client. Down and up are in kB/s.\n\n{table}"
+
+
+def main(name: str, description: str | None, make_report: Callable[[Path, int], str]) -> int:
+    parser = argparse.ArgumentParser(prog=f"ci/bench {name}", description=description)
     parser.add_argument("--seconds", type=int, default=20, help="length of the measured window")
     options = parser.parse_args()
     if not 0 < options.seconds <= 600:
@@ -58,17 +73,11 @@ def main() -> int:
         sys.exit("error: this needs `unshare --map-root-user --net` to work")
     try:
         with tempfile.TemporaryDirectory(prefix="tandem-bench-") as scratch:
-            program = run.export_scene(Path(scratch), "coins/measure.tscn", TICK_RATE)
-            # The trials mostly sleep, so they can share the machine.
-            with ThreadPoolExecutor(3) as pool:
-                rows = list(pool.map(partial(measure_step, program, options.seconds), STEPS))
+            print(make_report(Path(scratch), options.seconds))
     except (stage.StageError, run.BenchError, subprocess.TimeoutExpired) as error:
         sys.exit(f"error: {error}")
-    ways = [f"{slimes} slimes: {way}" for slimes in SLIMES for way in ("down", "up")]
-    print("For each client. Down and up are in kB/s.\n")
-    print(markdown.table([["After step", *ways, f"{SLIMES[-1]} slimes: packets/s"], *rows]))
     return 0
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main("coins", __doc__, report))

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::replica::{Replica, SharedKind};
 use super::timeline::Happening;
 use super::{Client, Event, Spawned};
-use crate::state::codec;
+use crate::state::lanes::Classes;
 use crate::wire::messages::{Down, Keyframe, Spawn, Write, parse};
 use crate::wire::{Call, Callee, DecodeError};
 use crate::{NetId, Tick, limits};
@@ -19,7 +19,7 @@ const MAX_WRITES: usize = 4096;
 impl Client {
     pub(super) fn receive_control(&mut self, now: f64, payload: &[u8]) -> Result<(), DecodeError> {
         self.apply_control(now, parse(payload)?, payload.len())?;
-        self.controls += 1;
+        (self.controls, self.is_confirmed) = (self.controls + 1, false);
         self.reply_due = true;
         if let Some((tick, _)) = self.completing.take_if(|(_, needed)| *needed <= self.controls) {
             self.complete = self.complete.max(tick);
@@ -43,7 +43,7 @@ impl Client {
             {
                 self.kinds.insert(
                     number,
-                    Arc::new(SharedKind { number, classes: codec::classes(&kind.layout), kind }),
+                    Arc::new(SharedKind { number, classes: Classes::of(&kind.layout), kind }),
                 );
             }
             Down::Timing(..) | Down::Kind(..) => {

@@ -3,6 +3,7 @@
 //!
 //! Local time is the count of physics steps, with the fraction of the next one that has passed.
 
+mod claims;
 mod control;
 mod drawing;
 mod group;
@@ -36,6 +37,9 @@ use replica::SharedKind;
 use replicas::Replicas;
 use snapshot::Received;
 use timeline::Timeline;
+
+/// Idle input goes with the replies to snapshots, and by itself only if those stay away this long.
+const IDLE_REPLY_SECONDS: f32 = 0.2;
 
 /// Where the server has an object, and how a client comes by its node.
 #[derive(Clone, Debug, PartialEq)]
@@ -98,18 +102,23 @@ pub struct Client {
     timeline: Timeline,
     last_parent: Place,
     controls: u32,
+    /// A snapshot has said that the server knows that count. If it was overtaken, the next says otherwise.
+    is_confirmed: bool,
     received: Received,
     /// Every reliable message sent up to this tick has come.
     complete: Tick,
     /// A later tick for which that will hold, with the count of messages that it takes.
     completing: Option<(Tick, u32)>,
     inputs: InputSender,
+    claims: claims::Claims,
     groups: group::Groups,
     reports: Vec<Report>,
     has_reported_values: bool,
     call_order: CallOrder,
     reply_due: bool,
     replies: u32,
+    /// The step of the last.
+    replied: u32,
     decoded: Decoded,
     updates: Vec<snapshot::Pending>,
     writer: BitWriter,
@@ -223,7 +232,9 @@ impl Client {
 
     pub fn end_step(&mut self) {
         self.send_reports();
-        if self.reply_due || self.inputs.has_news(self.tick()) {
+        let pause = self.timing.map_or(0, |timing| timing.ticks(IDLE_REPLY_SECONDS));
+        let is_overdue = self.step - self.replied >= pause && self.inputs.is_running(self.tick());
+        if self.reply_due || is_overdue || self.inputs.has_news(self.tick()) {
             self.reply();
         }
     }
@@ -231,7 +242,8 @@ impl Client {
     /// Starts a frame at `fraction` of the way to the next step, and returns the time to draw.
     pub fn begin_frame(&mut self, fraction: f64) -> f64 {
         // The sooner the server hears, the newer its baselines. With input, it hears each step anyway.
-        if self.reply_due && !self.inputs.has_news(self.tick()) {
+        let tick = self.tick();
+        if self.reply_due && !self.inputs.is_running(tick) && !self.inputs.has_news(tick) {
             self.reply();
         }
         if let Some(timing) = self.timing
@@ -246,10 +258,12 @@ impl Client {
 
     fn reply(&mut self) {
         self.reply_due = false;
-        self.replies += 1;
+        (self.replies, self.replied) = (self.replies + 1, self.step);
         self.writer.clear();
-        self.received.reply(self.step, self.replies, self.controls).write(&mut self.writer);
-        self.inputs.write(self.lead.tick(), self.step, &mut self.writer);
+        let controls = Some(self.controls).filter(|_| !self.is_confirmed);
+        let reply = self.received.reply(self.step, self.replies, controls);
+        reply.write(&mut self.writer);
+        self.inputs.write(self.lead.tick(), self.step, &reply, &mut self.writer);
         self.outbox.write(PeerId::SERVER, Topic::Tick, |bytes| self.writer.append_bytes(bytes));
     }
 

@@ -9,6 +9,7 @@ use super::{Drawing, Spawned};
 use crate::clock::Timing;
 use crate::server::Traffic;
 use crate::state::codec::{Decoded, Update};
+use crate::state::lanes::Classes;
 use crate::state::{History, Layout, Sample, Source, Span};
 use crate::wire::messages::{Keyframe, Spawn, Write};
 use crate::wire::{Kind, Origin};
@@ -17,7 +18,7 @@ use crate::{NetId, PeerId, Tick};
 pub(super) struct SharedKind {
     pub number: u32,
     pub kind: Kind,
-    pub classes: Vec<u8>,
+    pub classes: Classes,
 }
 
 /// What every update reads comes first, to share a cache line.

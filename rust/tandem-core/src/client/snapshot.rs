@@ -5,8 +5,9 @@ use prefetch_index::prefetch_index;
 use super::{Client, Replica};
 use crate::Tick;
 use crate::clock::Timing;
-use crate::state::codec::{Baseline, Head, Predictor, Update};
-use crate::wire::ticks::{Cursor, Reply, SnapshotHeader};
+use crate::state::codec::{Head, Update};
+use crate::state::lanes::{Baseline, Predictor};
+use crate::wire::ticks::{Cursor, Reply, SnapshotHeader, Stride, Updates};
 use crate::wire::{BitReader, DecodeError, widen};
 
 /// An update that waits for the rest of its packet to decode.
@@ -61,7 +62,7 @@ impl Received {
         self.bits[age as usize / 128] |= 1 << (age % 128);
     }
 
-    pub fn reply(&mut self, step: u32, serial: u32, controls: u32) -> Reply {
+    pub fn reply(&mut self, step: u32, serial: u32, controls: Option<u32>) -> Reply {
         let before = std::mem::replace(&mut self.reported[serial as usize % 8], self.newest);
         let mut runs = smallvec::smallvec![0];
         for age in 0..(self.newest - before + 4).min(Self::DEPTH) {
@@ -87,11 +88,11 @@ impl Received {
 /// Where nearly every slot has an update, starts loading what the next ones will need. Their
 /// indices mostly follow each other too.
 #[inline]
-fn prefetch(replicas: &[Replica], index: usize, Baseline { age, gap }: Baseline) {
+fn prefetch(replicas: &[Replica], index: usize, Baseline { age, gap }: Baseline, anchor: u16) {
     prefetch_index(replicas, index + 8);
     if let Some(replica) = replicas.get(index + 4) {
         let near = i32::from(age) - 1;
-        [-1, 0, near, near + i32::from(gap)]
+        [-1, 0, near, near + i32::from(gap), i32::from(anchor) - 1]
             .into_iter()
             .for_each(|age| replica.history.prefetch(age));
     }
@@ -105,7 +106,7 @@ impl Client {
         reliable: bool,
     ) -> Result<(), DecodeError> {
         let mut reader = BitReader::new(payload);
-        let header = SnapshotHeader::read(&mut reader)?;
+        let header = SnapshotHeader::read(self.view_clock.newest(), &mut reader)?;
         let Some(timing) = self.timing else {
             return Ok(());
         };
@@ -126,6 +127,7 @@ impl Client {
             self.received.insert(number, |lost| self.view_clock.loss.count(lost));
         }
         self.reply_due = true;
+        self.is_confirmed = header.controls.is_none() && !reliable;
         self.view_clock.observe(now, header.tick, &timing);
         if controls <= self.controls {
             self.complete = self.complete.max(header.tick);
@@ -142,8 +144,9 @@ impl Client {
             let step = i64::from(self.step)
                 + i64::from(feedback.step.wrapping_sub(self.step as u16) as i16);
             self.lead.report(self.step, i64::from(header.tick) - step, feedback.lost, timing);
-            if let Some(step) = feedback.press {
-                self.inputs.confirm(widen(step, self.step));
+            self.inputs.confirm(widen(feedback.heard, self.step));
+            if feedback.wants_views {
+                self.inputs.stir();
             }
         }
     }
@@ -156,14 +159,17 @@ impl Client {
     ) -> Result<bool, DecodeError> {
         self.decoded.clear();
         self.updates.clear();
-        let mut cursor = Cursor::new(header.stride);
+        let Some(Updates { orders, anchor, stride }) = header.updates else {
+            return reader.finish().map(|()| true);
+        };
+        let mut cursor = Cursor::new(stride);
         while let Some(slot) = cursor.read(reader)? {
             let replica = self
                 .replicas
                 .in_slot(slot)
                 .ok_or(DecodeError::Malformed("an update is for no object"))?;
-            if header.stride == 0 {
-                prefetch(&self.replicas.all, replica.index as usize, cursor.baseline);
+            if stride == Stride::DENSE {
+                prefetch(&self.replicas.all, replica.index as usize, cursor.baseline, anchor);
             }
             let start = reader.position();
             let head = Head::read(reader)?;
@@ -171,7 +177,7 @@ impl Client {
             let lanes_at = |back: u32| -> Option<&[i32]> {
                 Some(replica.history.at(Tick::checked_sub(header.tick, back)?)?.lanes)
             };
-            let mut predictor = Predictor::absolute(&replica.kind.classes, header.orders);
+            let mut predictor = Predictor::absolute(&replica.kind.classes, orders);
             let whole = head.lanes && age == 0;
             if header.tick <= replica.since {
                 return Ok(false);
@@ -181,7 +187,14 @@ impl Client {
                 else {
                     return Ok(false);
                 };
-                (predictor.baseline, predictor.near, predictor.far) = (cursor.baseline, near, far);
+                predictor = predictor.based_on(cursor.baseline, near, far);
+            }
+            if head.anchored {
+                let Some(lanes) = lanes_at(anchor.into()) else {
+                    return Ok(false);
+                };
+                predictor = (predictor.anchored(anchor, lanes))
+                    .ok_or(DecodeError::Malformed("an anchor is not the oldest state"))?;
             }
             let update = self.decoded.read(
                 head,
@@ -190,6 +203,9 @@ impl Client {
                 replica.layout().values.len(),
                 reader,
             )?;
+            if head.lanes || head.extras {
+                self.inputs.stir();
+            }
             self.updates.push(Pending {
                 index: replica.index,
                 whole,

@@ -49,6 +49,12 @@ impl Timing {
         (self.rate + 2).next_power_of_two().max(32) - 2
     }
 
+    /// The ticks from one anchor to the next. The one in use is up to twice that behind the newest
+    /// acknowledged state, which leaves half of the history for the round trip.
+    pub(crate) fn anchor_interval(&self) -> u32 {
+        (self.history() + 2) / 4
+    }
+
     pub(crate) fn extrapolation(&self) -> f64 {
         (limits::EXTRAPOLATION_SECONDS * self.rate as f32).into()
     }

@@ -22,7 +22,7 @@ impl<'a> Input<'a> {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct InputStats {
-    /// Distinct frames that arrived.
+    /// Distinct frames that arrived, or that an idle one stood for.
     pub received: u64,
     /// Ticks whose own frame was there in time.
     pub applied: u64,
@@ -51,6 +51,9 @@ pub struct InputBuffer {
     overdue: Option<Frame>,
     /// For how many ticks `current` has been repeated.
     repeats: u32,
+    /// If it is idle: for how many later ticks it has stood. And for how many it had waited.
+    stood: u32,
+    waited: u64,
     pub stats: InputStats,
 }
 
@@ -92,11 +95,10 @@ impl InputBuffer {
             self.seen.pop_first();
         }
         let mut frame = self.waiting.remove(&tick).map(|(frame, arrived)| {
-            self.stats.applied += 1;
-            self.stats.waited += u64::from(tick - arrived - 1);
+            self.waited = u64::from(tick - arrived - 1);
             frame
         });
-        let on_time = frame.is_some();
+        let mut on_time = frame.is_some();
         if on_time {
             self.used = tick;
         }
@@ -107,18 +109,35 @@ impl InputBuffer {
             frame = self.late_presses.pop_first().map(|(_, press)| press).or(frame);
         }
         if frame.is_some() {
-            (self.current, self.repeats) = (frame, 0);
-        } else if self.repeats < timing.ticks(limits::INPUT_REPEAT_SECONDS) {
+            (self.current, self.repeats, self.stood) = (frame, 0, 0);
+        } else if self.is_idle() && self.stood < timing.ticks(limits::IDLE_INPUT_SECONDS) {
+            (self.stood, on_time) = (self.stood + 1, true);
+            self.stats.received += 1;
+            self.current.iter_mut().for_each(|frame| frame.view.time += 1.0);
+        } else if !self.is_idle() && self.repeats < timing.ticks(limits::INPUT_REPEAT_SECONDS) {
             self.repeats += 1;
             self.current.iter_mut().for_each(|frame| frame.view.time += 1.0);
         } else {
             self.current = None;
         }
         match self.current {
-            _ if on_time || self.stats.received == 0 => {}
+            _ if on_time => {
+                self.stats.applied += 1;
+                self.stats.waited += self.waited;
+            }
+            _ if self.stats.received == 0 => {}
             Some(_) => self.stats.repeated += 1,
             None => self.stats.missing += 1,
         }
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.current.as_ref().is_some_and(|frame| frame.is_idle)
+    }
+
+    /// Whether the client sends a frame for every tick.
+    pub fn is_active(&self) -> bool {
+        self.current.as_ref().is_some_and(|frame| !frame.is_idle)
     }
 
     /// The frame of a later tick, if it has come.

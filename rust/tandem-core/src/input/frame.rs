@@ -20,6 +20,11 @@ pub struct Frame {
     /// It holds a press, which must act in exactly one tick.
     pub press: bool,
     pub view: View,
+    /// The player's input, prediction and world have long been still. Later ticks have the same frame
+    /// until another comes.
+    pub(crate) is_idle: bool,
+    /// The sum of the [digests](crate::prediction::Motion::digest) of what the client predicted from it.
+    pub(crate) claim: Option<u16>,
 }
 
 impl Frame {

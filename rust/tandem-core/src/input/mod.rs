@@ -1,4 +1,5 @@
-//! A player's input: one frame a tick, sent several times over so that a loss costs nothing.
+//! A player's input: one frame a tick, sent several times over so that a loss costs nothing. While
+//! nothing happens, one idle frame stands for many.
 
 mod buffer;
 mod codec;
@@ -9,7 +10,7 @@ mod watched;
 
 pub(crate) use buffer::InputBuffer;
 pub use buffer::{Input, InputStats};
-pub use codec::read_frames;
+pub use codec::{Bases, read_frames};
 pub use frame::{Channel, Frame};
 pub(crate) use sender::InputSender;
 pub use view::View;

@@ -2,14 +2,17 @@
 
 use std::collections::VecDeque;
 
-use super::codec::{MAX_FRAMES, write_frames};
+use super::codec::{Bases, MAX_FRAMES, write_frames};
 use super::{Frame, Input};
 use crate::clock::Timing;
 use crate::wire::BitWriter;
+use crate::wire::ticks::Reply;
 use crate::{Tick, limits};
 
 /// How many ticks in a row each frame is sent. More would arrive too late to be of use.
 const COPIES: u32 = 4;
+/// For how long nothing must have happened before the frames are idle.
+const CALM_SECONDS: f32 = 0.5;
 
 struct Kept {
     tick: Tick,
@@ -18,25 +21,62 @@ struct Kept {
     unconfirmed: bool,
     /// The local step of the first packet that held it.
     first_sent: Option<u32>,
+    /// An earlier idle frame stands for it.
+    is_implied: bool,
 }
 
 impl Kept {
     fn is_recent(&self, now: Tick) -> bool {
         self.tick.saturating_add(COPIES) > now
     }
+
+    fn is_news(&self, now: Tick) -> bool {
+        self.unconfirmed || (self.is_recent(now) && !self.is_implied)
+    }
 }
 
 #[derive(Default)]
 pub struct InputSender {
     frames: VecDeque<Kept>,
+    /// For how many frames nothing has happened.
+    calm: u32,
+    bases: Bases,
+    /// The step of the newest packet that the server is known to have.
+    heard: Option<u16>,
 }
 
 impl InputSender {
-    pub fn push(&mut self, tick: Tick, frame: Frame, timing: &Timing) {
+    pub fn push(&mut self, tick: Tick, mut frame: Frame, timing: &Timing) {
         let oldest = tick.saturating_sub(timing.ticks(2.0));
-        self.frames.retain(|kept| (oldest..tick).contains(&kept.tick));
+        while self.frames.pop_back_if(|kept| kept.tick >= tick).is_some() {}
+        while self.frames.pop_front_if(|kept| kept.tick < oldest).is_some() {}
+        let last = self.frames.back().filter(|kept| kept.tick + 1 == tick).map(|kept| &kept.frame);
+        let is_same = !frame.press && last.is_some_and(|last| last.bytes == frame.bytes);
+        self.calm = if is_same { self.calm.saturating_add(1) } else { 0 };
+        frame.is_idle = self.calm > timing.ticks(CALM_SECONDS);
+        let idle = last.filter(|last| last.is_idle);
+        // Without a frame that is not idle, the server would go on for longer than it does otherwise.
+        if let (Some(idle), true) = (idle, frame.is_empty()) {
+            frame.bytes.clone_from(&idle.bytes);
+        }
         if !frame.is_empty() {
-            self.frames.push_back(Kept { tick, unconfirmed: frame.press, frame, first_sent: None });
+            let (unconfirmed, is_implied) = (frame.press, frame.is_idle && idle.is_some());
+            self.frames.push_back(Kept { tick, frame, unconfirmed, first_sent: None, is_implied });
+        }
+    }
+
+    /// Something has happened that the server should hear the answer to, or see the view of.
+    pub fn stir(&mut self) {
+        self.calm = 0;
+    }
+
+    /// Adds to what the frame of `tick` says was predicted. `is_new` if that differs from the last.
+    pub fn claim(&mut self, tick: Tick, digest: u16, is_new: bool) {
+        self.calm = if is_new { 0 } else { self.calm };
+        if let Some(kept) = self.frames.back_mut().filter(|kept| kept.tick == tick) {
+            kept.frame.is_idle &= !is_new;
+            kept.is_implied &= !is_new;
+            kept.frame.claim = Some(kept.frame.claim.unwrap_or(0).wrapping_add(digest));
         }
     }
 
@@ -50,25 +90,31 @@ impl InputSender {
 
     /// The server got the packet of local step `step`.
     pub fn confirm(&mut self, step: u32) {
+        self.heard = Some(step as u16);
         for kept in &mut self.frames {
             kept.unconfirmed &= kept.first_sent.is_none_or(|first| first > step);
         }
     }
 
+    /// Whether frames are being given.
+    pub fn is_running(&self, tick: Tick) -> bool {
+        self.frames.back().is_some_and(|kept| kept.is_recent(tick))
+    }
+
     pub fn has_news(&self, tick: Tick) -> bool {
-        self.frames.iter().any(|kept| kept.unconfirmed || kept.is_recent(tick))
+        self.frames.iter().rev().any(|kept| kept.is_news(tick))
     }
 
     /// Presses get room first, oldest first, so that one that was sent once is in every packet
     /// until it is confirmed.
-    pub fn write(&mut self, tick: Tick, step: u32, out: &mut BitWriter) {
+    pub fn write(&mut self, tick: Tick, step: u32, reply: &Reply, out: &mut BitWriter) {
         const OVERHEAD: usize = 16;
         let (mut room, mut chosen) = (limits::FRAME_BYTES + OVERHEAD, Vec::new());
         let indices = 0..self.frames.len();
         let presses = indices.clone().filter(|&index| self.frames[index].unconfirmed);
         let recent = indices.rev().filter(|&index| {
-            let kept = &self.frames[index];
-            !kept.unconfirmed && kept.is_recent(tick)
+            let (kept, is_newest) = (&self.frames[index], index + 1 == self.frames.len());
+            !kept.unconfirmed && (kept.is_news(tick) || (is_newest && kept.is_recent(tick)))
         });
         for index in presses.take(MAX_FRAMES - COPIES as usize).chain(recent.take(COPIES as usize))
         {
@@ -83,6 +129,8 @@ impl InputSender {
         chosen.iter().for_each(|&index| _ = self.frames[index].first_sent.get_or_insert(step));
         write_frames(
             chosen.iter().rev().map(|&index| (self.frames[index].tick, &self.frames[index].frame)),
+            reply,
+            (&mut self.bases, self.heard),
             out,
         );
     }

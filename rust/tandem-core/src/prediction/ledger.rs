@@ -38,6 +38,10 @@ impl<E> Ledger<E> {
         near.min_by_key(|entry| entry.tick.abs_diff(tick))
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
     /// The ticks after `tick` are about to be replayed.
     pub fn rewind(&mut self, tick: Tick) {
         self.entries

@@ -1,12 +1,14 @@
-//! The state that is predicted. It is sent to the owner exactly, so quantisation never causes a
-//! correction.
+//! The state that is predicted. An owner that has got it wrong is sent it exactly, so quantisation
+//! never causes a correction.
 
+use crc::Crc;
 use glam::{Affine3A, EulerRot, Quat, Vec3};
 
 use super::Attachments;
 use super::{Precision, Rigid};
 use crate::state::{Pose, Value};
 use crate::wire::{BitReader, BitWriter, DecodeError};
+use crate::{NetId, Tick};
 
 /// What a character body touches.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -70,6 +72,28 @@ fn read_optional(reader: &mut BitReader) -> Result<Option<Vec3>, DecodeError> {
 impl Motion {
     /// What its owner is sent in place of a state that comes with the group. It decodes to none.
     pub const IN_GROUP: &[u8] = &[0];
+
+    /// What it is sent if its digest was right.
+    pub const AS_CLAIMED: &[u8] = &[2];
+
+    /// Equal for two states of an object and a tick that have no [`Motion::mismatch`] at a tenth of
+    /// `unit`, but for those on two sides of a rounding. Different for nearly all others.
+    pub fn digest(&self, tick: Tick, id: NetId, unit: f32) -> u16 {
+        const CRC: Crc<u16> = Crc::<u16>::new(&crc::CRC_16_IBM_3740);
+        let rounded = Self {
+            position: (self.position / (unit / 10.0)).round(),
+            angles: (self.angles / 2.5e-4).round(),
+            scale: (self.scale / 1e-3).round(),
+            basis: Default::default(),
+            velocity: (self.velocity / unit).round(),
+            contacts: Contacts { floor: self.contacts.floor, ..Contacts::default() },
+            ..self.clone()
+        };
+        let mut digest = CRC.digest();
+        [tick, id.index].iter().for_each(|number| digest.update(&number.to_le_bytes()));
+        digest.update(&rounded.encode());
+        digest.finalize()
+    }
 
     pub fn encode(&self) -> Vec<u8> {
         self.encode_as(Precision::Exact)

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::objects::SharedKind;
 use super::{KindId, Server, Traffic};
-use crate::state::{Sample, Scope, Source, codec};
+use crate::state::lanes::Classes;
+use crate::state::{Sample, Scope, Source};
 use crate::wire::Kind;
 use crate::{NetId, Tick, limits};
 
@@ -26,7 +27,7 @@ impl Server {
                 return None;
             }
             let has_steps = kind.layout.lane_fields.iter().any(|field| !field.blended);
-            let classes = codec::classes(&kind.layout);
+            let classes = Classes::of(&kind.layout);
             kinds.push(Arc::new(SharedKind { classes, has_steps, kind }));
         }
         Some(KindId(index as u32))
@@ -78,19 +79,24 @@ impl Server {
 
     pub fn set_value(&mut self, id: NetId, index: usize, bytes: &[u8]) {
         let now = self.moment();
-        let Some(object) = self.objects.get_mut(id) else {
+        let Some(Some(object)) = self.objects.all.get_mut(id.index as usize) else {
             return;
         };
+        if object.id != id {
+            return;
+        }
         let (value, field) =
             (&mut object.details.values[index], &object.kind.kind.layout.values[index]);
         let (changed, scope) = (value.bytes[..] != *bytes, field.scope);
-        // An owner that predicts must hear that nothing happened, too.
         let is_prediction = field.source == Source::Predicted;
         if changed {
             value.bytes.clear();
             value.bytes.extend_from_slice(bytes);
         }
-        if scope == Scope::Spawn || !(changed || is_prediction) {
+        // An owner that predicts must hear that nothing happened too, unless it expects just that.
+        let owner = || self.viewers.get(&self.objects.hot[id.index as usize].owner);
+        let is_awaited = || is_prediction && !owner().is_some_and(|owner| owner.inputs.is_idle());
+        if scope == Scope::Spawn || !(changed || is_awaited()) {
             return;
         }
         if changed {

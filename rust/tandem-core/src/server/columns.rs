@@ -1,22 +1,22 @@
 //! The updates that most clients need, coded ahead in the order of the objects.
 //!
-//! A column holds every wanted object's update for one pair of acknowledged ticks. Filling the
+//! A column holds every wanted object's update for one set of acknowledged ticks. Filling the
 //! columns reads each object once and in order, and a client's loop then reads only its column.
 
 use fixedbitset::FixedBitSet;
 
-use super::acks::ones;
+use super::acks::{Acked, ones};
 use super::encoder::{Code, Encoder};
 use super::objects::Objects;
 use super::viewer::Viewer;
 use crate::Tick;
 
-/// Clients beyond this many distinct pairs are served one update at a time.
+/// Clients beyond this many distinct sets are served one update at a time.
 const MAX_COLUMNS: usize = 32;
 
 #[derive(Default)]
 struct Column {
-    acked: [Tick; 2],
+    acked: Acked,
     wanted: FixedBitSet,
     /// By object index; stale where it is not wanted.
     codes: Vec<Option<Code>>,
@@ -36,7 +36,7 @@ impl Columns {
         self.used = 0;
     }
 
-    fn position(&self, acked: [Tick; 2]) -> Option<usize> {
+    fn position(&self, acked: Acked) -> Option<usize> {
         self.all[..self.used].iter().position(|column| column.acked == acked)
     }
 
@@ -84,7 +84,7 @@ impl Columns {
     }
 
     /// Empty if there is no such column.
-    pub fn get(&self, acked: [Tick; 2]) -> &[Option<Code>] {
+    pub fn get(&self, acked: Acked) -> &[Option<Code>] {
         self.position(acked).map_or(&[], |position| &self.all[position].codes)
     }
 }

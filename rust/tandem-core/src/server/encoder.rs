@@ -1,8 +1,10 @@
 //! Codes each object once a tick for each distinct baseline. Clients that have acknowledged the
 //! same ticks share the bits, so a further client costs a copy.
 
+use super::acks::Acked;
 use super::objects::{Object, Objects};
-use crate::state::codec::{self, Baseline, Head, Orders, Predictor, Tuner};
+use crate::state::codec::{self, Head};
+use crate::state::lanes::{Baseline, Orders, Predictor, Tuner};
 use crate::wire::BitWriter;
 use crate::{PeerId, Tick, limits};
 
@@ -28,7 +30,7 @@ impl Code {
 
 /// What [`Encoder::find`] has coded in this tick.
 struct Found {
-    acked: [Tick; 2],
+    acked: Acked,
     for_owner: bool,
     /// The next of the same object.
     next: u32,
@@ -67,7 +69,7 @@ impl Encoder {
     /// The update for any client that has the ticks `acked`. `None` if that depends on what else
     /// the client was sent, as it does once the object has come to rest.
     #[inline]
-    pub fn shared(&mut self, objects: &Objects, index: u32, acked: [Tick; 2]) -> Option<Code> {
+    pub fn shared(&mut self, objects: &Objects, index: u32, acked: Acked) -> Option<Code> {
         let hot = &objects.hot[index as usize];
         if hot.settles < self.tick || acked[0] >= self.tick {
             return None;
@@ -77,13 +79,13 @@ impl Encoder {
         Some(Code { spares_owner, ..self.code(objects.at(index)?, acked, false)? })
     }
 
-    /// The update of an object for a client that has the ticks `acked`, or `[0, 0]` for all of it.
+    /// The update of an object for a client that has the ticks `acked`, or zeros for all of it.
     /// `None` if it is too large for a snapshot.
     pub fn find(
         &mut self,
         objects: &mut Objects,
         index: u32,
-        acked: [Tick; 2],
+        acked: Acked,
         for_owner: bool,
     ) -> Option<Code> {
         let hot = &mut objects.hot[index as usize];
@@ -101,7 +103,7 @@ impl Encoder {
         code
     }
 
-    fn code(&mut self, object: &Object, acked: [Tick; 2], for_owner: bool) -> Option<Code> {
+    fn code(&mut self, object: &Object, acked: Acked, for_owner: bool) -> Option<Code> {
         let baseline = self.encode(object, acked, for_owner);
         let (start, bits) = (self.words.len() as u64, self.writer.bit_len());
         if bits > 8 * limits::UPDATE_BYTES {
@@ -117,26 +119,24 @@ impl Encoder {
         })
     }
 
-    fn encode(&mut self, object: &Object, acked: [Tick; 2], for_owner: bool) -> Option<Baseline> {
+    fn encode(&mut self, object: &Object, acked: Acked, for_owner: bool) -> Option<Baseline> {
         let latest = object.latest();
         let teleport = object.teleport_since(acked[0], self.tick);
         let values = || object.values_since(acked[0], for_owner);
         let extras = teleport.is_some()
             || (object.values_changed > acked[0] && values().any(|value| value.is_some()));
-        let head = Head { lanes: latest.tick > acked[0], resting: latest.tick < self.tick, extras };
         self.writer.clear();
-        head.write(&mut self.writer);
-        let baseline = head.lanes.then(|| {
-            let (baseline, near, far) = self.baseline(object, acked).unwrap_or((
-                Baseline::NONE,
-                &codec::ZEROS,
-                &codec::ZEROS,
-            ));
-            let (classes, orders) = (&object.kind.classes, self.orders);
-            let predictor = Predictor { baseline, near, far, classes, orders };
-            predictor.write(latest.lanes, &mut self.tuner, &mut self.writer);
-            baseline
-        });
+        let baseline = if latest.tick > acked[0] {
+            let absolute = || Predictor::absolute(&object.kind.classes, self.orders);
+            let predictor = self.predictor(absolute(), object, acked).unwrap_or_else(absolute);
+            let head = Head::with_lanes(&predictor, latest.lanes, latest.tick < self.tick, extras);
+            head.write(&mut self.writer);
+            predictor.write(latest.lanes, head.wakes, &mut self.tuner, &mut self.writer);
+            Some(predictor.baseline)
+        } else {
+            Head::without_lanes(extras).write(&mut self.writer);
+            None
+        };
         if extras {
             codec::write_extras(teleport, values(), &mut self.writer);
         }
@@ -146,11 +146,12 @@ impl Encoder {
     /// The client resolves a baseline to its last sample at or before that tick. So the state of
     /// an object that has long rested can be named by the tick before it moved.
     #[inline]
-    fn baseline<'a>(
+    fn predictor<'a>(
         &self,
+        absolute: Predictor<'a>,
         object: &'a Object,
-        [newest, older]: [Tick; 2],
-    ) -> Option<(Baseline, &'a [i32], &'a [i32])> {
+        [newest, older, anchor]: Acked,
+    ) -> Option<Predictor<'a>> {
         let history = &object.history;
         let changes = history.newer_than(newest);
         let near = history.get(changes)?;
@@ -161,6 +162,16 @@ impl Encoder {
             None => (self.tick - history.get(changes - 1)?.tick + 1, 0),
         };
         let baseline = Baseline { age: age as u16, gap: gap as u16 };
-        (age <= self.window).then_some((baseline, near.lanes, far.unwrap_or(near).lanes))
+        let predictor = absolute.based_on(baseline, near.lanes, far.unwrap_or(near).lanes);
+        let anchored = (self.anchor_age(anchor))
+            .and_then(|back| predictor.anchored(back, history.at(anchor)?.lanes));
+        (age <= self.window).then(|| anchored.unwrap_or(predictor))
+    }
+
+    /// How many ticks back a client's anchor lies, unless it has none that is recent enough.
+    #[inline]
+    pub fn anchor_age(&self, anchor: Tick) -> Option<u16> {
+        let back = self.tick.saturating_sub(anchor);
+        (anchor > 0 && back <= self.window).then_some(back as u16)
     }
 }

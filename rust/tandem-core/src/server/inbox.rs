@@ -1,6 +1,7 @@
 //! What a client sends. Nothing in it is trusted: a malformed packet changes nothing, and each
 //! client has a rate past which its reliable messages wait and the others are dropped.
 
+use std::cell::Cell;
 use std::collections::VecDeque;
 use std::time::Duration;
 
@@ -8,12 +9,15 @@ use super::viewer::{Stage, Viewer};
 use super::{Event, Server};
 use crate::bucket::Allowance;
 use crate::clock::Timing;
-use crate::input::read_frames;
+use crate::input::{Bases, read_frames};
 use crate::session::Detail;
 use crate::wire::messages::{Down, Transient, Up, parse};
 use crate::wire::ticks::{Feedback, Reply};
 use crate::wire::{BitReader, Call, CallMode, Callee, DecodeError, Topic, widen};
 use crate::{NetId, PeerId, Tick, limits};
+
+/// For how long after a rewind another is expected, as from a trigger that is held.
+const REWINDING_SECONDS: f32 = 3.0;
 
 #[derive(Default)]
 pub(super) struct Inbox {
@@ -26,7 +30,11 @@ pub(super) struct Inbox {
     /// Low bits of the latest "first tick that could use it, less the client's step".
     arrival: Option<u16>,
     lost: bool,
-    press: Option<u16>,
+    /// Low bits of the step of the last reply.
+    heard: u16,
+    bases: Bases,
+    /// The last tick in which the game rewound to this client's view.
+    pub rewound: Cell<Option<Tick>>,
     /// Ticks from a snapshot to its acknowledgement, as a slowly falling peak.
     pub round_trip: f32,
     /// Too many of its calls wait for another client.
@@ -38,9 +46,16 @@ impl Inbox {
         self.allowance.pay(self.now, is_call, bytes)
     }
 
-    pub fn take_feedback(&mut self, now: Tick) -> Option<Feedback> {
+    pub fn take_feedback(&mut self, now: Tick, timing: &Timing) -> Option<Feedback> {
         let step = (now as u16).wrapping_sub(self.arrival.take()?);
-        Some(Feedback { step, lost: std::mem::take(&mut self.lost), press: self.press.take() })
+        let lately = now.saturating_sub(timing.ticks(REWINDING_SECONDS));
+        let wants_views = self.rewound.get().is_some_and(|tick| tick >= lately);
+        Some(Feedback {
+            step,
+            lost: std::mem::take(&mut self.lost),
+            heard: self.heard,
+            wants_views,
+        })
     }
 }
 
@@ -239,10 +254,12 @@ impl Viewer {
         }
         let mut reader = BitReader::new(payload);
         let reply = Reply::read(&mut reader)?;
-        let frames = read_frames(self.packets, &mut reader)?;
-        reader.finish()?;
+        let Some(frames) = read_frames(&reply, self.packets, &mut self.inbox.bases, &mut reader)?
+        else {
+            return Ok(());
+        };
 
-        self.confirm(reply.controls);
+        self.confirm(reply.controls.unwrap_or(0));
         self.receive_acks(&reply, now, timing);
 
         let inbox = &mut self.inbox;
@@ -252,9 +269,7 @@ impl Viewer {
         inbox.arrival = Some(
             inbox.arrival.filter(|worst| worst.wrapping_sub(arrival) as i16 > 0).unwrap_or(arrival),
         );
-        if frames.iter().any(|(_, frame)| frame.press) {
-            inbox.press = Some(reply.step);
-        }
+        inbox.heard = reply.step;
 
         // A frame was gathered a round trip ago, plus its age in this packet, and showed what had
         // come by then, less the delay of drawing. No honest view is older.
@@ -295,7 +310,7 @@ impl Viewer {
             }
             end = start;
         }
-        had.into_iter().rev().flatten().for_each(|position| self.acknowledge(position));
+        had.into_iter().rev().flatten().for_each(|position| self.acknowledge(position, timing));
         if let Some(sent) = newer {
             self.congestion.observe(sent, now, timing);
         }

@@ -8,6 +8,7 @@ mod acks;
 mod audience;
 mod calls;
 mod capture;
+mod claims;
 mod columns;
 mod congestion;
 mod encoder;
@@ -29,6 +30,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use ahash::AHashMap;
 
+pub use claims::Outcome;
 pub use groups::{Candidate, MemberState};
 pub use interest::{Focus, Visibility};
 pub use objects::{Description, KindId, Traffic};

@@ -11,6 +11,7 @@ use super::Visibility;
 use super::ownership::PendingReport;
 use super::writes::Writes;
 use crate::siblings::Order;
+use crate::state::lanes::Classes;
 use crate::state::{History, Sample, Scope, Value, codec};
 use crate::wire::{Kind, Origin, Place, Presence};
 use crate::{NetId, PeerId, Tick};
@@ -41,7 +42,7 @@ pub struct Traffic {
 
 pub(super) struct SharedKind {
     pub kind: Kind,
-    pub classes: Vec<u8>,
+    pub classes: Classes,
     /// Whether any of its lanes are not blended.
     pub has_steps: bool,
 }

@@ -27,6 +27,7 @@ impl Server {
     pub fn sight(&self, peer: PeerId, max_rewind: f64) -> Option<Sight<'_>> {
         let viewer = self.viewers.get(&peer)?;
         let mut view = viewer.inputs.current()?.frame.view;
+        viewer.inbox.rewound.set(Some(self.tick));
         let earliest = f64::from(self.tick) - max_rewind.min(f64::from(self.timing.history() - 2));
         let drawn = view.time >= earliest;
         view.time = view.time.max(earliest).min(self.captured.into());

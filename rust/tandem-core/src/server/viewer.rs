@@ -14,6 +14,7 @@ use super::groups::Group;
 use super::inbox::Inbox;
 use super::objects::{Object, Objects};
 use super::relays::Relays;
+use crate::clock::Timing;
 use crate::input::InputBuffer;
 use crate::wire::messages::{Down, Spawn};
 use crate::wire::{Call, CallOrder, Outbox, Place, Presence, Topic};
@@ -200,7 +201,7 @@ impl Viewer {
     #[inline]
     pub fn prefetch(&self) {
         prefetch_index(self.awake.as_slice(), 0);
-        prefetch_index(self.acks.in_step(), 0);
+        self.acks.prefetch();
         let lines = (0..self.objects.len()).step_by(16).take(32);
         lines.for_each(|slot| prefetch_index(&self.objects, slot));
     }
@@ -243,10 +244,10 @@ impl Viewer {
         self.relays.confirm(self.confirmed);
     }
 
-    pub fn acknowledge(&mut self, position: usize) {
+    pub fn acknowledge(&mut self, position: usize, timing: &Timing) {
         let packet = &mut self.sent[position];
         if !std::mem::replace(&mut packet.acked, true) {
-            self.acks.acknowledge(packet.tick, &packet.slots);
+            self.acks.acknowledge(packet.tick, &packet.slots, timing.anchor_interval());
             self.congestion.note_delivered(packet.bytes);
         }
     }
@@ -255,7 +256,7 @@ impl Viewer {
     pub fn rebase(&mut self, slot: u32, tick: Tick) {
         let entry = &mut self.entries[slot as usize];
         (entry.needs, entry.sent, entry.rebased, entry.urgency) = (self.controls, tick, tick, 0.0);
-        self.acks.set(slot, [tick, 0]);
+        self.acks.restart(slot, tick);
         self.awake.insert(slot as usize);
     }
 

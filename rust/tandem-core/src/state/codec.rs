@@ -1,164 +1,10 @@
-//! One object's update as bits.
-//!
-//! Lanes are predicted from up to two states that the receiver is known to have, along a straight
-//! line, and only the error is sent. The coding is lossless, so a bad guess costs only bits.
+//! One object's update as bits: a head, the [lanes](super::lanes), and any extras.
 
 use std::ops::Range;
 
-use super::{Layout, Source};
+use super::lanes::{Classes, Orders, Predictor, Tuner};
 use crate::Tick;
-use crate::wire::{BitReader, BitWriter, DecodeError, unzigzag, zigzag};
-
-/// Which earlier states the lanes are predicted from, counted back from the update's tick.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Baseline {
-    /// 0 for none.
-    pub age: u16,
-    /// How much older the second state is; 0 for none.
-    pub gap: u16,
-}
-
-impl Baseline {
-    pub const NONE: Self = Self { age: 0, gap: 0 };
-
-    pub fn write(self, out: &mut BitWriter) {
-        out.number(self.age.into(), 1);
-        out.number(self.gap.into(), 1);
-    }
-
-    pub fn read(reader: &mut BitReader) -> Result<Self, DecodeError> {
-        let mut part = || {
-            u16::try_from(reader.number(1)?)
-                .map_err(|_| DecodeError::Malformed("a baseline is too old"))
-        };
-        Ok(Self { age: part()?, gap: part()? })
-    }
-
-    /// About how many more bits the error takes than when predicting one tick ahead.
-    fn spread(self) -> u32 {
-        let (age, gap) = (u64::from(self.age), u64::from(self.gap));
-        match (age, gap) {
-            (0, _) => 8,
-            (_, 0) => age.ilog2() + 3,
-            _ => ((age * (age + gap)).ilog2() - 1) * 7 / 8,
-        }
-    }
-}
-
-/// Positions, rotations and all other lanes each have their own typical error.
-const CLASSES: usize = 3;
-
-/// The class of each lane of a layout.
-pub fn classes(layout: &Layout) -> Vec<u8> {
-    let class = |source: &Source| match source {
-        Source::Position => 0,
-        Source::Rotation => 1,
-        _ => 2,
-    };
-    layout.lane_ranges().flat_map(|(field, lanes)| lanes.map(|_| class(&field.source))).collect()
-}
-
-/// The Exp-Golomb order of each class, at most 15.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Orders(pub [u8; CLASSES]);
-
-impl Default for Orders {
-    fn default() -> Self {
-        Self([3; CLASSES])
-    }
-}
-
-impl Orders {
-    pub fn write(self, out: &mut BitWriter) {
-        self.0.iter().for_each(|&order| out.bits(order.into(), 4));
-    }
-
-    pub fn read(reader: &mut BitReader) -> Result<Self, DecodeError> {
-        Ok(Self([reader.bits(4)? as u8, reader.bits(4)? as u8, reader.bits(4)? as u8]))
-    }
-}
-
-/// Fits the orders to the errors that were seen lately.
-#[derive(Default)]
-pub struct Tuner {
-    widths: [i32; CLASSES],
-    counts: [i32; CLASSES],
-}
-
-impl Tuner {
-    pub fn retune(&mut self, orders: &mut Orders) {
-        for ((order, width), count) in
-            orders.0.iter_mut().zip(&mut self.widths).zip(&mut self.counts)
-        {
-            if *count >= 32 {
-                *order = (*width / *count).clamp(0, 15) as u8;
-                (*width, *count) = (0, 0);
-            }
-        }
-    }
-}
-
-/// The two states of a [`Baseline`]. With one state, both are that one; with none, both are zeros.
-pub struct Predictor<'a> {
-    pub baseline: Baseline,
-    pub near: &'a [i32],
-    pub far: &'a [i32],
-    pub classes: &'a [u8],
-    pub orders: Orders,
-}
-
-/// Enough zeros for any layout.
-pub static ZEROS: [i32; 4 * crate::limits::FIELDS] = [0; 4 * crate::limits::FIELDS];
-
-impl<'a> Predictor<'a> {
-    pub fn absolute(classes: &'a [u8], orders: Orders) -> Self {
-        Self { baseline: Baseline::NONE, near: &ZEROS, far: &ZEROS, classes, orders }
-    }
-
-    /// For each lane: the guess, whether it has been still, its class and its order.
-    #[inline]
-    fn guesses(&self) -> impl Iterator<Item = (i32, bool, usize, u32)> {
-        let spread = self.baseline.spread();
-        let reach = i64::from(
-            (u32::from(self.baseline.age) << 8).checked_div(self.baseline.gap.into()).unwrap_or(0),
-        );
-        self.classes.iter().zip(self.near).zip(self.far).map(move |((&class, &near), &far)| {
-            let ahead = (i64::from(near.wrapping_sub(far)) * reach + 128) >> 8;
-            let class = usize::from(class);
-            let order = (u32::from(self.orders.0[class]) + spread).min(24);
-            (near.wrapping_add(ahead as i32), near == far, class, order)
-        })
-    }
-
-    #[inline]
-    pub fn write(&self, lanes: &[i32], tuner: &mut Tuner, out: &mut BitWriter) {
-        let spread = self.baseline.spread() as i32;
-        for ((guess, still, class, order), &lane) in self.guesses().zip(lanes) {
-            let error = zigzag(lane.wrapping_sub(guess));
-            if !still {
-                out.number(error, order);
-                tuner.widths[class] += (32 - error.leading_zeros()) as i32 - spread;
-                tuner.counts[class] += 1;
-            } else if out.flag(error != 0) {
-                out.number(error - 1, order);
-            }
-        }
-    }
-
-    /// Appends the lanes to `out`.
-    #[inline]
-    pub fn read(&self, reader: &mut BitReader, out: &mut Vec<i32>) -> Result<(), DecodeError> {
-        for (guess, still, _, order) in self.guesses() {
-            let error = match still {
-                false => reader.number(order)?,
-                true if reader.flag()? => reader.number(order)?.wrapping_add(1),
-                true => 0,
-            };
-            out.push(guess.wrapping_add(unzigzag(error)));
-        }
-        Ok(())
-    }
-}
+use crate::wire::{BitReader, BitWriter, DecodeError};
 
 /// What an update holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -168,18 +14,40 @@ pub struct Head {
     pub resting: bool,
     /// Whether a teleport or values follow the lanes.
     pub extras: bool,
+    /// The lanes build on the snapshot's anchor too.
+    pub anchored: bool,
+    /// See [`Predictor::wakes`].
+    pub wakes: bool,
 }
 
 impl Head {
-    const MOVING: Self = Self { lanes: true, resting: false, extras: false };
+    const MOVING: Self =
+        Self { lanes: true, resting: false, extras: false, anchored: true, wakes: false };
+    const ADRIFT: Self = Self { anchored: false, ..Self::MOVING };
+    /// No head starts with this many zeros.
+    pub const ZEROS: u32 = 3;
+
+    /// For an object that has not moved since the receiver last heard of it.
+    pub fn without_lanes(extras: bool) -> Self {
+        Self { lanes: false, resting: true, extras, anchored: false, wakes: false }
+    }
+
+    #[inline]
+    pub fn with_lanes(predictor: &Predictor, lanes: &[i32], resting: bool, extras: bool) -> Self {
+        let (anchored, wakes) = (predictor.is_anchored(), predictor.wakes(lanes));
+        Self { lanes: true, resting, extras, anchored, wakes }
+    }
 
     #[inline]
     pub fn write(self, out: &mut BitWriter) {
-        if !out.flag(self == Self::MOVING) {
-            if out.flag(self.lanes) {
-                out.flag(self.resting);
-            }
+        if !out.flag(self == Self::MOVING) && !out.flag(self == Self::ADRIFT) {
+            out.flag(true);
             out.flag(self.extras);
+            if out.flag(self.lanes) {
+                [self.resting, self.anchored, self.wakes]
+                    .into_iter()
+                    .for_each(|it| _ = out.flag(it));
+            }
         }
     }
 
@@ -187,9 +55,17 @@ impl Head {
     pub fn read(reader: &mut BitReader) -> Result<Self, DecodeError> {
         if reader.flag()? {
             return Ok(Self::MOVING);
+        } else if reader.flag()? {
+            return Ok(Self::ADRIFT);
+        } else if !reader.flag()? {
+            return Err(DecodeError::Malformed("an update has no head"));
         }
-        let lanes = reader.flag()?;
-        Ok(Self { lanes, resting: !lanes || reader.flag()?, extras: reader.flag()? })
+        let extras = reader.flag()?;
+        if !reader.flag()? {
+            return Ok(Self::without_lanes(extras));
+        }
+        let (resting, anchored, wakes) = (reader.flag()?, reader.flag()?, reader.flag()?);
+        Ok(Self { lanes: true, resting, extras, anchored, wakes })
     }
 }
 
@@ -247,7 +123,7 @@ impl Decoded {
     ) -> Result<Update, DecodeError> {
         let (first_lane, first_value, mut teleport) = (self.lanes.len(), self.values.len(), None);
         if head.lanes {
-            predictor.read(reader, &mut self.lanes)?;
+            predictor.read(head.wakes, reader, &mut self.lanes)?;
         } else {
             self.lanes.extend_from_slice(&predictor.near[..predictor.classes.len()]);
         }
@@ -276,7 +152,7 @@ impl Decoded {
         &mut self,
         bytes: &[u8],
         tick: Tick,
-        classes: &[u8],
+        classes: &Classes,
         value_count: usize,
     ) -> Result<Update, DecodeError> {
         self.clear();
@@ -299,13 +175,15 @@ impl Decoded {
 pub fn write_alone<'a>(
     lanes: &[i32],
     resting: bool,
-    classes: &[u8],
+    classes: &Classes,
     teleport: Option<u32>,
     values: impl Iterator<Item = Option<&'a [u8]>>,
 ) -> Vec<u8> {
     let mut out = BitWriter::default();
-    Head { lanes: true, resting, extras: true }.write(&mut out);
-    Predictor::absolute(classes, Orders::default()).write(lanes, &mut Tuner::default(), &mut out);
+    let predictor = Predictor::absolute(classes, Orders::default());
+    let head = Head::with_lanes(&predictor, lanes, resting, true);
+    head.write(&mut out);
+    predictor.write(lanes, head.wakes, &mut Tuner::default(), &mut out);
     write_extras(teleport, values, &mut out);
     out.to_bytes()
 }

@@ -85,7 +85,7 @@ impl Coding {
 }
 
 /// Steps of about 0.06 degrees.
-const QUATERNION_STEPS: f64 = 2048.0;
+pub(super) const QUATERNION_STEPS: f64 = 2048.0;
 
 /// Saturates, and takes NaN to 0. `f64::round` is a library call on baseline x86-64.
 #[inline]

@@ -6,6 +6,7 @@
 pub(crate) mod codec;
 mod extras;
 mod history;
+pub(crate) mod lanes;
 mod layout;
 mod pose;
 mod span;

@@ -11,6 +11,8 @@ pub fn unzigzag(value: u32) -> i32 {
     (value >> 1) as i32 ^ -((value & 1) as i32)
 }
 
+const LINEAR_STEPS: u32 = 3;
+
 fn low_bits(count: u32) -> u64 {
     u64::MAX.checked_shr(64 - count).unwrap_or(0)
 }
@@ -63,6 +65,25 @@ impl BitWriter {
         } else {
             self.bits(1 << zeros, zeros + 1);
             self.bits(rest, width);
+        }
+    }
+
+    /// As [`BitWriter::number`], but shorter for errors that cluster about 2^`order`: it takes one
+    /// more bit for each multiple of that, up to [`LINEAR_STEPS`].
+    #[inline(always)]
+    pub fn residual(&mut self, value: u32, order: u32) {
+        let steps = value >> order;
+        if steps < LINEAR_STEPS {
+            self.bits((u64::from(value ^ steps << order) << 1 | 1) << steps, steps + 1 + order);
+        } else {
+            self.bits(0, LINEAR_STEPS);
+            self.number(value - (LINEAR_STEPS << order), order);
+        }
+    }
+
+    pub fn optional(&mut self, value: Option<u16>, count: u32) {
+        if self.flag(value.is_some()) {
+            self.bits(value.unwrap_or(0).into(), count);
         }
     }
 
@@ -162,6 +183,27 @@ impl<'a> BitReader<'a> {
         u32::try_from(shifted - (1 << order)).map_err(|_| TOO_LARGE)
     }
 
+    #[inline]
+    pub fn residual(&mut self, order: u32) -> Result<u32, DecodeError> {
+        let steps = self.peek().trailing_zeros();
+        if steps < LINEAR_STEPS {
+            return Ok(steps << order | (self.bits(steps + 1 + order)? >> (steps + 1)) as u32);
+        }
+        self.bits(LINEAR_STEPS)?;
+        Ok(self.number(order)?.wrapping_add(LINEAR_STEPS << order))
+    }
+
+    /// Skips `count` bits if they are all zeros, and says whether it did.
+    #[inline]
+    pub fn skip_zeros(&mut self, count: u32) -> Result<bool, DecodeError> {
+        let are_zeros = self.peek().trailing_zeros() >= count;
+        if are_zeros { self.bits(count).map(|_| true) } else { Ok(false) }
+    }
+
+    pub fn optional(&mut self, count: u32) -> Result<Option<u16>, DecodeError> {
+        Ok(if self.flag()? { Some(self.bits(count)? as u16) } else { None })
+    }
+
     pub fn signed(&mut self, order: u32) -> Result<i32, DecodeError> {
         self.number(order).map(unzigzag)
     }
@@ -204,6 +246,7 @@ mod tests {
         {
             let mut inner = BitWriter::default();
             values.iter().for_each(|&value| inner.number(value, order));
+            values.iter().for_each(|&value| inner.residual(value, order));
             inner.bytes(b"seventeen letters");
             inner.signed(i32::MIN, order);
             let (mut outer, mut words) = (BitWriter::default(), Vec::new());
@@ -215,6 +258,7 @@ mod tests {
             let mut reader = BitReader::new(&bytes);
             (0..padding).for_each(|_| assert_eq!(reader.flag(), Ok(false)));
             values.iter().for_each(|&value| assert_eq!(reader.number(order), Ok(value)));
+            values.iter().for_each(|&value| assert_eq!(reader.residual(order), Ok(value)));
             reader.bytes(&mut text).unwrap();
             assert_eq!(text, b"seventeen letters");
             assert_eq!(reader.signed(order), Ok(i32::MIN));

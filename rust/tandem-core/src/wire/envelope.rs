@@ -1,7 +1,7 @@
 //! Tandem's messages travel as raw packets of `SceneMultiplayer`, told from a game's own by a mark.
 
 /// Peers talk to each other only if this is equal.
-pub const PROTOCOL_VERSION: u16 = 3;
+pub const PROTOCOL_VERSION: u16 = 4;
 
 /// Random, and long enough that no game's payload starts with it by chance.
 pub const MARK: [u8; 8] = [0xd7, 0x5a, 0x9e, 0x31, 0xc4, 0x0b, 0xf2, 0x86];

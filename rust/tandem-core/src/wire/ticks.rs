@@ -1,8 +1,9 @@
 //! The headers of the packets of every tick: snapshots down, and replies up.
 
-use super::{BitReader, BitWriter, DecodeError};
+use super::{BitReader, BitWriter, DecodeError, widen};
 use crate::Tick;
-use crate::state::codec::{Baseline, Orders};
+use crate::state::codec::Head;
+use crate::state::lanes::{Baseline, Orders};
 
 /// How a client's packets have been arriving since the last snapshot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -11,76 +12,111 @@ pub struct Feedback {
     /// the slowest packet.
     pub step: u16,
     pub lost: bool,
-    /// Low bits of the step of the newest packet, if it held a press.
-    pub press: Option<u16>,
+    /// Low bits of the step of the packet that came last.
+    pub heard: u16,
+    /// The server has lately rewound for this client, so it needs the view of every tick.
+    pub wants_views: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SnapshotHeader {
     pub packet: u16,
     pub tick: Tick,
+    /// The client knows a tick so near that the low bits will do.
+    pub is_near: bool,
     /// Low bits of the count of reliable messages sent, unless the client has confirmed them all.
     pub controls: Option<u16>,
     /// The updates build on those messages, so a client that lacks any must not read on.
     pub dependent: bool,
     pub feedback: Option<Feedback>,
+    /// `None` if the packet has no updates.
+    pub updates: Option<Updates>,
+}
+
+/// How the updates of a packet are coded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Updates {
     pub orders: Orders,
-    /// The Exp-Golomb order of the steps from one slot to the next.
-    pub stride: u32,
+    /// How many ticks back the state lies that anchored updates also build on.
+    pub anchor: u16,
+    pub stride: Stride,
 }
 
-fn write_optional(value: Option<u16>, out: &mut BitWriter) {
-    out.flag(value.is_some());
-    if let Some(value) = value {
-        out.bits(value.into(), 16);
+/// 0 where nearly every slot has an update. Otherwise one more than the Exp-Golomb order of the steps
+/// from one slot to the next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stride(pub u32);
+
+impl Stride {
+    pub const DENSE: Self = Self(0);
+
+    /// For `count` updates among that many slots.
+    pub fn fitting(slots: u32, count: u32) -> Self {
+        match slots / count {
+            _ if slots <= count + count / 4 => Self::DENSE,
+            ..3 => Self(1),
+            spacing => Self(1 + spacing.ilog2().min(6)),
+        }
     }
-}
-
-fn read_optional(reader: &mut BitReader) -> Result<Option<u16>, DecodeError> {
-    Ok(if reader.flag()? { Some(reader.bits(16)? as u16) } else { None })
 }
 
 impl SnapshotHeader {
     pub fn write(&self, out: &mut BitWriter) {
         out.bits(self.packet.into(), 16);
-        out.bits(self.tick.into(), 32);
-        write_optional(self.controls, out);
+        match out.flag(self.is_near) {
+            true => out.bits((self.tick as u16).into(), 16),
+            false => out.bits(self.tick.into(), 32),
+        }
+        out.optional(self.controls, 16);
         out.flag(self.dependent);
-        write_optional(self.feedback.map(|feedback| feedback.step), out);
+        out.optional(self.feedback.map(|feedback| feedback.step), 16);
         if let Some(feedback) = self.feedback {
             out.flag(feedback.lost);
-            write_optional(feedback.press, out);
+            out.signed((feedback.heard.wrapping_sub(feedback.step) as i16).into(), 1);
+            out.flag(feedback.wants_views);
         }
-        self.orders.write(out);
-        out.bits(self.stride.into(), 3);
+        out.flag(self.updates.is_some());
+        if let Some(Updates { orders, anchor, stride }) = self.updates {
+            orders.write(out);
+            out.number(anchor.into(), 4);
+            out.bits(stride.0.into(), 3);
+        }
     }
 
-    pub fn read(reader: &mut BitReader) -> Result<Self, DecodeError> {
-        let (packet, tick) = (reader.bits(16)? as u16, reader.bits(32)? as Tick);
-        let (controls, dependent) = (read_optional(reader)?, reader.flag()?);
-        let feedback = match read_optional(reader)? {
-            Some(step) => {
-                Some(Feedback { step, lost: reader.flag()?, press: read_optional(reader)? })
-            }
+    /// `newest` is the tick of the newest snapshot that the client has.
+    pub fn read(newest: Tick, reader: &mut BitReader) -> Result<Self, DecodeError> {
+        let (packet, is_near) = (reader.bits(16)? as u16, reader.flag()?);
+        let tick =
+            if is_near { widen(reader.bits(16)? as u16, newest) } else { reader.bits(32)? as Tick };
+        let (controls, dependent) = (reader.optional(16)?, reader.flag()?);
+        let feedback = match reader.optional(16)? {
+            Some(step) => Some(Feedback {
+                step,
+                lost: reader.flag()?,
+                heard: step.wrapping_add(reader.signed(1)? as u16),
+                wants_views: reader.flag()?,
+            }),
             None => None,
         };
-        Ok(Self {
-            packet,
-            tick,
-            controls,
-            dependent,
-            feedback,
-            orders: Orders::read(reader)?,
-            stride: reader.bits(3)? as u32,
-        })
+        let updates = match reader.flag()? {
+            true => Some(Updates {
+                orders: Orders::read(reader)?,
+                anchor: reader.number(4)?.try_into().unwrap_or(0),
+                stride: Stride(reader.bits(3)? as u32),
+            }),
+            false => None,
+        };
+        Ok(Self { packet, tick, is_near, controls, dependent, feedback, updates })
     }
 }
 
 /// Names the slot and the baseline of each update in a snapshot. Slots only rise, and a baseline
-/// holds until another is named, so the usual update takes one bit here.
+/// holds until another is named. In a dense packet the usual update takes no bits here, and all else
+/// starts as no update can.
 pub struct Cursor {
     next: u32,
-    stride: u32,
+    is_dense: bool,
+    order: u32,
     pub baseline: Baseline,
 }
 
@@ -90,36 +126,49 @@ impl Cursor {
     /// The most bits that one `write` and the end take.
     pub const MAX_BITS: usize = 128;
 
-    pub fn new(stride: u32) -> Self {
-        Self { next: 0, stride, baseline: Baseline { age: 1, gap: 1 } }
+    pub fn new(stride: Stride) -> Self {
+        let (is_dense, order) = (stride == Stride::DENSE, stride.0.saturating_sub(1));
+        Self { next: 0, is_dense, order, baseline: Baseline { age: 1, gap: 1 } }
+    }
+
+    #[inline]
+    fn code(&self, code: u32, out: &mut BitWriter) {
+        if self.is_dense {
+            out.bits(0, Head::ZEROS);
+        }
+        out.number(code - u32::from(self.is_dense), self.order);
     }
 
     #[inline]
     pub fn write(&mut self, slot: u32, baseline: Option<Baseline>, out: &mut BitWriter) {
         if let Some(baseline) = baseline.filter(|&baseline| baseline != self.baseline) {
-            out.number(Self::NEW_BASELINE, self.stride);
+            self.code(Self::NEW_BASELINE, out);
             baseline.write(out);
             self.baseline = baseline;
         }
         let skipped = slot - self.next;
-        if skipped == 0 {
-            // The code for 0.
-            out.bits(1, self.stride + 1);
-        } else {
-            out.number(skipped + Self::END, self.stride);
+        if skipped > 0 {
+            self.code(skipped + Self::END, out);
+        } else if !self.is_dense {
+            self.code(0, out);
         }
         self.next = slot + 1;
     }
 
     pub fn end(&self, out: &mut BitWriter) {
-        out.number(Self::END, self.stride);
+        self.code(Self::END, out);
     }
 
     /// The slot of the next update, or `None` at the end.
     #[inline]
     pub fn read(&mut self, reader: &mut BitReader) -> Result<Option<u32>, DecodeError> {
         loop {
-            match reader.number(self.stride)? {
+            let code = match self.is_dense {
+                false => reader.number(self.order)?,
+                true if reader.skip_zeros(Head::ZEROS)? => reader.number(0)?.saturating_add(1),
+                true => 0,
+            };
+            match code {
                 Self::NEW_BASELINE => self.baseline = Baseline::read(reader)?,
                 Self::END => return Ok(None),
                 code => {
@@ -139,8 +188,8 @@ pub struct Reply {
     pub step: u16,
     /// Counts its replies modulo 16, which shows the server a loss.
     pub serial: u8,
-    /// How many reliable messages it has had.
-    pub controls: u32,
+    /// How many reliable messages it has had, unless the server knows.
+    pub controls: Option<u32>,
     /// Low bits of the newest snapshot packet that it decoded.
     pub packet: u16,
     /// From that one back, the lengths of runs of packets that it has, lacks, has, and so on.
@@ -153,7 +202,9 @@ impl Reply {
     pub fn write(&self, out: &mut BitWriter) {
         out.bits(self.step.into(), 16);
         out.bits(self.serial.into(), 4);
-        out.number(self.controls, 8);
+        if out.flag(self.controls.is_some()) {
+            out.number(self.controls.unwrap_or(0), 8);
+        }
         out.bits(self.packet.into(), 16);
         out.number(self.runs.len() as u32, 1);
         self.runs.iter().for_each(|&run| out.number(run, 2));
@@ -161,8 +212,8 @@ impl Reply {
 
     pub fn read(reader: &mut BitReader) -> Result<Self, DecodeError> {
         let (step, serial) = (reader.bits(16)? as u16, reader.bits(4)? as u8);
-        let (controls, packet, count) =
-            (reader.number(8)?, reader.bits(16)? as u16, reader.number(1)?);
+        let controls = reader.flag()?.then(|| reader.number(8)).transpose()?;
+        let (packet, count) = (reader.bits(16)? as u16, reader.number(1)?);
         if count as usize > Self::MAX_RUNS {
             return Err(DecodeError::Malformed("too many acknowledgements"));
         }

@@ -11,6 +11,7 @@ fn playing(seed: u64, link: Link) -> (Scenario, PeerId) {
     let mut game = Scenario::new(seed, Config::default());
     let guest = game.join(link);
     game.guest(guest).held = Some(vec![0; 12]);
+    game.guest(guest).predict = Some(Box::new(|client, _| client.await_confirmations()));
     game.run(2.0);
     (game, guest)
 }

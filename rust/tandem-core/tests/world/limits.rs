@@ -103,15 +103,15 @@ fn calls_wait_for_a_loading_client_up_to_a_size() {
 /// A packet with one press, which the server has not yet been sent.
 fn press(tick: Tick) -> Vec<u8> {
     let mut out = BitWriter::default();
-    out.bits(0, 20);
-    out.number(0, 8);
+    out.bits(0, 21);
     out.bits(0, 16);
     out.number(0, 1);
     out.flag(true);
+    out.flag(false);
     out.bits(tick.into(), 32);
     out.signed(0, 12);
-    out.bits(0, 16);
-    out.bits(0b010, 3);
+    out.signed(0, 1);
+    out.bits(0b0100, 4);
     out.bytes(&postcard::to_stdvec(&(Channel::Raw, &[1u8][..])).unwrap());
     out.flag(false);
     out.to_bytes()

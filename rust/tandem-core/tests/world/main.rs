@@ -9,6 +9,8 @@ mod inputs;
 mod limits;
 mod link;
 mod links;
+mod rest;
 mod rewind;
 mod scenario;
 mod timeline;
+mod traffic;

@@ -48,6 +48,8 @@ pub struct Seen {
     pub states: BTreeMap<NetId, State>,
 }
 
+type Predict = Box<dyn Fn(&mut Client, Tick)>;
+
 #[derive(Default)]
 pub struct Guest {
     pub client: Client,
@@ -68,6 +70,8 @@ pub struct Guest {
     /// The group as it was last taken, and where each input says that members were drawn.
     pub group: client::Group,
     pub drawn: Vec<Drawn>,
+    /// Runs after each tick's input is given.
+    pub predict: Option<Predict>,
     loading: Option<u32>,
 }
 
@@ -82,6 +86,7 @@ pub struct Scenario {
     pub recording: Option<Vec<(bool, tandem_core::wire::Topic, Vec<u8>)>>,
     /// Of the next things.
     pub kind: KindId,
+    pub value_count: usize,
     now: f64,
     moves: Vec<(NetId, Option<NetId>)>,
 }
@@ -120,6 +125,7 @@ impl Scenario {
             random: fastrand::Rng::with_seed(seed),
             recording: None,
             kind,
+            value_count: 2,
             now: 0.0,
             moves: Vec::new(),
         }
@@ -152,7 +158,7 @@ impl Scenario {
             owner,
             position: Some(metres(position)),
         };
-        self.server.spawn(id, description, &position, vec![Default::default(); 2]);
+        self.server.spawn(id, description, &position, vec![Default::default(); self.value_count]);
         let state = State { position, ..State::default() };
         self.things.insert(id, Thing { past: BTreeMap::from([(0, state.clone())]), state, parent });
         id
@@ -288,6 +294,7 @@ impl Scenario {
                 assert!(frame.add(Channel::Group, &receipt));
             }
             guest.client.set_input(tick, frame);
+            guest.predict.iter().for_each(|predict| predict(&mut guest.client, tick));
         }
         guest.client.end_step();
         guest.client.begin_frame(self.random.f64() * 0.9);
@@ -397,7 +404,9 @@ impl Guest {
                 if index == PUBLIC && copy.history.last().is_none_or(|last| last != bytes) {
                     copy.history.push(bytes.to_vec());
                 }
-                copy.state.values[index] = bytes.to_vec();
+                if let Some(value) = copy.state.values.get_mut(index) {
+                    *value = bytes.to_vec();
+                }
             });
             self.writes.extend(std::iter::from_fn(|| replica.take_write(drawing)));
             false

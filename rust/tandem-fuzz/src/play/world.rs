@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use glam::Vec3;
+use glam::{Quat, Vec3};
 use tandem_core::calls::Route;
 use tandem_core::client::{self, Client};
 use tandem_core::input::{Channel, Frame};
@@ -231,6 +231,9 @@ impl Guest {
             assert!(node.is_none_or(|bytes| frame.add(Channel::Node(HERO, 1), &bytes)));
             (frame.press, frame.view) = (press, self.client.view());
             self.client.set_input(tick, frame);
+            if self.steps.is_multiple_of(4) {
+                self.client.claim(tick, HERO, Motion::default(), 0.001);
+            }
         }
         self.drive_cart();
         let client = &mut self.client;
@@ -307,6 +310,29 @@ pub fn play_crowd() -> Vec<Moment> {
         }
         for (id, lanes) in host.lanes.iter_mut().filter(|(id, _)| id.index % 13 == 12) {
             lanes[1] = lanes[1].wrapping_mul(-7).wrapping_add(id.index as i32);
+        }
+    })
+}
+
+/// The same at a rate at which anchors soon come into use, among others that drift and spin.
+pub fn play_drift() -> Vec<Moment> {
+    play_with(Host::new(Config { tick_rate: 30, ..Config::default() }), |host| {
+        for _ in 0..if host.steps == 11 { 4 } else { 0 } {
+            host.spawn("hero", None, Origin::Placed { home: None }, PeerId::SERVER);
+        }
+        let layout = kind("hero").layout;
+        let others =
+            host.lanes.iter_mut().filter(|(id, it)| id.index > ARROW.index && it.len() == 8);
+        for (id, lanes) in others {
+            let (speed, time) = (id.index as f32 - 3.5, host.steps.min(36) as f32);
+            let position = Vec3::new(0.0173, 0.0, -0.0004) * speed * time;
+            let turn =
+                Quat::from_axis_angle(Vec3::new(0.6, 0.0, 0.8), 0.011 * speed * speed * time);
+            let pose =
+                Pose { position, rotation: turn * Quat::from_rotation_y(1.0), ..Pose::IDENTITY };
+            layout
+                .lane_ranges()
+                .for_each(|(field, range)| field.write_pose(&pose, &mut lanes[range]));
         }
     })
 }

@@ -5,5 +5,5 @@ mod recording;
 mod session;
 mod transport;
 mod version_1;
-mod version_3;
+mod version_4;
 mod world;

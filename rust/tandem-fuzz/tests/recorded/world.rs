@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use tandem_core::client::Client;
-use tandem_core::input::{Channel, Frame, read_frames};
+use tandem_core::input::{Bases, Channel, Frame, read_frames};
 use tandem_core::prediction::{Motion, Precision};
 use tandem_core::state::Pose;
 use tandem_core::wire::group::Receipt;
@@ -15,25 +15,27 @@ use tandem_fuzz::play::samples::{group_part, moving, receipt, tumbling};
 use tandem_fuzz::play::{Moment, world};
 
 use crate::recording::{assert_has_every_variant, assert_written_as_recorded, brief, replay, take};
-use crate::version_3::{self, Object, State};
+use crate::version_4::{Object, Peers, State};
 
-fn games() -> [(&'static str, Vec<Moment>); 4] {
+fn games() -> [(&'static str, Vec<Moment>); 5] {
     let [usual, reliable, thrifty] = world::configs().map(world::play);
     [
         ("world", usual),
         ("world_reliable", reliable),
         ("world_thrifty", thrifty),
         ("world_crowd", world::play_crowd()),
+        ("world_drift", world::play_drift()),
     ]
 }
 
-/// Reads each message with today's code and with that of version 3, which must agree.
+/// Reads each message with today's code and with that of version 4, which must agree.
 #[derive(Default)]
 struct Reader {
     client: Client,
     shown: BTreeMap<u32, State>,
     kinds: BTreeMap<u32, Kind>,
-    objects: BTreeMap<u32, Object>,
+    theirs: Peers,
+    bases: Bases,
 }
 
 impl Reader {
@@ -42,7 +44,7 @@ impl Reader {
         let (topic, mut payload) = wire::open(message).unwrap();
         if matches!(moment, Moment::Up(_)) {
             return match topic {
-                Topic::Tick => reply(payload),
+                Topic::Tick => self.reply(payload),
                 Topic::Control => vec![format!("{:?}", take::<Up>(&mut payload))],
                 _ => vec![format!("{:?}", take::<Transient>(&mut payload))],
             };
@@ -63,13 +65,13 @@ impl Reader {
             Down::Spawn(ref spawn) => {
                 let mut object = Object::new(&self.kinds[&spawn.kind].layout);
                 object.read_alone(spawn.tick, &spawn.state);
-                self.objects.insert(spawn.slot, object);
+                self.theirs.objects.insert(spawn.slot, object);
             }
             Down::Keyframes(ref keyframes) => keyframes.iter().for_each(|keyframe| {
-                self.objects.get_mut(&keyframe.slot).unwrap().take_keyframe(keyframe)
+                self.theirs.objects.get_mut(&keyframe.slot).unwrap().take_keyframe(keyframe)
             }),
             Down::State { slot, tick, state } => {
-                self.objects.get_mut(&slot).unwrap().read_alone(tick, state)
+                self.theirs.objects.get_mut(&slot).unwrap().read_alone(tick, state)
             }
             _ => {}
         }
@@ -77,14 +79,12 @@ impl Reader {
     }
 
     fn snapshot(&mut self, payload: &[u8]) -> String {
-        let SnapshotHeader { packet, tick, controls, dependent, feedback, orders, stride } =
-            SnapshotHeader::read(&mut BitReader::new(payload)).unwrap();
-        let feedback = feedback.map(|feedback| (feedback.step, feedback.lost, feedback.press));
-        let line = format!(
-            "snapshot {:?}",
-            (packet, tick, controls, dependent, feedback, orders.0, stride)
-        );
-        assert_eq!(line, version_3::read_snapshot(payload, &mut self.objects));
+        let SnapshotHeader { packet, tick, controls, dependent, feedback, updates, .. } =
+            SnapshotHeader::read(self.theirs.tick as Tick, &mut BitReader::new(payload)).unwrap();
+        let feedback = feedback.map(|it| (it.step, it.lost, it.heard, it.wants_views));
+        let updates = updates.map(|it| (it.orders.0, it.anchor, it.stride.0));
+        let line = format!("snapshot {:?}", (packet, tick, controls, dependent, feedback, updates));
+        assert_eq!(line, self.theirs.read_snapshot(payload));
         line
     }
 
@@ -104,8 +104,8 @@ impl Reader {
                 values: (0..layout.values.len()).map(value).collect(),
             };
             assert_eq!(
-                state, self.objects[&replica.slot].state,
-                "today's reading, and that of version 3"
+                state, self.theirs.objects[&replica.slot].state,
+                "today's reading, and that of version 4"
             );
             let old = self.shown.insert(replica.slot, state.clone());
             if old.as_ref() != Some(&state) {
@@ -135,23 +135,28 @@ impl Reader {
         }
         lines
     }
-}
 
-fn reply(payload: &[u8]) -> Vec<String> {
-    let mut reader = BitReader::new(payload);
-    let Reply { step, serial, controls, packet, runs } = Reply::read(&mut reader).unwrap();
-    let frames = read_frames(0, &mut reader).unwrap();
-    let mut lines = vec![format!("reply {:?} {runs:?}", (step, serial, controls, packet))];
-    lines.extend(frames.iter().map(|(tick, frame)| format!("input {tick} {frame:?}")));
-    assert_eq!(lines, version_3::read_reply(payload), "today's reading, and that of version 3");
-    let channels = |(_, frame): &(Tick, Frame)| {
-        format!(
-            "channels {:?}",
-            [Channel::Raw, Channel::Node(world::HERO, 1)].map(|it| frame.get(it))
-        )
-    };
-    lines.extend(frames.first().map(channels));
-    lines
+    fn reply(&mut self, payload: &[u8]) -> Vec<String> {
+        let mut reader = BitReader::new(payload);
+        let reply = Reply::read(&mut reader).unwrap();
+        let frames = read_frames(&reply, 0, &mut self.bases, &mut reader).unwrap().unwrap();
+        let Reply { step, serial, controls, packet, runs } = reply;
+        let mut lines = vec![format!("reply {:?} {runs:?}", (step, serial, controls, packet))];
+        lines.extend(frames.iter().map(|(tick, frame)| format!("input {tick} {frame:?}")));
+        assert_eq!(
+            lines,
+            self.theirs.read_reply(payload),
+            "today's reading, and that of version 4"
+        );
+        let channels = |(_, frame): &(Tick, Frame)| {
+            format!(
+                "channels {:?}",
+                [Channel::Raw, Channel::Node(world::HERO, 1)].map(|it| frame.get(it))
+            )
+        };
+        lines.extend(frames.first().map(channels));
+        lines
+    }
 }
 
 /// The recorded games have no group, and would have to send tens of kilobytes to cause the others.
@@ -197,7 +202,7 @@ fn recorded_games_are_read_to_the_same_meaning_and_use_every_message() {
 }
 
 #[test]
-fn version_3_reads_what_is_written_today() {
+fn version_4_reads_what_is_written_today() {
     for (name, today) in games() {
         let mut reader = Reader::default();
         let lines: Vec<_> = today.iter().flat_map(|moment| reader.read(moment)).collect();
@@ -229,13 +234,18 @@ fn a_predicted_state_is_read_and_written_as_recorded() {
     assert_written_as_recorded(&today, &recorded);
 }
 
+#[test]
+fn a_predicted_state_has_the_digest_of_version_4() {
+    assert_eq!(moving().digest(300, world::HERO, 0.001), 29845);
+}
+
 /// A receiver refuses what passes these, so none may rise without a new version, nor fall.
 #[test]
-fn the_limits_that_both_sides_know_are_those_of_version_3() {
+fn the_limits_that_both_sides_know_are_those_of_version_4() {
     use limits::{FIELDS, FRAME_BYTES, INPUT_BYTES, KINDS, NAME_BYTES, VALUE_BYTES, VALUE_DEPTH};
     let known = [FIELDS, FRAME_BYTES, INPUT_BYTES, KINDS, NAME_BYTES, VALUE_BYTES, VALUE_DEPTH];
     assert_eq!(known, [524, 1000, 256, 1 << 16, 256, 1 << 20, 32]);
     assert_eq!([limits::CALL_BYTES, limits::VALUE_ELEMENTS], [16_383 << 10, 1 << 22]);
-    assert_eq!((wire::PROTOCOL_VERSION, Reply::MAX_RUNS), (3, 16));
+    assert_eq!((wire::PROTOCOL_VERSION, Reply::MAX_RUNS), (4, 16));
     assert_eq!([limits::GROUP_MEMBERS, limits::DRAWN_MEMBERS], [64, 8]);
 }

@@ -172,9 +172,10 @@ impl Link {
     /// About how many bytes the transport adds to an unreliable message that has a datagram to itself.
     pub fn packet_overhead(&self, encrypted: bool) -> u32 {
         const ENET: u32 = 11;
+        const SHORT_ENET: u32 = 4;
         const SEALING: u32 = tandem_transport::SEALING_BYTES as u32;
         match self.tandem_peer() {
-            Some(_) if encrypted => ENET + 4 + SEALING,
+            Some(_) if encrypted => SHORT_ENET + 4 + SEALING,
             Some(_) => ENET + 4,
             None => ENET + wire::MARKED_PREFIX.len() as u32,
         }

@@ -5,8 +5,8 @@ use std::time::Duration;
 use super::control::Control;
 
 const INTERVAL: Duration = Duration::from_millis(250);
-/// How long a probe waits for other traffic to share a datagram with.
-const HITCH_HIKE: Duration = Duration::from_millis(50);
+/// How long a probe waits for other traffic to share a datagram with. A world at rest sends ten a second.
+const HITCH_HIKE: Duration = Duration::from_millis(125);
 const SAMPLES: usize = 5;
 
 #[derive(Default)]

@@ -1,5 +1,6 @@
 //! ENet, wire-compatible with Godot's own peer, over any [`Datagrams`](crate::Datagrams).
 
+mod abbreviation;
 mod bulk;
 mod channels;
 mod codes;

@@ -7,8 +7,8 @@ use rusty_enet::{MTU_MAX, PacketReceived};
 use super::compression::{self, Codec};
 use super::fragments::Fragments;
 use super::guard::{Buffers, Guard};
-use super::header;
 use super::resends::Resends;
+use super::{abbreviation, header};
 use crate::datagram::{Pipe, Queue};
 use crate::internet::Router;
 use crate::{Datagrams, Remote};
@@ -34,6 +34,8 @@ pub(super) struct Wire {
     /// Who has asked to disconnect in this poll; ENet reports that just like a timeout.
     pub hangups: Vec<Remote>,
     buffers: Buffers,
+    /// For a datagram in its other form, short or long.
+    other_form: Vec<u8>,
     /// Whether ENet may hold packets that it has not handed over.
     fed: bool,
 }
@@ -68,6 +70,7 @@ impl Wire {
             holds_acks: false,
             hangups: Vec::new(),
             buffers,
+            other_form: Vec::new(),
             fed: false,
         }
     }
@@ -106,6 +109,10 @@ impl Wire {
     }
 
     fn transmit(&mut self, to: Remote, datagram: &[u8]) {
+        let datagram = match self.guard.cipher(to) {
+            Some(_) => abbreviation::shorten(datagram, &mut self.other_form),
+            None => datagram,
+        };
         let packed = self.codec.as_mut().and_then(|it| compression::pack(it.as_mut(), datagram));
         let datagram = packed.as_deref().unwrap_or(datagram);
         for _ in 0..self.copies {
@@ -163,6 +170,7 @@ impl rusty_enet::Socket for Wire {
         } else {
             self.fed = true;
         }
+        let datagram = abbreviation::expand(datagram, &mut self.other_form);
         self.resends.on_received(self.now, from, datagram);
         let datagram = self.fragments.screen(datagram);
         let Some(target) = buffer.get_mut(..datagram.len()) else {

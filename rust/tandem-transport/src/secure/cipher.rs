@@ -1,12 +1,12 @@
 //! Encrypts the datagrams of one connection, and refuses any that it has seen before.
 //!
-//! A sealed datagram is the low four bytes of its counter, the ciphertext, and a 16-byte tag.
+//! A sealed datagram is the low two bytes of its counter, the ciphertext, and a 16-byte tag.
 
 use snow::StatelessTransportState;
 
 use super::credential::Binding;
 
-const COUNTER_BYTES: usize = 4;
+const COUNTER_BYTES: usize = 2;
 pub const OVERHEAD: usize = COUNTER_BYTES + 16;
 
 /// A datagram that is overtaken by more than this many is dropped.
@@ -90,7 +90,7 @@ impl Counters {
     ) -> Option<&'a [u8]> {
         let sealed = reserve(buffer, plain.len() + OVERHEAD);
         let (counter, rest) = sealed.split_at_mut(COUNTER_BYTES);
-        counter.copy_from_slice(&(self.sent as u32).to_le_bytes());
+        counter.copy_from_slice(&(self.sent as u16).to_le_bytes());
         keys.write_message(self.base | self.sent, plain, rest).ok()?;
         self.sent += 1;
         Some(sealed)
@@ -103,10 +103,11 @@ impl Counters {
         buffer: &'a mut Vec<u8>,
     ) -> Option<&'a [u8]> {
         let (low, ciphertext) = sealed.split_first_chunk()?;
-        let distance = u32::from_le_bytes(*low).wrapping_sub(self.expected as u32) as i32;
-        let counter = self.expected.checked_add_signed(distance.into())?;
+        // An older one than the window's is taken for a later one, and so does not open.
+        let oldest = self.expected.saturating_sub(WINDOW);
+        let counter = oldest + u64::from(u16::from_le_bytes(*low).wrapping_sub(oldest as u16));
         let repeated = counter < self.expected && self.has_seen(counter);
-        if sealed.len() < OVERHEAD || repeated || counter + WINDOW < self.expected {
+        if sealed.len() < OVERHEAD || repeated {
             return None;
         }
         let plain = reserve(buffer, ciphertext.len());
@@ -177,13 +178,12 @@ mod tests {
     }
 
     #[test]
-    fn the_counter_outlives_its_four_bytes() {
+    fn the_counter_outlives_its_two_bytes_and_a_long_outage() {
         let (mut sender, mut receiver) = pair();
-        sender.main.sent = u64::from(u32::MAX) - 1;
-        receiver.main.expected = sender.main.sent;
         for _ in 0..4 {
             let sealed = sender.seal(b"late", &mut Vec::new()).unwrap().to_vec();
             assert_eq!(receiver.open(&sealed, &mut Vec::new()), Some(&b"late"[..]));
+            sender.main.sent += 64_000;
         }
     }
 }

@@ -80,7 +80,7 @@ static func marked(topic: Topic, parts: Array) -> PackedByteArray:
 
 
 static func hello() -> PackedByteArray:
-	return marked(Topic.HELLO, [3, 0])
+	return marked(Topic.HELLO, [4, 0])
 
 
 static func control(parts: Array) -> PackedByteArray:
@@ -131,7 +131,7 @@ static func a_call(
 
 ## The state of an object that has no lanes. A null leaves that value out.
 static func state(values: Array) -> PackedByteArray:
-	var bits := Bits.new().put(0, 1).put(1, 1).put(0, 1).put(1, 1).put(0, 1)
+	var bits := Bits.new().put(0b11100, 8).put(0, 1)
 	for each in values:
 		bits.put(int(each != null), 1)
 		if each != null:
@@ -141,8 +141,8 @@ static func state(values: Array) -> PackedByteArray:
 
 ## A client's packet of one tick, with the bytes for the first input node of [param object].
 static func input(tick: int, object: int, bytes: PackedByteArray) -> PackedByteArray:
-	var bits := Bits.new().put(0, 16).put(0, 4).number(0, 8).put(0, 16).number(0, 1)
-	bits.put(1, 1).put(tick, 32).number(0, 12).put(0, 16).put(0, 3)
+	var bits := Bits.new().put(0, 16).put(0, 4).put(0, 1).put(0, 16).number(0, 1)
+	bits.put(1, 2).put(tick, 32).number(0, 12).number(0, 1).put(0, 5)
 	bits.blob(join([1, net_id(object), 0, sized(bytes)])).put(0, 1)
 	return marked(Topic.TICK, [bits.bytes])
 

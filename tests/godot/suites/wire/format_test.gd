@@ -1,12 +1,12 @@
 extends WorldTestCase
-## The parts of protocol 3 that need the engine: the hello, Variants and the variables of an input.
+## The parts of protocol 4 that need the engine: the hello, Variants and the variables of an input.
 ## A stock client plays a peer of that version, with recorded bytes and with damaged ones.
 
 const FIXED_FPS := 60
 const TIMEOUT := 180.0
 
 const MARK := "d75a9e31c40bf286"
-const HELLO := "000300"
+const HELLO := "000400"
 const LOADED := "020000"
 ## Up to the arguments of a reliable call by the name "v".
 const CALL_UP := "020100010176"
@@ -96,9 +96,9 @@ func send_input(thing: Node, bytes: PackedByteArray) -> void:
 	var id := world.get_net_id(thing)
 	var frame := PackedByteArray([1, id & 0xfffff, id >> 20, 0, bytes.size()]) + bytes
 	# Pairs of a value and its width: a reply with no acknowledgement, then the frame's header.
-	var fields := [[0, 20], [1, 9], [0, 16], [1, 2], [1, 1], [world.get_tick() + 3, 32], [1, 13]]
+	var fields := [[0, 37], [1, 2], [1, 2], [world.get_tick() + 3, 32], [1, 13]]
 	var width := int(log(frame.size() + 4.5) / log(2))
-	fields += [[0, 19], [1 << (width - 2), width - 1], [frame.size() + 4, width]]
+	fields += [[1, 2], [0, 5], [1 << (width - 2), width - 1], [frame.size() + 4, width]]
 	fields += Array(frame).map(func(byte): return [byte, 8]) + [[0, 1]]
 	var reply := PackedByteArray([3])
 	var used := 0

@@ -169,8 +169,9 @@ func test_input_is_clamped_and_never_non_finite():
 func test_raw_input_repeats_for_a_quarter_second_and_is_counted():
 	var client := await join()
 	world.set_input(PackedByteArray([1]))
-	world_of(client).set_input(PackedByteArray([2, 3]))
-	await seconds(2)
+	for value in 8:
+		world_of(client).set_input(PackedByteArray([2, 10 - value]))
+		await seconds(0.25)
 	assert_eq(
 		[world.get_input(1), world.get_input(2)], [PackedByteArray([1]), PackedByteArray([2, 3])]
 	)
@@ -185,6 +186,19 @@ func test_raw_input_repeats_for_a_quarter_second_and_is_counted():
 	assert_eq(counted.repeated - before.repeated, 15)
 	assert_between(counted.missing - before.missing, 41, 45)
 	assert_true(counted.received >= counted.applied and counted.duplicates > counted.received)
+
+
+func test_input_that_stays_the_same_is_sent_seldom_and_serves_every_tick():
+	var client := await join()
+	world_of(client).set_input(PackedByteArray([2, 3]))
+	await seconds(2)
+	var before := world.get_input_stats(2)
+	var first := world.tick
+	await seconds(2)
+	var counted := world.get_input_stats(2)
+	assert_eq(counted.applied - before.applied, world.tick - first)
+	assert_eq([counted.duplicates, counted.repeated], [before.duplicates, before.repeated])
+	assert_eq(world.get_input(2), PackedByteArray([2, 3]))
 
 
 func test_mistakes_are_named_and_the_rest_is_sent():

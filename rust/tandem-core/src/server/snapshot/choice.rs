@@ -2,7 +2,7 @@
 
 use super::Pass;
 use crate::Tick;
-use crate::server::acks::ones;
+use crate::server::acks::{Acked, ones};
 use crate::server::encoder::Code;
 use crate::server::viewer::{NONE, Viewer};
 
@@ -86,7 +86,7 @@ impl Pass<'_> {
             if !refresh || acked[0] >= now {
                 return None;
             }
-            acked = [0, 0];
+            acked = Acked::default();
         } else if acked[0] >= now || entry.sent > settles.max(viewer.heard) {
             // It was sent after its last change, and nothing says yet that this was lost.
             return None;

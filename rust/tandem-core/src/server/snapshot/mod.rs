@@ -12,7 +12,7 @@ use super::viewer::{Sent, Stage, Viewer};
 use super::{Config, Server};
 use crate::clock::Timing;
 use crate::wire::messages::Down;
-use crate::wire::ticks::{Cursor, SnapshotHeader};
+use crate::wire::ticks::{Cursor, SnapshotHeader, Stride, Updates};
 use crate::wire::{BitWriter, Outbox, Topic};
 use crate::{PeerId, Tick, limits};
 use choice::Pick;
@@ -150,10 +150,9 @@ impl Pass<'_> {
             dependent.extend(picks.extract_if(.., |pick| pick.is_dependent));
         }
 
-        // A client's clocks need a packet now and then, and each tick while it predicts.
+        // A client's clocks need a packet now and then, and each tick while its player acts.
         let has_room = !partial && (viewer.limit == 0.0 || viewer.credit > 0.0);
-        let pause =
-            if viewer.inputs.current().is_some() && has_room { 0 } else { self.timing.ticks(0.1) };
+        let pause = if viewer.inputs.is_active() && has_room { 0 } else { self.timing.ticks(0.1) };
         let is_owed = std::mem::take(&mut viewer.snapshot_owed);
         if !picks.is_empty() || is_owed || self.now - viewer.spoke >= pause {
             let credit = viewer.credit;
@@ -171,8 +170,11 @@ impl Pass<'_> {
 
     /// Writes one packet or more.
     fn write(&mut self, viewer: &mut Viewer, mut picks: &[Pick], dependent: bool, partial: bool) {
-        let spacing = picks.last().map_or(1, |last| (last.slot + 1) / picks.len() as u32);
-        let stride = if spacing < 3 { 0 } else { spacing.ilog2().min(7) };
+        let updates = picks.first().zip(picks.last()).map(|(first, last)| Updates {
+            orders: self.encoder.orders,
+            anchor: self.encoder.anchor_age(viewer.acks.common()[2]).unwrap_or(0),
+            stride: Stride::fitting(last.slot + 1 - first.slot, picks.len() as u32),
+        });
         loop {
             viewer.packets += 1;
             let out = &mut self.scratch.writer;
@@ -180,15 +182,15 @@ impl Pass<'_> {
             let header = SnapshotHeader {
                 packet: viewer.packets as u16,
                 tick: self.now,
+                is_near: viewer.inbox.round_trip > 0.0 && self.now - viewer.heard < 1 << 14,
                 controls: (viewer.confirmed < viewer.controls).then_some(viewer.controls as u16),
                 dependent,
-                feedback: viewer.inbox.take_feedback(self.now),
-                orders: self.encoder.orders,
-                stride,
+                feedback: viewer.inbox.take_feedback(self.now, self.timing),
+                updates,
             };
             header.write(out);
-            let (mut cursor, mut slots) =
-                (Cursor::new(stride), self.scratch.spare_sets.pop().unwrap_or_default());
+            let mut cursor = Cursor::new(updates.map_or(Stride::DENSE, |updates| updates.stride));
+            let mut slots = self.scratch.spare_sets.pop().unwrap_or_default();
             slots.clear();
             while let [pick, rest @ ..] = picks
                 && out.bit_len() + usize::from(pick.code.bits) + Cursor::MAX_BITS
@@ -202,7 +204,9 @@ impl Pass<'_> {
                 slots.push(pick.slot);
                 picks = rest;
             }
-            cursor.end(out);
+            if updates.is_some() {
+                cursor.end(out);
+            }
             let size = out.bit_len().div_ceil(8) + self.config.packet_overhead as usize;
             viewer.sent.push_back(Sent {
                 bytes: (size + std::mem::take(&mut viewer.unnumbered)) as u32,
@@ -225,7 +229,7 @@ impl Pass<'_> {
             viewer.control(&Down::Snapshot(&self.scratch.writer.to_bytes()), self.now, self.outbox);
             // It will arrive, and before whatever builds on it.
             let position = viewer.sent.len() - 1;
-            viewer.acknowledge(position);
+            viewer.acknowledge(position, self.timing);
             for slot in viewer.sent[position].slots.iter() {
                 viewer.acks.single_out(slot);
                 viewer.entries[slot as usize].needs = viewer.controls;

@@ -18,9 +18,7 @@ use godot::classes::Engine;
 use godot::global::Error;
 use godot::prelude::*;
 use tandem_core::input::{Channel, View};
-use tandem_core::prediction::Motion;
 use tandem_core::server::{self, Config, Server};
-use tandem_core::state::Source;
 use tandem_core::wire::{DecodeError, Topic};
 use tandem_core::{NetId, PeerId, Tick};
 
@@ -162,21 +160,16 @@ impl Authority {
 
     /// The exact state of each object that a client predicts, after all that this tick did to it.
     fn capture_predicted(&self) {
-        for (predictor, entity) in self.shared.predictions.subjects() {
-            if !entity.remote.get()
-                && entity.owner.get() != PeerId::SERVER
-                && let Some((id, binding)) = entity.id.get().zip(entity.binding())
-                && let Some(index) = binding.layout.value_index(&Source::Predicted)
-            {
-                let is_grouped =
-                    predictor.rigid.is_some() || self.server.get().is_in_owners_group(id);
-                let bytes = match is_grouped {
-                    true => Motion::IN_GROUP.into(),
-                    false => self.shared.read_predicted(&predictor, &entity).motion.encode(),
-                };
-                self.server.get().set_value(id, index, &bytes);
-            }
-        }
+        let outcomes = self.shared.predictions.subjects().filter_map(|(predictor, entity)| {
+            let is_predicted = !entity.remote.get() && entity.owner.get() != PeerId::SERVER;
+            let id = entity.id.get().filter(|_| is_predicted)?;
+            let is_alone = predictor.rigid.is_none() && !self.server.get().is_in_owners_group(id);
+            let read =
+                || (self.shared.read_predicted(&predictor, &entity).motion, predictor.unit());
+            Some(server::Outcome { id, motion: is_alone.then(read) })
+        });
+        let outcomes = outcomes.collect();
+        self.server.get().set_outcomes(outcomes);
     }
 
     pub fn receive(&self, from: PeerId, topic: Topic, payload: &[u8]) -> Result<(), DecodeError> {

@@ -401,8 +401,7 @@ impl Predictor {
     pub fn mismatch(&self, ours: &Motion, theirs: &Motion, codec: &Codec) -> Option<Mismatch> {
         let attachment = (ours.attachments != theirs.attachments).then_some("attachment");
         let property = attachment.or_else(|| self.wrong_property(ours, theirs, codec));
-        let (unit, collides) =
-            self.body.as_ref().map_or((FLAT_UNIT, false), |body| (body.unit(), body.is_character));
+        let (unit, collides) = (self.unit(), self.body.as_ref().is_some_and(|it| it.is_character));
         let (motion, real) = match ours.rigid.zip(theirs.rigid) {
             Some((ours, theirs)) => [1.0, 10.0].map(|it| ours.mismatch(&theirs, unit, it)).into(),
             None => {
@@ -423,5 +422,10 @@ impl Predictor {
             }
             None => motion.map(|_| Mismatch::Margin),
         }
+    }
+
+    /// A length too small to see.
+    pub fn unit(&self) -> f32 {
+        self.body.as_ref().map_or(FLAT_UNIT, |body| body.unit())
     }
 }

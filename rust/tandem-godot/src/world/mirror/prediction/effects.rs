@@ -141,6 +141,9 @@ impl Prediction {
             settled = settled.min(predictor.log.borrow().checked());
         }
         let denied = predictor.ledger.borrow_mut().expire(settled, tolerance(&self.client));
+        if !predictor.ledger.borrow().is_empty() {
+            self.client.get().await_confirmations();
+        }
         denied.into_iter().for_each(|effect| predictor.cancel(effect));
     }
 }

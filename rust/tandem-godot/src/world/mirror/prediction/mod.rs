@@ -161,7 +161,9 @@ impl Prediction {
                 } else if predictor.is_running() && predictor.rigid.is_some() {
                     Subject::new(self, predictor, entity).step(tick, None);
                 } else if predictor.is_running() {
-                    predict(&Subject::new(self, predictor, entity), tick, None);
+                    let subject = Subject::new(self, predictor, entity);
+                    predict(&subject, tick, None);
+                    subject.claim(tick);
                 }
             }
             self.shared.attachments.step(tick);

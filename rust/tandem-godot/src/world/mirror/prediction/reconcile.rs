@@ -8,7 +8,6 @@ use godot::classes::Engine;
 use godot::prelude::*;
 use tandem_core::input::Channel;
 use tandem_core::prediction::{Log, Motion, Predicted};
-use tandem_core::state::Source;
 use tandem_core::{PeerId, Tick};
 
 use super::riding::Ride;
@@ -109,8 +108,17 @@ impl<'a> Subject<'a> {
             return None;
         }
         self.is_smooth.set(checked > 0 && !replica.jumps(checked, tick));
-        let bytes = replica.value_at(layout.value_index(&Source::Predicted)?, tick)?;
-        Some((tick, Motion::decode(bytes).ok()?))
+        Some((tick, client.confirmed_motion(id, tick)?))
+    }
+
+    /// Tells the server what was predicted for the newest tick.
+    pub(super) fn claim(&self, tick: Tick) {
+        if !self.predictor.is_member.get()
+            && let Some((id, state)) = self.entity.id.get().zip(self.log().borrow().get(tick))
+        {
+            let (motion, unit) = (state.motion.clone(), self.predictor.unit());
+            self.prediction.client.get().claim(tick, id, motion, unit);
+        }
     }
 
     fn hear_pace(&self, confirmed: &State) {
