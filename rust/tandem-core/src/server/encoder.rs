@@ -129,9 +129,8 @@ impl Encoder {
         let baseline = if latest.tick > acked[0] {
             let absolute = || Predictor::absolute(&object.kind.classes, self.orders);
             let predictor = self.predictor(absolute(), object, acked).unwrap_or_else(absolute);
-            let head = Head::with_lanes(&predictor, latest.lanes, latest.tick < self.tick, extras);
-            head.write(&mut self.writer);
-            predictor.write(latest.lanes, head.wakes, &mut self.tuner, &mut self.writer);
+            let flags = [latest.tick < self.tick, extras];
+            codec::write_lanes(&predictor, latest.lanes, flags, &mut self.tuner, &mut self.writer);
             Some(predictor.baseline)
         } else {
             Head::without_lanes(extras).write(&mut self.writer);

@@ -16,7 +16,7 @@ pub struct Head {
     pub extras: bool,
     /// The lanes build on the snapshot's anchor too.
     pub anchored: bool,
-    /// See [`Predictor::wakes`].
+    /// See [`Predictor::write`].
     pub wakes: bool,
 }
 
@@ -30,12 +30,6 @@ impl Head {
     /// For an object that has not moved since the receiver last heard of it.
     pub fn without_lanes(extras: bool) -> Self {
         Self { lanes: false, resting: true, extras, anchored: false, wakes: false }
-    }
-
-    #[inline]
-    pub fn with_lanes(predictor: &Predictor, lanes: &[i32], resting: bool, extras: bool) -> Self {
-        let (anchored, wakes) = (predictor.is_anchored(), predictor.wakes(lanes));
-        Self { lanes: true, resting, extras, anchored, wakes }
     }
 
     #[inline]
@@ -66,6 +60,24 @@ impl Head {
         }
         let (resting, anchored, wakes) = (reader.flag()?, reader.flag()?, reader.flag()?);
         Ok(Self { lanes: true, resting, extras, anchored, wakes })
+    }
+}
+
+/// Replaces the contents of `out` with a head and lanes.
+#[inline]
+pub fn write_lanes(
+    predictor: &Predictor,
+    lanes: &[i32],
+    [resting, extras]: [bool; 2],
+    tuner: &mut Tuner,
+    out: &mut BitWriter,
+) {
+    for wakes in [false, true] {
+        out.clear();
+        Head { lanes: true, resting, extras, anchored: predictor.is_anchored(), wakes }.write(out);
+        if predictor.write(lanes, wakes, tuner, out) {
+            return;
+        }
     }
 }
 
@@ -181,9 +193,7 @@ pub fn write_alone<'a>(
 ) -> Vec<u8> {
     let mut out = BitWriter::default();
     let predictor = Predictor::absolute(classes, Orders::default());
-    let head = Head::with_lanes(&predictor, lanes, resting, true);
-    head.write(&mut out);
-    predictor.write(lanes, head.wakes, &mut Tuner::default(), &mut out);
+    write_lanes(&predictor, lanes, [resting, true], &mut Tuner::default(), &mut out);
     write_extras(teleport, values, &mut out);
     out.to_bytes()
 }

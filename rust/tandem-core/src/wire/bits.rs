@@ -144,7 +144,7 @@ impl<'a> BitReader<'a> {
 
     /// At least the next 57 bits, with zeros past the end.
     #[inline]
-    fn peek(&self) -> u64 {
+    pub(crate) fn peek(&self) -> u64 {
         let rest = &self.bytes[self.position / 8..];
         let word = rest.first_chunk().copied().unwrap_or_else(|| {
             let mut padded = [0; 8];
@@ -157,12 +157,17 @@ impl<'a> BitReader<'a> {
     /// Reads up to 57 bits.
     #[inline]
     pub fn bits(&mut self, count: u32) -> Result<u64, DecodeError> {
+        let value = self.peek() & low_bits(count);
+        self.skip(count).map(|()| value)
+    }
+
+    #[inline]
+    pub(crate) fn skip(&mut self, count: u32) -> Result<(), DecodeError> {
         if count as usize > self.remaining() {
             return Err(DecodeError::Truncated);
         }
-        let value = self.peek() & low_bits(count);
         self.position += count as usize;
-        Ok(value)
+        Ok(())
     }
 
     #[inline]
@@ -178,18 +183,20 @@ impl<'a> BitReader<'a> {
         if width > 32 {
             return Err(TOO_LARGE);
         }
-        self.bits(zeros + 1)?;
+        self.skip(zeros + 1)?;
         let shifted = self.bits(width)? | 1 << width;
         u32::try_from(shifted - (1 << order)).map_err(|_| TOO_LARGE)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn residual(&mut self, order: u32) -> Result<u32, DecodeError> {
-        let steps = self.peek().trailing_zeros();
+        let bits = self.peek();
+        let steps = bits.trailing_zeros();
         if steps < LINEAR_STEPS {
-            return Ok(steps << order | (self.bits(steps + 1 + order)? >> (steps + 1)) as u32);
+            self.skip(steps + 1 + order)?;
+            return Ok(steps << order | (bits >> (steps + 1)) as u32 & ((1 << order) - 1));
         }
-        self.bits(LINEAR_STEPS)?;
+        self.skip(LINEAR_STEPS)?;
         Ok(self.number(order)?.wrapping_add(LINEAR_STEPS << order))
     }
 
@@ -197,7 +204,7 @@ impl<'a> BitReader<'a> {
     #[inline]
     pub fn skip_zeros(&mut self, count: u32) -> Result<bool, DecodeError> {
         let are_zeros = self.peek().trailing_zeros() >= count;
-        if are_zeros { self.bits(count).map(|_| true) } else { Ok(false) }
+        if are_zeros { self.skip(count).map(|()| true) } else { Ok(false) }
     }
 
     pub fn optional(&mut self, count: u32) -> Result<Option<u16>, DecodeError> {

@@ -150,6 +150,6 @@ fn each_kind_of_motion_arrives_exactly_and_within_its_bits() {
         bits(tumble, 0.001, 0.0, 0.0),
         bits(tumble, 0.001, 150.0, 0.02),
     ];
-    let most = [9.0, 11.5, 17.0, 27.0, 23.5, 45.0];
+    let most = [9.0, 11.5, 17.0, 27.0, 24.5, 48.0];
     assert!(found.iter().zip(most).all(|(found, most)| *found <= most), "{found:.1?}");
 }

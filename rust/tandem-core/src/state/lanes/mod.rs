@@ -3,16 +3,16 @@
 //! The coding is lossless, so a bad guess costs only bits. It has no state that runs from one
 //! object to the next, so the same bits serve every client that has the same baseline.
 
+mod field;
 mod guess;
 mod orders;
 
-use std::array::from_fn;
-
-use guess::{Lanes, Past, Times};
+use field::{Coder, Plan, Reader, Writer, load};
+use guess::{Past, Times, recast};
 pub use orders::{Orders, Tuner};
 
 use super::{Coding, Layout, Source};
-use crate::wire::{BitReader, BitWriter, DecodeError, unzigzag, zigzag};
+use crate::wire::{BitReader, BitWriter, DecodeError};
 
 /// Which earlier states the lanes are predicted from, counted back from the update's tick.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -59,25 +59,6 @@ struct Field {
     is_quaternion: bool,
 }
 
-impl Field {
-    #[inline]
-    fn of(&self, lanes: &[i32]) -> Lanes {
-        match lanes[self.start.into()..][..self.len.into()] {
-            [a, b, c, d] => [a, b, c, d],
-            [a, b, c] => [a, b, c, 0],
-            [a, b] => [a, b, 0, 0],
-            [a] => [a, 0, 0, 0],
-            _ => unreachable!("a valid field has one to four lanes"),
-        }
-    }
-
-    /// A bit for each lane that is guessed. A quaternion's first says how to guess the others.
-    #[inline]
-    fn guessed(&self) -> u32 {
-        (1 << self.len) - 1 - u32::from(self.is_quaternion)
-    }
-}
-
 /// What the coding needs of a valid layout.
 pub struct Classes(Vec<Field>);
 
@@ -109,37 +90,12 @@ static ZEROS: [i32; 4 * crate::limits::FIELDS] = [0; 4 * crate::limits::FIELDS];
 pub struct Predictor<'a> {
     pub baseline: Baseline,
     /// How much older the anchor is than `near`; 0 for none.
-    span: u32,
+    span: u16,
     pub near: &'a [i32],
     far: &'a [i32],
     anchor: &'a [i32],
     pub classes: &'a Classes,
     orders: Orders,
-}
-
-/// A bit for each lane in which two states differ.
-#[inline]
-fn differing(a: &Lanes, b: &Lanes) -> u32 {
-    (0..4).map(|lane| u32::from(a[lane] != b[lane]) << lane).sum()
-}
-
-#[inline]
-fn each(mut lanes: u32) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let lane = (lanes != 0).then(|| lanes.trailing_zeros() as usize % 4)?;
-        lanes &= lanes - 1;
-        Some(lane)
-    })
-}
-
-/// How one field's lanes are coded, each as a set of bits.
-struct Plan {
-    past: Past,
-    /// Those that differ between the two newest states.
-    moving: u32,
-    /// Those that are coded at all. The others are as in `near`.
-    coded: u32,
-    order: u32,
 }
 
 impl<'a> Predictor<'a> {
@@ -159,65 +115,25 @@ impl<'a> Predictor<'a> {
     pub fn anchored(&self, back: u16, anchor: &'a [i32]) -> Option<Self> {
         let Baseline { age, gap } = self.baseline;
         let span = back.checked_sub(age).filter(|&span| gap > 0 && span > gap)?;
-        Some(Self { span: span.into(), anchor, ..*self })
+        Some(Self { span, anchor, ..*self })
     }
 
     pub fn is_anchored(&self) -> bool {
         self.span > 0
     }
 
-    /// Whether a lane has changed that was the same in all known states. Unless the update's head
-    /// says so, such lanes take no bits.
+    /// Lanes that were the same in all known states take no bits, unless the update `wakes`. Returns
+    /// false, having written a part, if it must.
     #[inline]
-    pub fn wakes(&self, lanes: &[i32]) -> bool {
-        let known = self.near.iter().zip(self.far).zip(self.anchor);
-        (lanes.iter().zip(known)).fold(false, |wakes, (lane, ((near, far), anchor))| {
-            wakes | ((near == far) & (near == anchor) & (near != lane))
-        })
-    }
-
-    #[inline]
-    fn plan(&self, field: &Field, wakes: bool, spread: u32) -> Plan {
-        let Baseline { age, gap } = self.baseline;
-        let times = Times { age: age.into(), gap: gap.into(), span: self.span };
-        let (near, far, anchor) = (field.of(self.near), field.of(self.far), field.of(self.anchor));
-        let moving = differing(&near, &far);
-        Plan {
-            past: Past { near, far, anchor, times, is_quaternion: field.is_quaternion },
-            moving,
-            coded: if wakes { (1 << field.len) - 1 } else { moving | differing(&near, &anchor) },
-            order: (self.orders.of(field.class) + spread).min(24),
-        }
-    }
-
-    #[inline]
-    pub fn write(&self, lanes: &[i32], wakes: bool, tuner: &mut Tuner, out: &mut BitWriter) {
-        let spread = self.baseline.spread();
-        for field in &self.classes.0 {
-            let Plan { past, moving, coded, order } = self.plan(field, wakes, spread);
-            let lanes = field.of(lanes);
-            if field.is_quaternion && coded & 1 == 1 {
-                out.signed(lanes[0].wrapping_sub(past.near[0]), 0);
-            }
-            let coded = coded & field.guessed();
-            if coded == 0 {
-                continue;
-            }
-            let errors = |guess: Lanes| from_fn(|lane| lanes[lane].wrapping_sub(guess[lane]));
-            if past.steady(lanes[0]).is_some_and(|guess| write_small(errors(guess), coded, out)) {
-                continue;
-            }
-            let errors: Lanes = errors(past.recent(lanes[0]));
-            for lane in each(coded) {
-                let error = zigzag(errors[lane]);
-                if moving >> lane & 1 == 1 {
-                    out.residual(error, order);
-                    tuner.note(field.class, error, spread);
-                } else if out.flag(error != 0) {
-                    out.number(error - 1, order);
-                }
-            }
-        }
+    #[must_use]
+    pub fn write(
+        &self,
+        lanes: &[i32],
+        wakes: bool,
+        tuner: &mut Tuner,
+        out: &mut BitWriter,
+    ) -> bool {
+        self.code(wakes, &mut Writer { lanes, tuner, out }).is_ok()
     }
 
     /// Appends the lanes to `out`.
@@ -228,64 +144,44 @@ impl<'a> Predictor<'a> {
         reader: &mut BitReader,
         out: &mut Vec<i32>,
     ) -> Result<(), DecodeError> {
-        let spread = self.baseline.spread();
-        for field in &self.classes.0 {
-            let Plan { past, moving, coded, order } = self.plan(field, wakes, spread);
-            let mut lanes = past.near;
-            if field.is_quaternion && coded & 1 == 1 {
-                lanes[0] = lanes[0].wrapping_add(reader.signed(0)?);
-            }
-            let coded = coded & field.guessed();
-            if coded == 0 {
-            } else if let Some(guess) = past.steady(lanes[0])
-                && let Some(errors) = read_small(coded, reader)?
-            {
-                each(coded).for_each(|lane| lanes[lane] = guess[lane].wrapping_add(errors[lane]));
-            } else {
-                let guess = past.recent(lanes[0]);
-                for lane in each(coded) {
-                    let error = match moving >> lane & 1 {
-                        1 => reader.residual(order)?,
-                        _ if reader.flag()? => reader.number(order)?.wrapping_add(1),
-                        _ => 0,
-                    };
-                    lanes[lane] = guess[lane].wrapping_add(unzigzag(error));
+        self.code(wakes, &mut Reader { reader, out })
+    }
+
+    #[inline(always)]
+    fn code<C: Coder>(&self, wakes: bool, coder: &mut C) -> Result<(), C::Error> {
+        let (Baseline { age, gap }, spread) = (self.baseline, self.baseline.spread());
+        let times = &Times { age: age.into(), gap: gap.into(), span: self.span.into() };
+        let count = self.near.len();
+        let (near, far, anchor) = (self.near, &self.far[..count], &self.anchor[..count]);
+        for &Field { start: first, len, class, is_quaternion } in &self.classes.0 {
+            let (first, skipped) = (usize::from(first), usize::from(is_quaternion));
+            let (start, len, mut wakes) = (first + skipped, usize::from(len) - skipped, wakes);
+            let mut states =
+                [load(near, start, len), load(far, start, len), load(anchor, start, len)];
+            if is_quaternion {
+                let firsts = [near[first], far[first], anchor[first]];
+                let is_alike = firsts == [near[first]; 3];
+                let own = coder.first_lane(first, near[first], wakes || !is_alike)?;
+                if !is_alike || own != near[first] {
+                    states = [0, 1, 2].map(|state| recast(states[state], firsts[state], own));
+                    wakes = true;
                 }
             }
-            let end = out.len() + usize::from(field.len);
-            out.extend_from_slice(&lanes);
-            out.truncate(end);
+            let (past, order) = (Past::new(states, is_quaternion), self.orders.of(class) + spread);
+            let coded = if wakes { (1 << len) - 1 } else { past.changing() };
+            coder.field(&Plan {
+                start,
+                len,
+                class,
+                spread,
+                order: order.min(24),
+                coded,
+                past,
+                times,
+            })?;
         }
         Ok(())
     }
-}
-
-/// Writes errors of at most one step. If there is a larger one it says so, and returns false.
-#[inline]
-fn write_small(errors: Lanes, coded: u32, out: &mut BitWriter) -> bool {
-    let is_small = each(coded).all(|lane| errors[lane].unsigned_abs() <= 1);
-    if !out.flag(each(coded).all(|lane| errors[lane] == 0)) {
-        for lane in each(coded) {
-            if out.flag(is_small && errors[lane] != 0) {
-                out.flag(errors[lane] < 0);
-            }
-        }
-    }
-    is_small
-}
-
-#[inline]
-fn read_small(coded: u32, reader: &mut BitReader) -> Result<Option<Lanes>, DecodeError> {
-    let mut errors = [0; 4];
-    if reader.flag()? {
-        return Ok(Some(errors));
-    }
-    for lane in each(coded) {
-        if reader.flag()? {
-            errors[lane] = if reader.flag()? { -1 } else { 1 };
-        }
-    }
-    Ok((errors != [0; 4]).then_some(errors))
 }
 
 #[cfg(test)]
@@ -320,8 +216,11 @@ mod tests {
             let plain = Predictor::absolute(&classes, Orders::default());
             let plain = plain.based_on(Baseline { age, gap }, near, if gap > 0 { far } else { near });
             let predictor = plain.anchored(back, anchor).unwrap_or(plain);
-            let (mut out, wakes) = (BitWriter::default(), predictor.wakes(lanes));
-            predictor.write(lanes, wakes, &mut Tuner::default(), &mut out);
+            let written = |wakes| {
+                let mut out = BitWriter::default();
+                predictor.write(lanes, wakes, &mut Tuner::default(), &mut out).then_some((out, wakes))
+            };
+            let (out, wakes) = written(false).or(written(true)).unwrap();
 
             let (bytes, mut found) = (out.to_bytes(), Vec::new());
             let mut reader = BitReader::new(&bytes);

@@ -1,80 +1,53 @@
-//! The guesses of protocol 4. `past` is a field's `near`, `far` and `anchor`, the times are `age`, `gap`
-//! and `span`, and `first` is a quaternion's first lane.
+//! The guesses of protocol 4. `past` is a field's `near`, `far` and `old`, without a quaternion's first
+//! lane. The times are `age`, `gap` and `span`.
 
-type Past<'a> = [&'a [i32]; 3];
-type Parts = [f32; 4];
+pub type Past = [Vec<i32>; 3];
 
-fn way(near: &[i32], other: &[i32]) -> Vec<i64> {
-    near.iter().zip(other).map(|(near, other)| near.wrapping_sub(*other).into()).collect()
+fn way(near: &[i32], other: &[i32]) -> Vec<f32> {
+    near.iter().zip(other).map(|(near, other)| near.wrapping_sub(*other) as f32).collect()
 }
 
-fn dot(a: Parts, b: Parts) -> f32 {
-    (a[0] * b[0] + a[1] * b[1]) + (a[2] * b[2] + a[3] * b[3])
+fn dot(a: &[f32], b: &[f32]) -> f32 {
+    a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 }
 
-/// The three states, with the sign of the newest.
-fn parts(past: Past) -> [Parts; 3] {
-    let all = past.map(|lanes| {
-        let [a, b, c] = [1, 2, 3].map(|lane| lanes[lane] as f32);
-        let mut parts = [(4_194_304.0 - (a * a + b * b + c * c)).max(0.0).sqrt(), a, b, c];
-        parts.rotate_right(lanes[0] as usize & 3);
-        parts
-    });
-    all.map(|parts| if dot(parts, all[0]) < 0.0 { parts.map(|part| -part) } else { parts })
-}
-
-fn arc(from: Parts, to: Parts, beyond: f32) -> Parts {
-    let way = [0, 1, 2, 3].map(|part| to[part] - from[part]);
-    let chord = dot(way, way) / 4_194_304.0;
-    let sine = |t: f32| {
-        let x = (t * t * (chord * (1.0 + chord / 12.0))).min(6.0);
-        t * (1.0 - x / 6.0 * (1.0 - x / 20.0 * (1.0 - x / 42.0)))
-    };
-    [0, 1, 2, 3].map(|part| (sine(1.0 + beyond) * to[part] - sine(beyond) * from[part]) / sine(1.0))
-}
-
-fn lanes(mut parts: Parts, first: i32) -> Vec<i64> {
+/// A quaternion's lanes, by another first lane.
+pub fn recast(lanes: &[i32], first: i32) -> Vec<i32> {
+    let smaller = way(&lanes[1..], &[0; 3]);
+    let largest = ((4_194_304.0 - dot(&smaller, &smaller)).max(0.0).sqrt() + 0.5) as i32;
+    let mut parts = [largest, lanes[1], lanes[2], lanes[3]];
+    parts.rotate_right(lanes[0] as usize & 3);
     parts.rotate_left(first as usize & 3);
-    let signed = parts.map(|part| if parts[0] < 0.0 { -part } else { part });
-    signed.map(|part| (part + 0.5f32.copysign(part)) as i64).into()
+    parts[1..].iter().map(|part| if parts[0] < 0 { -part } else { *part }).collect()
 }
 
-pub fn steady(past: Past, [age, gap, span]: [i64; 3], first: Option<i32>) -> Option<Vec<i64>> {
-    let [near, far, anchor] = past;
-    let ways = way(near, far).into_iter().zip(way(near, anchor));
-    let miss = ways.clone().map(|(short, long)| (short * span - long * gap).abs()).max()?;
-    match first {
-        _ if span == 0 => None,
-        None => (miss <= span).then(|| {
-            let reach = 4096 * (2 * age + gap) / (2 * span - gap);
-            let ahead =
-                ways.map(|(short, long)| ((2 * long - short) * reach - 4096 * short + 4096) >> 13);
-            near.iter().zip(ahead).map(|(&near, ahead)| i64::from(near) + ahead).collect()
-        }),
-        Some(_) if near[0] == far[0] && near[0] == anchor[0] && miss > 8 * span => None,
-        Some(first) => {
-            let ([near, far, anchor], [age, gap, span]) =
-                (parts(past), [age, gap, span].map(|it| it as f32));
-            let (between, middle) =
-                (arc(anchor, near, -gap / span), [0, 1, 2, 3].map(|it| (near[it] + far[it]) / 2.0));
-            (0..4)
-                .all(|part| (between[part] - far[part]).abs() <= 1.5)
-                .then(|| lanes(arc(anchor, middle, (2.0 * age + gap) / (2.0 * span - gap)), first))
-        }
+fn along(near: &[i32], back: &[f32], way: &[f32], t: f32, is_turn: bool) -> Vec<i64> {
+    let lanes = |each: &dyn Fn(usize) -> f32| (0..near.len()).map(each).collect::<Vec<_>>();
+    let mut ahead = lanes(&|lane| way[lane] * t - back[lane]);
+    if is_turn && way.iter().any(|way| (way * (1.0 + t)).abs() >= 32.0) {
+        let point = lanes(&|lane| near[lane] as f32 - back[lane]);
+        let middle = lanes(&|lane| point[lane] - way[lane] / 2.0);
+        let largest = (4_194_304.0 - dot(&middle, &middle)).max(262_144.0);
+        let speed = dot(way, way) + dot(&middle, way) * dot(&middle, way) / largest;
+        let pull = speed * (t * (1.0 + t)) / 8_388_608.0;
+        ahead = lanes(&|lane| ahead[lane] - (point[lane] + way[lane] * ((t - 1.0) / 3.0)) * pull);
     }
+    let steps = ahead.iter().map(|it| it.clamp(-4_194_304.0, 4_194_304.0).round_ties_even() as i64);
+    near.iter().zip(steps).map(|(&near, steps)| i64::from(near) + steps).collect()
 }
 
-pub fn recent(
-    past @ [near, far, _]: Past,
-    [age, gap, _]: [i64; 3],
-    first: Option<i32>,
-) -> Vec<i64> {
-    let reach = if gap == 0 { 0 } else { 256 * age / gap };
-    let ahead: Vec<_> = way(near, far).iter().map(|way| (way * reach + 128) >> 8).collect();
-    let is_far =
-        |first| first != near[0] || first != far[0] || ahead.iter().any(|it| it.abs() >= 96);
-    match first.filter(|&first| gap > 0 && is_far(first)) {
-        Some(first) => lanes(arc(parts(past)[1], parts(past)[0], age as f32 / gap as f32), first),
-        None => near.iter().zip(ahead).map(|(&near, ahead)| i64::from(near) + ahead).collect(),
-    }
+pub fn steady([near, far, old]: &Past, times: [i64; 3], is_turn: bool) -> Option<Vec<i64>> {
+    let ([age, gap, span], short, long) =
+        (times.map(|it| it as f32), way(near, far), way(near, old));
+    let slack = if is_turn { 1.5 * span + dot(&long, &long) * gap / 4096.0 } else { span };
+    let both = || short.iter().zip(&long);
+    let back: Vec<_> = short.iter().map(|short| short / 2.0).collect();
+    let way: Vec<_> = both().map(|(short, long)| long - short / 2.0).collect();
+    (span > 0.0 && both().all(|(short, long)| (short * span - long * gap).abs() <= slack))
+        .then(|| along(near, &back, &way, (age + gap / 2.0) / (span - gap / 2.0), is_turn))
+}
+
+pub fn recent([near, far, _]: &Past, [age, gap, _]: [i64; 3], is_turn: bool) -> Vec<i64> {
+    let reach = if gap == 0 { 0.0 } else { age as f32 / gap as f32 };
+    along(near, &[0.0; 4], &way(near, far), reach, is_turn)
 }

@@ -177,16 +177,22 @@ impl Object {
         };
         let mut all = Vec::new();
         for &(class, count, is_quaternion) in &self.fields {
-            let past @ [near, far, anchor] = states.each_ref().map(|it| &it[all.len()..][..count]);
-            let is_coded =
-                |&lane: &usize| wakes || near[lane] != far[lane] || near[lane] != anchor[lane];
-            let (mut lanes, mut coded): (_, Vec<_>) =
-                (near.to_vec(), (0..count).filter(is_coded).collect());
-            if is_quaternion && coded.first() == Some(&0) {
-                lanes[coded.remove(0)] += bits.signed(0) as i32;
+            let mut past = states.each_ref().map(|it| it[all.len()..][..count].to_vec());
+            let mut wakes = wakes;
+            if is_quaternion {
+                let is_alike = |first| past.iter().all(|state| state[0] == first);
+                let is_coded = wakes || !is_alike(past[0][0]);
+                let first = past[0][0] + if is_coded { bits.signed(0) as i32 } else { 0 };
+                wakes |= !is_alike(first);
+                past = past.map(|state| guesses::recast(&state, first));
+                all.push(first);
             }
-            let first = is_quaternion.then_some(lanes[0]);
-            let small = guesses::steady(past, times, first).filter(|_| !coded.is_empty());
+            let [near, far, old] = &past;
+            let is_coded =
+                |&lane: &usize| wakes || near[lane] != far[lane] || near[lane] != old[lane];
+            let (mut lanes, coded): (_, Vec<_>) =
+                (near.clone(), (0..near.len()).filter(is_coded).collect());
+            let small = guesses::steady(&past, times, is_quaternion).filter(|_| !coded.is_empty());
             let small = small.and_then(|guess| {
                 let is_exact = bits.flag();
                 let mut error = || if !is_exact && bits.flag() { 1 - 2 * bits.bits(1) } else { 0 };
@@ -201,7 +207,7 @@ impl Object {
                     false => bits.residual(order),
                 };
                 (
-                    guesses::recent(past, times, first),
+                    guesses::recent(&past, times, is_quaternion),
                     coded.iter().map(error).map(unzigzag).collect(),
                 )
             });
