@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+mod browsers;
 mod config;
 mod exchange;
 mod metrics;
@@ -18,6 +19,7 @@ mod rooms;
 mod tickets;
 mod turn;
 
+pub use browsers::ToBrowser;
 pub use config::{Config, Coturn};
-pub use path::Path;
+pub use path::{Path, StreamId};
 pub use relay::Relay;

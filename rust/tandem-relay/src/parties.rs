@@ -24,6 +24,7 @@ pub struct Party(pub u128);
 struct Account {
     rooms: usize,
     allocations: usize,
+    browsers: usize,
     requests: Debt,
     guesses: Debt,
     bytes: Debt,
@@ -36,6 +37,7 @@ pub struct Parties {
     ipv6_mask: u128,
     rooms: usize,
     allocations: usize,
+    browsers: usize,
     requests: Rate,
     guesses: Rate,
     bytes: Rate,
@@ -49,6 +51,7 @@ impl Parties {
             ipv6_mask: !u128::MAX.unbounded_shr(config.ipv6_prefix.into()),
             rooms: config.rooms_per_address,
             allocations: config.allocations_per_address,
+            browsers: config.browsers_per_address,
             requests: Rate::new(REQUESTS_PER_SECOND.into(), seconds(2)),
             guesses: Rate::new(f64::from(config.guesses_per_minute) / 60.0, seconds(120)),
             bytes: Rate::new(config.bytes_per_second.into(), seconds(1)),
@@ -127,11 +130,21 @@ impl Parties {
         self.account(party).allocations -= 1;
     }
 
+    pub fn take_browser(&mut self, party: Party) -> bool {
+        let most = self.browsers;
+        take(&mut self.account(party).browsers, most)
+    }
+
+    pub fn return_browser(&mut self, party: Party) {
+        self.account(party).browsers -= 1;
+    }
+
     /// Forgets those that hold nothing and owe nothing.
     pub fn expire(&mut self, now: Duration) {
         self.accounts.retain(|_, account| {
             let debts = [account.requests, account.guesses, account.bytes];
-            account.rooms + account.allocations > 0 || !debts.iter().all(|debt| debt.is_paid(now))
+            account.rooms + account.allocations + account.browsers > 0
+                || !debts.iter().all(|debt| debt.is_paid(now))
         });
     }
 }

@@ -6,19 +6,23 @@
 
 #![forbid(unsafe_code)]
 
+mod conduit;
 mod framing;
 mod message;
+mod pace;
 mod stun;
 mod url;
 
 use std::time::Duration;
 
+pub use conduit::{Conduit, SUBPROTOCOL};
 pub use framing::{Kind, Unreadable, VERSION};
 pub use message::{
     Answer, Ask, Cookie, Game, Guest, Key, Listing, Member, Refusal, Reply, Request, RoomId, Ticket,
 };
+pub use pace::{ABSENCE, Pace, shed_stale};
 pub use stun::{STUN_REQUEST_BYTES, pad_stun};
-pub use url::{DEFAULT_PORT, SCHEME, url_authority};
+pub use url::{DEFAULT_PORT, SCHEME, url_authority, web_port};
 
 /// How often a host registers. That keeps its router's mapping, and finds a restarted relay.
 pub const REGISTER_INTERVAL: Duration = Duration::from_secs(5);

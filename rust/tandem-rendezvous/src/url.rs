@@ -3,6 +3,11 @@
 pub const SCHEME: &str = "udp";
 pub const DEFAULT_PORT: u16 = 7780;
 
+/// The TCP port on which a relay with this UDP port takes browsers, unless it is told otherwise.
+pub fn web_port(port: u16) -> u16 {
+    port.wrapping_add(1).max(1)
+}
+
 /// The `host` or `host:port` of a relay's URL; `None` if it has another scheme, or a path.
 ///
 /// The whole line that the relay prints is taken too, since that is what gets copied.

@@ -93,6 +93,17 @@ pub enum Address {
     SteamLobby(u64),
 }
 
+#[cfg(not(target_os = "emscripten"))]
+fn spell_name(name: &str) -> Option<String> {
+    idna::domain_to_ascii(name).ok()
+}
+
+/// A browser has the tables for other alphabets, and applies them to a URL itself.
+#[cfg(target_os = "emscripten")]
+fn spell_name(name: &str) -> Option<String> {
+    Some(name.to_ascii_lowercase())
+}
+
 impl Host {
     /// Takes a name, an IPv4 address, or an IPv6 address with or without brackets and zone.
     pub fn parse(text: &str) -> Result<Self, Detail> {
@@ -101,7 +112,10 @@ impl Host {
             return Err(Detail::EmptyAddress);
         }
         let is_label = |label: &str| {
-            let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-_".contains(&byte);
+            let is_foreign = |byte: u8| cfg!(target_os = "emscripten") && !byte.is_ascii();
+            let allowed = |byte: u8| {
+                byte.is_ascii_alphanumeric() || b"-_".contains(&byte) || is_foreign(byte)
+            };
             (1..=63).contains(&label.len()) && label.bytes().all(allowed)
         };
         if text.contains(':') {
@@ -120,7 +134,7 @@ impl Host {
         if let Ok(ip) = text.parse() {
             return Ok(Self::Ip(ip));
         }
-        let text = idna::domain_to_ascii(text).map_err(|_| Detail::InvalidHost)?;
+        let text = spell_name(text).ok_or(Detail::InvalidHost)?;
         let name = text.strip_suffix('.').unwrap_or(&text);
         // A name never ends in a number, so that is a mistyped IPv4 address.
         let last = name.rsplit('.').next().unwrap_or(name);

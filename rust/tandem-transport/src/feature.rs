@@ -18,6 +18,9 @@ impl MissingFeature {
 
 impl From<MissingFeature> for Detail {
     fn from(MissingFeature(feature): MissingFeature) -> Self {
+        if cfg!(target_os = "emscripten") {
+            return Self::NotInBrowser;
+        }
         Self::MissingFeature { feature: feature.to_owned() }
     }
 }

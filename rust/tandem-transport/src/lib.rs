@@ -1,6 +1,6 @@
 //! Moves Tandem's packets.
 //!
-//! From the bottom up: [`Datagrams`] (UDP, Steam or memory) carry [`Enet`], with the link simulator and
+//! From the bottom up: [`Datagrams`] (UDP, Steam, a browser's [`Tunnel`] or memory) carry [`Enet`], with the link simulator and
 //! encryption between them. `Enet` is one [`Transport`], and
 //! [`websocket::WebSocket`] another. An [`Endpoint`] joins transports into one
 //! set of Godot peers, and adds batching, admission and limits. All of these are told the time, so
@@ -17,6 +17,7 @@
 
 mod address;
 mod batch;
+pub mod browser;
 mod datagram;
 mod driver;
 mod endpoint;
@@ -28,6 +29,7 @@ mod internet;
 mod resolve;
 mod search;
 mod secure;
+mod silence;
 mod simulator;
 #[cfg(feature = "sockets")]
 pub mod sockets;
@@ -35,7 +37,6 @@ pub mod steam;
 #[cfg_attr(not(feature = "threads"), path = "threads/absent.rs")]
 mod threads;
 mod transport;
-#[cfg(feature = "sockets")]
 pub mod websocket;
 
 pub use address::{Address, Host, Remote};
@@ -45,7 +46,7 @@ pub use endpoint::{Applicant, Endpoint, Event, Limits, Load, MAX_PACKET_BYTES, P
 pub use enet::{Codec, Enet, PlainOptions, RangeCoder, RoomOptions, Statistics, Zlib};
 pub use feature::MissingFeature;
 pub use forwarding::Forwarding;
-pub use internet::{Interfaces, JoinCode, ListedRoom, RelayOptions, RelaySearch, RelayUrl};
+pub use internet::{Interfaces, JoinCode, ListedRoom, RelayOptions, RelaySearch, RelayUrl, Tunnel};
 pub use resolve::Lookup;
 pub use search::{Advert, Beacon, FoundRoom, Query, Reply, Search, SearchOptions};
 pub use secure::credential::{Binding, Credential, player_key};

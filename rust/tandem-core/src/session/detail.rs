@@ -186,6 +186,15 @@ details! {
     RelayVersion = "The relay runs another version of the game's network code.",
     HostSilent = "The host of this code does not answer.",
     NoRoute = "The host was found, but could be reached neither directly nor through the relay.",
+
+    // Browsers.
+    NotInBrowser = "A browser cannot host a room or open a socket. It can only join a room.",
+    SearchInBrowser = "A browser cannot search the local network. It needs a relay_url.",
+    SteamInBrowser = "A browser cannot join a room on Steam.",
+    NoWebSocketModule = "This build of Godot lacks the websocket module.",
+    InsecureFromPage = "A page on HTTPS cannot connect to ws://. Use wss://, or a join code.",
+    NoWebSocket { address } =
+        "No room answers at {address}. A browser needs its websocket_port, and for wss:// a certificate that it trusts.",
 }
 
 /// A template's words and the names of its slots, in turn.

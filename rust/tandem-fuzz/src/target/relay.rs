@@ -5,9 +5,12 @@ mod net;
 #[path = "../../../tandem-relay/tests/relay/peer.rs"]
 mod peer;
 
+use std::time::Duration;
+
 use stun_types::attribute::{AttributeType, RawAttribute};
 use stun_types::message::{BINDING, MessageClass, Method};
 use stun_types::prelude::*;
+use tandem_relay::{Config, Path, Relay};
 use tandem_rendezvous::{Answer, Ask, Kind, Reply, Request, RoomId, pad_stun};
 use turn_types::attribute::{ChannelNumber, Data, Lifetime, RequestedTransport};
 use turn_types::message::{ALLOCATE, CHANNEL_BIND, CREATE_PERMISSION, REFRESH, SEND};
@@ -82,7 +85,22 @@ fn decode(bytes: &[u8]) {
     pad_stun(&mut bytes.to_vec());
 }
 
+/// The same bytes from a browser, which is alone at its relay and so can reach nobody.
+fn browse(steps: &[Step]) {
+    let (mut relay, mut now) = (Relay::new(Config::default(), [0; 32]), Duration::ZERO);
+    let stream = relay.open_stream(now, net::address("127.0.0.1:1")).unwrap();
+    let mut send = |to: Path, _: &[u8]| panic!("a datagram went to {}", to.remote);
+    for &(action, bytes) in steps {
+        now += Duration::from_millis(u64::from(action) * 4);
+        relay.handle_message(now, stream, bytes, &mut send);
+        relay.handle_pong(now, stream, &mut send);
+        assert!(std::iter::from_fn(|| relay.poll_stream(now, stream)).count() <= steps.len() + 2);
+    }
+    relay.close_stream(stream);
+}
+
 fn run(_: u8, steps: &[Step]) -> usize {
+    browse(steps);
     let Scene { net, mut senders, mut bystanders } = Scene::new();
     let addresses = senders.each_ref().map(|sender| sender.link.address);
     let (mut waited, mut depth) = (0, 0);
@@ -161,6 +179,7 @@ fn seeds() -> Vec<Vec<u8>> {
         (SIGNED, call(CHANNEL_BIND, &[&ChannelNumber::new(CHANNEL + 1), &other])),
         (RAW, channel_data(CHANNEL + 1, b"astray")),
         (WAIT, vec![0; 3]),
+        (RAW, vec![0xf5, 1, 0]),
         (SIGNED, call(REFRESH, &[&Lifetime::new(0)])),
         (SIGNED, call(ALLOCATE, &[&udp])),
         (SIGNED, call(CREATE_PERMISSION, &[&peer])),

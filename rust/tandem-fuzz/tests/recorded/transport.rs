@@ -272,8 +272,10 @@ fn version_1_and_today_agree_over_a_websocket() {
         GUEST,
         Farewell::new(DisconnectReason::Kicked, "Bye."),
     );
-    let close = std::iter::repeat_with(|| server.read_frame()).find(|(first, _)| *first != BINARY);
-    assert_eq!(close, Some((0x88, [&4003u16.to_be_bytes()[..], b"Bye."].concat())));
+    assert_eq!(server.read_frame().0, BINARY);
+    // The close frame waits for the receipt of the two pieces so far.
+    server.write_frame(BINARY, &to_server.seal(&[0, 4, 2, 0]));
+    assert_eq!(server.read_frame(), (0x88, [&4003u16.to_be_bytes()[..], b"Bye."].concat()));
 }
 
 #[test]

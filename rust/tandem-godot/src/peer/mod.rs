@@ -73,6 +73,8 @@ pub struct TandemPeer {
     pub filter: WeakFilter,
     /// Tells one connection from the next, though both may begin and end within a frame.
     pub openings: u32,
+    /// As in a browser, no thread is to keep its connection up. Set it before the start.
+    pub sleeps_between_polls: bool,
     ending: Option<Ending>,
     /// The peer whose `peer_disconnected` was emitted last, and why it went.
     last_departure: Option<(PeerId, DisconnectReason)>,
@@ -260,7 +262,9 @@ impl TandemPeer {
 
     /// Takes over an endpoint, as the peer `id`.
     pub fn start(&mut self, mut endpoint: Endpoint, id: PeerId, local_port: u16) -> io::Result<()> {
-        let max_stall = if EngineDebugger::singleton().is_active() {
+        let max_stall = if self.sleeps_between_polls {
+            Duration::ZERO
+        } else if EngineDebugger::singleton().is_active() {
             Duration::MAX
         } else {
             Duration::try_from_secs_f64(settings::MAX_STALL_SECONDS.get()).unwrap_or_default()

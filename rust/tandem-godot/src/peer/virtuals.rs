@@ -78,6 +78,7 @@ impl IMultiplayerPeerExtension for TandemPeer {
             current: Vec::new(),
             flush_queued: false,
             openings: 0,
+            sleeps_between_polls: false,
             base,
         }
     }

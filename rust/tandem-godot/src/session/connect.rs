@@ -80,6 +80,7 @@ impl TandemSession {
     /// `address` is `host`, `host:port`, an IPv6 address bare or as `[address]:port`, or a `ws://`
     /// or `wss://` URL, or `steam:` and a lobby id. With a [member relay_url] it can be a join code, in
     /// any case and with any spaces and dashes; `code:` in front says that it is no host name.
+    /// A browser reaches a plain address by WebSocket, at the room's [member websocket_port].
     ///
     /// Fails, with no signal, with `ERR_ALREADY_IN_USE` unless offline, with
     /// `ERR_INVALID_PARAMETER` for a malformed address or code, and with `ERR_UNCONFIGURED` for a code
@@ -218,6 +219,7 @@ impl TandemSession {
     ) -> Result<(), Failure> {
         let mut peer = TandemPeer::new_gd();
         peer.bind_mut().simulate(this.bind().simulation);
+        peer.bind_mut().sleeps_between_polls = id != PeerId::SERVER && this.bind().is_browser();
         peer.bind_mut().start(endpoint, id, port).map_err(Failure::cannot_create)?;
         let instance = peer.instance_id();
         Self::swap_peer(this, peer.upcast());

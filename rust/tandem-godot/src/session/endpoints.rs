@@ -119,6 +119,9 @@ impl TandemSession {
 
     /// Also returns how the room can be reached.
     pub(super) fn open_room(&mut self, port: i32) -> Result<(Opened, Listing), Failure> {
+        if cfg!(target_family = "wasm") {
+            return Err(Failure(Error::ERR_UNAVAILABLE, Detail::NotInBrowser));
+        }
         self.check_room()?;
         let port = port_number(if port == 0 { self.default_port } else { port })?;
         let ip = parse_bind_ip(&self.bind_address.to_string()).map_err(Failure::invalid)?;
@@ -169,6 +172,21 @@ impl TandemSession {
         let join_watch = Some(JoinWatch::new(options.connect_timeout));
         let mut lobby = None;
         let (transport, port): (Box<dyn Transport>, u16) = match target {
+            Target::Code(code, url) if self.is_browser() => {
+                let (tunnel, url) = self.tunnel(url)?;
+                let relay = self.relay_options(url, None, 0);
+                let enet = Enet::room_client_with_code(tunnel, code, id, &options, relay);
+                (Box::new(enet.map_err(Failure::cannot_create)?), 0)
+            }
+            Target::Address(Address::Enet { host, port }) if self.is_browser() => {
+                (self.dial_from_page((host, *port, "/", None), options)?, 0)
+            }
+            Target::Address(Address::WebSocket { host, port, path, tls }) if self.is_browser() => {
+                (self.dial_from_page((host, *port, path, Some(*tls)), options)?, 0)
+            }
+            Target::Address(Address::SteamLobby(_)) if self.is_browser() => {
+                return Err(Failure(Error::ERR_UNAVAILABLE, Detail::SteamInBrowser));
+            }
             Target::Code(code, url) => {
                 let socket = udp(None, 0)?;
                 let local_port = socket.port();

@@ -4,6 +4,7 @@
 //! messages and emits the signals with no borrow held.
 
 mod admission;
+mod browser;
 mod connect;
 mod endpoints;
 mod forwarding;
@@ -150,6 +151,11 @@ pub struct TandemSession {
     /// a code. They then do not learn a host's address. Set it before [method host] or [method join].
     #[var]
     always_relay: bool,
+    /// Whether [method join] and [method begin_search] go the way that they do in a web export, by
+    /// Godot's [WebSocketPeer], with nothing to keep the connection up between frames. For trying
+    /// that on the desktop. A web export ignores it.
+    #[var]
+    act_as_browser: bool,
 
     link: Rc<Link>,
     requests: Rc<dyn Fn(Request) -> Error>,
@@ -210,6 +216,7 @@ impl TandemSession {
             relay_url: settings::RELAY_URL.get(),
             listed: settings::LISTED.get(),
             always_relay: settings::ALWAYS_RELAY.get(),
+            act_as_browser: false,
             link,
             requests: requests.into(),
             core: Session::new(&player_name.to_string()),

@@ -104,8 +104,8 @@ impl TandemSession {
     /// Starts looking for rooms of this [member game_id], on the local network or on Steam as
     /// [member transport] says, until [method end_search]. With a [member relay_url] it also finds
     /// the [member listed] ones there. It never blocks. Fails with
-    /// `ERR_CANT_CREATE` if no socket can be had, and `ERR_UNAVAILABLE` without Steam or in a
-    /// build without the feature `search` that has no relay to ask.
+    /// `ERR_CANT_CREATE` if no socket can be had, and `ERR_UNAVAILABLE` without Steam, and in a
+    /// browser or a build without the feature `search` that has no relay to ask.
     #[func]
     fn begin_search(&mut self) -> Error {
         match self.search.take().map_or_else(|| self.open_search(), Ok) {
@@ -177,9 +177,19 @@ impl TandemSession {
             Some(missing) => missing.into(),
             None => Failure::cannot_create(Detail::SearchFailed { error: error.to_string() }),
         };
-        let begin =
-            |url| RelaySearch::begin(UdpSocket::bind(None, 0)?, url, &self.game_id.to_string());
-        let relay = self.relay()?.map(begin).transpose().map_err(failure)?.map(Box::new);
+        let game_id = self.game_id.to_string();
+        let relay = match self.relay()? {
+            Some(url) if self.is_browser() => {
+                let (tunnel, url) = self.tunnel(&url)?;
+                let relay = RelaySearch::begin(tunnel, url, &game_id).map_err(failure)?;
+                return Ok(Search::Udp { lan: None, relay: Some(Box::new(relay)) });
+            }
+            None if self.is_browser() => {
+                return Err(Failure(Error::ERR_UNAVAILABLE, Detail::SearchInBrowser));
+            }
+            url => url.map(|url| RelaySearch::begin(UdpSocket::bind(None, 0)?, url, &game_id)),
+        };
+        let relay = relay.transpose().map_err(failure)?.map(Box::new);
         let lan = match tandem_transport::Search::begin(self.search_options()) {
             Err(error) if relay.is_some() && MissingFeature::behind(&error).is_some() => None,
             search => Some(search.map_err(failure)?),

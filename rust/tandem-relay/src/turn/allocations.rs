@@ -12,6 +12,7 @@ use tandem_rendezvous::Member;
 
 use crate::Path;
 use crate::parties::{Parties, Party};
+use crate::path::Origin;
 use crate::tickets::{RoomTag, Seat};
 
 /// Of permissions, and of channels, in one allocation.
@@ -110,8 +111,8 @@ impl Allocation {
 }
 
 pub struct Allocations {
-    by_remote: HashMap<SocketAddr, Allocation>,
-    by_relayed: HashMap<(RoomTag, SocketAddrV4), SocketAddr>,
+    by_remote: HashMap<Origin, Allocation>,
+    by_relayed: HashMap<(RoomTag, SocketAddrV4), Origin>,
     most: usize,
 }
 
@@ -124,11 +125,11 @@ impl Allocations {
         self.by_remote.len()
     }
 
-    pub fn get(&self, remote: SocketAddr) -> Option<&Allocation> {
+    pub fn get(&self, remote: Origin) -> Option<&Allocation> {
         self.by_remote.get(&remote)
     }
 
-    pub fn get_mut(&mut self, remote: SocketAddr) -> Option<&mut Allocation> {
+    pub fn get_mut(&mut self, remote: Origin) -> Option<&mut Allocation> {
         self.by_remote.get_mut(&remote)
     }
 
@@ -140,7 +141,7 @@ impl Allocations {
     /// Replaces what the member had at another address, and what its address had in another room.
     /// Neither can be released by a peer that has moved or crashed.
     pub fn insert(&mut self, parties: &mut Parties, allocation: Allocation) -> Result<(), u16> {
-        let (remote, name) = (allocation.path.remote, (allocation.room, allocation.relayed));
+        let (remote, name) = (allocation.path.origin(), (allocation.room, allocation.relayed));
         self.remove(parties, remote);
         if let Some(&former) = self.by_relayed.get(&name) {
             self.remove(parties, former);
@@ -156,7 +157,7 @@ impl Allocations {
         Ok(())
     }
 
-    pub fn remove(&mut self, parties: &mut Parties, remote: SocketAddr) {
+    pub fn remove(&mut self, parties: &mut Parties, remote: Origin) {
         if let Some(allocation) = self.by_remote.remove(&remote) {
             self.by_relayed.remove(&(allocation.room, allocation.relayed));
             parties.return_allocation(allocation.party);

@@ -62,7 +62,7 @@ impl Call<'_> {
             return self.allocate(allocations, parties);
         }
         let allocation =
-            allocations.get_mut(self.from.remote).ok_or(ErrorCode::ALLOCATION_MISMATCH)?;
+            allocations.get_mut(self.from.origin()).ok_or(ErrorCode::ALLOCATION_MISMATCH)?;
         if allocation.username != self.username {
             return Err(ErrorCode::WRONG_CREDENTIALS);
         }
@@ -70,7 +70,7 @@ impl Call<'_> {
             REFRESH
                 if self.message.attribute().is_ok_and(|asked: Lifetime| asked.seconds() == 0) =>
             {
-                allocations.remove(parties, self.from.remote);
+                allocations.remove(parties, self.from.origin());
                 Ok(vec![lifetime(Duration::ZERO)])
             }
             REFRESH => {
@@ -112,7 +112,7 @@ impl Call<'_> {
             Allocation::new(self.from, self.party, seat, self.username, transaction.into());
         allocation.expires_at = self.now + ALLOCATION_LIFETIME;
         let relayed = allocation.relayed;
-        let is_repeated = allocations.get(self.from.remote).is_some_and(|former| {
+        let is_repeated = allocations.get(self.from.origin()).is_some_and(|former| {
             former.transaction == allocation.transaction && former.username == self.username
         });
         if !is_repeated {

@@ -79,7 +79,7 @@ impl Turn {
         peer: impl FnOnce(&Allocation) -> Option<SocketAddrV4>,
         payload: &[u8],
     ) -> Result<Outcome<'_>, Dropped> {
-        let sender = self.allocations.get(from.remote).ok_or(Dropped::NoAllocation)?;
+        let sender = self.allocations.get(from.origin()).ok_or(Dropped::NoAllocation)?;
         let receiver = peer(sender)
             .and_then(|peer| self.allocations.peer_of(sender, peer))
             .filter(|receiver| receiver.permits(now, sender.relayed))

@@ -8,3 +8,4 @@ mod process;
 mod program;
 mod rooms;
 mod turn;
+mod web;

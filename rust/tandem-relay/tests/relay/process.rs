@@ -1,8 +1,8 @@
 //! Programs that a test or the benchmark runs.
 
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Lines};
 use std::net::{SocketAddr, UdpSocket};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, ChildStdout, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use stun_types::message::MessageClass;
@@ -30,21 +30,29 @@ pub struct Program {
     pub process: Process,
     pub address: SocketAddr,
     pub http: SocketAddr,
+    lines: Lines<BufReader<ChildStdout>>,
+}
+
+fn address_after(lines: &mut Lines<BufReader<ChildStdout>>, prefix: &str) -> SocketAddr {
+    let line = lines.next().unwrap().unwrap();
+    line.strip_prefix(prefix).unwrap().trim_end_matches("/metrics").parse().unwrap()
 }
 
 impl Program {
     pub fn start(command: &mut Command) -> Self {
         let mut process = Process(command.stdout(Stdio::piped()).spawn().unwrap());
         let mut lines = BufReader::new(process.0.stdout.take().unwrap()).lines();
-        let mut address_after = |prefix: &str| {
-            let line = lines.next().unwrap().unwrap();
-            line.strip_prefix(prefix).unwrap().trim_end_matches("/metrics").parse().unwrap()
-        };
         Self {
-            address: address_after("relay_url=udp://"),
-            http: address_after("metrics_url=http://"),
+            address: address_after(&mut lines, "relay_url=udp://"),
+            http: address_after(&mut lines, "metrics_url=http://"),
             process,
+            lines,
         }
+    }
+
+    /// In the next line that it has printed.
+    pub fn address_after(&mut self, prefix: &str) -> SocketAddr {
+        address_after(&mut self.lines, prefix)
     }
 
     pub fn peer(&self, ip: &str, number: u64) -> Peer<UdpSocket> {

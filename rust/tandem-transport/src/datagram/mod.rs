@@ -11,6 +11,8 @@ pub(crate) use pipe::Pipe;
 pub(crate) use queue::Queue;
 pub use udp::UdpSocket;
 
+use std::time::Duration;
+
 use crate::Remote;
 
 /// A datagram longer than this is dropped. Godot's ENet sends at most 1,400 bytes.
@@ -21,6 +23,9 @@ pub(crate) const RECEIVE_BUDGET: usize = 8192;
 
 /// No method blocks, and none fails: a datagram that cannot be sent is lost.
 pub trait Datagrams: Send {
+    /// Comes before the datagrams of that moment are sent or received.
+    fn set_time(&mut self, _now: Duration) {}
+
     /// May hold the datagram until [`flush`](Self::flush).
     fn send(&mut self, to: Remote, datagram: &[u8]);
 

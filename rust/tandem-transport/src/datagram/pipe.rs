@@ -37,6 +37,7 @@ impl Pipe {
     }
 
     pub fn send(&mut self, now: Duration, to: Remote, datagram: &[u8]) {
+        self.datagrams.set_time(now);
         self.traffic.sent_datagrams += 1;
         self.traffic.sent += datagram.len() as u64;
         if self.outward.is_idle() {
@@ -55,6 +56,7 @@ impl Pipe {
 
     pub fn receive(&mut self, now: Duration, mut take: impl FnMut(Remote, &[u8])) {
         let Self { datagrams, inward, traffic, .. } = self;
+        datagrams.set_time(now);
         let mut take = |from: Remote, datagram: &[u8]| {
             traffic.received_datagrams += 1;
             traffic.received += datagram.len() as u64;

@@ -9,7 +9,12 @@ use super::guard::Guard;
 use super::setup::set_mtu;
 use super::{Enet, RoomOptions};
 use crate::internet::{CHANNEL_HEADER_BYTES, HOST, Router};
+use crate::silence::Attendance;
 use crate::{Advert, Datagrams, JoinCode, ListedRoom, Lookup, RelayOptions, Remote};
+
+/// What a relay carries by default. With any limit neither side takes a detour, whose QUIC a web
+/// build lacks, and which would only fight with the TCP below.
+const TUNNEL_BYTES_PER_SECOND: u32 = 2 << 20;
 
 impl Enet {
     /// A room's server that also gets a code from the relay.
@@ -39,6 +44,10 @@ impl Enet {
         let mut enet = Self::room_client(datagrams, lookup, peer, options)?;
         if let Guard::Calling { caller, .. } = &mut enet.host.socket_mut().guard {
             caller.set_secret(&code.secret);
+        }
+        if relay.url.is_tunnelled() {
+            enet.attendance = Some(Attendance::default());
+            enet.limit_bandwidth(TUNNEL_BYTES_PER_SECOND, TUNNEL_BYTES_PER_SECOND);
         }
         enet.routed(Router::guest(relay, code)?)
     }

@@ -1,6 +1,7 @@
 //! ENet, wire-compatible with Godot's own peer, over any [`Datagrams`](crate::Datagrams).
 
 mod abbreviation;
+#[cfg_attr(target_os = "emscripten", path = "bulk/absent.rs")]
 mod bulk;
 mod channels;
 mod codes;
@@ -26,6 +27,7 @@ pub use compression::{Codec, RangeCoder, Zlib};
 pub use setup::{PlainOptions, RoomOptions};
 pub use tuning::Statistics;
 
+use crate::silence::{self, Attendance, STALL_PATIENCE};
 use crate::{
     Connection, Dialect, Qos, Quality, Remote, Simulation, Traffic, Transport, TransportEvent,
 };
@@ -72,6 +74,8 @@ pub struct Enet {
     /// What each encrypted connection starts with.
     timeout: Option<Duration>,
     next_sweep: Duration,
+    /// Set in a browser, where nothing keeps the connection up between polls.
+    attendance: Option<Attendance>,
 }
 
 fn index_of(connection: Connection) -> usize {
@@ -236,6 +240,7 @@ impl Enet {
     }
 
     fn sweep(&mut self, now: Duration, events: &mut Vec<TransportEvent>) {
+        let counts_silence = self.attendance.as_mut().is_none_or(|it| it.attend(now));
         for index in 0..self.slots.len() {
             let Some(slot) = &mut self.slots[index] else { continue };
             let mut is_over = slot.linger_until.is_some_and(|until| now >= until);
@@ -245,7 +250,13 @@ impl Enet {
                 if slot.heard.0 != cipher.received() {
                     slot.heard = (cipher.received(), now);
                 }
-                is_over |= now > slot.heard.1 + timeout;
+                let router = self.host.socket().router.as_ref();
+                let vouched = router.map_or(Duration::ZERO, |router| router.vouched(slot.remote));
+                is_over |=
+                    counts_silence && now > silence::deadline(slot.heard.1, vouched, timeout);
+                if !vouched.is_zero() || self.attendance.is_some() {
+                    tuning::outlast(self.host.peer_mut(PeerID(index)), timeout * STALL_PATIENCE);
+                }
             }
             if is_over {
                 let reason = DisconnectReason::Timeout;

@@ -153,6 +153,7 @@ impl Enet {
             set_mtu(&mut host, mtu)?;
         }
         let slots = std::iter::repeat_with(|| None).take(slots).collect();
-        Ok(Self { host, clock, slots, opened: 0, dial: None, timeout, next_sweep: Duration::ZERO })
+        let (opened, dial, next_sweep, attendance) = Default::default();
+        Ok(Self { host, clock, slots, opened, dial, timeout, next_sweep, attendance })
     }
 }

@@ -85,6 +85,7 @@ impl RelaySearch {
     /// Returns whether the rooms have changed.
     pub fn poll(&mut self, now: Duration) -> bool {
         let (mut outbox, mut answer) = (Outbox::new(), None);
+        self.socket.set_time(now);
         self.socket.receive(&mut |from, datagram| {
             let heard = from.socket().and_then(|it| self.relay.handle(it, datagram, &mut outbox));
             if matches!(heard, Some(Answer::Rooms { .. } | Answer::Refused(_))) {

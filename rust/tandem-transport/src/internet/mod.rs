@@ -22,7 +22,9 @@ mod paths;
 mod registration;
 mod relay;
 mod router;
+mod tunnel;
 mod turn;
+mod url;
 mod visit;
 
 use std::net::SocketAddr;
@@ -31,9 +33,10 @@ pub use code::JoinCode;
 pub use interfaces::Interfaces;
 pub use listing::{ListedRoom, RelaySearch};
 pub(crate) use paths::Keys;
-pub use relay::RelayUrl;
 pub(crate) use router::Router;
+pub use tunnel::Tunnel;
 pub(crate) use turn::CHANNEL_HEADER_BYTES;
+pub use url::RelayUrl;
 pub(crate) use visit::HOST;
 
 use crate::secure::random;

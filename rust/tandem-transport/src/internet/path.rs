@@ -74,6 +74,8 @@ pub(super) struct Path {
     /// What the peer was last sent, and when.
     offered: Option<(Offer, Duration)>,
     owes_offer: bool,
+    /// When the relay last said that the peer is a browser which is still there.
+    pub vouched: Duration,
 }
 
 impl Path {

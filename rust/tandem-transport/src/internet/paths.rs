@@ -52,6 +52,16 @@ impl Paths {
         self.by_way.get(&way).copied()
     }
 
+    pub fn vouch(&mut self, now: Duration, remote: Remote) {
+        if let Some(path) = self.by_remote.get_mut(&remote) {
+            path.vouched = now;
+        }
+    }
+
+    pub fn vouched(&self, remote: Remote) -> Duration {
+        self.by_remote.get(&remote).map_or(Duration::ZERO, |path| path.vouched)
+    }
+
     /// The ways by which these are heard.
     pub fn ways_from(&self, remotes: &[Remote]) -> impl Iterator<Item = Way> {
         self.by_way.iter().filter(|(_, remote)| remotes.contains(remote)).map(|(&way, _)| way)

@@ -1,19 +1,14 @@
 //! Talks to the relay: finds its address, shows it a cookie, and asks until it answers.
 
-use std::fmt;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use tandem_core::session::{Detail, spelling};
-use tandem_rendezvous::{
-    Answer, Ask, Cookie, DEFAULT_PORT, Game, Refusal, Reply, Request, Ticket, Unreadable,
-    url_authority,
-};
+use tandem_core::session::Detail;
+use tandem_rendezvous::{Answer, Ask, Cookie, Game, Refusal, Reply, Request, Ticket, Unreadable};
 
-use super::{Outbox, nonce};
-use crate::address::host_and_port;
+use super::{Outbox, RelayUrl, nonce};
 use crate::search::game_digest;
-use crate::{Host, Lookup, Remote};
+use crate::{Lookup, Remote};
 
 const RETRY: Duration = Duration::from_millis(250);
 /// After this many tries in a row they come more slowly, and go to each of the relay's addresses.
@@ -23,32 +18,6 @@ const SLOW_RETRY: Duration = Duration::from_secs(1);
 const LOOKUP_INTERVAL: Duration = Duration::from_secs(10);
 /// The least time between two questions that come from doubt, and not from the schedule.
 const DOUBT_INTERVAL: Duration = Duration::from_secs(1);
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct RelayUrl {
-    host: Host,
-    port: u16,
-}
-
-impl RelayUrl {
-    /// Takes `udp://host:port`, of which only the host is needed. `None` for blank text.
-    pub fn parse(text: &str) -> Result<Option<Self>, Detail> {
-        let text = spelling::address(text);
-        if text.is_empty() {
-            return Ok(None);
-        }
-        match url_authority(&text).map(|authority| host_and_port(authority, DEFAULT_PORT)) {
-            Some(Ok((host, port))) => Ok(Some(Self { host, port })),
-            _ => Err(Detail::InvalidRelayUrl),
-        }
-    }
-}
-
-impl fmt::Display for RelayUrl {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "{}:{}", self.host, self.port)
-    }
-}
 
 /// The request that is sent until it is answered, and again later.
 struct Question {
@@ -257,23 +226,5 @@ pub(super) fn explain(refusal: Refusal) -> Detail {
         Refusal::TooManyRooms => Detail::TooManyRooms,
         Refusal::TooManyGuesses => Detail::TooManyCodes,
         Refusal::Taken | Refusal::Full => Detail::RelayFull,
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_relays_url_is_read_as_it_looks() {
-        let read = |text| RelayUrl::parse(text).map(|url| url.map(|url| url.to_string()));
-        for text in ["localhost", " UDP://LocalHost:7780/\n", "relay_url=udp://localhost\u{200b}"] {
-            assert_eq!(read(text), Ok(Some("localhost:7780".into())), "{text}");
-        }
-        assert_eq!(read("udp://[::1]:9"), Ok(Some("[::1]:9".into())));
-        assert_eq!(read(" \n"), Ok(None));
-        for text in ["https://localhost", "udp://", "localhost:0", "udp://localhost/a", "a b"] {
-            assert_eq!(read(text), Err(Detail::InvalidRelayUrl), "{text}");
-        }
     }
 }

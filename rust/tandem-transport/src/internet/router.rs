@@ -53,6 +53,7 @@ impl Router {
         RelayOptions { url, game_id, interfaces, always_relay }: RelayOptions,
         role: impl FnOnce(&mut RelayClient) -> io::Result<Role>,
     ) -> io::Result<Self> {
+        let always_relay = always_relay || url.is_tunnelled();
         let mut relay = RelayClient::new(url, &game_id);
         Ok(Self {
             role: role(&mut relay)?,
@@ -82,6 +83,12 @@ impl Router {
     /// `None` while there is no way to that peer.
     pub fn is_relayed(&self, remote: Remote) -> Option<bool> {
         self.paths.way_to(remote).map(|way| !way.is_direct())
+    }
+
+    /// When the relay last spoke for a page that is not running. That has no proof, and buys no more
+    /// than a longer timeout.
+    pub fn vouched(&self, remote: Remote) -> Duration {
+        self.paths.vouched(remote)
     }
 
     /// For a guest: why the relay will not bring it to the room.
@@ -139,6 +146,10 @@ impl Router {
             return None;
         }
         let remote = self.paths.behind(way).or(way.is_direct().then_some(from))?;
+        if payload.is_empty() && !way.is_direct() {
+            self.paths.vouch(now, remote);
+            return None;
+        }
         Some((remote, payload.into()))
     }
 

@@ -7,13 +7,14 @@ use std::time::Duration;
 
 use tandem_core::session::{Detail, RejectReason, Rejection};
 use tungstenite::handshake::{HandshakeError, MidHandshake};
-use tungstenite::{ClientHandshake, ClientRequestBuilder, Message};
+use tungstenite::{ClientHandshake, ClientRequestBuilder};
 
+use super::framing::{Call, Totals, call};
 use super::socket::Socket;
-use super::stream::{Allowance, Framed, Metered, Stream, Totals, config, would_block};
-use super::{SUBPROTOCOL, Trust};
+use super::stream::{Allowance, Framed, Metered, Stream, Upgraded, config};
+use super::{SUBPROTOCOL, Source, Trust, WebSocket};
 use crate::resolve::{Patience, STAGGER};
-use crate::secure::{Caller, Progress};
+use crate::secure::Caller;
 use crate::sockets::{is_connected, start_connecting};
 use crate::{Host, Lookup, Remote, RoomOptions};
 
@@ -21,7 +22,7 @@ type Upgrade = ClientHandshake<Stream>;
 
 enum Phase {
     Upgrading(Box<MidHandshake<Upgrade>>),
-    Securing(Box<Framed>, Box<Caller>),
+    Securing(Box<Upgraded>, Box<Caller>),
 }
 
 struct Attempt {
@@ -49,6 +50,23 @@ pub struct Dial {
     next_try: Duration,
     patience: Patience,
     heard: bool,
+}
+
+impl WebSocket {
+    pub fn client(dial: Dial, timeout: Duration) -> Self {
+        Self::new(dial, timeout)
+    }
+}
+
+impl Source for Dial {
+    fn poll(
+        &mut self,
+        now: Duration,
+        totals: &Arc<Totals>,
+        _strangers: &[Remote],
+    ) -> Option<Result<Vec<Socket>, Rejection>> {
+        self.step(now, totals).map(|socket| Some(vec![socket?])).transpose()
+    }
 }
 
 impl Dial {
@@ -79,11 +97,7 @@ impl Dial {
         }
     }
 
-    pub(super) fn poll(
-        &mut self,
-        now: Duration,
-        totals: &Arc<Totals>,
-    ) -> Result<Option<Socket>, Rejection> {
+    fn step(&mut self, now: Duration, totals: &Arc<Totals>) -> Result<Option<Socket>, Rejection> {
         if self.candidates.is_empty()
             && let Some(answer) = self.lookup.poll()
         {
@@ -144,7 +158,7 @@ impl Dial {
             Ok(framed) => {
                 self.heard = true;
                 Phase::Securing(
-                    Box::new(framed),
+                    Box::new(Upgraded(framed, allowance.clone())),
                     Box::new(Caller::new(&self.password, fastrand::u64(..))),
                 )
             }
@@ -171,29 +185,18 @@ impl Dial {
                 );
             }
         };
-        loop {
-            match framed.read().map(|message| caller.handle(&message.into_data())) {
-                Ok(Progress::Done(cipher)) => {
-                    let mut socket = Socket::new(
-                        now,
-                        *framed,
-                        allowance,
-                        Remote::from_socket(address),
-                        Some(cipher),
-                    );
-                    socket.admitted = true;
-                    return Ok(Outcome::Ready(Box::new(socket)));
-                }
-                Ok(Progress::Failed(rejection)) => return Err(rejection),
-                Ok(Progress::None | Progress::Advanced) => {}
-                Err(error) if would_block(&error) => break,
-                Err(_) => return Ok(Outcome::Broken),
+        Ok(match call(now, &mut *framed, &mut caller)? {
+            Call::Waiting => Outcome::Waiting(Attempt {
+                address,
+                allowance,
+                phase: Phase::Securing(framed, caller),
+            }),
+            Call::Broken => Outcome::Broken,
+            Call::Done(cipher) => {
+                let remote = Remote::from_socket(address);
+                Outcome::Ready(Box::new(Socket::to_server(now, framed, remote, cipher)))
             }
-        }
-        if let Some(request) = caller.poll(now) {
-            let _ = framed.send(Message::binary(request.to_vec()));
-        }
-        Ok(Outcome::Waiting(Attempt { address, allowance, phase: Phase::Securing(framed, caller) }))
+        })
     }
 }
 

@@ -8,15 +8,17 @@ use std::time::Duration;
 
 use socket2::Type;
 use tandem_core::Bucket;
+use tandem_core::session::Rejection;
 use tungstenite::handshake::server::{Callback, ErrorResponse, Request, Response};
 use tungstenite::handshake::{HandshakeError, MidHandshake};
 use tungstenite::http::header::{CONNECTION, CONTENT_LENGTH, CONTENT_TYPE, SEC_WEBSOCKET_PROTOCOL};
 use tungstenite::http::{HeaderValue, StatusCode};
 use tungstenite::{Message, ServerHandshake};
 
+use super::framing::Totals;
 use super::socket::Socket;
-use super::stream::{Allowance, Framed, Metered, Stream, Totals, config, would_block};
-use super::{Identity, SUBPROTOCOL};
+use super::stream::{Allowance, Framed, Metered, Stream, Upgraded, config, would_block};
+use super::{Identity, SUBPROTOCOL, Source, WebSocket};
 use crate::secure::Gate;
 use crate::sockets::bind_socket;
 use crate::{Remote, RoomOptions};
@@ -121,20 +123,31 @@ impl Listener {
     pub fn port(&self) -> u16 {
         self.tcp.local_addr().map_or(0, |address| address.port())
     }
+}
 
-    /// Returns the connections that have become ready. `strangers` are those returned earlier
-    /// whose clients are not in the room.
-    pub(super) fn poll(
+impl WebSocket {
+    pub fn server(listener: Listener, timeout: Duration) -> Self {
+        Self::new(listener, timeout)
+    }
+}
+
+impl Source for Listener {
+    fn is_server(&self) -> bool {
+        true
+    }
+
+    fn poll(
         &mut self,
         now: Duration,
         totals: &Arc<Totals>,
-        strangers: impl Iterator<Item = Remote> + Clone,
-    ) -> Vec<Socket> {
+        strangers: &[Remote],
+    ) -> Option<Result<Vec<Socket>, Rejection>> {
         while self.accepts.has_token(now)
             && let Ok((tcp, from)) = self.tcp.accept()
         {
             let remote = Remote::from_socket(from);
-            let all = strangers.clone().chain(self.visitors.iter().map(|visitor| visitor.remote));
+            let all =
+                strangers.iter().copied().chain(self.visitors.iter().map(|visitor| visitor.remote));
             let same = all.clone().filter(|other| other.party() == remote.party()).count();
             if same < MAX_STRANGERS_PER_PARTY && all.count() < MAX_STRANGERS {
                 self.accepts.spend(1.0);
@@ -152,9 +165,11 @@ impl Listener {
             self.visitors.extend(waiting.filter(|visitor| now < visitor.deadline));
         }
         self.gate.sweep(now);
-        ready
+        Some(Ok(ready))
     }
+}
 
+impl Listener {
     fn greet(
         &self,
         now: Duration,
@@ -205,7 +220,8 @@ impl Listener {
                 Err(_) => return None,
             }
         }
-        ready.push(Socket::new(now, *framed, visitor.allowance, visitor.remote, cipher));
+        let framing = Box::new(Upgraded(*framed, visitor.allowance));
+        ready.push(Socket::new(now, framing, visitor.remote, cipher));
         None
     }
 }

@@ -3,10 +3,16 @@
 //! Tandem's clients ask for a subprotocol, and then go through the same handshake and encryption
 //! as over UDP. They do so inside TLS too, which may end at a proxy short of the server.
 
+#[cfg(feature = "sockets")]
 mod dial;
+mod framing;
+#[cfg(feature = "sockets")]
 mod listener;
+mod page;
 mod socket;
+#[cfg(feature = "sockets")]
 mod stream;
+#[cfg(feature = "sockets")]
 #[cfg_attr(not(feature = "tls"), path = "tls/absent.rs")]
 mod tls;
 
@@ -16,31 +22,38 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use tandem_core::PeerId;
-use tandem_core::session::{DisconnectReason, Farewell};
+use tandem_core::session::{DisconnectReason, Farewell, Rejection};
 
-pub use dial::Dial;
-pub use listener::Listener;
-pub use tls::*;
+#[cfg(feature = "sockets")]
+pub use {dial::Dial, listener::Listener, tls::*};
 
 use crate::simulator::DelayLine;
 use crate::{
-    Binding, Connection, Dialect, Mode, Qos, Quality, Simulation, Traffic, Transport,
+    Binding, Connection, Dialect, Mode, Qos, Quality, Remote, Simulation, Traffic, Transport,
     TransportEvent,
 };
+use framing::Totals;
 use socket::Socket;
-use stream::Totals;
 
 const SUBPROTOCOL: &str = "tandem";
 const BATCH_BYTES: usize = 16 * 1024;
 /// As many as over ENet, so that a game need not know how each player came.
 const LAST_CHANNEL: u8 = 253;
-/// A stock peer has no thread to answer for it during a stall, so it gets this many timeouts.
-const STOCK_PATIENCE: u32 = 12;
 
-enum Source {
-    Listener(Box<Listener>),
-    Dial(Box<Dial>),
-    Spent,
+/// Where connections come from.
+trait Source: Send {
+    /// Those that have become ready, if any. `strangers` are those given earlier that are not in the room.
+    fn poll(
+        &mut self,
+        now: Duration,
+        totals: &Arc<Totals>,
+        strangers: &[Remote],
+    ) -> Option<Result<Vec<Socket>, Rejection>>;
+
+    /// Otherwise it is spent with its first outcome.
+    fn is_server(&self) -> bool {
+        false
+    }
 }
 
 enum Outgoing {
@@ -49,7 +62,7 @@ enum Outgoing {
 }
 
 pub struct WebSocket {
-    source: Source,
+    source: Option<Box<dyn Source>>,
     sockets: BTreeMap<Connection, Socket>,
     opened: u64,
     timeout: Duration,
@@ -61,18 +74,10 @@ pub struct WebSocket {
 
 impl WebSocket {
     /// A connection ends after `timeout` of silence.
-    pub fn server(listener: Listener, timeout: Duration) -> Self {
-        Self::new(Source::Listener(Box::new(listener)), timeout)
-    }
-
-    pub fn client(dial: Dial, timeout: Duration) -> Self {
-        Self::new(Source::Dial(Box::new(dial)), timeout)
-    }
-
-    fn new(source: Source, timeout: Duration) -> Self {
+    fn new(source: impl Source + 'static, timeout: Duration) -> Self {
         let (sockets, opened, totals, now) = Default::default();
         Self {
-            source,
+            source: Some(Box::new(source)),
             sockets,
             opened,
             timeout,
@@ -84,20 +89,14 @@ impl WebSocket {
     }
 
     fn accept(&mut self, now: Duration, events: &mut Vec<TransportEvent>) {
-        let ready = match &mut self.source {
-            Source::Listener(listener) => {
-                let strangers = self.sockets.values().filter(|socket| socket.is_stranger());
-                listener.poll(now, &self.totals, strangers.map(|socket| socket.remote))
-            }
-            Source::Dial(dial) => {
-                let Some(result) = dial.poll(now, &self.totals).transpose() else { return };
-                self.source = Source::Spent;
-                result
-                    .map_err(|rejection| events.push(TransportEvent::Failed(rejection)))
-                    .into_iter()
-                    .collect()
-            }
-            Source::Spent => return,
+        let Some(source) = &mut self.source else { return };
+        let strangers = self.sockets.values().filter(|socket| socket.is_stranger());
+        let strangers: Vec<_> = strangers.map(|socket| socket.remote).collect();
+        let Some(outcome) = source.poll(now, &self.totals, &strangers) else { return };
+        self.source.take_if(|source| !source.is_server());
+        let ready = match outcome {
+            Ok(ready) => ready,
+            Err(rejection) => return events.push(TransportEvent::Failed(rejection)),
         };
         for socket in ready {
             self.opened += 1;
@@ -120,9 +119,8 @@ impl WebSocket {
                 }
             });
             let is_gone = result.is_err() || socket.has_lingered(now);
-            let patience = *timeout * if socket.is_stock() { STOCK_PATIENCE } else { 1 };
             let farewell = match result {
-                Ok(()) if now > socket.heard + patience => Some(DisconnectReason::Timeout.into()),
+                Ok(()) if socket.is_silent(now, *timeout) => Some(DisconnectReason::Timeout.into()),
                 result => result.err(),
             };
             if !was_ending && let Some(farewell) = farewell {
@@ -139,7 +137,7 @@ impl WebSocket {
         self.now = now;
         while let Some((connection, outgoing)) = self.outward.pop(due) {
             match (self.sockets.get_mut(&connection), outgoing) {
-                (Some(socket), Outgoing::Message(qos, message)) => socket.queue(qos, message),
+                (Some(socket), Outgoing::Message(qos, message)) => socket.queue(now, qos, message),
                 (Some(socket), Outgoing::End(farewell)) => socket.end(now, &farewell),
                 (None, _) => {}
             }
@@ -171,7 +169,7 @@ impl Transport for WebSocket {
         if let Some(socket) = self.sockets.get_mut(&connection) {
             socket.admitted = true;
             if socket.is_stock() {
-                socket.queue(Qos::RELIABLE, peer.0.to_le_bytes().into());
+                socket.queue(self.now, Qos::RELIABLE, peer.0.to_le_bytes().into());
             }
         }
     }
@@ -186,7 +184,7 @@ impl Transport for WebSocket {
 
     fn close(&mut self, now: Duration, farewell: &Farewell) {
         self.write(now, Duration::MAX);
-        self.sockets.values_mut().for_each(|socket| socket.end(now, farewell));
+        self.sockets.values_mut().for_each(|socket| socket.end_at_once(now, farewell));
         self.write(now, Duration::MAX);
     }
 
@@ -213,7 +211,7 @@ impl Transport for WebSocket {
     }
 
     fn retire(&mut self) {
-        self.source = Source::Spent;
+        self.source = None;
     }
 
     /// Closing a TCP socket can discard what it has yet to send, so only the other side's answer tells.

@@ -3,13 +3,14 @@
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::TcpStream;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use socket2::SockRef;
-use tungstenite::protocol::WebSocketConfig;
+use tungstenite::Message;
+use tungstenite::protocol::{CloseFrame, WebSocketConfig};
 
-/// For one poll of a client in the room, and for all of a handshake.
-pub(super) const READ_ALLOWANCE: usize = 512 * 1024;
+use super::framing::{Fault, Frame, Framing, READ_ALLOWANCE, Totals};
+
 /// Small, so that a client which stops reading is noticed before much stale state has piled up.
 const SEND_BUFFER_BYTES: usize = 128 * 1024;
 /// The largest message that a stock client may send. Tandem's own are split far below this.
@@ -35,11 +36,49 @@ pub(super) fn would_block(error: &tungstenite::Error) -> bool {
     matches!(error, tungstenite::Error::Io(error) if error.kind() == ErrorKind::WouldBlock)
 }
 
-/// The bytes of all of a transport's connections.
-#[derive(Default)]
-pub(super) struct Totals {
-    pub sent: AtomicU64,
-    pub received: AtomicU64,
+fn fault(error: tungstenite::Error) -> Fault {
+    match error {
+        _ if would_block(&error) => Fault::WouldBlock,
+        tungstenite::Error::Capacity(_) => Fault::TooLarge,
+        _ => Fault::Broken,
+    }
+}
+
+/// A WebSocket on such a connection.
+pub(super) struct Upgraded(pub Framed, pub Allowance);
+
+impl Framing for Upgraded {
+    fn read(&mut self) -> Result<Frame, Fault> {
+        Ok(match self.0.read().map_err(fault)? {
+            Message::Binary(bytes) => Frame::Binary(bytes),
+            Message::Ping(bytes) => Frame::Ping(bytes),
+            Message::Pong(bytes) => Frame::Pong(bytes),
+            Message::Close(frame) => {
+                Frame::Close(frame.map(|frame| (frame.code.into(), frame.reason.to_string())))
+            }
+            Message::Text(_) | Message::Frame(_) => Frame::Other,
+        })
+    }
+
+    fn write(&mut self, frame: Frame) -> Result<(), Fault> {
+        let message = match frame {
+            Frame::Binary(bytes) => Message::Binary(bytes),
+            Frame::Ping(bytes) => Message::Ping(bytes),
+            Frame::Close(frame) => Message::Close(
+                frame.map(|(code, reason)| CloseFrame { code: code.into(), reason: reason.into() }),
+            ),
+            Frame::Pong(_) | Frame::Other => return Ok(()),
+        };
+        self.0.write(message).map_err(fault)
+    }
+
+    fn flush(&mut self) -> Result<(), Fault> {
+        self.0.flush().map_err(fault)
+    }
+
+    fn allow(&mut self, bytes: usize) -> bool {
+        self.1.renew(bytes)
+    }
 }
 
 /// How much more may be read from one connection. Without it, a sender who never pauses could

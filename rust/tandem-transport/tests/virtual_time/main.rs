@@ -1,6 +1,7 @@
 //! Real endpoints over a seeded, simulated link in memory.
 
 mod delivery;
+mod fake_browser;
 mod fake_steam;
 mod harness;
 mod hostile;

@@ -20,9 +20,9 @@ func before_each():
 func test_a_game_goes_through_coturn_and_outlives_its_restart():
 	var host := await open_with_code({always_relay = true})
 	var guests := []
-	for count in 2:
-		guests.append(await enter({}, "", host.get_join_code()))
-	assert_eq(column(host, "route"), ["direct", "relayed", "relayed"])
+	for is_page in [false, false, true]:
+		guests.append(await enter({act_as_browser = is_page}, "", host.get_join_code()))
+	assert_eq(column(host, "route"), ["direct", "relayed", "relayed", "relayed"])
 	var packets := record(api(host).peer_packet)
 	var bytes := Crypto.new().generate_random_bytes(200_000)
 	api(guests[0]).send_bytes(bytes, 1)

@@ -1,10 +1,12 @@
 //! `--check`: asks a relay as a game would, so it also tries the firewall between.
 
 use std::io;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
+use std::net::{IpAddr, SocketAddr, UdpSocket};
 use std::time::Duration;
 
 use tandem_rendezvous::{Answer, Ask, Reply, Request, Unreadable, VERSION};
+
+use crate::socket::any_port_towards;
 
 const TRIES: usize = 4;
 const PATIENCE: Duration = Duration::from_millis(500);
@@ -24,9 +26,7 @@ pub fn run(addresses: &[SocketAddr]) -> Result<String, String> {
 }
 
 fn ask(address: SocketAddr) -> io::Result<IpAddr> {
-    let any: IpAddr =
-        if address.is_ipv4() { Ipv4Addr::UNSPECIFIED.into() } else { Ipv6Addr::UNSPECIFIED.into() };
-    let socket = UdpSocket::bind((any, 0))?;
+    let socket = UdpSocket::bind(any_port_towards(address))?;
     socket.connect(address)?;
     socket.set_read_timeout(Some(PATIENCE))?;
     let request =

@@ -1,4 +1,5 @@
-//! The program around [`tandem_relay::Relay`]: one UDP socket, and HTTP for health and metrics.
+//! The program around [`tandem_relay::Relay`]: one UDP socket, a TCP port for browsers, and HTTP
+//! for health and metrics.
 
 #![forbid(unsafe_code)]
 
@@ -7,6 +8,7 @@ mod http;
 mod options;
 mod server;
 mod socket;
+mod web;
 
 use std::io::Write;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr, TcpListener};
@@ -15,7 +17,8 @@ use std::process::ExitCode;
 use options::{Command, Options};
 use server::Server;
 use socket::Socket;
-use tandem_rendezvous::SCHEME;
+use tandem_rendezvous::{SCHEME, web_port};
+use web::{Certificate, Web};
 
 fn main() -> ExitCode {
     let secret = std::env::var(options::SECRET_VARIABLE).ok();
@@ -25,7 +28,7 @@ fn main() -> ExitCode {
             Ok(())
         }
         Ok(Command::Check(url)) => check::run(&url).map(|text| print(&text)),
-        Ok(Command::Serve(options)) => serve(options),
+        Ok(Command::Serve(options)) => serve(*options),
         Err(error) => {
             eprintln!("error: {error}\n`tandem-relay --help` lists the options.");
             return ExitCode::from(2);
@@ -43,12 +46,38 @@ fn print(line: &str) {
     let _ = writeln!(std::io::stdout(), "{line}");
 }
 
+fn warn(text: &str) {
+    let _ = writeln!(std::io::stderr(), "warning: {text}.");
+}
+
+/// `None` if the relay is to take no browsers, or cannot on a port that nobody chose.
+fn listen_for_browsers(options: &Options, udp_port: u16) -> Result<Option<Web>, String> {
+    if options.config.browsers == 0 {
+        return Ok(None);
+    }
+    let certificate = options.certificate.clone().map(Certificate::load).transpose()?;
+    let (ip, port) = options.web.unwrap_or((options.ip, web_port(udp_port)));
+    let complain =
+        |error| format!("cannot take browsers on TCP port {port}: {error}. --web chooses another");
+    let mut web = match Web::bind(ip, port).map_err(complain) {
+        Ok(web) => web,
+        Err(error) if options.web.is_some() || certificate.is_some() => return Err(error),
+        Err(error) => {
+            warn(&error);
+            return Ok(None);
+        }
+    };
+    (web.certificate, web.proxies) = (certificate, options.proxies.clone());
+    Ok(Some(web))
+}
+
 fn serve(options: Options) -> Result<(), String> {
     let socket = Socket::bind(options.ip, options.port).map_err(|error| {
         let ip = options.ip.map_or(String::new(), |ip| format!(" of {ip}"));
         format!("cannot listen on UDP port {}{ip}: {error}. --bind chooses another.", options.port)
     })?;
     let port = socket.address.port();
+    let web = listen_for_browsers(&options, port)?;
     let listener = match options.metrics {
         Some(address) => Some(
             TcpListener::bind(address)
@@ -59,18 +88,29 @@ fn serve(options: Options) -> Result<(), String> {
             .into_iter()
             .find_map(|port| TcpListener::bind((Ipv4Addr::LOCALHOST, port)).ok()),
     };
-    let ip = match options.ip {
-        Some(ip) if !ip.is_unspecified() => ip,
-        _ => own_address(socket.address.is_ipv6()),
+    let public = |address: SocketAddr| match address.ip() {
+        ip if ip.is_unspecified() => SocketAddr::new(own_address(ip.is_ipv6()), address.port()),
+        _ => address,
     };
-    let server = Server::new(socket, options.config).map_err(|error| error.to_string())?;
+    let relay_url = format!("{SCHEME}://{}", public(socket.address));
+    let web_url = web.as_ref().map(|web| {
+        format!(
+            "{}://{}",
+            if web.certificate.is_some() { "wss" } else { "ws" },
+            public(web.address)
+        )
+    });
+    let server = Server::new(socket, web, options.config).map_err(|error| error.to_string())?;
     let metrics_address = listener.as_ref().and_then(|listener| listener.local_addr().ok());
     if let Some(listener) = listener {
         http::spawn(listener, server.monitor()).map_err(|error| error.to_string())?;
     }
-    print(&format!("relay_url={SCHEME}://{}", SocketAddr::new(ip, port)));
+    print(&format!("relay_url={relay_url}"));
     if let Some(address) = metrics_address {
         print(&format!("metrics_url=http://{address}/metrics"));
+    }
+    if let Some(url) = web_url {
+        print(&format!("web_url={url}"));
     }
     server.run().map_err(|error| error.to_string())
 }

@@ -4,11 +4,12 @@ use std::ffi::OsString;
 use std::fmt::Display;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr, ToSocketAddrs};
 use std::ops::RangeInclusive;
+use std::path::PathBuf;
 use std::str::FromStr;
 
 use lexopt::prelude::*;
 use tandem_relay::{Config, Coturn};
-use tandem_rendezvous::{DEFAULT_PORT, VERSION, url_authority};
+use tandem_rendezvous::{DEFAULT_PORT, VERSION, url_authority, web_port};
 
 /// Not an option, since every user of a machine can read a command line.
 pub const SECRET_VARIABLE: &str = "TANDEM_TURN_SECRET";
@@ -19,7 +20,7 @@ const TURN_PORT: u16 = 3478;
 pub enum Command {
     Print(String),
     Check(Vec<SocketAddr>),
-    Serve(Options),
+    Serve(Box<Options>),
 }
 
 #[derive(Debug, PartialEq)]
@@ -28,6 +29,11 @@ pub struct Options {
     pub ip: Option<IpAddr>,
     pub port: u16,
     pub metrics: Option<SocketAddr>,
+    /// Where browsers connect, if not at the usual place.
+    pub web: Option<(Option<IpAddr>, u16)>,
+    /// The files of the chain and of its key.
+    pub certificate: Option<[PathBuf; 2]>,
+    pub proxies: Vec<IpAddr>,
     pub config: Config,
 }
 
@@ -41,12 +47,18 @@ Usage: tandem-relay [OPTION...]
 
   --bind ADDRESS               IP, IP:PORT or :PORT to listen on, by UDP (every address, port {DEFAULT_PORT})
   --metrics ADDRESS            Where HTTP serves /health and /metrics (127.0.0.1, the same port)
+  --web ADDRESS                Where browsers connect, by TCP (the same address, the next port)
+  --certificate FILE           A chain in PEM, with which they can use wss://
+  --key FILE                   Its private key, unless that is in the same file
+  --proxy IP                   A proxy in front of that port, whose X-Forwarded-For counts; once for each
   --turn ADDRESS               A coturn server that carries the traffic; once for each (port {TURN_PORT}).
                                {SECRET_VARIABLE} must hold its static-auth-secret
   --rooms N                    Rooms in all ({})
   --rooms-per-address N        ({})
   --allocations N              Relayed players and hosts in all ({})
   --allocations-per-address N  ({})
+  --browsers N                 WebSockets in all; 0 leaves the port closed ({})
+  --browsers-per-address N     ({})
   --guesses-per-minute N       Rooms that one address may open, enter or miss ({})
   --bytes-per-second N         What one address may have relayed ({})
   --ipv6-prefix BITS           How much of an IPv6 address counts as one address ({})
@@ -56,6 +68,8 @@ Usage: tandem-relay [OPTION...]
         config.rooms_per_address,
         config.allocations,
         config.allocations_per_address,
+        config.browsers,
+        config.browsers_per_address,
         config.guesses_per_minute,
         config.bytes_per_second,
         config.ipv6_prefix,
@@ -69,6 +83,7 @@ pub fn parse(
     let mut parser = lexopt::Parser::from_args(arguments);
     let (mut config, mut servers) = (Config::default(), Vec::new());
     let (mut bind, mut metrics) = ((None, DEFAULT_PORT), None);
+    let (mut web, mut chain, mut key, mut proxies) = (None, None, None, Vec::new());
     while let Some(argument) = parser.next()? {
         let name = match argument {
             Short('h') | Long("help") => return Ok(Command::Print(help())),
@@ -85,6 +100,18 @@ pub fn parse(
             "--metrics" => listening(&value()?, DEFAULT_PORT).map(|(ip, port)| {
                 metrics = Some(SocketAddr::new(ip.unwrap_or(Ipv4Addr::UNSPECIFIED.into()), port));
             }),
+            "--web" => {
+                listening(&value()?, web_port(DEFAULT_PORT)).map(|address| web = Some(address))
+            }
+            "--certificate" => file(&value()?).map(|file| chain = Some(file)),
+            "--key" => file(&value()?).map(|file| key = Some(file)),
+            "--proxy" => resolve(&value()?, 0).map(|found| {
+                proxies.extend(found.iter().map(|address| address.ip().to_canonical()));
+            }),
+            "--browsers" => number(&value()?, 0..=1_000_000, &mut config.browsers),
+            "--browsers-per-address" => {
+                number(&value()?, 1..=1_000_000, &mut config.browsers_per_address)
+            }
             "--turn" => turn_server(&value()?).map(|server| servers.push(server)),
             "--check" => match resolve(&value()?, DEFAULT_PORT) {
                 Ok(addresses) => return Ok(Command::Check(addresses)),
@@ -118,7 +145,16 @@ pub fn parse(
         }
         config.coturn = Some(Coturn { servers, secret });
     }
-    Ok(Command::Serve(Options { ip: bind.0, port: bind.1, metrics, config }))
+    let certificate = match (chain, key) {
+        (None, Some(_)) => return Err("--key needs --certificate".into()),
+        (chain, key) => chain.map(|chain| [chain.clone(), key.unwrap_or(chain)]),
+    };
+    let (ip, port) = bind;
+    Ok(Command::Serve(Box::new(Options { ip, port, metrics, web, certificate, proxies, config })))
+}
+
+fn file(text: &str) -> Result<PathBuf, String> {
+    if text.is_empty() { Err("the name of the file is empty".into()) } else { Ok(text.into()) }
 }
 
 fn number<T: FromStr + PartialOrd + Display>(
@@ -181,7 +217,7 @@ mod tests {
 
     fn parsed(line: &str, secret: &str) -> Result<Options, String> {
         match parse(line.split_whitespace().map(OsString::from), Some(secret.into())) {
-            Ok(Command::Serve(options)) => Ok(options),
+            Ok(Command::Serve(options)) => Ok(*options),
             Ok(other) => panic!("{other:?}"),
             Err(error) => Err(error.to_string()),
         }
@@ -220,6 +256,7 @@ mod tests {
             ("--ipv6-prefix 129", "from 16 to 128"),
             ("--room 1", "invalid option '--room'"),
             ("127.0.0.1", "unexpected argument"),
+            ("--key a.pem", "--key needs --certificate"),
             ("--turn 127.0.0.1", "--turn needs TANDEM_TURN_SECRET"),
             ("--turn 0.0.0.0", "give the server's public address"),
         ] {
@@ -232,6 +269,7 @@ mod tests {
     fn every_option_reaches_the_configuration() {
         let line = "--rooms 1 --rooms-per-address 2 --allocations 3 --allocations-per-address 4 \
             --guesses-per-minute 5 --bytes-per-second 6000 --ipv6-prefix 48 \
+            --browsers 7 --browsers-per-address 8 \
             --turn turn:127.0.0.1 --turn [::1]:9";
         let servers = ["127.0.0.1:3478", "[::1]:9"].map(|text| vec![text.parse().unwrap()]).into();
         let expected = Config {
@@ -239,6 +277,8 @@ mod tests {
             rooms_per_address: 2,
             allocations: 3,
             allocations_per_address: 4,
+            browsers: 7,
+            browsers_per_address: 8,
             guesses_per_minute: 5,
             bytes_per_second: 6000,
             ipv6_prefix: 48,

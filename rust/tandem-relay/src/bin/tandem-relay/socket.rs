@@ -2,14 +2,14 @@
 
 use std::io::{self, IoSliceMut};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
-use std::time::Duration;
 
 use mio::net::UdpSocket;
-use mio::{Events, Interest, Poll, Token};
+use mio::{Interest, Registry, Token};
 use quinn_udp::{BATCH_SIZE, RecvMeta, Transmit, UdpSocketState};
 use socket2::{Domain, Type};
 use tandem_relay::Path;
 
+pub const TOKEN: Token = Token(0);
 /// Asked of the system, which may give less.
 const BUFFER_BYTES: usize = 8 << 20;
 /// The system may join one sender's datagrams, up to this.
@@ -19,8 +19,6 @@ pub struct Socket {
     pub address: SocketAddr,
     socket: UdpSocket,
     state: UdpSocketState,
-    poll: Poll,
-    events: Events,
 }
 
 /// What one call read.
@@ -45,44 +43,53 @@ impl Batch {
     }
 }
 
-fn open(address: SocketAddr) -> io::Result<socket2::Socket> {
-    let socket = socket2::Socket::new(Domain::for_address(address), Type::DGRAM, None)?;
-    if address.is_ipv6() {
-        socket.set_only_v6(false)?;
+/// An unbound socket, and the address to bind it to. With no `ip`, that is every address of both
+/// families, or of IPv4 on a system without IPv6.
+pub fn open(
+    kind: Type,
+    ip: Option<IpAddr>,
+    port: u16,
+) -> io::Result<(socket2::Socket, SocketAddr)> {
+    let address = SocketAddr::new(ip.unwrap_or(Ipv6Addr::UNSPECIFIED.into()), port);
+    let socket =
+        socket2::Socket::new(Domain::for_address(address), kind, None).and_then(|socket| {
+            if address.is_ipv6() {
+                socket.set_only_v6(false)?;
+            }
+            Ok(socket)
+        });
+    match socket {
+        Err(_) if ip.is_none() => open(kind, Some(Ipv4Addr::UNSPECIFIED.into()), port),
+        socket => Ok((socket?, address)),
     }
-    Ok(socket)
+}
+
+/// What to bind a socket to that only talks to `server`.
+pub fn any_port_towards(server: SocketAddr) -> SocketAddr {
+    if server.is_ipv4() {
+        (Ipv4Addr::UNSPECIFIED, 0).into()
+    } else {
+        (Ipv6Addr::UNSPECIFIED, 0).into()
+    }
 }
 
 impl Socket {
-    /// With no `ip`, takes every address of both families, or of IPv4 on a system without IPv6.
     pub fn bind(ip: Option<IpAddr>, port: u16) -> io::Result<Self> {
-        let mut address = SocketAddr::new(ip.unwrap_or(Ipv6Addr::UNSPECIFIED.into()), port);
-        let socket = match open(address) {
-            Err(_) if ip.is_none() => {
-                address.set_ip(Ipv4Addr::UNSPECIFIED.into());
-                open(address)?
-            }
-            socket => socket?,
-        };
+        let (socket, address) = open(Type::DGRAM, ip, port)?;
         let _ = socket.set_recv_buffer_size(BUFFER_BYTES);
         let _ = socket.set_send_buffer_size(BUFFER_BYTES);
         socket.bind(&address.into())?;
         let state = UdpSocketState::new((&socket).into())?;
-        let mut socket = UdpSocket::from_std(socket.into());
-        let poll = Poll::new()?;
-        poll.registry().register(&mut socket, Token(0), Interest::READABLE)?;
-        Ok(Self {
-            address: socket.local_addr()?,
-            socket,
-            state,
-            poll,
-            events: Events::with_capacity(1),
-        })
+        let socket = UdpSocket::from_std(socket.into());
+        Ok(Self { address: socket.local_addr()?, socket, state })
     }
 
-    /// Reads what has arrived. If nothing has, it waits for that, a signal or the time-out, and
-    /// leaves the batch empty.
-    pub fn receive(&mut self, batch: &mut Batch, timeout: Duration) -> io::Result<()> {
+    pub fn register(&mut self, registry: &Registry) -> io::Result<()> {
+        registry.register(&mut self.socket, TOKEN, Interest::READABLE)
+    }
+
+    /// Reads what has arrived, and returns whether there may be more.
+    pub fn receive(&mut self, batch: &mut Batch) -> bool {
         let mut slots = batch.slots.chunks_mut(SLOT_BYTES);
         let mut slots: [_; BATCH_SIZE] =
             std::array::from_fn(|_| IoSliceMut::new(slots.next().unwrap_or_default()));
@@ -90,13 +97,7 @@ impl Socket {
         let outcome = self.socket.try_io(read);
         batch.count = *outcome.as_ref().unwrap_or(&0);
         // Any other error is about one datagram, such as Windows's report of a closed port.
-        if outcome.is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
-            && let Err(error) = self.poll.poll(&mut self.events, Some(timeout))
-            && error.kind() != io::ErrorKind::Interrupted
-        {
-            return Err(error);
-        }
-        Ok(())
+        !outcome.is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
     }
 
     /// Whether the system took it.

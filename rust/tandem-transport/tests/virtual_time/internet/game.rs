@@ -10,6 +10,7 @@ use tandem_relay::{Config, Relay};
 use tandem_transport::*;
 
 use super::net::{Datagram, Nat, Net, RELAY, Socket};
+use super::web::Web;
 use crate::harness::{Side, room_options};
 
 const STEP: Duration = Duration::from_millis(5);
@@ -34,6 +35,7 @@ pub struct Game {
     pub relay: Option<Relay>,
     /// The host is the first.
     pub sides: Vec<Side>,
+    pub web: Web,
     pub searches: Vec<RelaySearch>,
     /// Changes the options of the sides that are made from now on.
     pub adjust: fn(&mut RelayOptions),
@@ -45,8 +47,8 @@ pub const HOST: usize = 0;
 impl Game {
     pub fn new() -> Self {
         let net = Arc::new(Mutex::new(Net::new()));
-        let (now, relay, sides, searches) = Default::default();
-        let mut game = Self { net, now, relay, sides, searches, adjust: |_| {}, starts: 0 };
+        let (now, relay, sides, web, searches) = Default::default();
+        let mut game = Self { net, now, relay, sides, web, searches, adjust: |_| {}, starts: 0 };
         game.start_relay(Config::default());
         game
     }
@@ -125,6 +127,19 @@ impl Game {
         self.client(|id| Enet::room_client_with_code(socket, &code, id, &options, relay).unwrap())
     }
 
+    pub fn tunnel(&self) -> (Tunnel, RelayUrl) {
+        relay_url().through(Box::new(self.web.browser.clone())).unwrap()
+    }
+
+    /// A client in the browser that has not been polled.
+    pub fn page(&self, code: &str, password: &str) -> Side {
+        let code = JoinCode::recognise(&format!("code:{code}"), true).unwrap().unwrap();
+        let ((tunnel, url), options) = (self.tunnel(), room_options(password));
+        let interfaces = Interfaces::of(None, 0);
+        let relay = RelayOptions { url, game_id: "game".into(), interfaces, always_relay: false };
+        self.client(|id| Enet::room_client_with_code(tunnel, &code, id, &options, relay).unwrap())
+    }
+
     /// Runs until the client is in or has failed.
     pub fn add(&mut self, client: Side) -> usize {
         self.sides.push(client);
@@ -190,11 +205,13 @@ impl Game {
             if now.subsec_millis() == 0 {
                 relay.tick(now, now);
             }
+            let mut send = |to: tandem_relay::Path, bytes: &[u8]| {
+                net.launch(Datagram { from: RELAY, to: to.remote, bytes: bytes.to_vec() });
+            };
             for Datagram { from, bytes, .. } in arrived {
-                relay.handle(now, from.into(), &bytes, &mut |to, bytes| {
-                    net.launch(Datagram { from: RELAY, to: to.remote, bytes: bytes.to_vec() });
-                });
+                relay.handle(now, from.into(), &bytes, &mut send);
             }
+            self.web.carry(now, relay, &mut send);
         }
         drop(net);
         self.searches.iter_mut().for_each(|search| _ = search.poll(now));
