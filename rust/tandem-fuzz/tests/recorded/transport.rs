@@ -272,9 +272,10 @@ fn version_1_and_today_agree_over_a_websocket() {
         GUEST,
         Farewell::new(DisconnectReason::Kicked, "Bye."),
     );
-    assert_eq!(server.read_frame().0, BINARY);
-    // The close frame waits for the receipt of the two pieces so far.
-    server.write_frame(BINARY, &to_server.seal(&[0, 4, 2, 0]));
+    let mut pieces = std::iter::repeat_with(|| to_server.open(&server.read_frame().1).unwrap());
+    let before = pieces.position(|piece| piece.ends_with(b"Bye.")).unwrap() as u8;
+    // The close frame waits for the receipt of those, the verdict and the goodbye.
+    server.write_frame(BINARY, &to_server.seal(&[0, 4, before + 2, 0]));
     assert_eq!(server.read_frame(), (0x88, [&4003u16.to_be_bytes()[..], b"Bye."].concat()));
 }
 
