@@ -150,6 +150,7 @@ func _counters() -> Dictionary:
 	return {
 		cpu = (_stopwatch.nsec + BenchStopwatch.workers_nsec()) / 1e9,
 		main_cpu = _stopwatch.nsec / 1e9,
+		main_wall = _stopwatch.wall_usec / 1e6,
 		wall = Time.get_ticks_usec() / 1e6,
 		ticks = _ticks,
 		sent = _peers[0].messenger.sent,

@@ -5,10 +5,11 @@ extends SceneTree
 ## As the tree's own script, it is the first to hear of a physics step or a frame, before any poll,
 ## signal or node. It runs from then until the harness, whose node comes last, calls `stop()`.
 
+## Both mean nothing while it runs. The second includes waiting, for another thread or for a core.
 var nsec: int = 0
+var wall_usec: int = 0
 
 var _clock: Callable
-var _since: int = 0
 
 
 ## Stopped at first. The driver has built `clock.c` beside the program.
@@ -38,18 +39,20 @@ func _init() -> void:
 
 
 func _physics_process(_delta: float) -> bool:
-	_since = _clock.call()
+	start()
 	return false
 
 
 func _process(_delta: float) -> bool:
-	_since = _clock.call()
+	start()
 	return false
 
 
 func start() -> void:
-	_since = _clock.call()
+	wall_usec -= Time.get_ticks_usec()
+	nsec -= _clock.call()
 
 
 func stop() -> void:
-	nsec += _clock.call() - _since
+	nsec += _clock.call()
+	wall_usec += Time.get_ticks_usec()

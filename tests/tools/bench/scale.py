@@ -64,6 +64,7 @@ def measure(program: Path, crowd: Path, workload: Workload) -> Json:
             "tick_rate": server["ticks"] / server["wall"],
             "net_cpu_ms_per_tick": cpu,
             "main_cpu_ms_per_tick": 1e3 * server["main_cpu"] / server["ticks"],
+            "main_wall_ms_per_tick": 1e3 * server["main_wall"] / server["ticks"],
             "net_cpu_ns_per_item": 1e6 * cpu / (objects + updates),
             "peak_megabytes": megabytes,
             "objects_per_tick": objects,

@@ -11,6 +11,7 @@ FIGURES = {
     "tick_rate": "Ticks per second",
     "net_cpu_ms_per_tick": "Server CPU, ms per tick",
     "main_cpu_ms_per_tick": "Of that, on the main thread",
+    "main_wall_ms_per_tick": "The same, with its waiting",
     "net_cpu_ns_per_item": "Server CPU, ns per object or update",
     "peak_megabytes": "Peak memory, MB",
 }
