@@ -1,15 +1,17 @@
-//! Gives an endpoint a clock. The owner's thread does all the I/O, and a [`Keeper`] stands in for
-//! an owner that is busy or has let go.
+//! Gives an endpoint a clock. The owner's thread does the I/O, unless it gives a [`Courier`] much to
+//! send, and a [`Keeper`] stands in for an owner that is busy or has let go.
 
+use std::cell::OnceCell;
 use std::collections::VecDeque;
 use std::io;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, mpsc};
 use std::time::{Duration, Instant};
 
 use tandem_core::session::DisconnectReason;
 
-use crate::threads::Keeper;
+use crate::threads::{Courier, Keeper};
 use crate::{Endpoint, Event};
 
 pub(crate) const CLOSING_INTERVAL: Duration = Duration::from_millis(4);
@@ -48,10 +50,22 @@ impl Shared {
     }
 }
 
+/// What was given to [`Driver::send_aside`].
+pub struct Errand<T>(mpsc::Receiver<(T, std::thread::Result<()>)>);
+
+impl<T> Errand<T> {
+    /// Waits to have it back, with the panic that its work ended in, if any.
+    pub fn wait(self) -> (T, std::thread::Result<()>) {
+        self.0.recv().expect("a courier finishes every job")
+    }
+}
+
 /// Dropping it [finishes](Endpoint::finish) the endpoint, and never waits for the network.
 pub struct Driver {
     shared: Arc<Shared>,
     keeper: Keeper,
+    /// Started when it is first wanted.
+    courier: OnceCell<Option<Courier>>,
 }
 
 impl Driver {
@@ -63,7 +77,7 @@ impl Driver {
             polled: AtomicU64::new(0),
         });
         let keeper = Keeper::start(Arc::clone(&shared), max_stall)?;
-        Ok(Self { shared, keeper })
+        Ok(Self { shared, keeper, courier: OnceCell::new() })
     }
 
     /// Polls the endpoint, and moves its events to the end of `events`.
@@ -76,15 +90,52 @@ impl Driver {
         endpoint.take_events(events);
     }
 
-    /// The endpoint, for calls that need no time.
+    /// The endpoint, for calls that need no time and send nothing.
     pub fn endpoint(&self) -> MutexGuard<'_, Endpoint> {
         crate::lock(&self.shared.endpoint)
     }
 
-    /// Calls `action` with the endpoint and the time.
+    /// The endpoint, once it has all that is being [sent aside](Self::send_aside).
+    pub fn sender(&self) -> MutexGuard<'_, Endpoint> {
+        self.catch_up();
+        self.endpoint()
+    }
+
+    /// Calls `action` with the same, and the time.
     pub fn with<T>(&self, action: impl FnOnce(&mut Endpoint, Duration) -> T) -> T {
+        self.catch_up();
         let (mut endpoint, now) = self.shared.lock();
         action(&mut endpoint, now)
+    }
+
+    fn catch_up(&self) {
+        if let Some(Some(courier)) = self.courier.get() {
+            courier.wait();
+        }
+    }
+
+    /// Has another thread `prepare` the cargo, `send` from it and flush. The owner can poll meanwhile,
+    /// and what it sends comes afterwards. Gives the cargo back untouched if there is no such thread.
+    pub fn send_aside<T: Send + 'static>(
+        &self,
+        mut cargo: T,
+        prepare: fn(&mut T),
+        send: fn(&mut T, &mut Endpoint),
+    ) -> Result<Errand<T>, T> {
+        let Some(courier) = self.courier.get_or_init(Courier::start) else {
+            return Err(cargo);
+        };
+        let (shared, (back, errand)) = (Arc::clone(&self.shared), mpsc::sync_channel(1));
+        courier.run(move || {
+            let outcome = catch_unwind(AssertUnwindSafe(|| {
+                prepare(&mut cargo);
+                send(&mut cargo, &mut crate::lock(&shared.endpoint));
+            }));
+            let _ = back.send((cargo, outcome));
+            let (mut endpoint, now) = shared.lock();
+            endpoint.flush(now);
+        });
+        Ok(Errand(errand))
     }
 }
 

@@ -41,7 +41,7 @@ pub mod websocket;
 
 pub use address::{Address, Host, Remote};
 pub use datagram::{Datagrams, MemoryNetwork, MemorySocket, UdpSocket};
-pub use driver::Driver;
+pub use driver::{Driver, Errand};
 pub use endpoint::{Applicant, Endpoint, Event, Limits, Load, MAX_PACKET_BYTES, Packet, SendError};
 pub use enet::{Codec, Enet, PlainOptions, RangeCoder, RoomOptions, Statistics, Zlib};
 pub use feature::MissingFeature;

@@ -1,6 +1,8 @@
 //! What of each object's state is due in a frame.
 
 use ahash::AHashMap;
+use fixedbitset::FixedBitSet;
+use prefetch_index::prefetch_index;
 
 use super::{Client, Replica};
 use crate::clock::Timing;
@@ -47,7 +49,7 @@ impl Drawing<'_> {
 impl Client {
     fn draw<R>(
         &mut self,
-        draw: impl FnOnce(&mut [Replica], &mut [usize], &Drawing) -> R,
+        draw: impl FnOnce(&mut [Replica], &mut FixedBitSet, &Drawing) -> R,
     ) -> Option<R> {
         let (replicas, has_held) = (&mut self.replicas, std::cell::Cell::new(false));
         let drawing = Drawing {
@@ -61,7 +63,7 @@ impl Client {
             shown: &replicas.shown,
             has_held: &has_held,
         };
-        let result = draw(&mut replicas.all, replicas.changing.as_mut_slice(), &drawing);
+        let result = draw(&mut replicas.all, &mut replicas.changing, &drawing);
         self.timeline.holds_values |= has_held.get();
         Some(result)
     }
@@ -82,28 +84,38 @@ impl Client {
         self.visit(id, |_, _| {});
     }
 
-    /// The objects that [`Client::for_each_changing`] will look at.
-    pub fn changing(&self) -> impl Iterator<Item = &Replica> {
-        self.replicas.changing.ones().map(|index| &self.replicas.all[index])
-    }
-
     /// Visits each object that may look different in this frame. `visit` returns whether to go on
     /// visiting it although it has shown all that it has.
-    pub fn for_each_changing(&mut self, mut visit: impl FnMut(&mut Replica, &Drawing) -> bool) {
+    pub fn for_each_changing(&mut self, visit: impl FnMut(&mut Replica, &Drawing) -> bool) {
+        self.for_each_changing_after(|_| {}, visit);
+    }
+
+    /// The same, for a caller that has its own memory to fetch. Before each visit, `fetch` gets the
+    /// indices of an object that comes some turns later, and of one that comes twice as many later.
+    pub fn for_each_changing_after(
+        &mut self,
+        mut fetch: impl FnMut([u32; 2]),
+        mut visit: impl FnMut(&mut Replica, &Drawing) -> bool,
+    ) {
+        const AHEAD: usize = 5;
+        if self.replicas.changing.is_clear() {
+            return;
+        }
+        let delay = (f64::from(self.view_clock.newest()) - self.view.time).ceil().max(1.0) as i32;
+        let mut order = self.replicas.take_order();
         self.draw(|replicas, changing, drawing| {
-            for (block, bits) in changing.iter_mut().enumerate() {
-                let mut left = *bits;
-                while left != 0 {
-                    let bit = left.trailing_zeros();
-                    left &= left - 1;
-                    let replica = &mut replicas[block * usize::BITS as usize + bit as usize];
-                    if !replica.is_shown
-                        || (!visit(replica, drawing) && replica.is_settled(drawing))
-                    {
-                        *bits &= !(1 << bit);
-                    }
+            for (turn, &index) in order.iter().enumerate() {
+                let [near, far] = [1, 2].map(|n| order[(turn + n * AHEAD).min(order.len() - 1)]);
+                prefetch_index(&*replicas, far as usize);
+                replicas[near as usize].prefetch(delay);
+                fetch([near, far]);
+                let replica = &mut replicas[index as usize];
+                if !replica.is_shown || (!visit(replica, drawing) && replica.is_settled(drawing)) {
+                    changing.remove(index as usize);
                 }
             }
         });
+        order.clear();
+        self.replicas.spare_order = order;
     }
 }

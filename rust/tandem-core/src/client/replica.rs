@@ -33,11 +33,12 @@ pub struct Replica {
     /// It is drawn from this tick on, and not yet from that: it changes parent in both.
     drawn_from: Tick,
     drawn_until: Tick,
+    /// No version of a value before this tick is yet to be handed over; `MAX` if none is.
+    values_from: Tick,
     /// The server has it in this client's view; the game has had its spawn and not its despawn.
     pub(super) live: bool,
     pub(super) is_shown: bool,
-    /// Some value may have a version that was not handed over.
-    values_pending: bool,
+    has_teleported: bool,
     /// The lanes were sent whole, in case the game changed them.
     refreshed: bool,
     /// The bits of state that have come.
@@ -73,7 +74,8 @@ impl Replica {
             owner: spawn.owner,
             next_owner: spawn.owner,
             bits: 0,
-            values_pending: false,
+            values_from: Tick::MAX,
+            has_teleported: false,
             refreshed: false,
             live: true,
             is_shown: false,
@@ -155,11 +157,12 @@ impl Replica {
                 self.teleports.pop_front();
             }
             self.teleports.push_back(teleport);
+            self.has_teleported = true;
         }
         for (index, bytes) in values {
-            self.values_pending = true;
             let version = Version { tick, bytes: bytes.into(), forced };
-            self.values.insert(index, version, timing.history() as usize);
+            let due = self.values.insert(index, version, timing.history() as usize);
+            self.values_from = self.values_from.min(due);
         }
     }
 
@@ -236,11 +239,9 @@ impl Replica {
         self.history.get(0).expect("an object is born with a sample")
     }
 
-    /// Starts loading the samples that drawing it will read.
-    #[inline]
-    pub fn prefetch(&self) {
-        let count = if self.layout().interpolated { 4 } else { 1 };
-        (0..count).for_each(|age| self.history.prefetch(age));
+    /// Starts loading the samples that drawing it will read, that many ticks before the newest.
+    pub(super) fn prefetch(&self, delay: i32) {
+        [0, delay - 1, delay].into_iter().for_each(|age| self.history.prefetch(age));
     }
 
     /// The newest sample under the parent that the game has given it.
@@ -255,11 +256,11 @@ impl Replica {
 
     /// Whether it teleported after tick `from`, up to tick `to`.
     pub fn jumps(&self, from: Tick, to: Tick) -> bool {
-        self.teleports.iter().any(|&teleport| from < teleport && teleport <= to)
+        self.has_teleported
+            && self.teleports.iter().any(|&teleport| from < teleport && teleport <= to)
     }
 
     /// What to draw at the view time `time`.
-    #[inline]
     pub fn span(&self, time: f64, timing: &Timing) -> Span<'_> {
         if !self.layout().interpolated {
             return Span::hold(self.latest());
@@ -269,7 +270,7 @@ impl Replica {
         let next = newer.checked_sub(1).and_then(|age| self.history.get(age));
         let (last, next) = (self.history.get(newer), next.filter(|it| it.tick < self.drawn_until));
         // Nothing follows the last state of an object that is going.
-        let earlier = if self.live { self.history.get(newer + 1) } else { None };
+        let earlier = if self.live && next.is_none() { self.history.get(newer + 1) } else { None };
         Span::around(time, [earlier, last, next], timing, |from, to| self.jumps(from, to))
             .unwrap_or(Span::hold(self.newest()))
     }
@@ -285,7 +286,7 @@ impl Replica {
     pub(super) fn is_settled(&self, drawing: &Drawing) -> bool {
         let newest = self.newest();
         let coasting = if newest.resting { 0.0 } else { drawing.timing.extrapolation() };
-        !self.values_pending
+        self.values_from == Tick::MAX
             && (!self.layout().owner_authority || self.writes.is_empty())
             && (!self.layout().interpolated || drawing.time >= f64::from(newest.tick) + coasting)
     }
@@ -293,7 +294,7 @@ impl Replica {
     /// Whether [`Replica::take_values`] or [`Replica::take_write`] may have anything.
     #[inline]
     pub fn has_pending_values(&self) -> bool {
-        self.values_pending || (self.layout().owner_authority && !self.writes.is_empty())
+        self.values_from != Tick::MAX || (self.layout().owner_authority && !self.writes.is_empty())
     }
 
     /// Hands over each change of a value that is due, once, in order of tick. `drawn` is the tick of
@@ -305,7 +306,7 @@ impl Replica {
         drawing: &Drawing,
         change: impl FnMut(usize, Tick, &[u8]),
     ) {
-        if !self.values_pending {
+        if self.values_from == Tick::MAX {
             return;
         }
         let layout = &self.kind.kind.layout;
@@ -316,17 +317,20 @@ impl Replica {
             _ => (self.drawn_until.saturating_sub(1), Tick::MAX),
         };
         let (blended, stepping) = (blended.min(self.values_end()), stepping.min(self.values_end()));
+        if self.values_from > blended.max(stepping) {
+            return;
+        }
         let is_due = |index: usize, version: &Version| match layout.values[index].blended {
             true => version.tick <= blended,
             false => version.tick <= stepping && !drawing.must_hold(version.tick, &version.bytes),
         };
-        self.values_pending = self.values.take(is_due, change);
+        self.values_from = self.values.take(is_due, change);
     }
 
     /// Makes `take_values` hand over every value again, as of `tick` or later: for a new node.
     pub fn restart_values(&mut self, tick: Tick) {
         self.values.restart(tick.min(self.values_end()).max(self.since));
-        self.values_pending = true;
+        self.values_from = 0;
     }
 
     /// The next of the server's writes to an object that this client simulates, if it is due.

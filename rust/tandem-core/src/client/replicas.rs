@@ -22,6 +22,8 @@ pub(super) struct Replicas {
     pub shown: AHashMap<NetId, u32>,
     /// Those that may look different in the next frame.
     pub changing: FixedBitSet,
+    /// Empty, for its memory.
+    pub spare_order: Vec<u32>,
 }
 
 impl Index<u32> for Replicas {
@@ -44,6 +46,13 @@ impl Replicas {
     #[inline]
     pub fn in_slot(&self, slot: u32) -> Option<&Replica> {
         Some(&self[*self.indices.get(slot as usize)?])
+    }
+
+    /// The indices of those that are changing.
+    pub fn take_order(&mut self) -> Vec<u32> {
+        let mut order = std::mem::take(&mut self.spare_order);
+        order.extend(self.changing.ones().map(|index| index as u32));
+        order
     }
 
     /// Whether a spawn may use the slot.

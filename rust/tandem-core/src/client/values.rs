@@ -37,9 +37,10 @@ impl Values {
         Self(std::iter::repeat_with(Versions::default).take(count).collect())
     }
 
-    /// Past `most` waiting versions, the oldest is skipped.
-    pub fn insert(&mut self, index: usize, version: Version, most: usize) {
-        let versions = &mut self.0[index];
+    /// Past `most` waiting versions, the oldest is skipped. Returns the tick from which there is
+    /// something to take for that.
+    pub fn insert(&mut self, index: usize, version: Version, most: usize) -> Tick {
+        let (versions, tick) = (&mut self.0[index], version.tick);
         versions.bits += 8 * version.bytes.len() as u64;
         if versions.shown.as_ref().is_none_or(|shown| shown.tick <= version.tick) {
             let position = versions.waiting.partition_point(|other| other.tick <= version.tick);
@@ -48,14 +49,16 @@ impl Values {
                 versions.advance();
             }
         }
+        if versions.fresh { 0 } else { tick.min(Tick::MAX - 1) }
     }
 
-    /// Hands over each change that `is_due`, once, in order of tick. Returns whether any still wait.
+    /// Hands over each change that `is_due`, once, in order of tick. Returns the tick of the first
+    /// that still waits, or `MAX`.
     pub fn take(
         &mut self,
         mut is_due: impl FnMut(usize, &Version) -> bool,
         mut change: impl FnMut(usize, Tick, &[u8]),
-    ) -> bool {
+    ) -> Tick {
         let mut due = smallvec::SmallVec::<[_; 8]>::new();
         loop {
             for (index, versions) in self.0.iter_mut().enumerate() {
@@ -68,7 +71,8 @@ impl Values {
                 due.extend(next.map(|next| (next.tick, index)));
             }
             let Some(&(first, _)) = due.iter().min() else {
-                return self.0.iter().any(|versions| !versions.waiting.is_empty());
+                let waiting = self.0.iter().filter_map(|versions| versions.waiting.front());
+                return waiting.map(|next| next.tick.min(Tick::MAX - 1)).min().unwrap_or(Tick::MAX);
             };
             for (_, index) in due.drain(..).filter(|(tick, _)| *tick == first) {
                 self.0[index].advance();

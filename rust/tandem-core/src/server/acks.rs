@@ -101,6 +101,11 @@ impl Acks {
         prefetch_index(&self.anchors[0].slots, 0);
     }
 
+    #[inline]
+    pub fn prefetch_slot(&self, slot: u32) {
+        prefetch_index(&self.own, slot as usize);
+    }
+
     pub fn get(&self, slot: u32) -> Acked {
         let ((place, bit), [newest, older], anchor) =
             (split(slot), self.pair(slot), &self.anchors[0]);

@@ -103,6 +103,7 @@ impl Server {
                 let largest = inbox.queue.front().map_or(0, |(_, size)| *size).max(payload.len());
                 inbox.queue.push_back((message, payload.len()));
                 inbox.queued_bytes += payload.len();
+                self.has_waiting = true;
                 if inbox.queue.len() > limits::QUEUED_MESSAGES
                     || inbox.queued_bytes - largest > limits::QUEUED_BYTES
                 {
@@ -146,13 +147,24 @@ impl Server {
 
     /// The number and the bytes of a client's reliable messages that wait for its rate.
     pub fn waiting(&self, peer: PeerId) -> (usize, usize) {
-        self.viewers.get(&peer).map_or((0, 0), |it| (it.inbox.queue.len(), it.inbox.queued_bytes))
+        let viewer = if self.has_waiting { self.viewers.get(&peer) } else { None };
+        viewer.map_or((0, 0), |it| (it.inbox.queue.len(), it.inbox.queued_bytes))
+    }
+
+    /// The same for each client that has any.
+    pub fn all_waiting(&self) -> Vec<(PeerId, (usize, usize))> {
+        if !self.has_waiting {
+            return Vec::new();
+        }
+        let all = self.clients().map(|peer| (peer, self.waiting(peer)));
+        all.filter(|(_, (count, _))| *count > 0).collect()
     }
 
     pub(super) fn drain_inboxes(&mut self) {
         let relays = self.viewers.values().filter(|viewer| viewer.relays.bytes > 0);
         let held_up: Vec<_> = relays.flat_map(|viewer| viewer.relays.waiting_callers()).collect();
         let mut due = Vec::new();
+        self.has_waiting = false;
         for (&peer, Viewer { inbox, .. }) in &mut self.viewers {
             inbox.now += Duration::from_secs(1) / self.timing.rate;
             inbox.is_held_up = held_up.contains(&peer);
@@ -164,6 +176,7 @@ impl Server {
                 inbox.queued_bytes -= size;
                 due.extend(inbox.queue.pop_front().map(|(message, _)| (peer, message)));
             }
+            self.has_waiting |= !inbox.queue.is_empty();
         }
         for (peer, message) in due {
             if let Err(why) = self.receive_reliable(peer, message) {

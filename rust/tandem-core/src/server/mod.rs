@@ -157,6 +157,9 @@ pub struct Server {
     /// Some client may have a group, or may have yet to hear of its end.
     has_groups: bool,
     sweep_due: bool,
+    /// Some client's messages may be waiting for its rate.
+    has_waiting: bool,
+    workload: usize,
     grid: Grid,
     staged: capture::Staged,
     encoder: Encoder,
@@ -196,6 +199,8 @@ impl Server {
             members: AHashMap::new(),
             has_groups: false,
             sweep_due: false,
+            has_waiting: false,
+            workload: 0,
             grid: Grid::default(),
             staged: capture::Staged::default(),
             encoder: Encoder::default(),

@@ -206,6 +206,14 @@ impl Viewer {
         lines.for_each(|slot| prefetch_index(&self.objects, slot));
     }
 
+    /// Starts loading what is read of a slot that is not in step.
+    #[inline]
+    pub fn prefetch_slot(&self, slot: u32) {
+        prefetch_index(&self.objects, slot as usize);
+        prefetch_index(&self.entries, slot as usize);
+        self.acks.prefetch_slot(slot);
+    }
+
     pub fn wake(&mut self, index: u32) {
         if let Some(slot) = self.slot_of(index) {
             self.awake.insert(slot as usize);

@@ -72,6 +72,9 @@ impl History {
     pub fn newer_than(&self, tick: Tick) -> u32 {
         // There is at most one sample a tick, so an object that keeps moving needs no search.
         let mut count = self.tick(0).saturating_sub(tick).min(self.len.into());
+        if count < self.len.into() && self.tick(count) == tick {
+            return count;
+        }
         while count > 0 && self.tick(count - 1) <= tick {
             count -= 1;
         }

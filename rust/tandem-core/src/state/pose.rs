@@ -1,6 +1,6 @@
 //! Positions, rotations and scales, to lanes and back. A 2D pose lies in the plane z = 0.
 
-use glam::{Affine3A, BVec3, DVec3, Mat3A, Quat, Vec3, Vec3A, Vec4};
+use glam::{Affine3A, BVec3, BVec4A, DVec3, Mat3A, Quat, Vec3, Vec3A, Vec4, Vec4Swizzles};
 
 use super::{Coding, LaneField, Layout, Source};
 
@@ -59,6 +59,12 @@ impl Pose {
         (Self { position: transform.translation.into(), rotation, scale }, shear)
     }
 
+    /// The pose of a transform that is finite and not sheared.
+    pub fn of_plain(transform: &Affine3A) -> Option<Self> {
+        let (pose, shear) = Self::with_shear(transform, Self::scale_of(transform));
+        (pose.is_finite() && shear.is_none()).then_some(pose)
+    }
+
     pub fn to_affine(&self) -> Affine3A {
         Affine3A::from_scale_rotation_translation(self.scale, self.rotation, self.position)
     }
@@ -99,6 +105,7 @@ impl Pose {
     }
 
     /// A `weight` over 1 extrapolates all but the scale, which a shrink would take through zero.
+    #[inline]
     pub fn lerp(&self, to: &Self, weight: f32) -> Self {
         if weight == 0.0 || self == to {
             return *self;
@@ -110,13 +117,23 @@ impl Pose {
         }
         Self {
             position,
-            rotation: self.rotation.slerp(to.rotation, weight).normalize(),
+            rotation: turn(self.rotation, to.rotation, weight),
             scale: if weight < 1.0 {
                 self.scale + (to.scale - self.scale) * weight
             } else {
                 to.scale
             },
         }
+    }
+}
+
+/// Over less than 11°, the straight line between two quaternions stays within 0.002° of the arc.
+#[inline]
+fn turn(from: Quat, to: Quat, weight: f32) -> Quat {
+    if weight <= 1.0 && from.dot(to).abs() > 0.995 {
+        from.lerp(to, weight)
+    } else {
+        from.slerp(to, weight).normalize()
     }
 }
 
@@ -131,8 +148,9 @@ const SMALL_SCALE: f32 = 0.125;
 /// The room that those steps take, which reaches down to 3e-10.
 const SMALL_SCALE_ROOM: f32 = 2.5;
 
-/// From a scale to the number that is quantised.
-#[inline]
+/// From a scale to the number that is quantised. Inlined, its logarithm would be taken ahead of the
+/// loop over the fields, also for the many objects that send no scale.
+#[inline(never)]
 fn stretch(scale: f32) -> f32 {
     let size = scale.abs();
     let beyond = match size {
@@ -186,6 +204,9 @@ impl LaneField {
     /// Components that have no lane are taken from `rest`.
     #[inline]
     pub fn read_vector(&self, lanes: &[i32], rest: Vec3) -> Vec3 {
+        if let (Coding::Step(_), &[x, y, z]) = (self.coding, lanes) {
+            return Vec3::from_array([x, y, z].map(|lane| self.coding.restore(lane) as f32));
+        }
         let mut vector = rest.as_dvec3().to_array();
         for (value, &lane) in vector.iter_mut().zip(lanes) {
             *value = self.coding.restore(lane);
@@ -212,18 +233,25 @@ fn write_quaternion(rotation: Quat, lanes: &mut [i32]) {
 }
 
 /// Gives a unit quaternion whatever the lanes hold.
+#[inline]
 fn read_quaternion(lanes: &[i32]) -> Quat {
-    let largest = (lanes[0] & 3) as usize;
-    let mut parts = [0.0; 4];
-    for other in 1..4 {
-        parts[(largest + other) % 4] = Coding::Quaternion.restore(lanes[other]) as f32;
-    }
-    parts[largest] = (1.0 - Vec4::from_array(parts).length_squared()).max(0.0).sqrt();
-    Quat::from_array(parts).normalize()
+    let [a, b, c] = [1, 2, 3].map(|other| Coding::Quaternion.restore(lanes[other]) as f32);
+    let others = a * a + b * b + c * c;
+    let parts = Vec4::new((1.0 - others).max(0.0).sqrt(), a, b, c);
+    // Moves the largest to its place without a branch, which the processor could not foresee.
+    let parts = Vec4::select(BVec4A::splat(lanes[0] & 1 != 0), parts.wxyz(), parts);
+    let parts = Vec4::select(BVec4A::splat(lanes[0] & 2 != 0), parts.zwxy(), parts);
+    Quat::from_vec4(if others > 1.0 { parts.normalize() } else { parts })
 }
 
 impl Layout {
+    /// Fills the lanes that are parts of the pose.
+    pub fn write_pose(&self, pose: &Pose, lanes: &mut [i32]) {
+        self.lane_ranges().for_each(|(field, range)| field.write_pose(pose, &mut lanes[range]));
+    }
+
     /// The pose in `lanes`; parts that are not replicated are taken from `rest`.
+    #[inline]
     pub fn read_pose(&self, lanes: &[i32], rest: &Pose) -> Pose {
         let mut pose = *rest;
         for (field, range) in self.lane_ranges() {
@@ -267,6 +295,20 @@ mod tests {
             let error =
                 (read_quaternion(&lanes).as_dquat() * rotation.as_dquat().inverse()).xyz().length();
             assert!((2.0 * error).to_degrees() < 0.1);
+        }
+    }
+
+    #[test]
+    fn a_small_turn_is_drawn_as_along_the_arc() {
+        let from = Quat::from_rotation_x(1.0);
+        for (degrees, weight) in (1..40).flat_map(|it| [0.2, 0.5, 0.8, 3.0].map(|w| (it, w))) {
+            let step =
+                |share: f32| from * Quat::from_rotation_y(share * (degrees as f32).to_radians());
+            for sign in [1.0, -1.0] {
+                let drawn = turn(from, step(1.0) * sign, weight).as_dquat();
+                let error = (drawn * step(weight).as_dquat().inverse()).xyz().length();
+                assert!((2.0 * error).to_degrees() < 0.01, "{degrees}° at {weight}");
+            }
         }
     }
 

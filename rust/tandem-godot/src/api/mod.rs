@@ -160,6 +160,7 @@ impl TandemMultiplayer {
 
     #[func]
     fn set_root_path(&self, path: NodePath) {
+        self.runtime.is_in_tree.take();
         self.runtime.link.inner().set_root_path(&path);
     }
 

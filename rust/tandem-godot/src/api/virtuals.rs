@@ -18,9 +18,17 @@ fn synchronizer_in(configuration: &Variant) -> Option<Gd<MultiplayerSynchronizer
 }
 
 impl TandemMultiplayer {
-    fn count_synchronizer(&self, configuration: &Variant, result: Error, change: i32) {
-        if result == Error::OK && synchronizer_in(configuration).is_some() {
-            self.runtime.synchronizers.update(|count| count.saturating_add_signed(change));
+    /// `change` is 1 for one that was added, and -1 for one that was removed.
+    fn count_configuration(&self, configuration: &Variant, result: Error, change: i32) {
+        let add = |count: u32| count.saturating_add_signed(change);
+        // This is how the tree takes an API on and lets it go.
+        if configuration.get_type() == VariantType::NODE_PATH {
+            self.runtime.is_in_tree.take();
+        } else if result == Error::OK {
+            self.runtime.stock_users.update(add);
+            if synchronizer_in(configuration).is_some() {
+                self.runtime.synchronizers.update(add);
+            }
         }
     }
 }
@@ -123,7 +131,7 @@ impl IMultiplayerApiExtension for TandemMultiplayer {
             runtime.world.add_synchronizer(root, &synchronizer);
         }
         let result = runtime.link.inner().object_configuration_add(object.as_ref(), &configuration);
-        this.bind().count_synchronizer(&configuration, result, 1);
+        this.bind().count_configuration(&configuration, result, 1);
         if let (Error::OK, Some(object)) = (result, object)
             && let (Ok(node), Ok(spawner)) = (object.try_cast(), configuration.try_to())
         {
@@ -141,7 +149,7 @@ impl IMultiplayerApiExtension for TandemMultiplayer {
         let runtime = Self::runtime(&this);
         let result =
             runtime.link.inner().object_configuration_remove(object.as_ref(), &configuration);
-        this.bind().count_synchronizer(&configuration, result, -1);
+        this.bind().count_configuration(&configuration, result, -1);
         let Some(object) = object.filter(Gd::is_instance_valid) else {
             return result;
         };

@@ -34,9 +34,14 @@ pub struct Direct {
     get_transform: sys::GDExtensionMethodBindPtr,
     get_global_transform: sys::GDExtensionMethodBindPtr,
     get_transform_2d: sys::GDExtensionMethodBindPtr,
+    get_global_transform_2d: sys::GDExtensionMethodBindPtr,
     is_top_level: sys::GDExtensionMethodBindPtr,
     is_top_level_2d: sys::GDExtensionMethodBindPtr,
     set_transform: sys::GDExtensionMethodBindPtr,
+    set_transform_2d: sys::GDExtensionMethodBindPtr,
+    get_rotation_2d: sys::GDExtensionMethodBindPtr,
+    get_scale_2d: sys::GDExtensionMethodBindPtr,
+    has_connections: sys::GDExtensionMethodBindPtr,
     rpc: sys::GDExtensionMethodBindPtr,
 }
 
@@ -113,9 +118,14 @@ impl Direct {
             get_transform: method("Node3D", "get_transform", 3229777777),
             get_global_transform: method("Node3D", "get_global_transform", 3229777777),
             get_transform_2d: method("CanvasItem", "get_transform", 3814499831),
+            get_global_transform_2d: method("CanvasItem", "get_global_transform", 3814499831),
             is_top_level: method("Node3D", "is_set_as_top_level", 36873697),
             is_top_level_2d: method("CanvasItem", "is_set_as_top_level", 36873697),
             set_transform: method("Node3D", "set_transform", 2952846383),
+            set_transform_2d: method("Node2D", "set_transform", 2761652528),
+            get_rotation_2d: method("Node2D", "get_rotation", 1740695150),
+            get_scale_2d: method("Node2D", "get_scale", 3341600327),
+            has_connections: method("Object", "has_connections", 2619796661),
             rpc: method("MultiplayerAPI", "rpc", 2077486355),
             call: binds::call_directly(),
             type_of: sys::interface_fn!(variant_get_type),
@@ -124,67 +134,82 @@ impl Direct {
         calls
     }
 
+    /// Calls a method that takes nothing and returns a `T`, with integers and floats as 64 bits.
+    #[inline]
+    pub(super) unsafe fn ask<T: Copy + Default>(
+        &self,
+        method: sys::GDExtensionMethodBindPtr,
+        object: ObjectPtr,
+    ) -> T {
+        let mut result = T::default();
+        // SAFETY: the caller's promise.
+        unsafe { (self.call)(method, object, std::ptr::null(), from_mut(&mut result).cast()) };
+        result
+    }
+
+    /// Calls a method that takes a `T` and returns nothing.
+    #[inline]
+    unsafe fn tell<T>(&self, method: sys::GDExtensionMethodBindPtr, object: ObjectPtr, value: &T) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            (self.call)(method, object, [from_ref(value).cast()].as_ptr(), std::ptr::null_mut())
+        };
+    }
+
     #[inline]
     pub unsafe fn transform(&self, node: ObjectPtr) -> Transform3D {
-        let mut transform = Transform3D::IDENTITY;
-        // SAFETY: the method takes nothing and returns a `Transform3D`.
-        unsafe {
-            (self.call)(self.get_transform, node, std::ptr::null(), from_mut(&mut transform).cast())
-        };
-        transform
+        // SAFETY: here and below, the types are those of the method.
+        unsafe { self.ask(self.get_transform, node) }
     }
 
     #[inline]
     pub unsafe fn global_transform(&self, node: ObjectPtr) -> Transform3D {
-        let mut transform = Transform3D::IDENTITY;
-        // SAFETY: the method takes nothing and returns a `Transform3D`.
-        unsafe {
-            (self.call)(
-                self.get_global_transform,
-                node,
-                std::ptr::null(),
-                from_mut(&mut transform).cast(),
-            )
-        };
-        transform
+        unsafe { self.ask(self.get_global_transform, node) }
     }
 
     #[inline]
     pub unsafe fn transform_2d(&self, node: ObjectPtr) -> Transform2D {
-        let mut transform = Transform2D::IDENTITY;
-        // SAFETY: the method takes nothing and returns a `Transform2D`.
+        unsafe { self.ask(self.get_transform_2d, node) }
+    }
+
+    #[inline]
+    pub unsafe fn global_transform_2d(&self, node: ObjectPtr) -> Transform2D {
+        unsafe { self.ask(self.get_global_transform_2d, node) }
+    }
+
+    /// Of a `Node2D`, as it keeps them.
+    #[inline]
+    pub unsafe fn angle_and_scale(&self, node: ObjectPtr) -> (f32, Vector2) {
         unsafe {
-            (self.call)(
-                self.get_transform_2d,
-                node,
-                std::ptr::null(),
-                from_mut(&mut transform).cast(),
-            )
-        };
-        transform
+            (self.ask::<f64>(self.get_rotation_2d, node) as f32, self.ask(self.get_scale_2d, node))
+        }
     }
 
     /// `flat` for a `CanvasItem`.
     #[inline]
     pub unsafe fn is_top_level(&self, node: ObjectPtr, flat: bool) -> bool {
-        let (method, mut result) =
-            (if flat { self.is_top_level_2d } else { self.is_top_level }, 0u8);
-        // SAFETY: the method takes nothing and returns a `bool`.
-        unsafe { (self.call)(method, node, std::ptr::null(), from_mut(&mut result).cast()) };
-        result != 0
+        let method = if flat { self.is_top_level_2d } else { self.is_top_level };
+        unsafe { self.ask::<u8>(method, node) != 0 }
     }
 
     #[inline]
     pub unsafe fn set_transform(&self, node: ObjectPtr, transform: &Transform3D) {
-        // SAFETY: the method takes a `Transform3D` and returns nothing.
+        unsafe { self.tell(self.set_transform, node, transform) };
+    }
+
+    /// For a `Node2D`.
+    #[inline]
+    pub unsafe fn set_transform_2d(&self, node: ObjectPtr, transform: &Transform2D) {
+        unsafe { self.tell(self.set_transform_2d, node, transform) };
+    }
+
+    pub unsafe fn has_connections(&self, object: ObjectPtr, signal: &StringName) -> bool {
+        let (arguments, mut result) = ([signal.sys()], 0u8);
+        // SAFETY: the method takes a name and returns a `bool`.
         unsafe {
-            (self.call)(
-                self.set_transform,
-                node,
-                [from_ref(transform).cast()].as_ptr(),
-                std::ptr::null_mut(),
-            )
+            (self.call)(self.has_connections, object, arguments.as_ptr(), (&raw mut result).cast())
         };
+        result != 0
     }
 
     /// `None` for a value that owns memory, and so can change in place.

@@ -9,6 +9,7 @@ pub mod names;
 pub mod nesting;
 pub mod optional;
 pub mod placement;
+pub mod pulse;
 pub mod raw;
 pub mod scenes;
 pub mod spatial;
@@ -16,7 +17,7 @@ pub mod stepping;
 pub mod stock;
 mod tree;
 
-pub use handles::{nullable, upgrade};
+pub use handles::{hold, listened_to, nullable, upgrade};
 pub use tree::{ancestors_and_self, child_of_class, label, scene_tree};
 
 /// One library serves the editor and exported games, so it holds the class reference. godot-rust

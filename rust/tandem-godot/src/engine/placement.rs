@@ -1,12 +1,14 @@
 //! Reads and sets the pose of a replicated node: a `Node3D`, a `Node2D` or a `Control`.
 
-use glam::{Quat, Vec3};
+use glam::{Quat, Vec3, Vec3A};
 use godot::classes::{CanvasItem, Container, Control};
 use godot::prelude::*;
 use tandem_core::state::{Pose, PoseExtras};
 
 use crate::engine::direct::Direct;
-use crate::engine::spatial::{Spatial, affine_2d, affine_3d, from_2d, to_2d, transform_3d};
+use crate::engine::spatial::{
+    Spatial, affine_2d, affine_3d, from_2d, to_2d, transform_2d, transform_3d,
+};
 
 /// Which parts of the pose are replicated.
 #[derive(Clone, Copy, Default)]
@@ -25,7 +27,7 @@ pub enum Placement {
 }
 
 /// The global transform that a node passes on to children of one kind, if it does.
-pub fn frame_of(parent: &Gd<Node>, flat: bool) -> Option<glam::Affine3A> {
+fn frame_of(parent: &Gd<Node>, flat: bool) -> Option<glam::Affine3A> {
     if flat {
         Some(affine_2d(parent.clone().try_cast::<CanvasItem>().ok()?.get_global_transform()))
     } else {
@@ -75,9 +77,15 @@ impl Placement {
         match self {
             Self::Spatial(Spatial::Solid(node)) => {
                 // SAFETY: it is a live `Node3D`.
-                Pose::scale_of(&affine_3d(unsafe { Direct::calls().transform(node.obj_sys()) }))
+                let basis = unsafe { Direct::calls().transform(node.obj_sys()) }.basis;
+                let [x, y, z] = basis.rows.map(|row| Vec3A::new(row.x, row.y, row.z));
+                (x * x + y * y + z * z).map(f32::sqrt).into()
             }
-            Self::Spatial(flat) => flat.scale(),
+            Self::Spatial(Spatial::Flat(node)) => {
+                // SAFETY: it is a live `Node2D`.
+                let local = unsafe { Direct::calls().transform_2d(node.obj_sys()) };
+                Vec3::new(local.a.length(), local.b.length(), 1.0)
+            }
             Self::Control(control) => from_2d(control.get_scale()).with_z(1.0),
         }
         .abs()
@@ -138,8 +146,10 @@ impl Placement {
                 node.set_rotation(pose.angle());
                 node.set_position(to_2d(pose.position));
             }
-            Self::Spatial(spatial) if parts.rotation => {
-                spatial.clone().set_local(&pose.to_sheared(shear))
+            Self::Spatial(Spatial::Flat(node)) if parts.rotation => {
+                let transform = transform_2d(&pose.to_sheared(shear));
+                // SAFETY: it is a live `Node2D`.
+                unsafe { Direct::calls().set_transform_2d(node.obj_sys(), &transform) };
             }
             Self::Spatial(spatial) => {
                 if rescales {

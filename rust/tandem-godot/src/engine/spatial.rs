@@ -63,6 +63,16 @@ pub fn transform_2d(affine: &Affine3A) -> Transform2D {
     Transform2D::from_cols(a, b, origin)
 }
 
+/// A 2D node keeps its angle and scale, so a mirrored one stays mirrored along the same axis.
+#[inline]
+pub fn flat_pose(local: &Affine3A, (angle, scale): (f32, Vector2)) -> Pose {
+    Pose {
+        position: local.translation.into(),
+        rotation: Quat::from_rotation_z(angle),
+        scale: from_2d(scale).with_z(1.0),
+    }
+}
+
 impl Spatial {
     pub fn of(node: &Gd<Node>) -> Option<Self> {
         node.clone()
@@ -146,12 +156,7 @@ impl Spatial {
     #[inline]
     pub fn pose(&self, local: &Affine3A) -> Pose {
         match self {
-            // A 2D node keeps its parts, so a mirrored one stays mirrored along the same axis.
-            Self::Flat(node) => Pose {
-                position: local.translation.into(),
-                rotation: Quat::from_rotation_z(node.get_rotation()),
-                scale: from_2d(node.get_scale()).with_z(1.0),
-            },
+            Self::Flat(node) => flat_pose(local, (node.get_rotation(), node.get_scale())),
             Self::Solid(_) => Pose::from_affine(local),
         }
     }

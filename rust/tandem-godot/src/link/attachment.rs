@@ -105,6 +105,12 @@ impl Link {
         self.attachment.borrow().own.clone()
     }
 
+    /// In place of a poll of the inner API, if it returns true. See [`TandemPeer::receive_all`].
+    pub fn receive_all(&self) -> bool {
+        let own = if self.attachment.borrow().is_stale { None } else { self.tandem_peer() };
+        own.is_some_and(|mut own| own.bind_mut().receive_all())
+    }
+
     pub(super) fn connected_peer(&self) -> Option<Gd<MultiplayerPeer>> {
         let peer = self.attachment.borrow().open.clone();
         peer.filter(|peer| peer.get_connection_status() == ConnectionStatus::CONNECTED)

@@ -139,6 +139,11 @@ impl Link {
         crate::engine::upgrade(self.api)
     }
 
+    /// Keeps the API alive, if it still is.
+    pub fn hold_api(&self) -> Option<Variant> {
+        crate::engine::hold(self.api)
+    }
+
     /// As of the last event. A script may have closed the peer since, which sends no signal:
     /// call [`Link::refresh`] first where that matters.
     pub fn role(&self) -> Role {

@@ -43,7 +43,7 @@ impl TandemPacketPeer {
 
     fn enet<T>(&self, action: impl FnOnce(&mut Enet, Connection) -> T) -> Option<T> {
         self.opening.with(|active| {
-            let mut endpoint = active.driver.endpoint();
+            let mut endpoint = active.driver.sender();
             endpoint.enet_of(self.id).map(|(enet, connection)| action(enet, connection))
         })?
     }

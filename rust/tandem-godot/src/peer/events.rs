@@ -6,6 +6,7 @@
 use std::collections::BTreeSet;
 use std::time::Instant;
 
+use godot::classes::multiplayer_peer::ConnectionStatus;
 use godot::prelude::*;
 use tandem_core::PeerId;
 use tandem_core::session::{DisconnectReason, Ending, Farewell};
@@ -55,17 +56,36 @@ impl TandemPeer {
             active.driver.endpoint().set_loads(|peer| Some(filter?.load_of(peer)));
         }
         active.driver.poll(&mut active.events);
-        if let Some(filter) = filter {
+        if let Some(filter) = filter
+            && !active.events.is_empty()
+        {
             active.offer_ticks(&*filter);
         }
+    }
+
+    /// In place of a poll, if it returns true: nothing is there for the engine. If not, one must follow.
+    pub fn receive_all(&mut self) -> bool {
+        self.receive();
+        let is_connected = self.status() == ConnectionStatus::CONNECTED;
+        let Some(active) = &mut self.active else { return false };
+        let is_all = is_connected
+            && active.is_known
+            && active.events.is_empty()
+            && active.packets.is_empty()
+            && active.departures.is_empty();
+        active.has_received = !is_all;
+        is_all
     }
 
     pub(super) fn poll_events(&mut self) {
         if self.filter.upgrade().is_some_and(|filter| filter.is_replaying()) {
             return;
         }
-        self.receive();
+        if !self.active.as_mut().is_some_and(|active| std::mem::take(&mut active.has_received)) {
+            self.receive();
+        }
         let Some(active) = &mut self.active else { return };
+        active.is_known = true;
         if active.events.is_empty() && active.departures.is_empty() {
             return;
         }

@@ -21,7 +21,9 @@ use tandem_core::PeerId;
 use tandem_core::burst::Fill;
 use tandem_core::session::{Detail, DisconnectReason, Ending, Farewell, Rejection};
 use tandem_core::wire::Delivery;
-use tandem_transport::{Applicant, Driver, Endpoint, Event, Packet, Remote, Simulation, Traffic};
+use tandem_transport::{
+    Applicant, Driver, Endpoint, Errand, Event, Packet, Remote, Simulation, Traffic,
+};
 
 pub use create::{describe_bind_error, parse_bind_ip};
 pub use filter::{Filter, WeakFilter};
@@ -53,6 +55,10 @@ struct Active {
     /// What `pop_statistic` has already given.
     popped: Traffic,
     unflushed: bool,
+    /// The engine has polled this connection, and so knows its status.
+    is_known: bool,
+    /// For the poll that is about to come.
+    has_received: bool,
     earliest_failure: Instant,
 }
 
@@ -217,9 +223,21 @@ impl TandemPeer {
     /// caller follows it with [`Self::flush_now`] or [`Self::queue_flush`].
     pub fn send_direct(&mut self, peer: PeerId, delivery: Delivery, packet: &[u8]) {
         if let Some(active) = &mut self.active {
-            active.unflushed |=
-                active.driver.endpoint().send(peer, delivery.into(), packet).is_ok();
+            active.unflushed |= active.driver.sender().send(peer, delivery.into(), packet).is_ok();
         }
+    }
+
+    /// See [`Driver::send_aside`].
+    pub fn send_aside<T: Send + 'static>(
+        &mut self,
+        cargo: T,
+        prepare: fn(&mut T),
+        send: fn(&mut T, &mut Endpoint),
+    ) -> Result<Errand<T>, T> {
+        let Some(active) = &mut self.active else { return Err(cargo) };
+        let errand = active.driver.send_aside(cargo, prepare, send)?;
+        active.unflushed = false;
+        Ok(errand)
     }
 
     /// Whether this is a client that has too much waiting for the server to be given more.
@@ -287,6 +305,8 @@ impl TandemPeer {
             timeouts: None,
             popped: Traffic::default(),
             unflushed: false,
+            is_known: false,
+            has_received: false,
             earliest_failure: Instant::now(),
         });
         (self.ending, self.refusing, self.local_port) = (None, false, local_port);

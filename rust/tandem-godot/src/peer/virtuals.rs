@@ -40,7 +40,7 @@ impl TandemPeer {
             ));
         }
         let qos = raw::qos(self.channel, self.mode);
-        let mut endpoint = active.driver.endpoint();
+        let mut endpoint = active.driver.sender();
         let (sender, mut result) = (relayed_peer(packet), Ok(()));
         let mut send = |peer: PeerId| match endpoint.send_for(sender, peer, qos, packet) {
             // It has gone, and Godot is about to hear so.

@@ -7,7 +7,7 @@ use std::cell::Cell;
 use std::rc::{Rc, Weak};
 use std::time::Duration;
 
-use godot::classes::Engine;
+use godot::classes::{Engine, SceneTree};
 use godot::global::Error;
 use godot::meta::AsArg;
 use godot::prelude::*;
@@ -15,7 +15,7 @@ use tandem_core::PeerId;
 use tandem_core::greetings::{Heard, Ignored};
 use tandem_core::wire::{MARK, Topic};
 
-use crate::engine::scene_tree;
+use crate::engine::{pulse, scene_tree};
 use crate::link::{self, Link, LinkEvent, Outlet, Role};
 use crate::peer::{Filter, WeakFilter};
 use crate::session::{self, TandemSession};
@@ -30,6 +30,12 @@ pub struct Runtime {
     screening: Rc<Screening>,
     /// How many stock synchronizers use this API.
     pub synchronizers: Cell<u32>,
+    /// How many stock synchronizers and spawned nodes do, Tandem's own included.
+    pub stock_users: Cell<u32>,
+    /// The inner API may have a peer whose authentication can time out.
+    is_authenticating: Cell<bool>,
+    /// Whether the tree has this API for its root path. `None` once either may have changed.
+    pub is_in_tree: Cell<Option<bool>>,
     follows_tree: Cell<bool>,
     end_of_tick: Callable,
     /// Making a name takes a lock and a hash.
@@ -39,7 +45,7 @@ pub struct Runtime {
 /// Runs `action` if the API is still there, and keeps it there: a script may drop it meanwhile.
 fn with<R>(runtime: &Weak<Runtime>, action: impl FnOnce(&Rc<Runtime>) -> R) -> Option<R> {
     let runtime = runtime.upgrade()?;
-    let _api = runtime.link.api()?;
+    let _api = runtime.link.hold_api()?;
     Some(action(&runtime))
 }
 
@@ -82,6 +88,9 @@ impl Runtime {
                 link,
                 screening,
                 synchronizers: Cell::new(0),
+                stock_users: Cell::new(0),
+                is_authenticating: Cell::new(false),
+                is_in_tree: Cell::new(None),
                 follows_tree: Cell::new(false),
                 end_of_tick: Callable::from_fn(
                     "tandem_end_tick",
@@ -105,6 +114,7 @@ impl Runtime {
             "peer_authentication_failed",
         ] {
             runtime.listen(signal, move |runtime, args| {
+                runtime.is_authenticating.update(|was| was || signal == "peer_authenticating");
                 runtime.refresh_role();
                 runtime.emit(signal, &args.iter().map(|&arg| arg.clone()).collect::<Vec<_>>());
             });
@@ -142,17 +152,18 @@ impl Runtime {
         }
         let runtime = Rc::downgrade(self);
         // The engine tells callables apart by identity, so that each API gets its own connection.
-        let tick = callback(&runtime, |runtime, _| runtime.begin_tick());
+        let own_tree = tree.clone();
+        let tick = callback(&runtime, move |runtime, _| runtime.begin_tick(&own_tree));
         tree.connect("physics_frame", &Callable::from_linked_fn("tandem_tick", &api, tick));
         let frame = callback(&runtime, |runtime, _| runtime.world.begin_frame());
         tree.connect("process_frame", &Callable::from_linked_fn("tandem_frame", &api, frame));
         self.world.watch_for_spawners(&mut tree);
     }
 
-    fn begin_tick(self: &Rc<Self>) {
+    fn begin_tick(self: &Rc<Self>, tree: &Gd<SceneTree>) {
         // The engine polls only in the idle frame, which would cost a frame of latency. But every
         // poll also sends the state of the stock synchronizers, so with those the engine is left out.
-        if self.world.is_in_use() && self.is_polled_by_tree() {
+        if self.world.is_in_use() && self.is_polled_by(tree) {
             if self.synchronizers.get() == 0 {
                 self.poll();
             } else {
@@ -161,8 +172,7 @@ impl Runtime {
         }
         self.refresh_role();
         self.describe_room();
-        let rate = Engine::singleton().get_physics_ticks_per_second().max(1);
-        self.screening.advance(Duration::from_secs(1) / rate as u32);
+        self.screening.advance(Duration::from_secs(1) / pulse::tick_rate());
         self.world.begin_tick();
         self.end_of_tick.call_deferred(&[]);
     }
@@ -174,13 +184,14 @@ impl Runtime {
     }
 
     /// The tree does not know an API that a script drives by hand.
-    fn is_polled_by_tree(&self) -> bool {
-        let Some(tree) = scene_tree().filter(|tree| tree.is_multiplayer_poll_enabled()) else {
-            return false;
-        };
-        let serving = tree.get_multiplayer_ex().for_path(&self.link.inner().get_root_path()).done();
-        crate::engine::nullable(serving).map(|api| api.instance_id())
-            == self.link.api().map(|api| api.instance_id())
+    fn is_polled_by(&self, tree: &Gd<SceneTree>) -> bool {
+        let is_in_tree = self.is_in_tree.get().unwrap_or_else(|| {
+            let path = self.link.inner().get_root_path();
+            let serving = crate::engine::nullable(tree.get_multiplayer_ex().for_path(&path).done());
+            serving.map(|api| api.instance_id()) == self.link.api().map(|api| api.instance_id())
+        });
+        self.is_in_tree.set(Some(is_in_tree));
+        is_in_tree && tree.is_multiplayer_poll_enabled()
     }
 
     pub fn poll(self: &Rc<Self>) -> Error {
@@ -191,9 +202,13 @@ impl Runtime {
         if !nested && !self.screening.is_replaying() {
             self.screening.release_calls();
         }
-        // A script may set another peer while the engine is inside this one.
-        let _peer = self.link.inner().get_multiplayer_peer();
-        let result = self.link.with_sender(None, || self.link.inner().poll());
+        // Snapshots and input need nothing of the inner API, and most polls find no more than those.
+        let needs_inner = nested
+            || self.screening.is_replaying()
+            || self.stock_users.get() > 0
+            || self.is_authenticating.get()
+            || !self.link.receive_all();
+        let result = if needs_inner { self.poll_inner() } else { Error::OK };
         self.link.is_polling.set(nested);
         self.refresh_role();
         if !nested {
@@ -204,6 +219,17 @@ impl Runtime {
             if let Some(mirror) = self.world.mirror() {
                 mirror.run_urgent_events();
             }
+        }
+        result
+    }
+
+    fn poll_inner(&self) -> Error {
+        let mut inner = self.link.inner();
+        // A script may set another peer while the engine is inside this one.
+        let _peer = inner.get_multiplayer_peer();
+        let result = self.link.with_sender(None, || inner.poll());
+        if self.is_authenticating.get() {
+            self.is_authenticating.set(!inner.get_authenticating_peers().is_empty());
         }
         result
     }

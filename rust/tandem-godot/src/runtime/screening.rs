@@ -165,7 +165,7 @@ impl Filter for Screening {
 
     fn load_of(&self, peer: PeerId) -> Load {
         let stock = self.screen.borrow().waiting(peer);
-        let own = self.world.authority().map_or((0, 0), |it| it.server.get().waiting(peer));
+        let own = self.world.authority().map_or((0, 0), |it| it.aside.waiting(peer));
         Load { packets: stock.0 + own.0, bytes: stock.1 + own.1 }
     }
 }

@@ -29,7 +29,6 @@ mod visibility;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use godot::classes::Engine;
 use godot::global::Error;
 use godot::prelude::*;
 use tandem_core::PeerId;
@@ -52,6 +51,7 @@ pub use spawning::Order;
 pub use stock_spawners::{SpawnCommand, is_trigger};
 pub use visibility::PeerVisibility;
 
+use crate::engine::pulse::{frame_fraction, is_in_physics_step};
 use crate::link::{Link, LinkEvent, Outlet, Role};
 use animation::Animators;
 use attachment::Attachments;
@@ -238,7 +238,10 @@ impl World {
             mirror.prediction.membership.note_drawn(fraction as f32);
         }
         self.shared.inputs.gather(self.side().view());
-        self.side().send();
+        match self.side() {
+            Side::Authority(authority) => authority.send(),
+            Side::Mirror(mirror) => mirror.client.send_now(),
+        }
     }
 
     pub fn on_message(&self, from: PeerId, topic: Topic, payload: &[u8]) {
@@ -246,8 +249,7 @@ impl World {
             Side::Authority(authority) => authority.receive(from, topic, payload),
             Side::Mirror(mirror) => {
                 // The poll before a tick comes just as the client's count of steps is about to rise.
-                let is_before_tick =
-                    !self.is_ticking.get() && Engine::singleton().is_in_physics_frame();
+                let is_before_tick = !self.is_ticking.get() && is_in_physics_step();
                 mirror.receive(if is_before_tick { 1.0 } else { frame_fraction() }, topic, payload)
             }
         };
@@ -358,9 +360,4 @@ impl World {
             (self.shared.events)(Event::PlayerLoaded(PeerId::SERVER, true));
         }
     }
-}
-
-/// How far the frame is between two physics steps.
-fn frame_fraction() -> f64 {
-    Engine::singleton().get_physics_interpolation_fraction().clamp(0.0, 1.0)
 }

@@ -9,10 +9,13 @@ use tandem_core::calls::Route;
 use tandem_core::input::{Channel, View};
 use tandem_core::wire::{Call, CallMode, Outbox};
 use tandem_core::{PeerId, Tick};
+use tandem_transport::Errand;
 
 use super::input::Bytes;
 use super::{Authority, Entity, Mirror};
 use crate::link::Link;
+
+type Chore<T> = Box<dyn FnOnce(&mut T)>;
 
 /// The core's server or client, with the way out for what it says.
 pub struct Core<T> {
@@ -21,6 +24,11 @@ pub struct Core<T> {
     spare: Cell<Outbox>,
     link: Rc<Link>,
     is_closed: Cell<bool>,
+    /// Another thread has the state, and a stand-in is in its place.
+    is_away: Cell<bool>,
+    errand: Cell<Option<Errand<T>>>,
+    /// To be done as soon as it is back.
+    chores: RefCell<Vec<Chore<T>>>,
 }
 
 impl<T> Core<T> {
@@ -31,13 +39,55 @@ impl<T> Core<T> {
             spare: Cell::default(),
             link,
             is_closed: Cell::new(false),
+            is_away: Cell::new(false),
+            errand: Cell::new(None),
+            chores: RefCell::default(),
         })
     }
 
-    /// No script may run while this is held.
+    /// No script may run while this is held. It waits for a state that is away.
     #[inline]
     pub fn get(&self) -> RefMut<'_, T> {
+        if self.is_away.get() {
+            self.take_back();
+        }
         self.state.borrow_mut()
+    }
+
+    #[cold]
+    fn take_back(&self) {
+        self.is_away.set(false);
+        let Some((mut state, outcome)) = self.errand.take().map(Errand::wait) else {
+            return;
+        };
+        self.chores.take().into_iter().for_each(|chore| chore(&mut state));
+        self.state.replace(state);
+        if let Err(panic) = outcome {
+            std::panic::resume_unwind(panic);
+        }
+    }
+
+    pub fn is_away(&self) -> bool {
+        self.is_away.get()
+    }
+
+    /// For a state that is away: does `chore` before anything else is done with it.
+    pub fn when_back(&self, chore: impl FnOnce(&mut T) + 'static) {
+        self.chores.borrow_mut().push(Box::new(chore));
+    }
+
+    /// Gives the state to `start`, which hands it to another thread or else returns it. Returns
+    /// whether it is away.
+    pub fn send_away(&self, stand_in: T, start: impl FnOnce(T) -> Result<Errand<T>, T>) -> bool {
+        let state = std::mem::replace(&mut *self.get(), stand_in);
+        match start(state) {
+            Ok(errand) => {
+                self.errand.set(Some(errand));
+                self.is_away.set(true);
+            }
+            Err(state) => *self.get() = state,
+        }
+        self.is_away()
     }
 
     /// Whether the world has gone on to another side, so that a loop which ran a script must stop.
@@ -49,9 +99,14 @@ impl<T> Core<T> {
         self.is_closed.set(true);
     }
 
+    /// One that is away sends for itself.
+    fn has_mail(&self) -> bool {
+        !self.is_closed() && !self.is_away() && !(self.outbox)(&mut self.get()).is_empty()
+    }
+
     /// Hands what the core has to say to the peer, which may be a script.
     pub fn send(&self) {
-        if self.is_closed() || (self.outbox)(&mut self.get()).is_empty() {
+        if !self.has_mail() {
             return;
         }
         let mut outbox = std::mem::replace((self.outbox)(&mut self.get()), self.spare.take());
@@ -60,6 +115,16 @@ impl<T> Core<T> {
         }
         outbox.clear();
         self.spare.set(outbox);
+    }
+
+    /// The same, and puts it on the wire.
+    pub fn send_now(&self) {
+        if self.has_mail() {
+            let follows = self.link.flush_follows.replace(true);
+            self.send();
+            self.link.flush_follows.set(follows);
+            self.link.flush();
+        }
     }
 }
 

@@ -6,8 +6,7 @@ use godot::prelude::*;
 use tandem_core::Tick;
 
 use super::Entity;
-use crate::engine::names;
-use crate::engine::upgrade;
+use crate::engine::{listened_to, names};
 
 #[derive(Default)]
 pub struct Signals {
@@ -16,7 +15,7 @@ pub struct Signals {
 
 impl Signals {
     fn emit(&self, signal: &StringName, args: &[Variant]) {
-        if let Some(mut object) = self.object.get().copied().and_then(upgrade::<RefCounted>) {
+        if let Some(mut object) = self.object.get().and_then(|&id| listened_to(id, signal)) {
             object.emit_signal(signal, args);
         }
     }

@@ -70,6 +70,11 @@ impl Synchronizers {
         }
     }
 
+    /// Whether no object holds a stock synchronizer or spawner.
+    pub fn is_empty(&self) -> bool {
+        self.by_object.borrow().is_empty() && self.spawners.is_empty()
+    }
+
     /// Whether Tandem spawns `node`, whose replica may not have entered the tree yet.
     fn is_spawned(&self, node: &Gd<Node>) -> bool {
         // Any other new scene on a client is its own, or a stock spawner's.

@@ -51,3 +51,19 @@ impl Keeper {
         }
     }
 }
+
+pub(crate) enum Courier {}
+
+impl Courier {
+    pub fn start() -> Option<Self> {
+        None
+    }
+
+    pub fn run(&self, _job: impl FnOnce()) {
+        match *self {}
+    }
+
+    pub fn wait(&self) {
+        match *self {}
+    }
+}

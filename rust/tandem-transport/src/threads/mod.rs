@@ -3,6 +3,7 @@
 //! A driver's keeper only looks in a few times a second, and polls in the owner's place once that has
 //! not polled for half a second. It also delivers what is still queued when the owner lets go.
 
+mod courier;
 mod worker;
 
 use std::io;
@@ -12,6 +13,7 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use crate::driver::{CLOSING_INTERVAL, LONGEST_EXIT, Shared};
+pub(crate) use courier::Courier;
 pub(crate) use worker::{Shift, Worker};
 
 const STALL: Duration = Duration::from_millis(500);

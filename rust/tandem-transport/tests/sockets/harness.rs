@@ -53,7 +53,7 @@ impl Side {
     }
 
     pub fn send(&self, to: PeerId, packet: &[u8]) {
-        self.driver.endpoint().send(to, Qos::RELIABLE, packet).unwrap();
+        self.driver.sender().send(to, Qos::RELIABLE, packet).unwrap();
     }
 }
 

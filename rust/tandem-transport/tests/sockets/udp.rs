@@ -33,9 +33,8 @@ fn a_burst_arrives_whole_in_both_families() {
     }
 }
 
-#[test]
-fn a_stalled_client_is_kept_alive_up_to_its_limit_and_no_longer() {
-    let (timeout, max_stall) = (Duration::from_secs(3), Duration::from_secs(5));
+/// A server and its client, connected.
+fn room(timeout: Duration, max_stall: Duration) -> (Side, Side) {
     let options = options("", timeout);
     let socket = UdpSocket::bind(Some(LOOPBACK), 0).unwrap();
     let lookup = Lookup::start(&Host::Ip(LOOPBACK), socket.port());
@@ -47,6 +46,37 @@ fn a_stalled_client_is_kept_alive_up_to_its_limit_and_no_longer() {
             .unwrap();
     let mut client = Side::new(Endpoint::room_client(Box::new(enet), application()), max_stall);
     poll_until([&mut server, &mut client], all_have(1));
+    (server, client)
+}
+
+#[test]
+fn the_owner_polls_while_another_thread_prepares_and_what_it_sends_comes_afterwards() {
+    let (mut server, mut client) = room(Duration::from_secs(30), Duration::MAX);
+    let (go, gate) = std::sync::mpsc::channel::<()>();
+    let Ok(errand) = server.driver.send_aside(
+        (gate, 0),
+        |(gate, number)| *number = gate.recv().map_or(0, |()| 7),
+        |(_, number), endpoint| endpoint.send(GUEST, Qos::RELIABLE, &[*number]).unwrap(),
+    ) else {
+        return assert_eq!(std::thread::available_parallelism().unwrap().get(), 1);
+    };
+    client.send(PeerId::SERVER, b"meanwhile");
+    poll_until([&mut server, &mut client], |sides| sides[0].events.len() == 2);
+    go.send(()).unwrap();
+    server.send(GUEST, &[8]);
+    poll_until([&mut server, &mut client], |sides| sides[1].events.len() == 3);
+
+    let packet = |number| {
+        Event::Packet(Packet { from: PeerId::SERVER, qos: Qos::RELIABLE, data: vec![number] })
+    };
+    assert_eq!([&client.events[1], &client.events[2]], [&packet(7), &packet(8)]);
+    assert!(matches!(errand.wait(), ((_, 7), Ok(()))));
+}
+
+#[test]
+fn a_stalled_client_is_kept_alive_up_to_its_limit_and_no_longer() {
+    let (timeout, max_stall) = (Duration::from_secs(3), Duration::from_secs(5));
+    let (mut server, mut client) = room(timeout, max_stall);
 
     let stalled = Instant::now();
     server.send(GUEST, b"while you were out");

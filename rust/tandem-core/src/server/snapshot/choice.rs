@@ -59,6 +59,7 @@ impl Pass<'_> {
             others.extend(ones(place, rest));
         }
         let shared = picks.len();
+        others.iter().for_each(|&slot| viewer.prefetch_slot(slot));
         for (position, &slot) in others.iter().enumerate() {
             let upcoming =
                 |ahead| Some(viewer.objects[*others.get::<usize>(position + ahead)? as usize]);

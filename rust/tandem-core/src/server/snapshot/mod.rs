@@ -37,9 +37,15 @@ struct Pass<'a> {
     metering: bool,
     scratch: &'a mut Scratch,
     outbox: &'a mut Outbox,
+    workload: usize,
 }
 
 impl Server {
+    /// About what it cost to make and send the last snapshots, counted in updates.
+    pub fn workload(&self) -> usize {
+        self.workload
+    }
+
     /// Ends the tick.
     pub fn send_snapshots(&mut self) {
         for viewer in self.viewers.values_mut() {
@@ -78,8 +84,10 @@ impl Server {
             metering: self.metering,
             scratch: &mut self.scratch,
             outbox: &mut self.outbox,
+            workload: 0,
         };
         each_viewer(&mut self.viewers, |viewer| pass.serve(viewer));
+        self.workload = pass.workload;
     }
 }
 
@@ -170,6 +178,7 @@ impl Pass<'_> {
 
     /// Writes one packet or more.
     fn write(&mut self, viewer: &mut Viewer, mut picks: &[Pick], dependent: bool, partial: bool) {
+        self.workload += picks.len();
         let updates = picks.first().zip(picks.last()).map(|(first, last)| Updates {
             orders: self.encoder.orders,
             anchor: self.encoder.anchor_age(viewer.acks.common()[2]).unwrap_or(0),
@@ -224,6 +233,8 @@ impl Pass<'_> {
     }
 
     fn transmit(&mut self, viewer: &mut Viewer) {
+        const UPDATES_FOR_A_PACKET: usize = 100;
+        self.workload += UPDATES_FOR_A_PACKET;
         viewer.spoke = self.now;
         if self.config.reliable {
             viewer.control(&Down::Snapshot(&self.scratch.writer.to_bytes()), self.now, self.outbox);

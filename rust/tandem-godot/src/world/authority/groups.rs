@@ -29,14 +29,22 @@ impl Groups {
         Self { shared, server, bodies: RefCell::default() }
     }
 
+    /// Whether no client can have a group, or has had one until now.
+    pub fn is_idle(&self) -> bool {
+        let predictions = &self.shared.predictions;
+        !predictions.nearby.has_changed.get()
+            && !predictions.has_rigid()
+            && self.shared.attachments.carried().is_empty()
+            && predictions.nearby.is_empty()
+    }
+
     /// After the snapshots, when each client has been given this tick's new objects.
     pub fn end_tick(&self) {
-        let predictions = &self.shared.predictions;
-        let has_changed = predictions.nearby.has_changed.take();
-        let has_bodies = predictions.has_rigid() || !self.shared.attachments.carried().is_empty();
-        if !has_changed && !has_bodies && predictions.nearby.is_empty() {
+        if self.is_idle() {
             return;
         }
+        let predictions = &self.shared.predictions;
+        let has_changed = predictions.nearby.has_changed.take();
         let is_due = {
             let server = self.server.get();
             if server.clients().next().is_none() {

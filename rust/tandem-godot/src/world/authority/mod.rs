@@ -1,5 +1,6 @@
 //! The server's side of a world: the order of its tick, and what it does about its clients.
 
+mod aside;
 mod calls;
 mod capture;
 mod groups;
@@ -14,7 +15,6 @@ mod writes;
 
 use std::rc::Rc;
 
-use godot::classes::Engine;
 use godot::global::Error;
 use godot::prelude::*;
 use tandem_core::input::{Channel, View};
@@ -30,6 +30,7 @@ use super::input::{Bytes, borrowed, owned};
 use super::rewind::Past;
 use super::side::Core;
 use super::{Entity, Event, Order, Shared, spawning};
+use aside::Aside;
 use capture::Recorder;
 use groups::Groups;
 use players::Players;
@@ -42,6 +43,7 @@ pub struct Authority {
     pub recorder: Rc<Recorder>,
     pub publisher: Publisher,
     groups: Groups,
+    pub aside: Aside,
 }
 
 impl Authority {
@@ -56,7 +58,8 @@ impl Authority {
         let recorder = Rc::new(Recorder::new(server.clone(), shared.registry.clone()));
         let publisher = Publisher::new(&shared, server.clone(), recorder.clone(), players.clone());
         let groups = Groups::new(shared.clone(), server.clone());
-        Rc::new(Self { shared, server, players, recorder, publisher, groups })
+        let aside = Aside::new(shared.link.clone(), server.clone());
+        Rc::new(Self { shared, server, players, recorder, publisher, groups, aside })
     }
 
     pub fn close(&self) {
@@ -70,7 +73,7 @@ impl Authority {
     }
 
     pub fn tick(&self) -> Tick {
-        self.server.get().tick()
+        self.aside.tick()
     }
 
     pub fn view(&self) -> View {
@@ -86,15 +89,17 @@ impl Authority {
     }
 
     pub fn is_in_use(&self) -> bool {
+        if !self.shared.registry.is_empty() {
+            return true;
+        }
         let server = self.server.get();
-        !self.shared.registry.is_empty()
-            || server.clients().any(|peer| server.input(peer).is_some())
+        server.clients().any(|peer| server.input(peer).is_some())
     }
 
     pub fn begin_tick(&self) {
         let Shared { link, inputs, predictions, .. } = &*self.shared;
         let config = Config {
-            tick_rate: Engine::singleton().get_physics_ticks_per_second() as u32,
+            tick_rate: crate::engine::pulse::tick_rate(),
             packet_overhead: link.packet_overhead(self.shared.room.get().is_encrypted),
             narrow_packets: self.shared.room.get().is_on_steam,
             ..self.shared.config.get()
@@ -147,11 +152,16 @@ impl Authority {
         for entity in self.publisher.file_changes() {
             self.recorder.capture(&entity, true);
         }
-        self.server.get().finish_capture();
         if self.server.get().wants_positions() {
             self.players.follow_centers();
             self.recorder.file_positions();
         }
+        // Groups are read, and stock nodes hidden from a client, as soon as relevance is settled.
+        if self.groups.is_idle() && self.shared.synchronizers.is_empty() && self.aside.finish_tick()
+        {
+            return;
+        }
+        self.server.get().finish_capture();
         self.server.get().send_snapshots();
         self.groups.end_tick();
         self.send();
@@ -173,6 +183,10 @@ impl Authority {
     }
 
     pub fn receive(&self, from: PeerId, topic: Topic, payload: &[u8]) -> Result<(), DecodeError> {
+        if topic == Topic::Tick && self.server.is_away() {
+            self.aside.keep_reply(from, payload);
+            return Ok(());
+        }
         let result = self.server.get().handle_packet(from, topic, payload);
         if topic != Topic::Tick {
             self.handle_events();

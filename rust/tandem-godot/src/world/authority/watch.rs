@@ -15,8 +15,7 @@ use tandem_core::server::Server;
 use tandem_core::state::{Layout, Pose, PoseExtras};
 
 use crate::engine::direct::{Bits, Direct, ObjectPtr, prefetch};
-use crate::engine::placement::frame_of;
-use crate::engine::spatial::{Spatial, affine_2d, affine_3d, transform_3d};
+use crate::engine::spatial::{Spatial, affine_2d, affine_3d, flat_pose, transform_3d};
 use crate::world::Entity;
 use crate::world::registry::Registry;
 use crate::world::state::binding::Lanes;
@@ -70,7 +69,7 @@ impl Row {
 
     fn take_extras(&mut self, extras: &PoseExtras) {
         self.top_level = extras.top_level;
-        self.is_plain = self.motion == Motion::Solid
+        self.is_plain = self.motion != Motion::None
             && self.has_rotation
             && extras.zoom == 0
             && extras.shear.is_none();
@@ -106,7 +105,14 @@ pub struct Watch {
 
 impl Frame {
     fn refresh(&mut self) {
-        let frame = self.parent.as_ref().and_then(|(parent, flat)| frame_of(parent, *flat));
+        let frame = self.parent.as_ref().map(|(parent, flat)| {
+            let (direct, parent) = (Direct::calls(), parent.obj_sys());
+            // SAFETY: the parent of a row's node is alive, and `enter_frame` has checked its class.
+            match flat {
+                true => affine_2d(unsafe { direct.global_transform_2d(parent) }),
+                false => affine_3d(unsafe { direct.global_transform(parent) }),
+            }
+        });
         self.is_moved = frame.is_some_and(|frame| frame != Affine3A::IDENTITY);
         self.zoom = frame.map_or(0, |frame| PoseExtras::zoom_under(Pose::scale_of(&frame)));
     }
@@ -235,64 +241,40 @@ impl Watch {
     ) {
         let direct = Direct::calls();
         let mut watch = table.borrow_mut();
-        watch.frames.iter_mut().for_each(Frame::refresh);
-        watch.ticks = watch.ticks.wrapping_add(1);
+        watch.look_at_poses(registry);
+        // Apart from the table, since a getter is a script and may do anything to that.
+        let mut names = Vec::new();
         let mut next = 0;
         while next < watch.rows.len() {
-            let Watch { rows, moved, frames, ticks, .. } = &mut *watch;
-            if let Some(Some(ahead)) = rows.get(next + 6) {
-                prefetch(ahead.node, 4);
+            if let Some(Some(ahead)) = watch.rows.get(next + 8) {
+                prefetch(ahead.node, 3);
             }
             let index = next;
             next += 1;
-            let Some(row) = &mut rows[index] else {
+            let Some(row) = &mut watch.rows[index] else {
                 continue;
             };
-            let (id, node, motion) = (row.id, row.node, row.motion);
-            let mut with_lanes = std::mem::take(&mut row.due) || row.unusual;
-            let frame = &frames[row.frame as usize];
-            if std::mem::replace(&mut row.zoom, frame.zoom) != frame.zoom {
-                if let Some(entity) = registry.of_id(id) {
-                    entity.zoom.set(frame.zoom);
-                }
-                with_lanes = true;
-            }
-            if motion != Motion::None
-                && (frame.is_moved || ticks.wrapping_add(id.index) % TOP_LEVEL_TICKS == 0)
-            {
-                // SAFETY: a row's node is alive, and `motion` was chosen by its class.
-                with_lanes |= row.has_position
-                    && unsafe { direct.is_top_level(node, motion == Motion::Flat) }
-                        != row.top_level;
-            }
-            // SAFETY: the same.
-            let transform = match motion {
-                Motion::None => row.transform,
-                Motion::Flat => transform_3d(&affine_2d(unsafe { direct.transform_2d(node) })),
-                Motion::Solid => unsafe { direct.transform(node) },
-            };
-            if transform != row.transform {
-                row.transform = transform;
-                with_lanes |= !row.is_plain;
-                if !with_lanes {
-                    moved.push(id);
-                }
-            }
+            let (id, node) = (row.id, row.node);
+            let with_lanes = std::mem::take(&mut row.due) || row.unusual;
             let mut due = with_lanes;
             for property in 0..row.properties.len() {
-                let Some(row) = watch.row(id) else {
+                let Some((name, _)) = watch.row(id).and_then(|row| row.properties.get(property))
+                else {
                     break;
                 };
-                let name = watch.names[row.properties[property].0 as usize].clone();
-                // A getter is a script, and may do anything to the table.
+                let name = *name as usize;
+                if name >= names.len() {
+                    names.clone_from(&watch.names);
+                }
                 drop(watch);
                 // SAFETY: the row is still there, so its node is alive.
-                let value = unsafe { direct.plain_property(node, &name) };
+                let value = unsafe { direct.plain_property(node, &names[name]) };
                 watch = table.borrow_mut();
                 let row = watch.rows.get_mut(index).and_then(Option::as_mut);
-                if let Some((_, last)) = row.and_then(|row| row.properties.get_mut(property)) {
-                    due |= value.is_none() || *last != value;
-                    *last = value;
+                if let Some((_, last)) = row.and_then(|row| row.properties.get_mut(property))
+                    && (value.is_none() || *last != value)
+                {
+                    (*last, due) = (value, true);
                 }
             }
             if due {
@@ -305,23 +287,61 @@ impl Watch {
         }
     }
 
-    /// With no engine call in this loop, the processor works on several objects at once. Returns
+    /// Notes what has moved. The loop is short, so that the processor waits for several nodes at once.
+    fn look_at_poses(&mut self, registry: &Registry) {
+        let direct = Direct::calls();
+        self.frames.iter_mut().for_each(Frame::refresh);
+        self.ticks = self.ticks.wrapping_add(1);
+        for row in self.rows.iter_mut().flatten() {
+            let (frame, is_flat) = (&self.frames[row.frame as usize], row.is_flat());
+            if row.zoom != frame.zoom {
+                (row.zoom, row.due) = (frame.zoom, true);
+                if let Some(entity) = registry.of_id(row.id) {
+                    entity.zoom.set(frame.zoom);
+                }
+            }
+            // SAFETY: a row's node is alive, and `motion` was chosen by its class.
+            let transform = match row.motion {
+                Motion::None => continue,
+                Motion::Flat => transform_3d(&affine_2d(unsafe { direct.transform_2d(row.node) })),
+                Motion::Solid => unsafe { direct.transform(row.node) },
+            };
+            if row.has_position
+                && (frame.is_moved || self.ticks.wrapping_add(row.id.index) % TOP_LEVEL_TICKS == 0)
+            {
+                // SAFETY: the same.
+                row.due |= unsafe { direct.is_top_level(row.node, is_flat) } != row.top_level;
+            }
+            if transform != row.transform {
+                row.transform = transform;
+                row.due |= !row.is_plain;
+                if !row.due {
+                    self.moved.push(row.id);
+                }
+            }
+        }
+    }
+
+    /// With no script in this loop, the processor works on several objects at once. Returns
     /// those whose transform is not plain after all.
     pub fn code_moves(&mut self, server: &mut Server) -> Vec<NetId> {
         let (mut lanes, mut broken) = (Lanes::new(), Vec::new());
         for row in self.moved.iter().filter_map(|&id| self.row(id)) {
             let transform = affine_3d(row.transform);
-            let (pose, shear) = Pose::with_shear(&transform, Pose::scale_of(&transform));
-            let is_resized =
-                |size: &Vec3| !pose.scale.abs().abs_diff_eq(*size, 1e-3 * size.min_element());
-            if !pose.is_finite() || shear.is_some() || row.size.as_deref().is_some_and(is_resized) {
+            let has_size = |pose: &Pose| {
+                let size = row.size.as_deref();
+                size.is_none_or(|it| pose.scale.abs().abs_diff_eq(*it, 1e-3 * it.min_element()))
+            };
+            let Some(mut pose) = Pose::of_plain(&transform).filter(has_size) else {
                 broken.push(row.id);
                 continue;
+            };
+            if row.is_flat() {
+                // SAFETY: a row's node is alive, and `motion` was chosen by its class.
+                pose = flat_pose(&transform, unsafe { Direct::calls().angle_and_scale(row.node) });
             }
             lanes.resize(row.layout.lane_count(), 0);
-            for (field, range) in row.layout.lane_ranges() {
-                field.write_pose(&pose, &mut lanes[range]);
-            }
+            row.layout.write_pose(&pose, &mut lanes);
             server.set_lanes(row.id, &lanes);
         }
         self.moved.clear();

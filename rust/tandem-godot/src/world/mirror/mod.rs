@@ -121,6 +121,7 @@ impl Mirror {
     }
 
     pub fn begin_tick(&self) {
+        self.pace.borrow_mut().count_step();
         self.objects.finish_unready();
         self.reporter.bodies.place_nested(|id| self.objects.is_nested(id));
         self.shared.inputs.for_each_present(Controls::show_next_press);

@@ -19,6 +19,9 @@ use crate::world::prediction::Predictions;
 use crate::world::state::binding::Binding;
 use crate::world::state::slot::Carrier;
 
+/// The bytes before the value of an `Rc`, which cloning it changes.
+const RC_COUNTS: usize = 2 * size_of::<usize>();
+
 pub type Actions = Vec<(Rc<Entity>, Action)>;
 
 /// Predicted objects that the server has just taken over, each with how far off it is drawn.
@@ -56,10 +59,12 @@ pub fn plan_all(
     pass: Pass,
     actions: &mut Actions,
 ) {
-    if pass == Pass::Everything {
-        warm_up(client, entities);
-    }
-    client.for_each_changing(|replica, drawing| {
+    let fetch = |upcoming| {
+        if pass == Pass::Everything {
+            warm_up(upcoming, entities);
+        }
+    };
+    client.for_each_changing_after(fetch, |replica, drawing| {
         if pass == Pass::Values && !replica.has_pending_values() {
             return true;
         }
@@ -220,20 +225,16 @@ fn entry<T>(entries: &[(u32, T)], index: usize) -> Option<&T> {
     entries.iter().find(|(other, _)| *other as usize == index).map(|(_, entry)| entry)
 }
 
-/// Has the processor fetch what the frame is about to read, many objects at a time.
-fn warm_up(client: &Client, dense: &[Option<Rc<Entity>>]) {
-    let entities = || {
-        client
-            .changing()
-            .filter_map(|replica| Some((dense.get(replica.index as usize)?.as_ref()?, replica)))
-    };
-    for (entity, replica) in entities() {
-        prefetch(replica, 1);
-        prefetch(Rc::as_ptr(entity), 4);
+/// Has the processor fetch what the frame is about to read of two objects.
+#[inline]
+fn warm_up([near, far]: [u32; 2], entities: &[Option<Rc<Entity>>]) {
+    if let Some(Some(entity)) = entities.get(far as usize) {
+        prefetch(Rc::as_ptr(entity).wrapping_byte_sub(RC_COUNTS), 4);
     }
-    for (entity, replica) in entities() {
-        entity.binding.borrow().iter().for_each(|binding| prefetch(Rc::as_ptr(binding), 4));
-        replica.prefetch();
+    if let Some(Some(entity)) = entities.get(near as usize)
+        && let Some(binding) = &*entity.binding.borrow()
+    {
+        prefetch(Rc::as_ptr(binding).wrapping_byte_sub(RC_COUNTS), 4);
     }
 }
 

@@ -254,9 +254,7 @@ impl Binding {
     }
 
     pub fn write_pose(&self, pose: &Pose, lanes: &mut [i32]) {
-        self.layout
-            .lane_ranges()
-            .for_each(|(field, range)| field.write_pose(pose, &mut lanes[range]));
+        self.layout.write_pose(pose, lanes);
     }
 
     /// Whether two sets of lanes hold one value of a field of the pose, give or take rounding.

@@ -167,6 +167,11 @@ impl StockSpawners {
         }
     }
 
+    /// Whether no object holds a spawner.
+    pub fn is_empty(&self) -> bool {
+        self.by_object.borrow().is_empty()
+    }
+
     /// Again for each new node, since the engine may have put its spawn off for one that has no gate.
     pub fn end_tick(&self) {
         self.release(&self.fresh.take());
