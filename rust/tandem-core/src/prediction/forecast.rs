@@ -11,7 +11,8 @@ use super::{Motion, Rigid};
 use crate::Tick;
 use crate::clock::Timing;
 
-/// The share of an error that is left after a second: 30% is taken in each thirtieth.
+/// The share of an error that is left after a second: 30% is taken in each thirtieth. With half, a
+/// car on its wheels overshoots and takes longer.
 const LEFT_AFTER_A_SECOND: f32 = 2.3e-5;
 /// In units. A body that is further off than this starts again from the server's state.
 const LOST: f32 = 3000.0;

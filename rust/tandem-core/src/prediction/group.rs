@@ -47,7 +47,7 @@ pub(super) fn rewind_all<'a, M: Member>(
 /// Runs one tick of each member. `step` then moves the rigid bodies.
 pub(super) fn replay_tick<M: Member>(replays: &[Replay<M>], tick: Tick, step: impl FnOnce()) {
     for (member, before) in replays {
-        member.step(tick, before.get(tick));
+        member.step(tick, Some(before));
         if !member.is_rigid() {
             super::remember(*member, tick);
         }

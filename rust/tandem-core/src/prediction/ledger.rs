@@ -58,6 +58,13 @@ impl<E> Ledger<E> {
         Some(&entry.effect)
     }
 
+    /// A replay has passed over this tick, so what that did still stands.
+    pub fn keep(&mut self, tick: Tick) {
+        for entry in self.entries.iter_mut().filter(|entry| entry.tick == tick) {
+            entry.predicted = true;
+        }
+    }
+
     pub fn add(&mut self, tick: Tick, effect: E) {
         self.entries.push(Entry { tick, effect, predicted: true, confirmed: false });
     }

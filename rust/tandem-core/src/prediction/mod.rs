@@ -5,6 +5,7 @@ mod forecast;
 mod group;
 mod ledger;
 mod motion;
+mod recall;
 mod replay;
 mod rigid;
 mod track;
@@ -47,13 +48,28 @@ impl<S> Log<S> {
     }
 
     pub fn get(&self, tick: Tick) -> Option<&S> {
-        let position = self.states.binary_search_by_key(&tick, |(tick, _)| *tick).ok()?;
+        // The ticks seldom have a gap, and a search would fetch several cold states.
+        let guess = tick.checked_sub(self.states.front()?.0)? as usize;
+        let position = match self.states.get(guess) {
+            Some((found, _)) if *found == tick => guess,
+            _ => self.states.binary_search_by_key(&tick, |(tick, _)| *tick).ok()?,
+        };
         Some(&self.states[position].1)
+    }
+
+    pub fn last(&self) -> Option<&S> {
+        self.states.back().map(|(_, state)| state)
     }
 
     /// The last tick that was compared with the server's; 0 for none.
     pub fn checked(&self) -> Tick {
         self.checked
+    }
+
+    /// An empty log whose object is simulated from the tick after `tick`, ahead of any state of the
+    /// server's.
+    pub fn after(tick: Tick) -> Self {
+        Self { states: VecDeque::new(), checked: tick }
     }
 
     /// Leaves it without states, and returns those.

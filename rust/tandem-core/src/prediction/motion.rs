@@ -17,6 +17,8 @@ pub struct Contacts {
     pub ceiling: bool,
     /// Its normal.
     pub wall: Option<Vec3>,
+    /// It has a floor and a wall, and the engine will carry it along with the wall.
+    pub leans: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -128,9 +130,11 @@ impl Motion {
         out.flag(self.contacts.floor);
         out.flag(self.contacts.ceiling);
         let ground = self.ground.as_ref().map(Pose::from_affine);
-        for vector in [self.contacts.wall, ground.map(|ground| ground.position)] {
-            write_optional(vector, out);
+        write_optional(self.contacts.wall, out);
+        if self.contacts.floor && self.contacts.wall.is_some() {
+            out.flag(self.contacts.leans);
         }
+        write_optional(ground.map(|ground| ground.position), out);
         if let Some(ground) = ground {
             write_vector(ground.rotation.to_scaled_axis(), out);
         }
@@ -167,11 +171,9 @@ impl Motion {
             (read_vector(reader)?, read_vector(reader)?, read_vector(reader)?);
         let scale = read_vector(reader)?;
         let basis = [read_vector(reader)?, read_vector(reader)?, read_vector(reader)?];
-        let contacts = Contacts {
-            floor: reader.flag()?,
-            ceiling: reader.flag()?,
-            wall: read_optional(reader)?,
-        };
+        let (floor, ceiling, wall) = (reader.flag()?, reader.flag()?, read_optional(reader)?);
+        let leans = floor && wall.is_some() && reader.flag()?;
+        let contacts = Contacts { floor, ceiling, wall, leans };
         let ground = match read_optional(reader)? {
             Some(position) => Some(Affine3A::from_rotation_translation(
                 Quat::from_scaled_axis(read_vector(reader)?),
@@ -251,7 +253,7 @@ mod tests {
             angles: Vec3::Y * 0.3,
             basis: [Vec3::X, Vec3::Y * 0.999, Vec3::NEG_Z],
             velocity: Vec3::X / 3.0,
-            contacts: Contacts { floor: true, ceiling: false, wall: Some(Vec3::Z) },
+            contacts: Contacts { floor: true, ceiling: false, wall: Some(Vec3::Z), leans: true },
             ground: Some(Affine3A::from_translation(Vec3::ONE)),
             values: vec![[1, 2][..].into(), Value::new()],
             ..Motion::default()

@@ -22,15 +22,15 @@ pub trait Predicted {
     /// Goes back to the server's state of `tick`.
     fn restore(&self, tick: Tick, state: &Self::State);
 
-    /// Simulates one tick. In a replay, `before` is what that tick had led to the last time.
-    fn step(&self, tick: Tick, before: Option<&Self::State>);
+    /// Simulates one tick. In a replay, `before` is what had been predicted the last time.
+    fn step(&self, tick: Tick, before: Option<&Log<Self::State>>);
 
     /// `None` if the object is gone.
     fn save(&self) -> Option<Self::State>;
 }
 
 /// Simulates a tick, and remembers the result.
-pub fn predict<P: Predicted>(object: &P, tick: Tick, before: Option<&P::State>) {
+pub fn predict<P: Predicted>(object: &P, tick: Tick, before: Option<&Log<P::State>>) {
     object.step(tick, before);
     remember(object, tick);
 }
@@ -68,7 +68,7 @@ pub fn reconcile<'a, P: Predicted, W: Physics>(
     let first = replays.iter().map(|(_, from, _)| *from).min().unwrap_or(present);
     for tick in first.saturating_add(1)..=present {
         for (object, _, before) in replays.iter().filter(|(_, from, _)| *from < tick) {
-            predict(*object, tick, before.get(tick));
+            predict(*object, tick, Some(before));
         }
         physics.step();
     }
@@ -143,8 +143,9 @@ mod tests {
             self.position.set(*state);
         }
 
-        fn step(&self, tick: Tick, before: Option<&i32>) {
+        fn step(&self, tick: Tick, before: Option<&Log<i32>>) {
             self.position.update(|position| position + 1);
+            let before = before.and_then(|log| log.get(tick));
             self.steps.borrow_mut().push((self.name, tick, before.copied()));
         }
 

@@ -35,7 +35,7 @@ pub fn moving() -> Motion {
         scale: Vec3::ONE,
         basis: [Vec3::X, Vec3::Y * 2.0, Vec3::NEG_Z],
         velocity: Vec3::X * -3.0,
-        contacts: Contacts { floor: true, ceiling: false, wall: Some(Vec3::Z) },
+        contacts: Contacts { floor: true, ceiling: false, wall: Some(Vec3::Z), leans: true },
         ground: Some(Affine3A::from_translation(Vec3::Y)),
         values: vec![[2, 6][..].into()],
         ..Motion::default()

@@ -134,7 +134,55 @@ func test_so_does_one_that_is_forecast():
 	await carry_and_throw(NEARBY)
 
 
-func test_so_does_one_under_physics_interpolation():
+## The watcher predicts the thrower, and so has the crate in flight as soon as it has it thrown.
+func throw_at_once(is_watcher_the_thrower: bool) -> void:
+	await enter(TYPICAL)
+	crate = world.spawn(crate_scene({}), 1, at(2, 0.5))
+	await play(carrier_scene(NEARBY))
+	var watcher := client
+	if not is_watcher_the_thrower:
+		watcher = await enter(TYPICAL)
+		await give(watcher, pusher_scene(), -2, 1)
+		await seconds(2)
+		arm(copy_of(watcher, runner))
+	[runner, own].map(arm)
+	var copy := copy_of(watcher, crate)
+	var path := []
+	await press()
+	await frames(3)
+	# A replay begins before the crate is taken, and ends after it is thrown.
+	runner.position.x += at(0.03, 0).x
+	await press()
+	await until(func(): return copy.linear_velocity.x > 0 and not world_of(copy).get_socket(copy))
+	await seconds(0.0 if is_watcher_the_thrower else 0.15)
+	watch(func(): path.append(copy.get_node("Look").global_position))
+	await seconds(0.4)
+	for index in range(1, path.size()):
+		assert_between(metres(path[index].x - path[index - 1].x), 0.07, 0.13, str(index))
+	await seconds(4)
+	assert_false(is_predicted(copy))
+	assert_between(metres(copy.position.distance_to(crate.position)), 0.0, 0.02)
+
+
+func test_a_crate_that_is_thrown_as_soon_as_it_is_taken_flies_at_once():
+	await throw_at_once(true)
+
+
+func test_so_does_one_that_is_thrown_in_2d():
+	flat = true
+	await throw_at_once(true)
+
+
+func test_so_does_one_that_is_thrown_in_a_forecast():
+	ProjectSettings.set_setting(REPLAY_SETTING, false)
+	await throw_at_once(true)
+
+
+func test_so_does_one_that_a_friend_throws():
+	await throw_at_once(false)
+
+
+func test_a_crate_stays_in_the_hand_under_physics_interpolation():
 	get_tree().physics_interpolation = true
 	after(func(): get_tree().physics_interpolation = false)
 	var copy := await begin({})

@@ -38,10 +38,10 @@ func test_a_car_needs_no_correction_over_a_ramp():
 	await play(car_scene())
 	var before := stats()
 	var paths := [track(own), track(runner)]
-	for turn in 8:
+	for turn in 12:
 		steer(own, 1, [0.0, 0.1, -0.1, 0.0][turn % 4])
 		await seconds(0.6)
-	assert_true(runner.position.x > 30, str(runner.position))
+	assert_true(runner.linear_velocity.length() > 19.5, "its script limits its speed")
 	assert_true(paths[1].values().any(func(place): return place.y > 1.5), "it took the ramp")
 	assert_between(stats().corrections - before.corrections, 0, by_mode(0, 20), str(stats()))
 	assert_between(errors(paths[0], paths[1]).values().max(), 0, by_mode(0.01, 0.1))
@@ -110,10 +110,10 @@ func push_a_crate() -> void:
 	steer(own, 1)
 	await seconds(6)
 	assert_true(metres(crate.position.x) > 4, str(crate.position))
-	# Godot Physics keeps more of a contact from one step to the next, which no replay restores.
+	# In Godot Physics, a crate that is 0.1 mm off puts the character several millimetres off.
 	var is_jolt: bool = not flat and ProjectSettings.get_setting(ENGINE_SETTING) == "Jolt Physics"
 	var corrections: int = stats().corrections - before.corrections
-	assert_between(corrections, 0, by_mode(3 if is_jolt else 60, 200), str(stats()))
+	assert_between(corrections, 0, by_mode(3 if is_jolt else 20, 100), str(stats()))
 	assert_between(
 		errors(paths[0], paths[1]).values().max(), 0, by_mode(0.05 if is_jolt else 1.0, 1)
 	)
@@ -126,6 +126,36 @@ func test_a_character_pushes_a_crate():
 func test_a_character_pushes_a_crate_in_2d():
 	flat = true
 	await push_a_crate()
+
+
+## The engine carries a character along with a body that it walks into, here across its own way.
+func lean_on_a_crate() -> void:
+	await enter({latency_ms = 150.0})
+	var gliding := {
+		gravity_scale = 0.0, linear_damp_mode = 1, lock_rotation = true, can_sleep = false
+	}
+	var crate := world.spawn(crate_scene(NEARBY, gliding), 1, at(1.2, 1))
+	var ball := await give(client, ball_scene(), -3, 0.5)
+	await play(pusher_scene())
+	steer(own, 1)
+	await until(func(): return metres(crate.position.x) > 2)
+	crate.linear_velocity += at(0, 0.4) if flat else Vector3(0, 0, 0.4)
+	await seconds(0.4)
+	var before := stats()
+	for change in 12:
+		ball[0].secret += 1
+		await ticks(3)
+	assert_true(stats().replayed_ticks - before.replayed_ticks > 80)
+	assert_eq(stats().corrections, before.corrections, str(stats()))
+
+
+func test_a_replay_keeps_a_character_leaning_on_a_crate():
+	await lean_on_a_crate()
+
+
+func test_a_replay_keeps_a_character_leaning_on_a_crate_in_2d():
+	flat = true
+	await lean_on_a_crate()
 
 
 func follow_a_friend() -> void:

@@ -22,7 +22,7 @@ func pause_with(scene: PackedScene) -> void:
 	runner.process_mode = Node.PROCESS_MODE_INHERIT
 	await seconds(3)
 	assert_true(metres(own.position.x - held.x) > 5, "it moves again")
-	assert_between(stats().corrections - before, 1, by_mode(4, 80), str(stats()))
+	assert_between(stats().corrections - before, 1, by_mode(4, 40), str(stats()))
 
 
 func test_a_paused_character_waits_for_the_host():

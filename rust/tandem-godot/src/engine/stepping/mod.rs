@@ -21,10 +21,17 @@ pub use server::Dimension;
 /// A game may have stopped the physics server for a while, and a fall costs a whole space.
 const FRAMES_BETWEEN_FALLS: u64 = 300;
 
+pub type Space = (Dimension, Rid);
+
 pub trait Stepper {
     /// Advances `space` and no other, and then runs its callbacks, which move the nodes and run
     /// scripts. Only for use within the tree's `physics_frame`.
     fn step(&self, space: Rid, delta: f32);
+
+    /// All the bodies of its server, in any space. Empty if it cannot tell. For use as `step`.
+    fn bodies(&self) -> Vec<Rid> {
+        Vec::new()
+    }
 }
 
 #[derive(Clone, Default)]

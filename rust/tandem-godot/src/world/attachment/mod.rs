@@ -30,8 +30,15 @@ use parting::Parting;
 /// How long a client goes on predicting what it has let go.
 const FLIGHT_SECONDS: f32 = 3.0;
 
-/// On the server: an item that its holder's owner predicts, and once it is let go, until when.
-type Carried = (Rc<Entity>, PeerId, Option<Tick>);
+/// On the server: an item that is predicted by those who predict its holder.
+struct Carried {
+    item: Rc<Entity>,
+    carrier: PeerId,
+    /// The holder has `PREDICT_NEARBY`.
+    is_shared: bool,
+    /// Once it is let go.
+    until: Option<Tick>,
+}
 
 /// All maps are by the item's node.
 pub struct Attachments {
@@ -148,6 +155,9 @@ impl Attachments {
 
     /// The arguments have been checked. On a client it is called in a predicted tick.
     pub fn attach(&self, side: &Side, item: &Rc<Entity>, holder: Rc<Entity>, socket: Spatial) {
+        if let Side::Mirror(mirror) = side {
+            mirror.prediction.membership.take(item, mirror.tick());
+        }
         self.take(item, holder, socket);
         match side {
             Side::Authority(authority) => self.publish(authority, item, Grasp::Free),
@@ -190,31 +200,35 @@ impl Attachments {
         authority.recorder.touch(item);
         let mut carried = self.carried.borrow_mut();
         if let Some(grip) = grip {
-            carried.insert(item.key, (item.clone(), grip.holder.owner.get(), None));
-        } else if let Some((.., until)) = carried.get_mut(&item.key) {
+            carried.insert(item.key, self.carried_by(&grip));
+        } else if let Some(Carried { until, .. }) = carried.get_mut(&item.key) {
             let server = authority.server.get();
             *until = Some(server.tick().saturating_add(server.timing().ticks(FLIGHT_SECONDS)));
         }
         self.predictions.nearby.has_changed.set(true);
     }
 
-    /// On the server: what is or was just held for a client, who then predicts it as if it were nearby.
-    pub fn carried(&self) -> Vec<Rc<Entity>> {
-        let carried = self.carried.borrow();
-        carried
-            .values()
-            .map(|(item, ..)| item.clone())
-            .filter(|it| self.carrier_of(it).is_some())
-            .collect()
+    fn carried_by(&self, grip: &Grip) -> Carried {
+        let is_shared = self.predictions.nearby.contains(&grip.holder);
+        let (item, carrier) = (grip.item.clone(), grip.holder.owner.get());
+        Carried { item, carrier, is_shared, until: None }
     }
 
-    /// That client.
+    /// On the server: what is or was just held by something that a client predicts.
+    pub fn carried(&self) -> Vec<Rc<Entity>> {
+        let carried = self.carried.borrow();
+        let predicted = carried.values().filter(|it| it.is_shared || it.carrier != PeerId::SERVER);
+        predicted.map(|it| it.item.clone()).collect()
+    }
+
+    /// The client that predicts such an item as if it were nearby.
     pub fn carrier_of(&self, item: &Entity) -> Option<PeerId> {
-        self.carried
-            .borrow()
-            .get(&item.key)
-            .map(|(_, peer, _)| *peer)
-            .filter(|it| *it != PeerId::SERVER)
+        self.carried.borrow().get(&item.key).map(|it| it.carrier).filter(|it| *it != PeerId::SERVER)
+    }
+
+    /// Whether all clients near it do.
+    pub fn is_shared(&self, item: &Entity) -> bool {
+        self.carried.borrow().get(&item.key).is_some_and(|it| it.is_shared)
     }
 
     /// On the server: drops what has lost its holder.
@@ -225,12 +239,12 @@ impl Attachments {
             if !grip.is_whole() || is_going {
                 self.release(&grip.item, Vec3::ZERO);
                 self.publish(authority, &grip.item, Grasp::Free);
-            } else if let Some((_, peer, _)) = self.carried.borrow_mut().get_mut(&grip.item.key) {
-                *peer = grip.holder.owner.get();
+            } else if let Some(carried) = self.carried.borrow_mut().get_mut(&grip.item.key) {
+                *carried = self.carried_by(&grip);
             }
         }
         let tick = authority.tick();
-        let is_over = |_: &InstanceId, (.., until): &mut Carried| until.is_some_and(|it| it < tick);
+        let is_over = |_: &InstanceId, it: &mut Carried| it.until.is_some_and(|it| it < tick);
         if self.carried.borrow_mut().extract_if(.., is_over).count() > 0 {
             self.predictions.nearby.has_changed.set(true);
         }

@@ -94,8 +94,12 @@ impl Groups {
         let binding = entity.binding().filter(|_| entity.present.get())?;
         let (spatial, nearby) = (entity.spatial()?, &self.shared.predictions.nearby);
         let is_owned = predictor.is_some() && entity.owner.get() != PeerId::SERVER;
-        let is_shared = nearby.contains(entity) && (predictor.is_some() || binding.is_rigid);
-        let carrier = self.shared.attachments.carrier_of(entity).filter(|_| binding.is_rigid);
+        let attachments = &self.shared.attachments;
+        let is_shared = match binding.is_rigid {
+            true => nearby.contains(entity) || attachments.is_shared(entity),
+            false => nearby.contains(entity) && predictor.is_some(),
+        };
+        let carrier = attachments.carrier_of(entity).filter(|_| binding.is_rigid);
         if binding.layout.owner_authority || !(is_owned || is_shared || carrier.is_some()) {
             return None;
         }

@@ -70,7 +70,9 @@ impl Reporter {
         binding.forget();
         // A rigid body is predicted only with the group, but for the time before the server knows of it.
         let is_predicted = self.predictions.of(entity).is_some_and(|it| {
-            it.is_member.get() || (owns && (it.rigid.is_none() || it.provisional.get()))
+            it.is_member.get()
+                || it.is_awaited.get()
+                || (owns && (it.rigid.is_none() || it.provisional.get()))
         });
         entity.set_remote(!(is_predicted || (owns && by_owner)), false);
         if entity.takeover.is_written_back.get() && !binding.is_guarded.replace(true) {

@@ -15,6 +15,9 @@ use crate::world::state::describe::is_animatable;
 /// In pixels, a length too small to see.
 pub const FLAT_UNIT: f32 = 1.0 / 32.0;
 
+/// In units: how far a rigid body may have moved on, in the step since a character touched it.
+const BODY_STEP: f32 = 250.0;
+
 /// A length too small to see.
 pub fn unit_of(spatial: &Spatial) -> f32 {
     if spatial.is_flat() { FLAT_UNIT } else { 0.001 }
@@ -107,11 +110,28 @@ impl Body {
     }
 
     fn contacts(&self) -> Contacts {
+        let (floor, ceiling) = (self.is_on_floor(), self.ask("is_on_ceiling").booleanize());
+        let wall = self.ask("is_on_wall").booleanize().then(|| self.vector("get_wall_normal"));
         Contacts {
-            floor: self.is_on_floor(),
-            ceiling: self.ask("is_on_ceiling").booleanize(),
-            wall: self.ask("is_on_wall").booleanize().then(|| self.vector("get_wall_normal")),
+            floor,
+            ceiling,
+            wall,
+            leans: floor && wall.is_some() && self.has_wall_as_platform(),
         }
+    }
+
+    /// The engine takes the last body that it hit for the platform, even a crate that is being pushed.
+    fn has_wall_as_platform(&self) -> bool {
+        let velocity = self.vector("get_platform_velocity");
+        let last = self.ask("get_last_slide_collision").try_to::<Gd<Object>>();
+        let (Ok(mut last), true) = (last, velocity != Vec3::ZERO) else {
+            return false;
+        };
+        let steepest = self.ask("get_floor_max_angle").try_to::<f32>().unwrap_or_default();
+        let mut of_last = |method| vector_of(&last.call(method, &[])).unwrap_or_default();
+        // The platform's may be that of another point on the same body.
+        of_last("get_collider_velocity").distance(velocity) < 0.1 * velocity.length()
+            && of_last("get_normal").dot(self.vector("get_up_direction")) < steepest.cos()
     }
 
     pub fn read(&self, motion: &mut Motion) {
@@ -218,26 +238,45 @@ impl Body {
         self.ask("move_and_slide");
         node.set("collision_mask", &mask);
 
+        // Clear of the floor, which would otherwise become the platform.
+        let lifted = position + if wanted.leans { up * 20.0 * self.unit() } else { Vec3::ZERO };
         let toward = if wanted.ceiling { up } else { Vec3::ZERO } - wanted.wall.unwrap_or_default();
         if toward != Vec3::ZERO {
             let reach = 4.0 * self.ask("get_safe_margin").try_to::<f32>().unwrap_or_default()
-                + 4.0 * self.unit();
-            spatial.set_position(position);
+                + if wanted.leans { BODY_STEP } else { 4.0 } * self.unit();
+            spatial.set_position(lifted);
             self.set_velocity(
                 toward * reach / (node.get_physics_process_delta_time() as f32).max(1e-4),
             );
             self.ask("move_and_slide");
         }
-        if wanted.floor {
-            spatial.set_position(position);
-            // A body may have snapping turned off and still stand.
-            let snap = node.get("floor_snap_length");
-            node.set(
-                "floor_snap_length",
-                &snap.try_to::<f32>().unwrap_or_default().max(50.0 * self.unit()).to_variant(),
-            );
-            self.ask("apply_floor_snap");
-            node.set("floor_snap_length", &snap);
+        let take_wall_for_floor = || {
+            if let Some(wall) = wanted.wall.filter(|wall| wall.is_normalized()) {
+                let [wall, up] = [wall, up].map(|it| vector_variant(it, self.spatial.is_flat()));
+                self.spatial.node().set("up_direction", &wall);
+                self.snap(lifted);
+                self.spatial.node().set("up_direction", &up);
+            }
+        };
+        if wanted.leans {
+            take_wall_for_floor();
         }
+        // The engine also leaves a body on the floor that a steep wall has lifted off it.
+        if wanted.floor && !self.snap(position) {
+            take_wall_for_floor();
+        }
+    }
+
+    /// Looks for a floor below `position`, unless it has one. Returns whether it then has.
+    fn snap(&self, position: Vec3) -> bool {
+        let mut node = self.spatial.node();
+        self.spatial.clone().set_position(position);
+        // A body may have snapping turned off and still stand.
+        let snap = node.get("floor_snap_length");
+        let length = snap.try_to::<f32>().unwrap_or_default().max(BODY_STEP * self.unit());
+        node.set("floor_snap_length", &length.to_variant());
+        self.ask("apply_floor_snap");
+        node.set("floor_snap_length", &snap);
+        self.is_on_floor()
     }
 }

@@ -9,13 +9,14 @@ use glam::Vec3;
 use godot::classes::Engine;
 use godot::prelude::*;
 
+use super::rigid::RigidBody;
 use super::shapes;
 use crate::engine::scene_tree;
 use crate::engine::spatial::Spatial;
 use crate::engine::stepping::Dimension;
 use crate::world::state::describe::{is_animatable, is_rigid};
 
-/// For how many physics frames an object is taken to keep its space and its size.
+/// For how many physics frames an object is taken to keep its space, its size and its monitor.
 const FRESH_FRAMES: u64 = 60;
 
 #[derive(Clone, Copy)]
@@ -29,8 +30,10 @@ pub struct Counted {
     pub node: Gd<Node>,
     pub spatial: Spatial,
     pub key: InstanceId,
+    pub rigid: Option<RigidBody>,
     space: Cached<Option<Rid>>,
     reach: Cached<f32>,
+    monitors: Cached<bool>,
 }
 
 #[derive(Default)]
@@ -59,6 +62,11 @@ impl Counted {
     /// How far from its origin its shapes reach.
     pub fn reach(&self) -> f32 {
         self.reach.get(|| shapes::reach(&self.spatial))
+    }
+
+    /// Whether it reports its contacts. It may be gone.
+    pub fn has_monitor(&self) -> bool {
+        self.monitors.get(|| self.is_present() && self.node.get("contact_monitor").booleanize())
     }
 
     pub fn position(&self) -> Vec3 {
@@ -95,6 +103,14 @@ pub fn all(kind: Kind) -> Vec<Rc<Counted>> {
         census.sweep(kind as usize);
         census.lists[kind as usize].clone()
     })
+}
+
+/// The same for those that are `wanted`, which is asked first, also of some that are gone.
+pub fn some(kind: Kind, wanted: impl Fn(&Counted) -> bool) -> Vec<Rc<Counted>> {
+    start();
+    FRAME.set(Engine::singleton().get_physics_frames());
+    let listed = CENSUS.with_borrow(|census| census.lists[kind as usize].clone());
+    listed.into_iter().filter(|it| wanted(it) && it.is_present()).collect()
 }
 
 /// The handles must go before the engine does.
@@ -150,8 +166,9 @@ fn offer(node: Gd<Node>) {
             census.sweep_at = 2 * census.keys.len() + 64;
         }
         if census.keys.insert(key) {
-            let (space, reach) = Default::default();
-            census.lists[kind as usize].push(Rc::new(Counted { node, spatial, key, space, reach }));
+            let ((space, reach, monitors), rigid) = (Default::default(), RigidBody::of(&node));
+            let counted = Counted { node, spatial, key, rigid, space, reach, monitors };
+            census.lists[kind as usize].push(Rc::new(counted));
         }
     });
 }

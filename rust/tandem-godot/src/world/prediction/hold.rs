@@ -1,4 +1,4 @@
-//! Keeps the rest of a space as it is while the physics is stepped for a replay.
+//! Keeps the rest of a space as it is during the replay of a group with rigid bodies.
 //!
 //! Every other rigid body is put to sleep, so only what the replayed ones touch can move or emit a
 //! signal. That is all near them, and is put back afterwards.
@@ -13,8 +13,10 @@ use tandem_core::prediction::Rigid;
 use super::body::FLAT_UNIT;
 use super::census::{self, Counted, Kind};
 use super::hush::{self, Hush};
-use super::rigid::RigidBody;
+use super::loose::Loose;
 use crate::engine::spatial::{Spatial, vector_of};
+use crate::engine::stepping::{Space, Stepper};
+use crate::world::registry::Registry;
 
 /// In units: how far from where it is a body at rest may get in a replay, or reach with its shapes.
 const LEEWAY: f32 = 10_000.0;
@@ -55,7 +57,7 @@ impl Surroundings {
 
 enum Held {
     /// It was awake, with this state.
-    Lulled(RigidBody, Rigid),
+    Lulled(Rigid),
     /// It was asleep, with this transform.
     Sleeper(glam::Affine3A),
 }
@@ -63,63 +65,81 @@ enum Held {
 pub struct Hold {
     bodies: Vec<(Rc<Counted>, Held)>,
     hush: Hush,
+    /// `None` in a forecast.
+    stepped: Option<(Rc<dyn Stepper>, Loose)>,
 }
 
 impl Hold {
-    /// Before the `members` are restored.
-    pub fn begin(space: Rid, members: &[Spatial]) -> Self {
-        let around = Surroundings::of(space, members.iter());
+    /// Before the `members` are restored. Without a stepper, only their ticks can move anything.
+    pub fn begin(
+        space: Space,
+        members: &[Spatial],
+        stepper: Option<&Rc<dyn Stepper>>,
+        registry: &Registry,
+    ) -> Self {
+        let (around, is_stepped) = (Surroundings::of(space.1, members.iter()), stepper.is_some());
         let keys: AHashSet<_> = members.iter().map(|it| it.node().instance_id()).collect();
         let (mut hush, mut bodies) = (Hush::default(), Vec::new());
-        for area in around.areas() {
-            for pair in [hush::BODIES, hush::BODY_SHAPES, hush::AREAS, hush::AREA_SHAPES] {
-                hush.add(&area.node, pair);
+        if is_stepped {
+            for area in around.areas() {
+                for pair in [hush::BODIES, hush::BODY_SHAPES, hush::AREAS, hush::AREA_SHAPES] {
+                    hush.add(&area.node, pair);
+                }
             }
         }
-        let [freeze, sleeping, monitor, sleep_signal] =
-            ["freeze", "sleeping", "contact_monitor", hush::SLEEP[0]].map(StringName::from);
-        for body in census::all(Kind::Rigid).into_iter().filter(|it| it.space() == Some(space)) {
-            let is = |property| body.node.get(property).booleanize();
-            let (is_near, is_frozen) = (around.contains(body.position(), 0.0), is(&freeze));
-            if is_near && is(&monitor) {
+        let [monitor, sleep_signal] = ["contact_monitor", hush::SLEEP[0]].map(StringName::from);
+        // Most bodies are frozen copies of the server's, and asking the engine about each is slow.
+        let is_copy = |key| registry.of_key(key).is_some_and(|it| it.takeover.is_frozen());
+        let at_stake = census::some(Kind::Rigid, |it| !is_copy(it.key) || it.has_monitor());
+        for body in at_stake.into_iter().filter(|it| it.space() == Some(space.1)) {
+            let Some(rigid) = &body.rigid else { continue };
+            let is_near = around.contains(body.position(), 0.0);
+            if is_near && is_stepped && body.node.get(&monitor).booleanize() {
                 hush.add(&body.node, hush::BODIES);
                 hush.add(&body.node, hush::BODY_SHAPES);
             }
-            if is_frozen {
+            if !(is_near || is_stepped) || rigid.is_frozen() {
                 continue;
             }
-            let is_awake = !is(&sleeping);
+            let is_awake = !rigid.is_asleep();
             if (is_near || is_awake) && body.node.has_connections(&sleep_signal) {
                 hush.add(&body.node, hush::SLEEP);
             }
             if keys.contains(&body.key) {
                 continue;
             }
-            if is_awake && let Some(rigid) = RigidBody::of(&body.node) {
+            if is_awake {
                 let state = rigid.read();
                 rigid.lull();
-                bodies.push((body, Held::Lulled(rigid, state)));
+                bodies.push((body, Held::Lulled(state)));
             } else if is_near {
                 let transform = body.spatial.local();
                 bodies.push((body, Held::Sleeper(transform)));
             }
         }
-        Self { bodies, hush }
+        let stepped = stepper.map(|it| (it.clone(), Loose::hold(space, it.as_ref())));
+        Self { bodies, hush, stepped }
     }
 
     /// Runs scripts.
     pub fn end(self) {
         for (body, held) in self.bodies.into_iter().filter(|(body, _)| body.is_present()) {
+            let Some(rigid) = &body.rigid else { continue };
+            let is_woken = !rigid.is_asleep();
             match held {
-                Held::Lulled(rigid, state) => rigid.restore(&state),
-                Held::Sleeper(transform) if body.spatial.local() != transform => {
+                Held::Lulled(state) => rigid.restore(&state),
+                Held::Sleeper(transform) if is_woken || body.spatial.local() != transform => {
                     body.spatial.clone().set_local(&transform);
-                    if let Some(rigid) = RigidBody::of(&body.node) {
-                        rigid.settle();
-                    }
+                    rigid.settle();
                 }
                 Held::Sleeper(_) => {}
             }
+            if is_woken && self.stepped.is_none() && body.is_present() {
+                rigid.drop_forces();
+            }
+        }
+        if let Some((stepper, loose)) = self.stepped {
+            loose.release(stepper.as_ref());
         }
         self.hush.end();
     }

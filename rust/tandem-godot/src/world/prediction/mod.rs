@@ -5,11 +5,13 @@ pub mod census;
 mod control;
 pub mod hold;
 mod hush;
+mod loose;
 pub mod mode;
 mod nearby;
 mod predictor;
 pub mod rigid;
 mod seat;
+mod server_body;
 mod shapes;
 pub mod stand_in;
 mod visuals;
@@ -201,6 +203,7 @@ impl Predictions {
     pub fn restart_all(&self) {
         for predictor in self.all() {
             predictor.is_member.set(false);
+            predictor.is_awaited.set(false);
             predictor.restart();
             predictor.cancel_spawns();
             if matches!(predictor.step, Step::Free) {

@@ -22,8 +22,10 @@ use crate::world::state::describe::{Settings, sendable_value};
 use crate::world::state::property::{Property, strings};
 use crate::world::{Controls, Entity, Hook, PredictorNode};
 
-/// What a vehicle keeps from one tick to the next, and so is rewound without being listed.
-const DRIVING: [&str; 3] = ["engine_force", "steering", "brake"];
+/// What a vehicle keeps from one tick to the next, and so is rewound without being listed. Each
+/// comes with how far it may be off for each kilogram: as far as changes a tick's speed by 1 cm/s. A
+/// script that limits the speed turns the rounding of that into whole newtons.
+const DRIVING: [(&str, f32); 3] = [("engine_force", 0.15), ("steering", 0.0), ("brake", 0.0025)];
 
 /// The properties of a rigid body that are part of its state.
 const OF_RIGID: [&str; 4] = ["linear_velocity", "angular_velocity", "sleeping", "freeze"];
@@ -59,6 +61,16 @@ struct Rewound {
     is_private: bool,
     /// One of [`DRIVING`]. Setting it overwrites what the game has set in each wheel.
     is_driving: bool,
+    /// How far one of those may be off.
+    slack: f32,
+}
+
+impl Rewound {
+    fn is_close(&self, ours: &[u8], theirs: &[u8], codec: &Codec) -> bool {
+        let number = |bytes| codec.decode(bytes)?.try_to::<f32>().ok();
+        let gap = || Some((number(ours)? - number(theirs)?).abs());
+        codec.is_close(ours, theirs) || (self.is_driving && gap().is_some_and(|it| it < self.slack))
+    }
 }
 
 struct Setup {
@@ -71,6 +83,8 @@ struct Setup {
 pub struct State {
     pub motion: Motion,
     pub ground: Option<Ground>,
+    /// A digest of what the object overlapped in the tick that led here, if that is known.
+    pub overlaps: Option<u64>,
 }
 
 impl AsRef<Motion> for State {
@@ -113,7 +127,10 @@ pub struct Predictor {
     pub rigid: Option<RigidBody>,
     /// On a client: it is in the group, and is restored and replayed with that.
     pub is_member: Cell<bool>,
-    /// Of a member: the areas and bodies inside it.
+    /// On a client: a predicted tick has taken it, and it is simulated until the server adds it to the
+    /// group.
+    pub is_awaited: Cell<bool>,
+    /// On a client: the areas and bodies inside it.
     pub inner_colliders: RefCell<Vec<Spatial>>,
     /// The input that its last tick was given.
     pub channel: Cell<Option<Channel>>,
@@ -125,6 +142,8 @@ pub struct Predictor {
     /// It was spawned by a predicted tick, so it runs before the server knows of it.
     pub provisional: Cell<bool>,
     pub ground: Cell<Option<Ground>>,
+    /// As in [`State`], for its last tick.
+    pub overlaps: Cell<Option<u64>>,
     pub seat: Seat,
     /// On a client: the server's state, while the object is paused there.
     pub paused: RefCell<Option<State>>,
@@ -152,6 +171,7 @@ impl Predictor {
             collider: Collider::of(&node),
             rigid: RigidBody::of(&node),
             is_member: Cell::new(false),
+            is_awaited: Cell::new(false),
             inner_colliders: RefCell::default(),
             channel: Cell::new(None),
             control: node.clone().try_cast().ok(),
@@ -163,6 +183,7 @@ impl Predictor {
             ledger: RefCell::default(),
             provisional: Cell::new(false),
             ground: Cell::new(None),
+            overlaps: Cell::new(None),
             seat: Seat::default(),
             paused: RefCell::default(),
             last_frame: Cell::new(0),
@@ -263,8 +284,13 @@ impl Predictor {
             Step::Free => (Vec::new(), false, None),
         };
         let is_vehicle = self.rigid.as_ref().is_some_and(|body| body.is_vehicle);
-        let is_driving = |name: &str| is_vehicle && DRIVING.contains(&name);
-        let driving = DRIVING.into_iter().filter(|name| is_driving(name)).map(String::from);
+        let driving = if is_vehicle { &DRIVING[..] } else { &[] };
+        let is_driving = |name: &str| driving.iter().any(|it| it.0 == name);
+        let slack = |name: &str| {
+            let (_, slack) = driving.iter().find(|it| it.0 == name)?;
+            Some(slack * self.node.get("mass").try_to::<f32>().ok()?)
+        };
+        let driving = driving.iter().map(|it| String::from(it.0));
         let names = driving.chain(names.into_iter().filter(|name| !is_driving(name)));
         if listed && method.is_none() {
             problems.extend(Hook::Tick.misspelling(&self.node));
@@ -277,6 +303,7 @@ impl Predictor {
                 predicted: Cell::new(listed || is_driving(&name)),
                 is_private: settings.owner_only.contains(&name),
                 is_driving: is_driving(&name),
+                slack: slack(&name).unwrap_or_default(),
                 name,
                 property,
             }),
@@ -350,7 +377,7 @@ impl Predictor {
         {
             control::read(control, &mut motion);
         }
-        State { motion, ground: self.ground.get() }
+        State { motion, ground: self.ground.get(), overlaps: self.overlaps.get() }
     }
 
     /// Empties what only the owner may be sent.
@@ -393,7 +420,7 @@ impl Predictor {
         let (rewound, _) = values.find(|(rewound, (ours, theirs))| {
             rewound.predicted.get()
                 && !(rewound.is_private && theirs.is_empty())
-                && !codec.is_close(ours, theirs)
+                && !rewound.is_close(ours, theirs, codec)
         })?;
         Some(&rewound.name)
     }

@@ -1,34 +1,23 @@
 //! Reads and restores a rigid body, and puts any other body in place without a step.
 
 use glam::{Affine3A, Vec3};
-use godot::classes::{PhysicsServer2D, PhysicsServer3D, physics_server_2d, physics_server_3d};
 use godot::prelude::*;
 use tandem_core::prediction::{Handling, Precision, Rigid};
 use tandem_core::state::Pose;
 
 use super::body::FLAT_UNIT;
+use super::server_body::{KINEMATIC, STATIC, ServerBody, State};
 use crate::engine::spatial::{
     Spatial, affine_2d, affine_3d, transform_2d, transform_3d, vector_of, vector_variant,
 };
+use crate::engine::stepping::Dimension;
 use crate::world::state::describe::is_rigid;
 
-/// Both servers number their states and modes alike.
-#[derive(Clone, Copy)]
-enum State {
-    Transform,
-    Velocity,
-    Spin,
-    Sleeping,
-}
-
-const STATIC: i32 = 0;
-const KINEMATIC: i32 = 1;
-
-/// A physics body as its server has it.
+/// A physics body, as its node and its server have it.
 #[derive(Clone)]
 pub struct Collider {
     spatial: Spatial,
-    rid: Rid,
+    server: ServerBody,
 }
 
 /// Gives the server the node's transform now, and not at the end of the frame.
@@ -49,50 +38,14 @@ impl Collider {
             return None;
         }
         let rid = node.clone().call("get_rid", &[]).try_to().ok()?;
-        Some(Self { spatial: Spatial::of(node)?, rid })
-    }
-
-    fn get(&self, state: State) -> Variant {
-        if self.spatial.is_flat() {
-            let state = physics_server_2d::BodyState::from_ord(state as i32);
-            PhysicsServer2D::singleton().body_get_state(self.rid, state)
-        } else {
-            let state = physics_server_3d::BodyState::from_ord(state as i32);
-            PhysicsServer3D::singleton().body_get_state(self.rid, state)
-        }
-    }
-
-    fn set(&self, state: State, value: &Variant) {
-        if self.spatial.is_flat() {
-            let state = physics_server_2d::BodyState::from_ord(state as i32);
-            PhysicsServer2D::singleton().body_set_state(self.rid, state, value);
-        } else {
-            let state = physics_server_3d::BodyState::from_ord(state as i32);
-            PhysicsServer3D::singleton().body_set_state(self.rid, state, value);
-        }
-    }
-
-    fn mode(&self) -> i32 {
-        if self.spatial.is_flat() {
-            PhysicsServer2D::singleton().body_get_mode(self.rid).ord()
-        } else {
-            PhysicsServer3D::singleton().body_get_mode(self.rid).ord()
-        }
-    }
-
-    fn set_mode(&self, mode: i32) {
-        if self.spatial.is_flat() {
-            let mode = physics_server_2d::BodyMode::from_ord(mode);
-            PhysicsServer2D::singleton().body_set_mode(self.rid, mode);
-        } else {
-            let mode = physics_server_3d::BodyMode::from_ord(mode);
-            PhysicsServer3D::singleton().body_set_mode(self.rid, mode);
-        }
+        let spatial = Spatial::of(node)?;
+        let server = ServerBody { dimension: Dimension::of(spatial.is_flat()), rid };
+        Some(Self { spatial, server })
     }
 
     /// Where it is in the world, which its node may have left already.
     pub fn global(&self) -> Affine3A {
-        let transform = self.get(State::Transform);
+        let transform = self.server.get(State::Transform);
         match transform.try_to() {
             Ok(flat) => affine_2d(flat),
             Err(_) => affine_3d(transform.try_to().unwrap_or_default()),
@@ -108,13 +61,13 @@ impl Collider {
             true => transform_2d(&global).to_variant(),
             false => transform_3d(&global).to_variant(),
         };
-        if self.mode() == KINEMATIC {
-            self.set_mode(STATIC);
-            self.set(State::Transform, &transform);
-            self.set_mode(KINEMATIC);
+        if self.server.mode() == KINEMATIC {
+            self.server.set_mode(STATIC);
+            self.server.set(State::Transform, &transform);
+            self.server.set_mode(KINEMATIC);
         }
         // Godot Physics takes the first move of a body that has just become kinematic for a jump.
-        self.set(State::Transform, &transform);
+        self.server.set(State::Transform, &transform);
     }
 }
 
@@ -155,21 +108,30 @@ impl RigidBody {
         [vector_variant(velocity, flat), spin]
     }
 
+    pub fn is_frozen(&self) -> bool {
+        self.body.server.mode() <= KINEMATIC
+    }
+
+    /// As its server has it. The node hears of a change only after a step.
+    pub fn is_asleep(&self) -> bool {
+        self.body.server.is_asleep()
+    }
+
     pub fn read(&self) -> Rigid {
         let pose = self.spatial().pose(&self.spatial().local());
-        let is_frozen = self.body.mode() <= KINEMATIC;
+        let is_frozen = self.is_frozen();
         let mut rigid = Rigid {
             position: pose.position,
             rotation: pose.rotation,
             is_frozen,
-            is_asleep: !is_frozen && self.body.get(State::Sleeping).booleanize(),
+            is_asleep: !is_frozen && self.is_asleep(),
             ..Rigid::default()
         };
         if is_frozen || rigid.is_asleep {
             return rigid;
         }
-        rigid.velocity = vector_of(&self.body.get(State::Velocity)).unwrap_or_default();
-        rigid.spin = spin_of(&self.body.get(State::Spin));
+        rigid.velocity = vector_of(&self.body.server.get(State::Velocity)).unwrap_or_default();
+        rigid.spin = spin_of(&self.body.server.get(State::Spin));
         if self.is_vehicle {
             let node = self.spatial().node();
             let shown =
@@ -192,7 +154,7 @@ impl RigidBody {
 
     /// Puts it to sleep, and does not tell its node.
     pub fn lull(&self) {
-        self.body.set(State::Sleeping, &true.to_variant());
+        self.body.server.set(State::Sleeping, &true.to_variant());
     }
 
     /// Puts it to sleep where its node is.
@@ -229,8 +191,8 @@ impl RigidBody {
         self.set_velocities(rigid.shown.unwrap_or([rigid.velocity, rigid.spin]));
         if rigid.shown.is_some() {
             let [velocity, spin] = self.variants([rigid.velocity, rigid.spin]);
-            self.body.set(State::Velocity, &velocity);
-            self.body.set(State::Spin, &spin);
+            self.body.server.set(State::Velocity, &velocity);
+            self.body.server.set(State::Spin, &spin);
         }
         if rigid.is_asleep || now.is_asleep {
             node.set("sleeping", &rigid.is_asleep.to_variant());
@@ -263,19 +225,28 @@ impl RigidBody {
         (travel.dot(motion) / motion.length_squared().max(f32::MIN_POSITIVE)).clamp(0.0, 1.0)
     }
 
-    /// Whether the server drops the forces that a script applies. Returns what it was before.
-    pub fn omit_forces(&self, omits: bool) -> bool {
-        let rid = self.body.rid;
-        if self.is_flat() {
-            let mut server = PhysicsServer2D::singleton();
-            let before = server.body_is_omitting_force_integration(rid);
-            server.body_set_omit_force_integration(rid, omits);
-            before
-        } else {
-            let mut server = PhysicsServer3D::singleton();
-            let before = server.body_is_omitting_force_integration(rid);
-            server.body_set_omit_force_integration(rid, omits);
-            before
+    /// Takes back the forces that replayed ticks have applied with no step to use them up.
+    ///
+    /// No server has a call for that. But each sums them in floating point, where adding a huge force
+    /// and taking it away again leaves exactly nothing.
+    pub fn drop_forces(&self) {
+        const HUGE: f32 = (1u128 << 100) as f32;
+        let (mut node, state) = (self.spatial().node(), self.read());
+        if state.is_frozen {
+            return;
+        }
+        for amount in [HUGE, -HUGE] {
+            let [force, torque] = self.variants([Vec3::splat(amount); 2]);
+            node.call("apply_central_force", &[force]);
+            node.call("apply_torque", &[torque]);
+        }
+        // Those of its own callback were for the next step, and have gone with the rest.
+        if !state.is_asleep && node.has_method("_integrate_forces") {
+            let direct = self.body.server.direct_state();
+            node.try_call("_integrate_forces", &[direct]).ok();
+        }
+        if node.is_instance_valid() && node.is_inside_tree() {
+            self.restore(&state);
         }
     }
 }

@@ -31,7 +31,7 @@ impl Forecast for Subject<'_> {
     }
 
     fn has_jumped(&self) -> bool {
-        !self.is_smooth.get()
+        !self.is_smooth.get() || self.has_resumed.get()
     }
 
     fn has_same_values(&self, predicted: &Motion, confirmed: &Motion) -> bool {

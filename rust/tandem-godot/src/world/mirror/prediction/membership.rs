@@ -5,11 +5,14 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 
 use glam::Affine3A;
+use godot::obj::InstanceId;
 use tandem_core::client::{Client, Group};
+use tandem_core::prediction::{Log, Rigid};
 use tandem_core::state::Pose;
 use tandem_core::wire::group::Drawn;
-use tandem_core::{NetId, limits};
+use tandem_core::{NetId, Tick, limits};
 
+use super::tolerance;
 use crate::world::mirror::perform::Presenter;
 use crate::world::mirror::reports::Reporter;
 use crate::world::side::Core;
@@ -30,6 +33,9 @@ pub struct Membership {
     pub group: RefCell<Rc<Group>>,
     /// The nearest first.
     members: RefCell<Vec<Member>>,
+    /// Rigid bodies that a predicted tick has just taken, each with that tick. The server makes them
+    /// members a round trip later, by when they may have been thrown.
+    taken: RefCell<Vec<(Member, Tick)>>,
     /// Free bodies that have left, and keep a predictor until their visuals have caught up.
     leavers: RefCell<Vec<Rc<Predictor>>>,
     /// By view time: where recent frames showed the members that can be shot at.
@@ -38,6 +44,9 @@ pub struct Membership {
 
 /// An object that has just become a member, and where it was last drawn.
 pub struct Arrival(Member, Affine3A);
+
+/// Before a replay: each awaited item that is in flight, with its state.
+pub struct Flights(Vec<(InstanceId, Rigid)>);
 
 impl Arrival {
     /// Once the object has been brought to the present.
@@ -63,6 +72,7 @@ impl Membership {
             reporter,
             group: RefCell::default(),
             members: RefCell::default(),
+            taken: RefCell::default(),
             leavers: RefCell::default(),
             frames: RefCell::default(),
         }
@@ -79,7 +89,12 @@ impl Membership {
         self.group.replace(group.clone());
         let members: Vec<_> = group.members.iter().filter_map(|it| self.find(it.id)).collect();
         for old in self.members.replace(members.clone()) {
-            if !members.iter().any(|(predictor, _)| Rc::ptr_eq(predictor, &old.0)) {
+            if members.iter().any(|(predictor, _)| Rc::ptr_eq(predictor, &old.0)) {
+                continue;
+            } else if self.taken.borrow().iter().any(|((it, _), _)| Rc::ptr_eq(it, &old.0)) {
+                old.0.is_member.set(false);
+                old.0.is_awaited.set(true);
+            } else {
                 self.leave(&old);
             }
         }
@@ -92,6 +107,69 @@ impl Membership {
         if let Some(place) = place {
             let member = self.members.borrow_mut().remove(place);
             self.leave(&member);
+        }
+        self.give_up(|(_, other), _| Rc::ptr_eq(other, entity));
+    }
+
+    /// A predicted tick is about to attach the item.
+    pub fn take(&self, item: &Entity, tick: Tick) {
+        let found = item.id.get().and_then(|id| self.find(id));
+        let Some((predictor, entity)) = found.filter(|(it, _)| it.rigid.is_some()) else {
+            return;
+        };
+        self.taken.borrow_mut().retain(|((other, _), _)| !Rc::ptr_eq(other, &predictor));
+        self.taken.borrow_mut().push(((predictor.clone(), entity.clone()), tick));
+        if entity.remote.get() {
+            predictor.is_awaited.set(true);
+            predictor.smoothing.finds_visuals.set(true);
+            predictor.log.replace(Log::after(tick.saturating_sub(1)));
+            self.reporter.update_authority(&entity);
+        }
+    }
+
+    fn flight_of(&self, (predictor, entity): &Member) -> Option<Rigid> {
+        let is_free = entity.present.get() && self.shared.attachments.socket_of(entity).is_none();
+        predictor
+            .rigid
+            .as_ref()
+            .filter(|_| is_free && predictor.is_awaited.get())
+            .map(|it| it.read())
+    }
+
+    pub fn flights(&self) -> Flights {
+        let taken = self.taken.borrow();
+        Flights(taken.iter().filter_map(|(it, _)| Some((it.0.key, self.flight_of(it)?))).collect())
+    }
+
+    /// After any replay. That has no state for an awaited item to go back to, and only throws it anew.
+    pub fn resume(&self, Flights(flights): Flights) {
+        if self.taken.borrow().is_empty() {
+            return;
+        }
+        let complete = self.client.get().complete_tick();
+        let oldest = complete.saturating_sub(tolerance(&self.client));
+        let before = |member: &Member| flights.iter().find(|it| it.0 == member.0.key);
+        let is_denied =
+            |member: &Member| before(member).is_none() && self.flight_of(member).is_some();
+        self.give_up(|member, tick| tick < oldest || is_denied(member));
+        let taken = self.taken.borrow().clone();
+        for (member, _) in &taken {
+            if let Some(((_, state), body)) = before(member).zip(member.0.rigid.as_ref())
+                && self.flight_of(member).is_some_and(|now| now != *state)
+            {
+                body.restore(state);
+            }
+        }
+    }
+
+    /// Stops waiting for these items.
+    fn give_up(&self, is_over: impl Fn(&Member, Tick) -> bool) {
+        let is_over = |(member, tick): &mut (Member, Tick)| is_over(member, *tick);
+        let over: Vec<_> = self.taken.borrow_mut().extract_if(.., is_over).collect();
+        for (member, _) in over {
+            if member.0.is_awaited.take() {
+                self.leave(&member);
+            }
         }
     }
 
@@ -114,6 +192,7 @@ impl Membership {
         if self.client.is_closed() || !entity.present.get() || predictor.is_member.replace(true) {
             return None;
         }
+        predictor.is_awaited.set(false);
         predictor.find_colliders();
         if predictor.rigid.is_some() || entity.remote.get() {
             predictor.smoothing.finds_visuals.set(true);
@@ -159,7 +238,7 @@ impl Membership {
 
     fn drop_leavers(&self) {
         for predictor in self.leavers.take() {
-            if predictor.is_member.get() || predictor.removed.get() {
+            if predictor.is_member.get() || predictor.is_awaited.get() || predictor.removed.get() {
                 continue;
             }
             if predictor.smoothing.is_handing_over() && predictor.node.is_instance_valid() {

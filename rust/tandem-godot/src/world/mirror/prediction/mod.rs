@@ -7,6 +7,7 @@ mod membership;
 mod overlaps;
 mod physics;
 mod platforms;
+mod recall;
 mod reconcile;
 mod riding;
 mod tempo;
@@ -214,7 +215,7 @@ impl Prediction {
         };
         let members = self.members();
         let physics = GroupPhysics::new(&members);
-        if physics.is_forecast {
+        if physics.is_forecast() {
             forecast_group(&members, &physics, present, longest, &timing);
         } else {
             reconcile_group(&members, &physics, present, longest);
@@ -227,21 +228,23 @@ impl Prediction {
     fn reconcile(&self, present: Tick) {
         let predictions = &self.shared.predictions;
         let longest = self.client.get().timing().map_or(0, |it| it.ticks(LONGEST_REPLAY_SECONDS));
+        let flights = self.membership.flights();
         self.reconcile_members(present, longest);
-        let own = predictions
-            .subjects()
-            .filter(|(predictor, entity)| !entity.remote.get() && !predictor.is_member.get());
+        let own = predictions.subjects().filter(|(predictor, entity)| {
+            !entity.remote.get() && !predictor.is_member.get() && !predictor.is_awaited.get()
+        });
         let subjects: Vec<_> =
             own.map(|(predictor, entity)| Subject::new(self, predictor, entity)).collect();
         let corrected = tandem_core::prediction::reconcile(
             &subjects,
-            GroupPhysics::for_areas,
+            GroupPhysics::unstepped,
             present,
             longest,
         );
         self.current.set(None);
         self.is_replaying.set(false);
         corrected.into_iter().for_each(Subject::smooth_correction);
+        self.membership.resume(flights);
         predictions.all().iter().for_each(|predictor| self.expire_effects(predictor));
     }
 

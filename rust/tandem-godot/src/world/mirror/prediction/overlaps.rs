@@ -3,8 +3,9 @@
 //! Only a physics step updates them, and it finds them before it moves the bodies. So a tick sees
 //! those of the places where the bodies were two ticks earlier.
 
-use super::physics::Space;
 use super::reconcile::Subject;
+use crate::engine::stepping::Space;
+use crate::world::prediction::census::{self, Kind};
 use crate::world::prediction::hold::Surroundings;
 use crate::world::prediction::rigid::flush_transform;
 
@@ -14,10 +15,12 @@ fn bits(node: &godot::prelude::Gd<godot::prelude::Node>, name: &str) -> i64 {
 
 /// Whether a replay of these can change what an area overlaps.
 pub fn are_at_stake((_, space): Space, subjects: &[&Subject]) -> bool {
+    if census::all(Kind::Area).is_empty() {
+        return false;
+    }
     let (mut layers, mut spatials) = (0, Vec::new());
     for subject in subjects {
         let Some(body) = &subject.predictor.body else { continue };
-        subject.predictor.find_colliders();
         let inner = subject.predictor.inner_colliders.borrow();
         layers = inner
             .iter()

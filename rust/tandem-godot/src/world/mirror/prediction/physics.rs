@@ -9,25 +9,15 @@ use tandem_core::prediction::Physics;
 
 use super::overlaps;
 use super::reconcile::Subject;
-use crate::engine::stepping::{Dimension, Stepper};
+use crate::engine::stepping::{Dimension, Space, Stepper};
 use crate::world::prediction::hold::Hold;
 use crate::world::prediction::mode;
 use crate::world::prediction::rigid::{RigidBody, flush_transform};
-
-pub type Space = (Dimension, Rid);
 
 fn space_of(subject: &Subject) -> Option<Space> {
     let body = subject.predictor.body.as_ref().filter(|_| subject.entity.present.get())?;
     let dimension = Dimension::of(body.spatial.is_flat());
     Some((dimension, dimension.space_of(&subject.entity.node)?))
-}
-
-fn within<'a>(space: Space, members: &[&'a Subject<'a>]) -> Vec<&'a Subject<'a>> {
-    members.iter().copied().filter(|it| space_of(it) == Some(space)).collect()
-}
-
-fn with_stepper(space: Space) -> Option<(Space, Rc<dyn Stepper>)> {
-    Some((space, mode::stepper(space.0)?))
 }
 
 /// The spaces that the group's rigid bodies are in.
@@ -81,48 +71,37 @@ fn set_active((dimension, space): Space, is_active: bool) {
 
 pub struct GroupPhysics<'a> {
     members: Vec<&'a Subject<'a>>,
-    /// Empty if the group has no rigid body, or if those are forecast.
-    steppers: Vec<(Space, Rc<dyn Stepper>)>,
-    pub is_forecast: bool,
-    pub delta: f32,
-    /// In a forecast's replay: the bodies that drop the forces which ticks apply again.
-    numbed: RefCell<Vec<&'a Subject<'a>>>,
+    /// Those of its rigid bodies.
+    spaces: Vec<Space>,
+    /// One for each space, or none if the bodies are forecast.
+    steppers: Vec<Rc<dyn Stepper>>,
+    delta: f32,
     holds: RefCell<Vec<Hold>>,
 }
 
 impl<'a> GroupPhysics<'a> {
     pub fn new(members: &'a [Subject<'a>]) -> Self {
         let spaces = spaces_of(members);
-        if spaces.is_empty() {
-            return Self::for_areas(members.iter().collect());
-        }
-        let steppers: Option<Vec<_>> = spaces.into_iter().map(with_stepper).collect();
-        let is_forecast = steppers.is_none();
-        Self { is_forecast, ..Self::of(members.iter().collect(), steppers.unwrap_or_default()) }
+        let steppers: Option<_> = spaces.iter().map(|space| mode::stepper(space.0)).collect();
+        let steppers = steppers.unwrap_or_default();
+        Self { spaces, steppers, ..Self::unstepped(members.iter().collect()) }
     }
 
-    /// For objects among which is no rigid body. It steps only if they may enter or leave an area.
-    pub fn for_areas(members: Vec<&'a Subject<'a>>) -> Self {
-        let mut spaces = Vec::new();
-        for space in members.iter().filter_map(|it| space_of(it)) {
-            if !spaces.contains(&space) {
-                spaces.push(space);
-            }
-        }
-        spaces.retain(|&space| overlaps::are_at_stake(space, &within(space, &members)));
-        Self::of(members, spaces.into_iter().filter_map(with_stepper).collect())
-    }
-
-    fn of(members: Vec<&'a Subject<'a>>, steppers: Vec<(Space, Rc<dyn Stepper>)>) -> Self {
+    /// For objects among which is no rigid body. Their replay leaves the physics alone.
+    pub fn unstepped(members: Vec<&'a Subject<'a>>) -> Self {
         let present = members.iter().find(|it| it.entity.present.get());
         let delta = present.map_or(0.0, |it| it.entity.node.get_physics_process_delta_time());
-        let (numbed, holds) = Default::default();
-        Self { members, is_forecast: false, steppers, delta: delta as f32, numbed, holds }
+        let (spaces, steppers, holds) = Default::default();
+        Self { members, spaces, steppers, delta: delta as f32, holds }
+    }
+
+    pub fn is_forecast(&self) -> bool {
+        self.steppers.len() < self.spaces.len()
     }
 
     /// Between two ticks of one physics step.
     pub fn step_once(&self) {
-        if !self.is_forecast {
+        if !self.is_forecast() {
             self.begin_replay();
             self.step();
             return self.end_replay();
@@ -132,29 +111,28 @@ impl<'a> GroupPhysics<'a> {
             body.restore(&body.read().coast(self.delta, &body.handling()));
         }
     }
+
+    fn within(&self, space: Space) -> Vec<&'a Subject<'a>> {
+        self.members.iter().copied().filter(|it| space_of(it) == Some(space)).collect()
+    }
 }
 
 impl Physics for GroupPhysics<'_> {
     fn begin_replay(&self) {
-        if self.is_forecast {
-            let numb = |member: &&Subject| {
-                member.rigid().is_some_and(|body| !body.read().is_asleep && !body.omit_forces(true))
-            };
-            self.numbed.replace(self.members.iter().copied().filter(numb).collect());
-        }
-        let hold = |(space, _): &(Space, _)| {
-            let members = within(*space, &self.members);
+        for (index, &space) in self.spaces.iter().enumerate() {
+            let (members, stepper) = (self.within(space), self.steppers.get(index));
+            members.iter().for_each(|member| member.is_stepped.set(stepper.is_some()));
             let bodies = members.iter().filter_map(|it| it.predictor.body.as_ref());
-            Hold::begin(space.1, &bodies.map(|body| body.spatial.clone()).collect::<Vec<_>>())
-        };
-        self.holds.replace(self.steppers.iter().map(hold).collect());
+            let bodies: Vec<_> = bodies.map(|body| body.spatial.clone()).collect();
+            if let Some(member) = members.first() {
+                let hold = Hold::begin(space, &bodies, stepper, &member.prediction.shared.registry);
+                self.holds.borrow_mut().push(hold);
+            }
+        }
     }
 
     fn rewound(&self) {
-        let is_at_stake = |(space, _): &(Space, _)| {
-            overlaps::are_at_stake(*space, &within(*space, &self.members))
-        };
-        if self.steppers.iter().any(is_at_stake) {
+        if self.spaces.iter().any(|&it| overlaps::are_at_stake(it, &self.within(it))) {
             overlaps::rewind(&self.members, self.delta, || self.step());
         }
     }
@@ -182,14 +160,14 @@ impl Physics for GroupPhysics<'_> {
             };
             inner.iter().filter(is_in_tree).for_each(flush_transform);
         }
-        for ((_, space), stepper) in &self.steppers {
+        for ((_, space), stepper) in self.spaces.iter().zip(&self.steppers) {
             stepper.step(*space, self.delta);
         }
     }
 
     fn end_replay(&self) {
-        for body in self.numbed.take().into_iter().filter_map(Subject::rigid) {
-            body.omit_forces(false);
+        if self.is_forecast() {
+            self.members.iter().filter_map(|it| it.rigid()).for_each(RigidBody::drop_forces);
         }
         if let Some(member) = self.members.first() {
             member.prediction.is_replaying.set(false);

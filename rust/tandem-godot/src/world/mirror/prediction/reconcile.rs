@@ -33,7 +33,13 @@ pub struct Subject<'a> {
     pub(super) entity: Rc<Entity>,
     /// The server's state follows on the last, so that a correction is to be smoothed.
     pub(super) is_smooth: Cell<bool>,
+    /// It is the first after a pause, which this client has kept up for a round trip too long.
+    pub(super) has_resumed: Cell<bool>,
     is_restored: Cell<bool>,
+    /// The physics is stepped between its replayed ticks.
+    pub(super) is_stepped: Cell<bool>,
+    /// What the last tick has led to, if that was not run.
+    recalled: RefCell<Option<State>>,
     /// Once a correction has moved it: where in the world it was before, if it has a place.
     was_at: Cell<Option<Option<Affine3A>>>,
     detour: Cell<Option<Detour>>,
@@ -47,7 +53,10 @@ impl<'a> Subject<'a> {
             predictor,
             entity,
             is_smooth: Cell::default(),
+            has_resumed: Cell::default(),
             is_restored: Cell::default(),
+            is_stepped: Cell::default(),
+            recalled: RefCell::default(),
             was_at: Cell::default(),
             detour: Cell::default(),
             ride: Cell::default(),
@@ -123,8 +132,9 @@ impl<'a> Subject<'a> {
 
     fn hear_pace(&self, confirmed: &State) {
         let pace = confirmed.motion.pace.unwrap_or(1.0);
-        self.predictor.paused.replace((pace == 0.0).then(|| confirmed.clone()));
+        let paused = self.predictor.paused.replace((pace == 0.0).then(|| confirmed.clone()));
         if pace > 0.0 {
+            self.has_resumed.set(paused.is_some());
             self.prediction.tempo.hear(pace);
         }
     }
@@ -160,6 +170,28 @@ impl<'a> Subject<'a> {
             return None;
         }
         Some((start?, start?.now(self.predictor.body.as_ref())?))
+    }
+
+    /// The last state of a free body that has not woken since. Most members are such, and reading one
+    /// in each replayed tick would cost more than the physics.
+    fn slept_on(&self) -> Option<State> {
+        let body = self.rigid().filter(|_| matches!(self.predictor.step, Step::Free))?;
+        let log = self.log().borrow();
+        let last = log.last().filter(|state| state.motion.rigid.is_some_and(|it| it.is_asleep))?;
+        let is_same =
+            self.prediction.shared.attachments.read(&self.entity) == last.motion.attachments;
+        (is_same && body.is_asleep() && !body.is_frozen()).then(|| last.clone())
+    }
+
+    fn put_back(&self, tick: Tick, state: &State) {
+        if self.entity.present.get() {
+            self.note_move();
+            let attachments = &self.prediction.shared.attachments;
+            attachments.restore(&self.entity, &state.motion.attachments, tick);
+        }
+        if self.entity.present.get() {
+            self.restore_among_platforms(tick, state);
+        }
     }
 
     fn take_detour(&self, (ground, then): (Ground, Affine3A)) -> Option<Detour> {
@@ -203,7 +235,7 @@ impl Predicted for Subject<'_> {
         {
             motion.position = position;
         }
-        let state = State { ground: motion.ground.and(ground), motion };
+        let state = State { ground: motion.ground.and(ground), motion, overlaps: None };
         self.hear_pace(&state);
         Some((tick, state))
     }
@@ -231,31 +263,33 @@ impl Predicted for Subject<'_> {
 
     fn restore(&self, tick: Tick, state: &State) {
         self.is_restored.set(true);
-        if self.entity.present.get() {
-            self.note_move();
-            let attachments = &self.prediction.shared.attachments;
-            attachments.restore(&self.entity, &state.motion.attachments, tick);
+        if self.entity.present.get() && !matches!(self.predictor.step, Step::Free) {
+            self.predictor.find_colliders();
         }
-        if self.entity.present.get() {
-            self.restore_among_platforms(tick, state);
-        }
+        self.put_back(tick, state);
         self.predictor.ledger.borrow_mut().rewind(tick);
     }
 
-    fn step(&self, tick: Tick, before: Option<&State>) {
-        if !self.is_there() {
+    fn step(&self, tick: Tick, before: Option<&Log<State>>) {
+        let held_still = self.held_still();
+        if (held_still.is_none() && matches!(self.predictor.step, Step::Free)) || !self.is_there() {
             return;
-        } else if let Some(state) = self.held_still() {
+        } else if let Some(state) = held_still {
             return self.predictor.restore(&state, &self.codec());
-        } else if matches!(self.predictor.step, Step::Free) {
-            return;
         }
         let (prediction, is_replay) = (self.prediction, self.is_restored.get());
         prediction.current.set(Some(tick));
         prediction.is_replaying.set(is_replay);
         self.predictor.stats.borrow_mut().replayed_ticks += u64::from(is_replay);
+        if let Some(state) = self.recall(tick, before) {
+            self.put_back(tick, &state);
+            self.predictor.ledger.borrow_mut().keep(tick);
+            // A rigid body has yet to be moved.
+            self.recalled.replace(self.predictor.rigid.is_none().then_some(state));
+            return;
+        }
         let ride = self.begin_ride(tick);
-        let platform = self.platform(before).filter(|(ground, _)| {
+        let platform = self.platform(before.and_then(|log| log.get(tick))).filter(|(ground, _)| {
             !self.is_rewound(ground) && !ride.as_ref().is_some_and(|ride| ride.has(ground))
         });
         self.ride.set(ride);
@@ -273,8 +307,12 @@ impl Predicted for Subject<'_> {
 
     fn save(&self) -> Option<State> {
         let ride = self.ride.take();
-        if !self.is_there() {
+        if let Some(state) = self.slept_on() {
+            return Some(state);
+        } else if !self.is_there() {
             return None;
+        } else if let Some(state) = self.recalled.take() {
+            return Some(state);
         }
         let mut state = self.prediction.shared.read_predicted(&self.predictor, &self.entity);
         if let Some((Detour { platform, then, back }, body)) =
