@@ -52,6 +52,7 @@ func run_client() -> Dictionary:
 	world.ticked.connect(_note_places.bind([seat]))
 	world.ticked.connect(_on_client_tick)
 	controls.gathering.connect(_steer)
+	get_tree().process_frame.connect(_count_bytes)
 	await seconds(config.seconds)
 	var measured := result.merged(gains(before, world.get_prediction_stats(pawn)))
 	_end.rpc_id(1)
@@ -90,6 +91,11 @@ func _on_client_tick(_tick: int) -> void:
 
 func _on_server_tick(_tick: int) -> void:
 	pass
+
+
+func _count_bytes() -> void:
+	var stats := TandemMultiplayer.of(self).session.get_stats()
+	result.received = result.get("received", 0) + stats.bytes_received
 
 
 func _note_places(tick: int, seats: Array) -> void:

@@ -48,9 +48,15 @@ def _response(trial: Trial, _seconds: float) -> list[Figure]:
     ]
 
 
+def _download(trial: Trial, seconds: float, doing: str) -> Figure:
+    rate = _seated(trial, 0)["received"] / seconds / 1000
+    return Figure(f"A client's download, {doing}", rate, " kB/s")
+
+
 def _crate(trial: Trial, seconds: float) -> list[Figure]:
     speed = Figure("The crate's mean speed", trial.server["pushed"] / seconds, " m/s")
-    return [*_corrections("pushing a crate")(trial, seconds), speed]
+    download = _download(trial, seconds, "pushing a crate")
+    return [*_corrections("pushing a crate")(trial, seconds), speed, download]
 
 
 def _cars(trial: Trial, seconds: float) -> list[Figure]:
@@ -60,6 +66,7 @@ def _cars(trial: Trial, seconds: float) -> list[Figure]:
         Figure(f"{name}, median", 100 * _percentile(errors, 0.5), " cm"),
         Figure(f"{name}, 99th percentile", 100 * _percentile(errors, 0.99), " cm"),
         Figure("Their collisions a minute", trial.server.get("collisions", 0) * 60 / seconds),
+        _download(trial, seconds, "among four cars"),
     ]
 
 
