@@ -20,7 +20,9 @@ from tools.bench.relay import Relay
 from tools.bench.rows import Workload
 from tools.bench.run import Json
 
-FULL = Workload(entities=10_000, clients=256, radius=50, warmup=5, settle=3)
+#: Light clients have no view time, so an interpolated object would count as new in every packet.
+UNDRAWN = {"undrawn": "on"}
+FULL = Workload(entities=10_000, clients=256, radius=50, warmup=5, settle=3, options=UNDRAWN)
 TENTH = replace(FULL, entities=1000, clients=26, side=FULL.side / math.sqrt(10), warmup=3)
 SIZES = {"tenth": TENTH, "full": FULL, "full-60": replace(FULL, rate=60)}
 #: For the clients alone. They hold 120,000 objects in one process, which no real client does, and
