@@ -67,7 +67,7 @@ ROWS = {
     ),
     "idle": Row(
         "3,000 with 10% moving, 16 clients",
-        Workload(entities=3000, moving=0.1, warmup=6),
+        Workload(entities=3000, moving=0.1, warmup=4),
         "stock_on_change",
     ),
     "radius": Row(

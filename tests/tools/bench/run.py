@@ -19,11 +19,6 @@ from tools.bench.rows import Workload
 
 CLIENT_FPS = 60
 PHASE_TIMEOUT = 90.0
-STEADY_PHASES = ["connect", "spawn", "measure", "stop", "dump"]
-PHASES = {
-    "spawn": ["connect", "measure", "spawn", "arrive", "stop", "dump"],
-    "join": ["spawn", "measure", "connect", "arrive", "stop", "dump"],
-}
 
 Json = dict[str, Any]
 Gains = dict[str, float]
@@ -83,11 +78,21 @@ def with_library(program: Path, library: Path) -> Path:
     return Path(shutil.copy(program, folder))
 
 
+def phases_of(workload: Workload) -> list[str]:
+    if workload.scenario == "spawn":
+        return ["connect", "measure", "spawn", "arrive", "stop", "dump"]
+    if workload.scenario == "join":
+        return ["spawn", "measure", "connect", "arrive", "stop", "dump"]
+    # On a busy machine, the spawns would outlast the warm-up.
+    arrival = ["arrive"] if workload.scenario == "swarm" and not workload.radius else []
+    return ["connect", "spawn", *arrival, "measure", "stop", "dump"]
+
+
 def configuration(adapter: str, workload: Workload, relay: Relay) -> Json:
     """What tests/bench/harness/main.gd reads as it starts."""
     return dataclasses.asdict(workload) | {
         "adapter": f"res://adapters/{adapter}.gd",
-        "phases": PHASES.get(workload.scenario, STEADY_PHASES),
+        "phases": phases_of(workload),
         "server_port": relay.server_port,
         "relay_port": relay.port,
         "client_ports": relay.client_ports,
@@ -154,7 +159,7 @@ class Processes:
 
         After the warm-up, that opens as soon as `is_ready()`.
         """
-        phases = PHASES.get(workload.scenario, STEADY_PHASES)
+        phases = phases_of(workload)
         opening = phases.index("measure")
         ids: list[int] = []
         for phase in phases[:opening]:
