@@ -67,7 +67,7 @@ func test_hand_made_peers_of_two_versions_say_so_whichever_is_the_server():
 		var heard := record(old.peer_packet)
 		await until(func(): return old.get_peers() and new.get_peers())
 		if not is_server:
-			expect_error("speaks Tandem protocol 1 and this build speaks 3")
+			expect_error("speaks Tandem protocol 1 and this build speaks 4")
 		old.send_bytes(OLD_HELLO.hex_decode())
 		await until(func(): return heard)
-		assert_eq(heard[0][1].hex_encode(), MARK + "000300", "an old client logs this version")
+		assert_eq(heard[0][1].hex_encode(), MARK + "000400", "an old client logs this version")
