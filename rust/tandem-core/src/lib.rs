@@ -22,6 +22,8 @@ pub mod wire;
 
 mod bucket;
 mod ids;
+mod lineup;
 
 pub use bucket::{Allowance, Bucket};
 pub use ids::{NetId, PeerId, Tick};
+pub use lineup::Lineup;

@@ -6,6 +6,10 @@ pub const PACKET_BYTES: usize = 1150;
 pub const NARROW_PACKET_BYTES: usize = 1070;
 /// A larger update of one object is sent reliably, where it can span datagrams.
 pub const UPDATE_BYTES: usize = 400;
+/// A larger property is sent reliably, as a patch to what the receiver has.
+pub const WHOLE_VALUE_BYTES: usize = 256;
+/// With more than this unconfirmed, an object's next patch waits for its last.
+pub const PATCH_WINDOW_BYTES: usize = 16 << 10;
 /// One property. An unreliable call with more arguments than this is sent reliably.
 pub const VALUE_BYTES: usize = 1 << 20;
 /// The arguments of one call: what a packet holds, less the headers.

@@ -48,6 +48,7 @@ static func of(holder: Node, list: String) -> Catalogue:
 		kinds = {"events": Kind.INPUTS, "quantize": Kind.INPUTS}
 	elif holder is TandemReplica:
 		kinds.owner_only_properties = Kind.PROPERTIES
+		kinds.announced_properties = Kind.PROPERTIES
 		kinds.owner_only_rpcs = Kind.RPCS
 		kinds.interpolated_properties = Kind.REPLICATED
 		kinds.quantize = Kind.REPLICATED
@@ -199,7 +200,7 @@ func _rpcs(node: Node) -> Array[Entry]:
 func _replicated() -> Array[Entry]:
 	var all: Array[Entry] = []
 	var replica := _holder as TandemReplica
-	for listed in replica.properties + replica.owner_only_properties:
+	for listed in replica.properties + replica.owner_only_properties + replica.announced_properties:
 		var entry := _find(listed, _properties(_node_of(listed)))
 		if entry:
 			entry.listed = listed

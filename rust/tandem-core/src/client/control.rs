@@ -88,7 +88,7 @@ impl Client {
                 self.receive_snapshot(now, payload, true)?;
                 self.events.push_back(Event::ReliableStates);
             }
-            Down::Call(call) => self.receive_call(call),
+            Down::Call(call) => self.receive_call(call.into_owned()),
             Down::TickEnd(tick) => self.end_tick(tick),
             Down::Keyframes(keyframes) => self.apply_keyframes(&keyframes)?,
             Down::Marker => self.schedule(Happening::Marker, size),
@@ -102,6 +102,11 @@ impl Client {
                 self.schedule(Happening::Prelude(object, values), size);
             }
             Down::Write(write) => self.receive_write(write)?,
+            Down::Patches { slot, tick, patches } => {
+                let (timing, index) = (self.timing.ok_or(UNKNOWN)?, self.live(slot)?.index);
+                self.replicas[index].apply_patches(tick, &patches, &timing)?;
+                self.replicas.changing.insert(index as usize);
+            }
             Down::Audience { slot, peer, has_node } => {
                 let replica = self.live(slot)?;
                 replica.audience.retain(|&other| other != peer);
@@ -162,7 +167,7 @@ impl Client {
         Ok(())
     }
 
-    fn receive_write(&mut self, write: Write) -> Result<(), DecodeError> {
+    fn receive_write(&mut self, mut write: Write) -> Result<(), DecodeError> {
         let replica = self.live(write.slot)?;
         let fields = &replica.layout().lane_fields;
         let fits = |(field, lanes): &(u32, Vec<i32>)| {
@@ -171,6 +176,8 @@ impl Client {
         if !write.lanes.iter().all(fits) || !replica.has_values(&write.values) {
             return Err(MISFIT);
         }
+        let count = replica.layout().values.len();
+        write.values.extend(replica.bases.receive(&std::mem::take(&mut write.patches), count)?);
         if replica.writes.len() == MAX_WRITES {
             replica.writes.pop_front();
         }

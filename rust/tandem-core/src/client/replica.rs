@@ -10,9 +10,10 @@ use crate::clock::Timing;
 use crate::server::Traffic;
 use crate::state::codec::{Decoded, Update};
 use crate::state::lanes::Classes;
+use crate::state::patch::{Bases, Patches};
 use crate::state::{History, Layout, Sample, Source, Span};
 use crate::wire::messages::{Keyframe, Spawn, Write};
-use crate::wire::{Kind, Origin};
+use crate::wire::{DecodeError, Kind, Origin};
 use crate::{NetId, PeerId, Tick};
 
 pub(super) struct SharedKind {
@@ -62,6 +63,9 @@ pub struct Replica {
     /// The other clients that have its node, if this one must know.
     pub audience: Vec<PeerId>,
     values: Values,
+    /// Of the large values that come, and of those that it reports.
+    pub(super) bases: Bases,
+    pub(super) reported_bases: Bases,
     teleports: VecDeque<Tick>,
 }
 
@@ -91,6 +95,8 @@ impl Replica {
             preludes: VecDeque::new(),
             audience: Vec::new(),
             values: Values::new(kind.kind.layout.values.len()),
+            bases: Bases::default(),
+            reported_bases: Bases::default(),
             teleports: VecDeque::new(),
             kind,
         }
@@ -143,6 +149,23 @@ impl Replica {
         self.add_extras(keyframe.tick, keyframe.teleport, values, false, timing);
     }
 
+    pub(super) fn apply_patches(
+        &mut self,
+        tick: Tick,
+        patches: &Patches,
+        timing: &Timing,
+    ) -> Result<(), DecodeError> {
+        let values = self.bases.receive(patches, self.kind.kind.layout.values.len())?;
+        for ((index, bytes), (_, patch)) in values.into_iter().zip(patches) {
+            self.bits += 8 * patch.len() as u64;
+            let version = Version { tick, bytes: bytes.into(), forced: true };
+            let due =
+                self.values.insert(index as usize, version, patch.len(), timing.history() as usize);
+            self.values_from = self.values_from.min(due);
+        }
+        Ok(())
+    }
+
     #[inline]
     fn add_extras<'a>(
         &mut self,
@@ -161,7 +184,7 @@ impl Replica {
         }
         for (index, bytes) in values {
             let version = Version { tick, bytes: bytes.into(), forced };
-            let due = self.values.insert(index, version, timing.history() as usize);
+            let due = self.values.insert(index, version, bytes.len(), timing.history() as usize);
             self.values_from = self.values_from.min(due);
         }
     }

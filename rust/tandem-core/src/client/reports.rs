@@ -4,6 +4,7 @@
 //! which an object comes to rest go reliably, so no acknowledgement is needed.
 
 use super::Client;
+use crate::state::patch::{Patches, is_patched};
 use crate::state::{Value, codec};
 use crate::wire::Topic;
 use crate::wire::messages::{Report, Transient, Up};
@@ -38,13 +39,20 @@ impl Client {
             (replica.kind.classes.len(), replica.layout().values.len())
         );
         let reporter = replica.reporter.get_or_insert_default();
-        let (changes, has_changes) =
-            (values.iter().map(Option::as_deref), values.iter().any(Option::is_some));
+        let (has_changes, mut patches) = (values.iter().any(Option::is_some), Patches::new());
         let moved = reporter.lanes != lanes;
         let reliable = teleported || (reporter.unsure && !moved) || has_changes;
         if !reliable && !moved {
             return;
         }
+        let fields = (0..).zip(values.iter().zip(&replica.kind.kind.layout.values));
+        let changes = fields.map(|(index, (value, field))| match value.as_deref() {
+            Some(bytes) if is_patched(field, bytes) => {
+                patches.push((index, replica.reported_bases.send(index, bytes)));
+                None
+            }
+            whole => whole,
+        });
         let state = codec::write_alone(
             lanes,
             false,
@@ -59,7 +67,9 @@ impl Client {
         let report =
             Report { object: id, grant: replica.grant, serial: reporter.serial, tick, state };
         self.has_reported_values |= has_changes;
-        if reliable {
+        if !patches.is_empty() {
+            self.send(&Up::PatchedReport(report, patches));
+        } else if reliable {
             self.send(&Up::Report(report));
         } else {
             self.reports.push(report);

@@ -38,10 +38,10 @@ impl Values {
     }
 
     /// Past `most` waiting versions, the oldest is skipped. Returns the tick from which there is
-    /// something to take for that.
-    pub fn insert(&mut self, index: usize, version: Version, most: usize) -> Tick {
+    /// something to take for that. It took `size` bytes to send.
+    pub fn insert(&mut self, index: usize, version: Version, size: usize, most: usize) -> Tick {
         let (versions, tick) = (&mut self.0[index], version.tick);
-        versions.bits += 8 * version.bytes.len() as u64;
+        versions.bits += 8 * size as u64;
         if versions.shown.as_ref().is_none_or(|shown| shown.tick <= version.tick) {
             let position = versions.waiting.partition_point(|other| other.tick <= version.tick);
             versions.waiting.insert(position, version);

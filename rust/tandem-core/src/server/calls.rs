@@ -1,5 +1,9 @@
 //! Remote calls to clients: after the object's spawn, and only where it is relevant.
 
+use std::borrow::Cow;
+
+use smallvec::SmallVec;
+
 use super::Server;
 use super::interest::Filter;
 use super::viewer::{Stage, Viewer};
@@ -32,7 +36,8 @@ impl Server {
         fresh: Option<&[(usize, Value)]>,
     ) {
         call.peer = route.caller.0;
-        let clients: Vec<_> = self.clients().filter(|&peer| route.runs_on(peer)).collect();
+        let clients: SmallVec<[_; 16]> =
+            self.clients().filter(|&peer| route.runs_on(peer)).collect();
         if let (Some(id), Some(_), false) = (call.object, fresh, clients.is_empty()) {
             self.send_write(id);
         }
@@ -116,7 +121,7 @@ impl Server {
                 viewer.open.called.extend(viewer.slot_of(object.id.index));
             }
         }
-        if viewer.stale || !viewer.doubtful.is_clear() || filter.uses_distance() {
+        if filter.uses_distance() || viewer.is_unsettled() {
             viewer.enter_mentioned([&call.arguments[..]], &filter, self.captured, &mut self.outbox);
         }
         self.has_events = true;
@@ -141,7 +146,7 @@ impl Server {
         if call.goes_reliably(mode)
             || (mode == CallMode::Unreliable && object.flatten().is_some_and(unconfirmed))
         {
-            viewer.event(&Down::Call(call.clone()), self.tick, &mut self.outbox);
+            viewer.event(&Down::Call(Cow::Borrowed(call)), self.tick, &mut self.outbox);
             if is_relayed {
                 viewer.relays.note_sent(viewer.controls, PeerId(call.peer), call.size());
             }

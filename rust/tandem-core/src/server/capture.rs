@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::objects::SharedKind;
+use super::patches::Edition;
 use super::{KindId, Server, Traffic};
 use crate::state::lanes::Classes;
 use crate::state::{Sample, Scope, Source};
@@ -92,6 +93,15 @@ impl Server {
         if changed {
             value.bytes.clear();
             value.bytes.extend_from_slice(bytes);
+            value.edition = Edition::of(field, bytes);
+            if value.edition.is_some() {
+                for viewer in self.viewers.values_mut() {
+                    viewer
+                        .slot_of(id.index)
+                        .into_iter()
+                        .for_each(|it| viewer.ledger.note_change(it));
+                }
+            }
         }
         // An owner that predicts must hear that nothing happened too, unless it expects just that.
         let owner = || self.viewers.get(&self.objects.hot[id.index as usize].owner);

@@ -3,10 +3,12 @@
 //! A snapshot can be lost, or be ticks away. So in a tick with events, a client is also sent
 //! reliably each change that it has not acknowledged and that drawing would not reproduce.
 
+use std::collections::BTreeSet;
+
 use super::Server;
 use super::objects::{Object, Objects};
 use super::viewer::{SPAWN_WINDOW, Stage, Viewer};
-use crate::state::{Scope, Source, Value};
+use crate::state::{Source, Value};
 use crate::wire::Outbox;
 use crate::wire::messages::{Down, Keyframe};
 use crate::{PeerId, Tick, limits};
@@ -23,7 +25,7 @@ pub(super) struct OpenEvents {
     pub unreliable: bool,
     pub has_marker: bool,
     /// The slots that were called. Their state goes whatever the bandwidth limit.
-    pub called: Vec<u32>,
+    pub called: BTreeSet<u32>,
 }
 
 impl Server {
@@ -52,15 +54,19 @@ impl Server {
             if !viewer.open.reliable && !viewer.open.unreliable {
                 continue;
             }
-            let room = match viewer.limit {
+            let mut room = match viewer.limit {
                 0.0 => f32::INFINITY,
                 limit if limit == self.config.bandwidth_limit as f32 => viewer.credit / 2.0,
                 // The link's own limit can be overdrawn for a moment.
                 limit => viewer.credit + limit / 20.0,
             };
-            if has_events && !viewer.send_keyframes(&self.objects, now, room, &mut self.outbox) {
-                self.has_events = true;
-                continue;
+            if has_events {
+                let (objects, outbox) = (&mut self.objects, &mut self.outbox);
+                let has_patches = viewer.send_patches_for_events(objects, now, &mut room, outbox);
+                if !viewer.send_keyframes(objects, now, room, outbox) || !has_patches {
+                    self.has_events = true;
+                    continue;
+                }
             }
             if viewer.open.reliable {
                 viewer.free_control(&Down::TickEnd(now), now, &mut self.outbox);
@@ -114,14 +120,15 @@ impl Viewer {
         tick: Tick,
     ) -> Option<Down<'static>> {
         let (slot, owns) = (self.slot_of(object.id.index)?, objects.owner_of(object) == self.peer);
+        let is_simulated = objects.is_simulated_by(object.id.index, self.peer);
+        if self.ledger.is_due(slot) && !is_simulated {
+            return None;
+        }
         let mut values: Vec<_> = object.values_since(self.known(slot), owns).collect();
         let fields = &object.kind.kind.layout.values;
         for (index, bytes) in fresh {
-            let scope = fields[*index].scope;
-            values[*index] =
-                (scope == Scope::Everyone || (scope == Scope::Owner && owns)).then_some(&bytes[..]);
+            values[*index] = fields[*index].scope.includes(owns).then_some(&bytes[..]);
         }
-        let is_simulated = objects.is_simulated_by(object.id.index, self.peer);
         let values = (0..).zip(values).zip(fields).filter_map(|((index, bytes), field)| {
             let is_needed = !is_simulated && matches!(field.source, Source::Property(_));
             if is_needed { Some((index, bytes?)) } else { None }
@@ -205,6 +212,7 @@ impl Viewer {
         if objects.is_simulated_by(object.id.index, self.peer) {
             return;
         }
+        self.send_patches(object, objects.owner_of(object) == self.peer, now, outbox);
         if latest.tick > known {
             let lanes = Some((latest.lanes.to_vec(), true));
             let teleport = Some(object.teleported).filter(|&tick| tick > known);

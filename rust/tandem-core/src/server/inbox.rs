@@ -11,6 +11,7 @@ use crate::bucket::Allowance;
 use crate::clock::Timing;
 use crate::input::{Bases, read_frames};
 use crate::session::Detail;
+use crate::state::patch;
 use crate::wire::messages::{Down, Transient, Up, parse};
 use crate::wire::ticks::{Feedback, Reply};
 use crate::wire::{BitReader, Call, CallMode, Callee, DecodeError, Topic, widen};
@@ -61,7 +62,20 @@ impl Inbox {
 
 /// These come with every tick or spawn of an object, so only their bytes count.
 fn is_call(message: &Up) -> bool {
-    !matches!(message, Up::Report(_) | Up::FlushReports | Up::FlushLanes(_) | Up::HasNode(_))
+    !matches!(
+        message,
+        Up::Report(_)
+            | Up::PatchedReport(..)
+            | Up::FlushReports
+            | Up::FlushLanes(_)
+            | Up::HasNode(_)
+    )
+}
+
+/// What a message of `size` bytes counts as. A patch makes as much work as the whole value.
+fn weight(message: &Up, size: usize) -> usize {
+    let Up::PatchedReport(_, patches) = message else { return size };
+    patches.iter().fold(size, |sum, (_, bytes)| sum.saturating_add(patch::copied(bytes)))
 }
 
 fn check_call(call: &Call) -> Result<(), DecodeError> {
@@ -95,7 +109,7 @@ impl Server {
                 let inbox = &mut viewer.inbox;
                 if inbox.queue.is_empty()
                     && !inbox.is_held_up
-                    && inbox.pay(is_call(&message), payload.len())
+                    && inbox.pay(is_call(&message), weight(&message, payload.len()))
                 {
                     return self.receive_reliable(from, message);
                 }
@@ -169,9 +183,11 @@ impl Server {
             inbox.now += Duration::from_secs(1) / self.timing.rate;
             inbox.is_held_up = held_up.contains(&peer);
             while !inbox.is_held_up
-                && let Some((is_call, size)) =
-                    inbox.queue.front().map(|(message, size)| (is_call(message), *size))
-                && inbox.pay(is_call, size)
+                && let Some((is_call, weight, size)) = inbox
+                    .queue
+                    .front()
+                    .map(|(message, size)| (is_call(message), weight(message, *size), *size))
+                && inbox.pay(is_call, weight)
             {
                 inbox.queued_bytes -= size;
                 due.extend(inbox.queue.pop_front().map(|(message, _)| (peer, message)));
@@ -190,6 +206,9 @@ impl Server {
             Up::Loaded { epoch } if epoch == self.epoch => self.admit_to_scene(from),
             Up::Call(call) => return self.receive_call(from, call, CallMode::Reliable),
             Up::Report(report) => return self.receive_reports(from, &[report]),
+            Up::PatchedReport(report, patches) => {
+                return self.receive_patched_report(from, &report, &patches);
+            }
             Up::Request(object) if self.sees(from, object) => {
                 self.events.push_back(Event::OwnershipRequested { from, object });
             }
@@ -246,7 +265,7 @@ impl Server {
         };
         (viewer.stage, viewer.stale) = (Stage::Loaded, true);
         let known = std::mem::take(&mut viewer.knows_removed);
-        for (place, presence) in self.removed.iter().filter(|entry| !known.contains(entry)) {
+        for (place, presence) in self.removed.iter().filter(|it| known.get(&it.0) != Some(it)) {
             viewer.event(&Down::Presence(place.clone(), *presence), self.tick, &mut self.outbox);
         }
         self.sweep_due = true;

@@ -3,6 +3,8 @@
 //! Whatever might change the answer marks objects as doubtful, and `publish` settles them. Only
 //! distance needs a regular sweep.
 
+use std::cell::Cell;
+
 use ahash::AHashMap;
 use glam::Vec3;
 
@@ -79,6 +81,8 @@ pub(super) struct Filter<'a> {
     pawn: Option<NetId>,
     /// `None` if distance does not count.
     sphere: Option<(Vec3, f32)>,
+    /// The last object that was asked about. All inside it ask the same, and each answer visits them all.
+    pinned: Cell<Option<(NetId, bool)>>,
 }
 
 fn pawn_of(peer: PeerId, objects: &Objects, choice: Option<&Choice>) -> Option<NetId> {
@@ -89,7 +93,7 @@ fn pawn_of(peer: PeerId, objects: &Objects, choice: Option<&Choice>) -> Option<N
             .filter(|object| objects.owner_of(object) == peer)
             .min_by_key(|object| object.serial)
             .map(|object| object.id),
-        _ => objects.owned.get(&peer)?.first().copied(),
+        _ => objects.owned.get(&peer)?.iter().next().copied(),
     })
 }
 
@@ -104,17 +108,16 @@ impl<'a> Filter<'a> {
         let (pawn, focus) =
             (pawn_of(peer, objects, choice), choice.map(|choice| choice.focus).unwrap_or_default());
         let position = |id: &NetId| objects.positions[id.index as usize];
-        let center = focus
-            .center
-            .or_else(|| {
-                pawn.iter().chain(objects.owned.get(&peer).into_iter().flatten()).find_map(position)
-            })
-            .or(viewer.last_center.get());
-        viewer.last_center.set(center);
         let radius = focus.radius.unwrap_or(config.relevance_radius);
         let uses_distance = config.relevance_enabled && radius > 0.0;
+        // A client may own thousands that have no position.
+        let search = || objects.owned.get(&peer)?.iter().find_map(position);
+        let center = (focus.center.or_else(|| position(&pawn?)))
+            .or_else(|| if uses_distance { search() } else { None })
+            .or(viewer.last_center.get());
+        viewer.last_center.set(center);
         let sphere = uses_distance.then_some((center.unwrap_or(NOWHERE), radius));
-        Self { peer, objects, pawn, sphere }
+        Self { peer, objects, pawn, sphere, pinned: Cell::new(None) }
     }
 
     pub fn uses_distance(&self) -> bool {
@@ -160,14 +163,33 @@ impl<'a> Filter<'a> {
     }
 
     fn is_pinned(&self, object: &Object) -> bool {
+        if object.children.is_empty() {
+            return self.holds_pinned(object);
+        }
+        let known = self.pinned.get().filter(|(id, _)| *id == object.id);
+        let answer = known.unwrap_or_else(|| (object.id, self.holds_pinned(object)));
+        self.pinned.set(Some(answer));
+        answer.1
+    }
+
+    fn holds_pinned(&self, object: &Object) -> bool {
         object.always_relevant
             || self.objects.owner_of(object) == self.peer
             || self.pawn == Some(object.id)
-            || self.children(object).any(|child| self.is_pinned(child))
+            || self.children(object).any(|child| self.holds_pinned(child))
     }
 }
 
 impl Viewer {
+    fn has_room_for_spawns(&self, least_credit: f32) -> bool {
+        self.unconfirmed_bytes <= SPAWN_WINDOW && (self.limit == 0.0 || self.credit > least_credit)
+    }
+
+    /// Whether it may lack an object that it is to have.
+    pub fn is_unsettled(&self) -> bool {
+        self.stale || !self.backlog.is_empty() || !self.doubtful.is_clear()
+    }
+
     fn doubt_family(&mut self, object: &Object, objects: &Objects) {
         self.doubtful.grow_and_insert(object.id.index as usize);
         for child in object.children.iter().filter_map(|&child| objects.at(child)) {
@@ -324,6 +346,12 @@ impl Server {
                 viewer.doubtful.grow(self.objects.all.len());
                 viewer.doubtful.insert_range(..);
             }
+            // Under a limit, spawns leave half of what is allowed to the updates.
+            let floor = viewer.credit.max(0.0) / 2.0;
+            if viewer.has_room_for_spawns(floor) {
+                viewer.doubtful.union_with(&std::mem::take(&mut viewer.backlog));
+            }
+            self.has_backlog |= !viewer.backlog.is_empty();
             if viewer.doubtful.is_clear() {
                 continue;
             }
@@ -332,24 +360,22 @@ impl Server {
             viewer.doubtful.clear();
             // In the order in which the server made them.
             order.sort_unstable_by_key(|object| object.serial);
-            // Under a limit, spawns leave half of what is allowed to the updates.
-            let floor = viewer.credit.max(0.0) / 2.0;
             for object in order.drain(..) {
                 let (had, wanted) = (viewer.has(object.id.index), filter.wants(object, viewer));
                 if had && !wanted {
                     viewer.leave(object, &self.objects, self.tick, &mut self.outbox);
                 } else if wanted && !had && viewer.stage == Stage::Loaded {
-                    if viewer.unconfirmed_bytes > SPAWN_WINDOW
-                        || (viewer.limit > 0.0 && viewer.credit <= floor)
-                    {
-                        viewer.doubtful.insert(object.id.index as usize);
+                    if !viewer.has_room_for_spawns(floor) {
+                        viewer.backlog.grow_and_insert(object.id.index as usize);
                     } else {
                         viewer.enter_family(object, &filter, self.captured, &mut self.outbox);
                         entered.push(object);
                     }
                 }
             }
-            if viewer.doubtful.ones().any(|index| !viewer.has(index as u32)) {
+            if !viewer.backlog.is_empty()
+                || viewer.doubtful.ones().any(|index| !viewer.has(index as u32))
+            {
                 self.has_backlog = true;
                 let values = entered.iter().flat_map(|object| object.all_values());
                 viewer.enter_mentioned(values, &filter, self.captured, &mut self.outbox);

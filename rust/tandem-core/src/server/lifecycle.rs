@@ -31,7 +31,7 @@ impl Server {
         let state = Sample { tick: self.captured, resting: false, lanes };
         self.objects.insert(id, description, state, values, self.timing.history() + 2);
         if let Some(parent) = base.and_then(|base| self.objects.get_mut(base)) {
-            parent.children.push(id.index);
+            parent.children.push(id.index, id.index);
         }
         (self.has_events, self.has_new_objects) = (true, true);
         self.reconsider(id);
@@ -80,7 +80,7 @@ impl Server {
 
     /// The objects directly inside this one.
     pub fn children(&self, id: NetId) -> Vec<NetId> {
-        let children = self.objects.get(id).into_iter().flat_map(|object| &object.children);
+        let children = self.objects.get(id).into_iter().flat_map(|object| object.children.iter());
         children.filter_map(|&child| Some(self.objects.at(child)?.id)).collect()
     }
 
@@ -93,7 +93,7 @@ impl Server {
     fn detach(&mut self, id: NetId) {
         let base = self.objects.get(id).and_then(|object| object.parent.base);
         if let Some(parent) = base.and_then(|base| self.objects.get_mut(base)) {
-            parent.children.retain(|&child| child != id.index);
+            parent.children.remove(&id.index);
         }
     }
 
@@ -106,10 +106,10 @@ impl Server {
         self.publish_new_objects();
         self.detach(id);
         if let Some(base) = parent.base.and_then(|base| self.objects.get_mut(base)) {
-            base.children.push(id.index);
+            base.children.push(id.index, id.index);
         }
         self.teleport(id);
-        self.moved.push(id);
+        self.moved.push(id, id);
         self.has_events = true;
         let tick = self.moment();
         let object = self.objects.get_mut(id).expect("checked above");
@@ -146,7 +146,8 @@ impl Server {
     /// No update may build on a pose under an earlier parent.
     pub(super) fn send_moved_states(&mut self) {
         let tick = self.captured;
-        for object in self.moved.drain(..).filter_map(|id| self.objects.get(id)) {
+        for object in std::mem::take(&mut self.moved).iter().filter_map(|&id| self.objects.get(id))
+        {
             for viewer in self.viewers.values_mut() {
                 if let Some(slot) = viewer.slot_of(object.id.index)
                     && !self.objects.is_simulated_by(object.id.index, viewer.peer)
@@ -184,16 +185,16 @@ impl Server {
                 None => return,
             },
         };
-        let old = list.iter().position(|(listed, _)| listed == place).map(|at| list.remove(at).1);
+        let old = list.remove(place).map(|(_, presence)| presence);
         if presence != Presence::InTree {
-            list.push((place.clone(), presence));
+            list.push(place.clone(), (place.clone(), presence));
         }
         if old.unwrap_or(Presence::InTree) == presence {
             return;
         }
         let message = Down::Presence(place.clone(), presence);
         for viewer in self.viewers.values_mut() {
-            let knew = viewer.knows_removed.extract_if(.., |(known, _)| known == place).count() > 0;
+            let knew = viewer.knows_removed.remove(place).is_some();
             let has_level = viewer.stage == Stage::Loaded || knew;
             if place.base.map_or(has_level, |base| viewer.has(base.index)) {
                 viewer.event(&message, self.tick, &mut self.outbox);
@@ -202,8 +203,8 @@ impl Server {
     }
 
     /// The nodes of the object's own scene that are gone.
-    pub fn removed_inside(&self, id: NetId) -> &[(Place, Presence)] {
-        self.objects.get(id).map_or(&[], |object| &object.removed)
+    pub fn removed_inside(&self, id: NetId) -> impl Iterator<Item = &(Place, Presence)> {
+        self.objects.get(id).into_iter().flat_map(|object| object.removed.iter())
     }
 
     /// A weight for sharing out limited bandwidth; 1 by default.

@@ -20,6 +20,7 @@ mod interest;
 mod lifecycle;
 mod objects;
 mod ownership;
+mod patches;
 mod relays;
 mod seen;
 mod snapshot;
@@ -43,11 +44,11 @@ use crate::clock::Timing;
 use crate::input::{Channel, Input, InputStats};
 use crate::session::Detail;
 use crate::wire::messages::Down;
-use crate::wire::{Call, CallMode, Outbox, Place, Presence};
-use crate::{NetId, PeerId, Tick, limits};
+use crate::wire::{Call, CallMode, Outbox, Place};
+use crate::{Lineup, NetId, PeerId, Tick, limits};
 use encoder::Encoder;
 use grid::Grid;
-use objects::Objects;
+use objects::{Absences, Objects};
 use viewer::{Stage, Viewer};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -134,7 +135,7 @@ pub struct Server {
     /// Objects were spawned since the last [`Server::publish`].
     has_new_objects: bool,
     /// Objects that changed parent in this tick, and those whose owner is to be sent a write.
-    moved: Vec<NetId>,
+    moved: Lineup<NetId>,
     written: Vec<NetId>,
     /// Some client has spawns that wait for room on its link.
     has_backlog: bool,
@@ -147,7 +148,7 @@ pub struct Server {
     viewers: BTreeMap<PeerId, Viewer>,
     foci: AHashMap<PeerId, interest::Choice>,
     /// Level nodes that are gone. Those inside an object are listed with that object.
-    removed: Vec<(Place, Presence)>,
+    removed: Absences,
     /// Objects with reports that are not yet due.
     reported: BTreeSet<NetId>,
     /// The input of the server itself, which has any number of bots and so no bound.
@@ -183,7 +184,7 @@ impl Server {
             ended: tick.max(1),
             has_events: false,
             has_new_objects: false,
-            moved: Vec::new(),
+            moved: Lineup::default(),
             written: Vec::new(),
             has_backlog: false,
             snapshot_due: 0.0,
@@ -193,7 +194,7 @@ impl Server {
             objects: Objects::default(),
             viewers: BTreeMap::new(),
             foci: AHashMap::new(),
-            removed: Vec::new(),
+            removed: Absences::default(),
             reported: BTreeSet::new(),
             own_input: AHashMap::new(),
             members: AHashMap::new(),
@@ -274,6 +275,7 @@ impl Server {
         }
         for object in self.objects.iter_mut() {
             object.audience.retain(|&other| other != peer);
+            object.reported_bases.retain(|(other, _)| *other != peer);
         }
     }
 

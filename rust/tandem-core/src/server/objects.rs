@@ -9,12 +9,14 @@ use prefetch_index::prefetch_index;
 
 use super::Visibility;
 use super::ownership::PendingReport;
+use super::patches::Edition;
 use super::writes::Writes;
 use crate::siblings::Order;
 use crate::state::lanes::Classes;
+use crate::state::patch::Bases;
 use crate::state::{History, Sample, Scope, Value, codec};
 use crate::wire::{Kind, Origin, Place, Presence};
-use crate::{NetId, PeerId, Tick};
+use crate::{Lineup, NetId, PeerId, Tick};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct KindId(pub(super) u32);
@@ -40,6 +42,9 @@ pub struct Traffic {
     pub values: Vec<u64>,
 }
 
+/// Nodes that every peer started with and that are gone, in the order in which they went.
+pub(super) type Absences = Lineup<Place, (Place, Presence)>;
+
 pub(super) struct SharedKind {
     pub kind: Kind,
     pub classes: Classes,
@@ -50,6 +55,8 @@ pub(super) struct SharedKind {
 pub(super) struct Stamped {
     pub changed: Tick,
     pub bytes: Value,
+    /// The same bytes, if they are so many that they travel as a patch.
+    pub edition: Option<Arc<Edition>>,
 }
 
 /// What every update reads, in one cache line. It derefs to the rest.
@@ -89,9 +96,9 @@ pub(super) struct Details {
     pub name: String,
     pub order: Order,
     pub origin: Origin,
-    pub children: Vec<u32>,
+    pub children: Lineup<u32>,
     /// Paths from here of nodes that its scene had and that are gone.
-    pub removed: Vec<(Place, Presence)>,
+    pub removed: Absences,
     pub grant: u32,
     /// The grant with which its owner got it.
     pub first_grant: u32,
@@ -107,6 +114,8 @@ pub(super) struct Details {
     pub values: Vec<Stamped>,
     pub reports: VecDeque<PendingReport>,
     pub newest_report: u32,
+    /// Of the large values from each client that has simulated it.
+    pub reported_bases: Vec<(PeerId, Bases)>,
     pub traffic: Traffic,
 }
 
@@ -137,7 +146,7 @@ pub(super) struct Objects {
     serial: u64,
     pub kinds: Vec<Arc<SharedKind>>,
     /// What each client owns, in the order in which it came by them.
-    pub owned: ahash::AHashMap<PeerId, Vec<NetId>>,
+    pub owned: ahash::AHashMap<PeerId, Lineup<NetId>>,
 }
 
 impl Objects {
@@ -226,13 +235,13 @@ impl Objects {
     pub fn set_owner(&mut self, id: NetId, owner: PeerId) {
         let old = std::mem::replace(&mut self.hot[id.index as usize].owner, owner);
         if let Some(owned) = self.owned.get_mut(&old) {
-            owned.retain(|&other| other != id);
+            owned.remove(&id);
             if owned.is_empty() {
                 self.owned.remove(&old);
             }
         }
         if owner != PeerId::SERVER {
-            self.owned.entry(owner).or_default().push(id);
+            self.owned.entry(owner).or_default().push(id, id);
         }
     }
 
@@ -272,8 +281,8 @@ impl Objects {
             name: description.name,
             order: description.order,
             origin: description.origin,
-            children: Vec::new(),
-            removed: Vec::new(),
+            children: Lineup::default(),
+            removed: Absences::default(),
             grant: 0,
             first_grant: 0,
             writes: None,
@@ -286,10 +295,16 @@ impl Objects {
             traffic: Traffic { total: 0, values: vec![0; values.len()] },
             values: values
                 .into_iter()
-                .map(|bytes| Stamped { changed: state.tick, bytes })
+                .zip(&layout.values)
+                .map(|(bytes, field)| Stamped {
+                    changed: state.tick,
+                    edition: Edition::of(field, &bytes),
+                    bytes,
+                })
                 .collect(),
             reports: VecDeque::new(),
             newest_report: 0,
+            reported_bases: Vec::new(),
         });
         self.all[index] =
             Some(Object { history, id, kind, values_changed: state.tick, teleported: 0, details });
@@ -310,19 +325,18 @@ impl Object {
         self.values.iter().map(|value| &value.bytes[..]).chain([first])
     }
 
-    /// The values that changed after `since`, as far as this receiver may have them.
+    /// The values that changed after `since`, as far as this receiver may have them. Those that
+    /// travel as patches are left out.
     pub fn values_since(
         &self,
         since: Tick,
         for_owner: bool,
     ) -> impl Iterator<Item = Option<&[u8]>> {
         self.values.iter().zip(&self.kind.kind.layout.values).map(move |(value, field)| {
-            let is_wanted = match field.scope {
-                Scope::Everyone => true,
-                Scope::Owner => for_owner,
-                Scope::Spawn => since == 0,
-            };
-            (value.changed > since && is_wanted).then_some(&value.bytes[..])
+            let is_wanted =
+                field.scope.includes(for_owner) || (field.scope == Scope::Spawn && since == 0);
+            (value.changed > since && is_wanted && value.edition.is_none())
+                .then_some(&value.bytes[..])
         })
     }
 

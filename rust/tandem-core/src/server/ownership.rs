@@ -1,11 +1,13 @@
 //! Who owns an object, and the state that an owner with authority reports.
 
+use super::objects::Object;
 use super::{Event, Server};
 use crate::state::Source;
 use crate::state::codec::{self, Decoded};
+use crate::state::patch::{Bases, Patches};
 use crate::wire::DecodeError;
 use crate::wire::messages::{Down, Report};
-use crate::{NetId, PeerId, Tick};
+use crate::{Lineup, NetId, PeerId, Tick};
 
 /// What changed in an object that its owner simulates.
 #[derive(Clone, Debug, PartialEq)]
@@ -25,14 +27,25 @@ pub(super) struct PendingReport {
     state: OwnerState,
 }
 
+impl Object {
+    /// `None` for a client that neither has simulated it nor `is_owner`.
+    fn bases_of(&mut self, peer: PeerId, is_owner: bool) -> Option<&mut Bases> {
+        let all = &mut self.details.reported_bases;
+        if is_owner && all.iter().all(|(other, _)| *other != peer) {
+            all.push((peer, Bases::default()));
+        }
+        all.iter_mut().find(|(other, _)| *other == peer).map(|(_, bases)| bases)
+    }
+}
+
 impl Server {
     pub fn owner(&self, id: NetId) -> Option<PeerId> {
         Some(self.objects.owner_of(self.objects.get(id)?))
     }
 
     /// For a client; the server's own objects are not listed.
-    pub fn owned_by(&self, peer: PeerId) -> &[NetId] {
-        self.objects.owned.get(&peer).map_or(&[], Vec::as_slice)
+    pub fn owned_by(&self, peer: PeerId) -> Vec<NetId> {
+        self.objects.owned.get(&peer).map(Lineup::to_vec).unwrap_or_default()
     }
 
     pub fn set_owner(&mut self, id: NetId, owner: PeerId) {
@@ -56,12 +69,16 @@ impl Server {
         self.objects.set_owner(id, owner);
         self.has_events = true;
         // After a move, the lanes to start from are under the new parent.
-        let tick = if self.moved.contains(&id) { self.moment() } else { self.captured };
+        let tick = if self.moved.get(&id).is_some() { self.moment() } else { self.captured };
         let object = self.objects.get_mut(id).expect("it has an owner");
         object.grant += 1;
         (object.first_grant, object.writes) = (object.grant, None);
         object.reports.clear();
         object.newest_report = 0;
+        // Patches from the old owner may be on their way, and its later ones may build on those.
+        if old != PeerId::SERVER && object.kind.kind.layout.owner_authority {
+            object.bases_of(old, true);
+        }
         // No update builds on this state, since such an owner is sent none.
         let start = if object.kind.kind.layout.owner_authority { start } else { None };
         let start = start.map(|lanes| {
@@ -73,6 +90,10 @@ impl Server {
                 continue;
             };
             // The new owner lacks what only owners get, and one with authority was sent nothing.
+            if viewer.peer == old || viewer.peer == owner {
+                viewer.ledger.doubt(slot);
+                viewer.send_patches(object, viewer.peer == owner, self.captured, &mut self.outbox);
+            }
             if viewer.peer == owner
                 && let Some(state) = &start
             {
@@ -99,6 +120,29 @@ impl Server {
         let states = reports.iter().map(|report| self.read_report(from, report));
         for (report, state) in reports.iter().zip(states.collect::<Result<Vec<_>, _>>()?) {
             state.into_iter().for_each(|state| self.queue_report(report, state));
+        }
+        Ok(())
+    }
+
+    pub(super) fn receive_patched_report(
+        &mut self,
+        from: PeerId,
+        report: &Report,
+        patches: &Patches,
+    ) -> Result<(), DecodeError> {
+        let state = self.read_report(from, report)?;
+        let Some(object) = self.objects.get_mut(report.object) else {
+            return Ok(());
+        };
+        let count = object.values.len();
+        let Some(bases) = object.bases_of(from, state.is_some()) else {
+            return Ok(());
+        };
+        let values = bases.receive(patches, count)?;
+        if let Some(mut state) = state {
+            state.values.extend(values.into_iter().map(|(index, bytes)| (index as usize, bytes)));
+            state.values.sort_by_key(|(index, _)| *index);
+            self.queue_report(report, state);
         }
         Ok(())
     }

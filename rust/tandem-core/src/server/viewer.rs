@@ -12,12 +12,13 @@ use super::congestion::Congestion;
 use super::events::OpenEvents;
 use super::groups::Group;
 use super::inbox::Inbox;
-use super::objects::{Object, Objects};
+use super::objects::{Absences, Object, Objects};
+use super::patches::Ledger;
 use super::relays::Relays;
 use crate::clock::Timing;
 use crate::input::InputBuffer;
 use crate::wire::messages::{Down, Spawn};
-use crate::wire::{Call, CallOrder, Outbox, Place, Presence, Topic};
+use crate::wire::{Call, CallOrder, Outbox, Place, Topic};
 use crate::{NetId, PeerId, Tick};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -70,6 +71,7 @@ pub(super) struct Viewer {
     pub objects: Vec<u32>,
     pub entries: Vec<Entry>,
     pub acks: Acks,
+    pub ledger: Ledger,
     /// By object index: whether it has a slot, and which.
     pub held: FixedBitSet,
     slots: Vec<u32>,
@@ -79,6 +81,8 @@ pub(super) struct Viewer {
     pub awake: FixedBitSet,
     /// Objects, by index, that may have to enter or leave the view.
     pub doubtful: FixedBitSet,
+    /// Those that are to enter it once its link has room. With none, it has no length.
+    pub backlog: FixedBitSet,
     /// Every object is doubtful.
     pub stale: bool,
     kinds: FixedBitSet,
@@ -108,7 +112,7 @@ pub(super) struct Viewer {
     pub held_back: [f32; 2],
     pub next_refresh: u32,
     /// While it loads a scene: the freed nodes that it was told of before.
-    pub knows_removed: Vec<(Place, Presence)>,
+    pub knows_removed: Absences,
     pub open: OpenEvents,
     /// An unreliable call waits for the next snapshot, so that is sent even if it is empty.
     pub snapshot_owed: bool,
@@ -144,11 +148,13 @@ impl Viewer {
             objects: Vec::new(),
             entries: Vec::new(),
             acks: Acks::default(),
+            ledger: Ledger::default(),
             held: FixedBitSet::new(),
             slots: Vec::new(),
             free_slots: VecDeque::new(),
             awake: FixedBitSet::new(),
             doubtful: FixedBitSet::new(),
+            backlog: FixedBitSet::new(),
             stale: true,
             kinds: FixedBitSet::new(),
             last_parent: None,
@@ -167,7 +173,7 @@ impl Viewer {
             call_debt: 0.0,
             held_back: [0.0; 2],
             next_refresh: 0,
-            knows_removed: Vec::new(),
+            knows_removed: Absences::default(),
             open: OpenEvents::default(),
             snapshot_owed: false,
             keyframes: VecDeque::new(),
@@ -337,8 +343,9 @@ impl Viewer {
             state: object.state(tick, 0, owner == self.peer),
         };
         self.event(&Down::Spawn(Box::new(spawn)), tick, outbox);
+        self.send_patches(object, owner == self.peer, tick, outbox);
         self.rebase(slot, tick);
-        for (place, presence) in &object.removed {
+        for (place, presence) in object.removed.iter() {
             self.control(&Down::Presence(place.clone(), *presence), tick, outbox);
         }
         object.children.iter().for_each(|&child| self.doubtful.grow_and_insert(child as usize));
@@ -359,6 +366,7 @@ impl Viewer {
         self.held.remove(object.id.index as usize);
         self.objects[slot as usize] = NONE;
         self.awake.remove(slot as usize);
+        self.ledger.remove(slot);
         self.free_slots.push_back((slot, self.controls));
     }
 }

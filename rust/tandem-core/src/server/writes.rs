@@ -4,6 +4,7 @@
 //! for the fields that were written, and count for the rest.
 
 use super::objects::Object;
+use super::patches::Edition;
 use super::{OwnerState, Server};
 use crate::wire::messages::{Down, Write};
 use crate::{NetId, PeerId};
@@ -103,7 +104,7 @@ impl Server {
             return;
         };
         let object = self.objects.get_mut(id).expect("it has an owner");
-        let Some(write) = object.writes.as_mut().and_then(|writes| writes.unsent.take()) else {
+        let Some(mut write) = object.writes.as_mut().and_then(|writes| writes.unsent.take()) else {
             return;
         };
         object.grant += 1;
@@ -111,6 +112,13 @@ impl Server {
             && let Some(slot) = viewer.slot_of(id.index)
         {
             let teleported = object.teleported == tick && !write.lanes.is_empty();
+            write.values.retain(|(index, bytes)| {
+                let field = &object.kind.kind.layout.values[*index as usize];
+                let Some(edition) = Edition::of(field, bytes) else { return true };
+                write.patches.push((*index, viewer.ledger.advance(slot, *index, edition)));
+                false
+            });
+            write.patches.sort_by_key(|(index, _)| *index);
             let write = Write { slot, grant: object.grant, tick, teleported, ..write };
             viewer.control(&Down::Write(write), self.tick, &mut self.outbox);
         }

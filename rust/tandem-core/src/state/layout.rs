@@ -112,6 +112,13 @@ pub enum Scope {
     Spawn,
 }
 
+impl Scope {
+    /// Whether a client is sent the value's changes.
+    pub fn includes(self, is_owner: bool) -> bool {
+        self == Self::Everyone || (self == Self::Owner && is_owner)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Field {
     pub source: Source,

@@ -1,13 +1,14 @@
 //! What an object's state is made of, how it is remembered, and how it is coded.
 //!
 //! A state has *lanes*, the quantised numbers that are predicted from their history, and *values*,
-//! opaque bytes that are sent whole when they change.
+//! opaque bytes that are sent when they change: whole, or as a [`patch`] if they are many.
 
 pub(crate) mod codec;
 mod extras;
 mod history;
 pub(crate) mod lanes;
 mod layout;
+pub mod patch;
 mod pose;
 mod span;
 

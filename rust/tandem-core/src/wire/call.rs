@@ -11,6 +11,7 @@ pub struct Call {
     pub object: Option<NetId>,
     pub callee: Callee,
     pub name: String,
+    #[serde(with = "serde_bytes")]
     pub arguments: Vec<u8>,
     /// On the way up, the target in the manner of `rpc_id`. On the way down, the first caller.
     pub peer: i32,

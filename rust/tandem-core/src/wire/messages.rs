@@ -3,16 +3,19 @@
 //! They are coded with `postcard`, by position: add variants only at the end, and change
 //! `PROTOCOL_VERSION` with any other change.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Call, DecodeError};
 use crate::clock::Timing;
 use crate::siblings::Order;
 use crate::state::Layout;
+use crate::state::patch::Patches;
 use crate::{NetId, PeerId, Tick};
 
 /// A node, by its path from a replicated ancestor or else from the API's root.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Place {
     pub base: Option<NetId>,
     pub path: String,
@@ -85,7 +88,7 @@ pub enum Down<'a> {
         state: &'a [u8],
     },
     Snapshot(&'a [u8]),
-    Call(Call),
+    Call(Cow<'a, Call>),
     /// The events before this one happened in that tick, and the state that they need has come.
     TickEnd(Tick),
     Keyframes(Vec<Keyframe>),
@@ -108,6 +111,12 @@ pub enum Down<'a> {
         slot: u32,
         tick: Tick,
         values: Vec<(u32, Vec<u8>)>,
+    },
+    /// Large values, as of `tick`.
+    Patches {
+        slot: u32,
+        tick: Tick,
+        patches: Patches,
     },
 }
 
@@ -142,6 +151,8 @@ pub struct Write {
     pub lanes: Vec<(u32, Vec<i32>)>,
     pub values: Vec<(u32, Vec<u8>)>,
     pub teleported: bool,
+    /// The large values, which the client adds to the others as they come.
+    pub patches: Patches,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -192,6 +203,8 @@ pub enum Up {
     Received(u8),
     /// A call follows, so nothing that was reported of this object must wait for its tick.
     FlushLanes(NetId),
+    /// A report, and the large values that belong to it.
+    PatchedReport(Report, Patches),
 }
 
 /// Outside the order of the reliable messages, either way.

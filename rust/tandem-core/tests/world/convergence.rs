@@ -19,11 +19,20 @@ fn any_peer(game: &mut Scenario) -> PeerId {
 
 fn any_bytes(game: &mut Scenario) -> Vec<u8> {
     let length = if game.random.u8(..20) == 0 {
-        game.random.usize(300..3000)
+        game.random.usize(200..3000)
     } else {
         game.random.usize(..6)
     };
     (0..length).map(|_| game.random.u8(..3)).collect()
+}
+
+/// Other bytes, or the same with an edit.
+fn change_value(game: &mut Scenario, thing: NetId, index: usize) {
+    let (new, len) = (any_bytes(game), game.state(thing).values[index].len());
+    let start = game.random.usize(..=len);
+    let edited =
+        if len > 100 && game.random.u8(..4) > 0 { start..len.min(start + 4) } else { 0..len };
+    game.state(thing).values[index].splice(edited, new);
 }
 
 pub fn do_anything(game: &mut Scenario, link: Link) {
@@ -40,8 +49,8 @@ pub fn do_anything(game: &mut Scenario, link: Link) {
         (0..22, _) => _ = game.spawn(position, peer, None),
         (22..30, _) => _ = game.spawn(position, peer, other),
         (30..44, Some(thing)) => game.despawn(thing),
-        (44..110, Some(thing)) => game.state(thing).values[PUBLIC] = any_bytes(game),
-        (110..130, Some(thing)) => game.state(thing).values[SECRET] = any_bytes(game),
+        (44..110, Some(thing)) => change_value(game, thing, PUBLIC),
+        (110..130, Some(thing)) => change_value(game, thing, SECRET),
         (130..142, Some(thing)) => game.server.set_owner(thing, peer),
         (142..146, Some(thing)) => game.reparent(thing, other),
         (146..148, Some(thing)) => game.reparent(thing, None),

@@ -132,6 +132,9 @@ fn large_values_take_turns_with_each_other_and_with_the_rest() {
         let large = game.server.tick().to_le_bytes().repeat(250);
         things[..2].iter().for_each(|&id| game.state(id).values[PUBLIC] = large.clone());
     });
+    let copies = &game.guest(guest).copies;
+    let counts =
+        [counts, things[..2].iter().map(|id| copies[id].history.len() as u32).collect()].concat();
     assert!(counts.iter().all(|&count| count >= 15), "{counts:?}");
 }
 

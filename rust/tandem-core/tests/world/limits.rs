@@ -38,13 +38,13 @@ fn the_tick_rate_has_a_top() {
 
 #[test]
 fn a_snapshot_packet_keeps_its_size_and_a_large_update_goes_reliably() {
-    for (size, reliable) in [(limits::UPDATE_BYTES - 10, false), (limits::UPDATE_BYTES + 1, true)] {
+    for (size, reliable) in [(limits::UPDATE_BYTES - 12, false), (limits::UPDATE_BYTES + 2, true)] {
         let mut game = Scenario::new(1, Config::default());
         let guest = game.join(Link::CLEAN);
-        let things: Vec<_> = (0..50).map(|_| game.spawn([0; 3], PeerId::SERVER, None)).collect();
+        let things: Vec<_> = (0..50).map(|_| game.spawn([0; 3], guest, None)).collect();
         game.run(1.0);
         game.recording = Some(Vec::new());
-        things.iter().for_each(|&id| game.state(id).values[PUBLIC] = vec![7; size]);
+        things.iter().for_each(|&id| game.state(id).values = [0; 2].map(|_| vec![7; size / 2]));
         game.run(1.0);
 
         game.assert_synced(guest, |_| true);

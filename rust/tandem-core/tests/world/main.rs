@@ -9,6 +9,7 @@ mod inputs;
 mod limits;
 mod link;
 mod links;
+mod patches;
 mod rest;
 mod rewind;
 mod scenario;

@@ -10,7 +10,7 @@ use tandem_core::server::Config;
 use tandem_core::state::Pose;
 
 use crate::link::Link;
-use crate::scenario::{PUBLIC, Scenario, layout, metres};
+use crate::scenario::{Scenario, layout, metres};
 
 /// The distance between the drawn and the rewound position, for each shot.
 fn errors(link: Link, config: Config) -> Vec<f32> {
@@ -112,12 +112,12 @@ fn an_object_too_large_for_snapshots_is_not_rewound_too_far() {
     let mut game = Scenario::new(3, Config::default());
     let guest = game.join(Link::TYPICAL);
     game.guest(guest).held = Some(vec![0]);
-    let target = game.spawn([0; 3], PeerId::SERVER, None);
+    let target = game.spawn([0; 3], guest, None);
     let mut rig = Rig::<()>::new(Some(target));
     game.run_with(5.0, |game| {
         let tick = game.server.tick();
         game.state(target).position[0] += 100;
-        game.state(target).values[PUBLIC] = tick.to_le_bytes().repeat(200);
+        game.state(target).values = [0; 2].map(|_| tick.to_le_bytes().repeat(60));
         let pose = Pose { position: metres(game.state(target).position), ..Pose::IDENTITY };
         rig.record(tick, 62, Affine3A::IDENTITY, pose, |()| Affine3A::IDENTITY);
     });

@@ -60,6 +60,11 @@ fn call(object: Option<NetId>, callee: Callee, name: &str) -> Call {
     Call { object, callee, name: name.into(), arguments: vec![28, 0, 1, 2, 14], peer: -3 }
 }
 
+/// A value that travels as a patch, and differs by a byte from step to step.
+fn large(step: u32) -> Vec<u8> {
+    [&[29, 0x9a, 3][..], &[7; 200], &[step as u8], &[8; 209]].concat()
+}
+
 fn place(base: Option<NetId>, path: &str) -> Place {
     Place { base, path: path.into() }
 }
@@ -188,7 +193,8 @@ impl Host {
             }
             22 => self.server.set_presence(&place(None, "Level/Tree"), Presence::Freed),
             23 => self.server.set_order(CART, Order::Ranked { rank: 128, before: String::new() }),
-            24 => self.server.set_value(HERO, 0, &[&[29, 0x9a, 3][..], &[7; 410]].concat()),
+            24 | 25 => self.server.set_value(HERO, 0, &large(self.steps)),
+            27 | 28 => self.server.write_value(CART, 0, &large(self.steps)),
             26 => {
                 self.server.despawn(ARROW);
                 self.lanes.remove(&ARROW);
@@ -254,7 +260,12 @@ impl Guest {
     fn drive_cart(&mut self) {
         let Some(layout) = self.client.replica(CART).map(|cart| cart.layout()) else { return };
         let lanes = vec![40 * self.steps.min(14) as i32; layout.lane_count()];
-        let values = vec![(self.steps == 11).then(|| [2, 6][..].into()); layout.values.len()];
+        let value = match self.steps {
+            11 => Some([2, 6][..].into()),
+            21 | 22 => Some(large(self.steps).into()),
+            _ => None,
+        };
+        let values = vec![value; layout.values.len()];
         self.client.report(CART, &lanes, &values, self.steps == 12);
     }
 

@@ -4,7 +4,7 @@
 use tandem_core::input::Watched;
 use tandem_core::prediction::{Motion, Precision};
 use tandem_core::session::text;
-use tandem_core::state::PoseExtras;
+use tandem_core::state::{PoseExtras, patch};
 use tandem_core::wire::value::{self, Accept, Build, Element, Leaf};
 use tandem_objects::datagram::Datagram;
 use tandem_transport::{Address, Advert, Query, Reply};
@@ -89,7 +89,13 @@ fn variant(bytes: &[u8]) -> bool {
         Some(written)
     });
     assert!(readings.is_sorted_by(|strict, lax| strict.is_none() || strict == lax));
+    let as_arguments = value::read_elements(bytes, Accept::Data, &Rewrite, drop);
+    assert_eq!(as_arguments.is_some(), readings[1].is_some() && bytes[0] == 28);
     assert!(value::named_nodes(bytes).len() <= value::mentions(bytes).len());
+    // Its halves as a base and a patch, and as two values.
+    let (base, rest) = bytes.split_at(bytes.len() / 2);
+    assert!(patch::apply(base, rest).unwrap_or_default().len() <= bytes.len());
+    assert_eq!(patch::apply(base, &patch::diff(base, rest)).as_deref(), Ok(rest));
     // These two take any bytes.
     let extras = PoseExtras::decode(bytes);
     assert_eq!(PoseExtras::decode(&extras.encode()), extras);

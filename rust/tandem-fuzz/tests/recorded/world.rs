@@ -73,6 +73,15 @@ impl Reader {
             Down::State { slot, tick, state } => {
                 self.theirs.objects.get_mut(&slot).unwrap().read_alone(tick, state)
             }
+            Down::Patches { slot, ref patches, .. } => {
+                let object = self.theirs.objects.get_mut(&slot).unwrap();
+                for (index, patch) in patches {
+                    object.state.values[*index as usize] = Some(object.patch(*index, patch));
+                }
+            }
+            Down::Write(ref write) => write.patches.iter().for_each(|(index, patch)| {
+                self.theirs.objects.get_mut(&write.slot).unwrap().patch(*index, patch);
+            }),
             _ => {}
         }
         format!("{message:?}").chars().take(700).collect()

@@ -1,5 +1,7 @@
 //! What the engine calls on any `MultiplayerAPI`.
 
+use std::rc::Rc;
+
 use godot::classes::{
     IMultiplayerApiExtension, MultiplayerApiExtension, MultiplayerPeer, MultiplayerSpawner,
     MultiplayerSynchronizer,
@@ -8,6 +10,7 @@ use godot::global::{Error, var_to_bytes};
 use godot::prelude::*;
 
 use super::TandemMultiplayer;
+use crate::engine::guard::rpc::{RemoteCaller, take_shortcut};
 use crate::engine::nesting;
 use crate::runtime::Runtime;
 use crate::world::is_trigger;
@@ -33,9 +36,54 @@ impl TandemMultiplayer {
     }
 }
 
+impl RemoteCaller for TandemMultiplayer {
+    type State = Rc<Runtime>;
+
+    fn state(&self) -> Rc<Runtime> {
+        self.runtime.clone()
+    }
+
+    fn call_remotely(
+        runtime: &Rc<Runtime>,
+        peer: i32,
+        object: Option<&Gd<Object>>,
+        method: &StringName,
+        args: &VarArray,
+    ) -> Error {
+        let Some(object) = object else {
+            godot_error!("Cannot call the RPC {method} on null.");
+            return Error::ERR_INVALID_PARAMETER;
+        };
+        runtime.link.notice_scene_change();
+        if runtime.link.is_stranded() {
+            return match runtime.link.network_peer() {
+                // The engine refuses a call over a closed peer, in its own words.
+                Some(_) => runtime.link.stock_rpc(peer, object, method, args),
+                None => runtime.link.refuse_stranded_call(method),
+            };
+        }
+        if let Some(error) = runtime.link.refuse_if_busy() {
+            return error;
+        }
+        if let Some(error) = runtime.world.intercept_rpc(peer, object, method, args) {
+            return error;
+        }
+        // `stock_rpc` refuses what cannot be encoded.
+        let size =
+            || if nesting::is_too_deep(args) { 0 } else { var_to_bytes(&args.to_variant()).len() };
+        let is_reliable =
+            || object.is_instance_valid() && runtime.world.is_reliable_rpc(object, method);
+        if let Some(error) = runtime.link.refuse_stock_burst(peer, size, is_reliable) {
+            return error;
+        }
+        runtime.link.stock_rpc(peer, object, method, args)
+    }
+}
+
 #[godot_api]
 impl IMultiplayerApiExtension for TandemMultiplayer {
     fn init(base: Base<MultiplayerApiExtension>) -> Self {
+        take_shortcut::<Self>();
         Self {
             runtime: Runtime::new(base.to_init_gd().instance_id()),
             session: PhantomVar::default(),
@@ -90,34 +138,7 @@ impl IMultiplayerApiExtension for TandemMultiplayer {
         method: StringName,
         args: VarArray,
     ) -> Error {
-        let runtime = Self::runtime(&this);
-        let Some(object) = object else {
-            godot_error!("Cannot call the RPC {method} on null.");
-            return Error::ERR_INVALID_PARAMETER;
-        };
-        runtime.link.notice_scene_change();
-        if runtime.link.is_stranded() {
-            return match runtime.link.network_peer() {
-                // The engine refuses a call over a closed peer, in its own words.
-                Some(_) => runtime.link.stock_rpc(peer, &object, &method, &args),
-                None => runtime.link.refuse_stranded_call(&method),
-            };
-        }
-        if let Some(error) = runtime.link.refuse_if_busy() {
-            return error;
-        }
-        if let Some(error) = runtime.world.intercept_rpc(peer, &object, &method, &args) {
-            return error;
-        }
-        // `stock_rpc` refuses what cannot be encoded.
-        let size =
-            || if nesting::is_too_deep(&args) { 0 } else { var_to_bytes(&args.to_variant()).len() };
-        let is_reliable =
-            || object.is_instance_valid() && runtime.world.is_reliable_rpc(&object, &method);
-        if let Some(error) = runtime.link.refuse_stock_burst(peer, size, is_reliable) {
-            return error;
-        }
-        runtime.link.stock_rpc(peer, &object, &method, &args)
+        Self::call_remotely(&Self::runtime(&this), peer, object.as_ref(), &method, &args)
     }
 
     #[func(gd_self)]

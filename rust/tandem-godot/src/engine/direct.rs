@@ -7,6 +7,7 @@
 use std::cell::Cell;
 use std::ptr::{from_mut, from_ref};
 
+use godot::classes::{Engine, SceneMultiplayer};
 use godot::global::Error;
 use godot::prelude::*;
 use godot::sys::{self, GodotFfi};
@@ -43,23 +44,106 @@ pub struct Direct {
     get_scale_2d: sys::GDExtensionMethodBindPtr,
     has_connections: sys::GDExtensionMethodBindPtr,
     rpc: sys::GDExtensionMethodBindPtr,
+    get_script: sys::GDExtensionMethodBindPtr,
+    get_parent: sys::GDExtensionMethodBindPtr,
+    is_inside_tree: sys::GDExtensionMethodBindPtr,
+    get_multiplayer_authority: sys::GDExtensionMethodBindPtr,
+    is_object_decoding_allowed: sys::GDExtensionMethodBindPtr,
+    get_physics_frames: sys::GDExtensionMethodBindPtr,
+    engine: ObjectPtr,
 }
 
 thread_local! {
     static DIRECT: Cell<Option<Direct>> = const { Cell::new(None) };
 }
 
+/// The result of a method without arguments, which is `unset` for a node that has been freed.
+///
+/// # Safety
+/// `method` picks one of a node's, which returns an `R`.
+#[inline]
+unsafe fn ask<R>(
+    node: &Gd<Node>,
+    method: fn(&Direct) -> sys::GDExtensionMethodBindPtr,
+    unset: R,
+) -> R {
+    if !super::is_alive(node) {
+        return unset;
+    }
+    // SAFETY: it is alive.
+    unsafe { ask_object(node.obj_sys(), method, unset) }
+}
+
+#[inline]
+unsafe fn ask_object<R>(
+    object: ObjectPtr,
+    method: fn(&Direct) -> sys::GDExtensionMethodBindPtr,
+    mut result: R,
+) -> R {
+    let direct = Direct::calls();
+    // SAFETY: the caller has chosen the method for the object and for `R`.
+    unsafe {
+        (direct.call)(method(&direct), object, std::ptr::null(), from_mut(&mut result).cast())
+    };
+    result
+}
+
+// What every remote call asks. Each typed call of godot-rust's takes a global lock twice.
+
+#[inline]
+pub fn script_id(node: &Gd<Node>) -> Option<InstanceId> {
+    // SAFETY: it assigns a Variant.
+    unsafe { ask(node, |it| it.get_script, Variant::nil()) }.object_id_unchecked()
+}
+
+#[inline]
+pub fn parent_of(node: &Gd<Node>) -> Option<Gd<Node>> {
+    // SAFETY: it returns a node or null, and a node has no count of references.
+    unsafe {
+        let parent: ObjectPtr = ask(node, |it| it.get_parent, std::ptr::null_mut());
+        Gd::from_sys_init_opt(|result| *result.cast() = parent)
+    }
+}
+
+#[inline]
+pub fn is_inside_tree(node: &Gd<Node>) -> bool {
+    // SAFETY: it returns a `bool`.
+    unsafe { ask(node, |it| it.is_inside_tree, 0u8) != 0 }
+}
+
+#[inline]
+pub fn multiplayer_authority(node: &Gd<Node>) -> i32 {
+    // SAFETY: it returns an integer, as 64 bits.
+    unsafe { ask(node, |it| it.get_multiplayer_authority, 0i64) as i32 }
+}
+
+#[inline]
+pub fn decodes_objects(api: &Gd<SceneMultiplayer>) -> bool {
+    // SAFETY: the reference keeps it alive, and the method returns a `bool`.
+    unsafe { ask_object(api.obj_sys(), |it| it.is_object_decoding_allowed, 0u8) != 0 }
+}
+
+#[inline]
+pub fn physics_frames() -> u64 {
+    // SAFETY: the singleton outlives every extension, and the method returns 64 bits.
+    unsafe { ask_object(Direct::calls().engine, |it| it.get_physics_frames, 0u64) }
+}
+
 /// Calls a game's function, or gives `None` if it does not take these arguments. `Callable::callv`
 /// would fail without a word, and `Variant::call` would panic.
 pub fn try_call(function: &Callable, arguments: &[Variant]) -> Option<Variant> {
-    let (function, names) = (function.to_variant(), crate::engine::names::get());
+    try_method(&function.to_variant(), &crate::engine::names::get().call, arguments)
+}
+
+/// The same for a method.
+pub fn try_method(target: &Variant, method: &StringName, arguments: &[Variant]) -> Option<Variant> {
     let arguments: smallvec::SmallVec<[_; 4]> = arguments.iter().map(Variant::var_sys).collect();
     let (mut result, mut error) = (Variant::nil(), sys::default_call_error());
     // SAFETY: all that is pointed to outlives the call, and the nil that is overwritten owns nothing.
     unsafe {
         sys::interface_fn!(variant_call)(
-            function.var_sys().cast_mut(),
-            names.call.string_sys(),
+            target.var_sys().cast_mut(),
+            method.string_sys(),
             arguments.as_ptr(),
             arguments.len() as i64,
             result.var_sys_mut().cast(),
@@ -127,6 +211,17 @@ impl Direct {
             get_scale_2d: method("Node2D", "get_scale", 3341600327),
             has_connections: method("Object", "has_connections", 2619796661),
             rpc: method("MultiplayerAPI", "rpc", 2077486355),
+            get_script: method("Object", "get_script", 1214101251),
+            get_parent: method("Node", "get_parent", 3160264692),
+            is_inside_tree: method("Node", "is_inside_tree", 36873697),
+            get_multiplayer_authority: method("Node", "get_multiplayer_authority", 3905245786),
+            is_object_decoding_allowed: method(
+                "SceneMultiplayer",
+                "is_object_decoding_allowed",
+                36873697,
+            ),
+            get_physics_frames: method("Engine", "get_physics_frames", 3905245786),
+            engine: Engine::singleton().obj_sys(),
             call: binds::call_directly(),
             type_of: sys::interface_fn!(variant_get_type),
         };

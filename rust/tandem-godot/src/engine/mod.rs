@@ -5,6 +5,7 @@ pub mod direct;
 pub mod fingerprint;
 pub mod guard;
 mod handles;
+pub mod insides;
 pub mod names;
 pub mod nesting;
 pub mod optional;
@@ -17,8 +18,8 @@ pub mod stepping;
 pub mod stock;
 mod tree;
 
-pub use handles::{hold, listened_to, nullable, upgrade};
-pub use tree::{ancestors_and_self, child_of_class, label, scene_tree};
+pub use handles::{as_node, find_node, hold, is_alive, listened_to, nullable, upgrade};
+pub use tree::{ancestors_and_self, child_of_class, count_children, label, scene_tree};
 
 /// One library serves the editor and exported games, so it holds the class reference. godot-rust
 /// would warn of that at every start of a game, and reads this flag for nothing else.

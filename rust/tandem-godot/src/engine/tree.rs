@@ -22,7 +22,13 @@ pub fn label(node: &Gd<Node>) -> String {
 }
 
 pub fn ancestors_and_self(node: &Gd<Node>) -> impl Iterator<Item = Gd<Node>> + use<> {
-    std::iter::successors(Some(node.clone()), |node| node.get_parent())
+    std::iter::successors(Some(node.clone()), super::direct::parent_of)
+}
+
+/// Internal ones too. Asked for any other count or for an index, the engine first sorts all children
+/// if one has been removed since.
+pub fn count_children(node: &Gd<Node>) -> i32 {
+    node.get_child_count_ex().include_internal(true).done()
 }
 
 pub fn child_of_class<T: Inherits<Node>>(node: &Gd<Node>) -> Option<Gd<T>> {

@@ -111,6 +111,30 @@ impl Link {
         own.is_some_and(|mut own| own.bind_mut().receive_all())
     }
 
+    /// Shows `read` each raw packet from `from` that the engine would read next, where the peer is
+    /// Tandem's own. The engine would ask the peer six questions about each, only to pass it on.
+    pub fn read_raw_packets(&self, from: PeerId, mut read: impl FnMut(&[u8])) {
+        let Some(mut own) = self.tandem_peer() else { return };
+        let openings = self.attachment.borrow().openings;
+        loop {
+            // A script may have dropped the sender, or closed, reopened or replaced the peer.
+            let is_current = {
+                let attachment = self.attachment.borrow();
+                let id = attachment.own.as_ref().map(Gd::instance_id_unchecked);
+                !attachment.is_stale && id == Some(own.instance_id_unchecked())
+            };
+            if !is_current || !self.is_connected(from) {
+                return;
+            }
+            let packet = {
+                let mut own = own.bind_mut();
+                if own.openings == openings { own.take_raw_packet(from) } else { None }
+            };
+            let Some(packet) = packet else { return };
+            read(&packet[1..]);
+        }
+    }
+
     pub(super) fn connected_peer(&self) -> Option<Gd<MultiplayerPeer>> {
         let peer = self.attachment.borrow().open.clone();
         peer.filter(|peer| peer.get_connection_status() == ConnectionStatus::CONNECTED)

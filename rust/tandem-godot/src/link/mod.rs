@@ -109,6 +109,16 @@ impl Link {
         self.inner.clone()
     }
 
+    /// The same, for a question. It spares the count of references.
+    #[inline]
+    pub fn stock(&self) -> &Gd<SceneMultiplayer> {
+        &self.inner
+    }
+
+    pub fn is_connected(&self, peer: PeerId) -> bool {
+        self.greetings.borrow().knows(peer)
+    }
+
     /// Makes a call in Godot's own format.
     pub fn stock_rpc(
         &self,
@@ -118,7 +128,7 @@ impl Link {
         args: &VarArray,
     ) -> Error {
         // Publishing runs scripts, which may have freed it.
-        if self.is_active() && !object.is_instance_valid() {
+        if self.is_active() && !crate::engine::is_alive(object) {
             return Error::ERR_INVALID_PARAMETER;
         }
         if nesting::is_too_deep(args) {
@@ -142,6 +152,10 @@ impl Link {
     /// Keeps the API alive, if it still is.
     pub fn hold_api(&self) -> Option<Variant> {
         crate::engine::hold(self.api)
+    }
+
+    pub fn api_id(&self) -> InstanceId {
+        self.api
     }
 
     /// As of the last event. A script may have closed the peer since, which sends no signal:
@@ -243,7 +257,7 @@ impl Link {
     }
 
     pub fn sender(&self) -> i32 {
-        self.sender.get().map_or_else(|| self.inner().get_remote_sender_id(), |peer| peer.0)
+        self.sender.get().map_or_else(|| self.inner.get_remote_sender_id(), |peer| peer.0)
     }
 
     fn transmit(&self, peer: PeerId, topic: Topic, delivery: Delivery, payload: &[u8]) {

@@ -11,6 +11,7 @@ use tandem_core::wire::{Call, CallMode};
 use tandem_core::{Allowance, PeerId};
 
 use super::{Link, Role};
+use crate::engine::direct::physics_frames;
 
 /// A client's own count of its calls, for a peer that does not pace them.
 pub(super) struct Pacer {
@@ -68,7 +69,8 @@ impl Link {
         size: impl FnOnce() -> usize,
         world: &[(PeerId, Fill)],
     ) -> Option<PeerId> {
-        let (tick, own) = (Engine::singleton().get_physics_frames(), self.tandem_peer());
+        let (tick, attachment) = (physics_frames(), self.attachment.borrow());
+        let own = &attachment.own;
         if world.is_empty() && own.as_ref().is_none_or(|own| own.bind().has_room_for_all()) {
             bursts.note_calm(tick);
             return None;
@@ -132,7 +134,7 @@ impl Link {
 
     /// The error for a script that wants to send, if this client has too much waiting already.
     pub fn refuse_if_busy(&self) -> Option<Error> {
-        if self.role() != Role::Client || !self.tandem_peer()?.bind().is_busy() {
+        if self.role() != Role::Client || !self.attachment.borrow().own.as_ref()?.bind().is_busy() {
             return None;
         }
         godot_error!(

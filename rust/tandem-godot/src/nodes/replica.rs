@@ -46,6 +46,10 @@ pub struct TandemReplica {
     /// any data, replicated nodes and saved resources.
     #[export]
     pub properties: PackedStringArray,
+    /// Properties that are read only after [method announce_change], and not in every tick. For a
+    /// large container that seldom changes. They need not be in [member properties] too.
+    #[export]
+    pub announced_properties: PackedStringArray,
 
     /// The step of the position. 0 is the default: 1 mm, or 1/16 pixel in 2D.
     #[export_group(name = "Precision")]
@@ -125,10 +129,10 @@ pub struct TandemReplica {
 impl ReplicaNode for TandemReplica {
     fn settings(&self) -> Settings {
         let owner_only = strings(&self.owner_only_properties);
-        let mut properties = Vec::new();
-        for name in strings(&self.properties).into_iter().chain(owner_only.iter().cloned()) {
-            if !properties.contains(&name) {
-                properties.push(name);
+        let (announced, mut properties) = (strings(&self.announced_properties), Vec::new());
+        for name in strings(&self.properties).iter().chain(&owner_only).chain(&announced) {
+            if !properties.contains(name) {
+                properties.push(name.clone());
             }
         }
         let owner_authority = self.state_authority == Self::AUTHORITY_OWNER;
@@ -146,6 +150,7 @@ impl ReplicaNode for TandemReplica {
             spawn_only: Vec::new(),
             properties,
             owner_only,
+            announced,
             interpolated: strings(&self.interpolated_properties),
             quantize: self.quantize.clone().upcast_any_dictionary(),
         }
@@ -256,6 +261,22 @@ impl TandemReplica {
         let attached = this.bind().attached();
         if let Some((world, entity)) = attached {
             world.teleport(&entity);
+        }
+    }
+
+    /// Has one of the [member announced_properties] read at the end of this tick, and sent if it has
+    /// changed. It does nothing on a client that does not simulate the node.
+    #[func]
+    fn announce_change(&self, property: GString) {
+        let name = property.to_string();
+        let name = name.trim();
+        if !strings(&self.announced_properties).iter().any(|listed| listed == name) {
+            return godot_error!(
+                "Cannot announce a change of \"{name}\": it is not in the replica's announced_properties. Add it there."
+            );
+        }
+        if let Some((world, entity)) = self.attached() {
+            world.announce_change(&entity, name);
         }
     }
 

@@ -17,6 +17,9 @@ pub trait Filter {
     /// What the engine is to get in place of a packet, unless that may pass. This can run scripts.
     fn screen(&self, from: PeerId, qos: Qos, packet: &[u8]) -> Option<Vec<u8>>;
 
+    /// Whether [`Filter::screen`] would keep the packet for later.
+    fn holds(&self, from: PeerId, qos: Qos, packet: &[u8]) -> bool;
+
     /// The engine is being given packets that were held, and the peer must not add any.
     fn is_replaying(&self) -> bool;
 

@@ -8,6 +8,7 @@ use godot::prelude::*;
 use tandem_core::PeerId;
 use tandem_core::screen::relayed_peer;
 use tandem_core::session::DisconnectReason;
+use tandem_core::wire::MARKED_PREFIX;
 use tandem_transport::{MAX_PACKET_BYTES, Packet, SendError, Simulation};
 
 use super::{Active, TandemPeer, raw};
@@ -15,6 +16,24 @@ use super::{Active, TandemPeer, raw};
 impl TandemPeer {
     fn next_packet(&self) -> Option<&Packet> {
         self.active.as_ref()?.packets.front()
+    }
+
+    /// The next packet, if it is from `from` and the engine would get it as a raw one: of `send_bytes`,
+    /// of Tandem's own, or in place of one that is held.
+    pub fn take_raw_packet(&mut self, from: PeerId) -> Option<Vec<u8>> {
+        let Packet { qos, data, .. } = self.next_packet().filter(|packet| packet.from == from)?;
+        let is_raw = data.len() > 1 && data[0] == MARKED_PREFIX[0];
+        if is_raw || self.filter.upgrade()?.holds(from, *qos, data) {
+            self.take_packet()
+        } else {
+            None
+        }
+    }
+
+    /// The next packet, as the engine may have it.
+    fn take_packet(&mut self) -> Option<Vec<u8>> {
+        let packet = self.active.as_mut()?.packets.pop_front()?;
+        Some(self.screened(packet))
     }
 
     fn screened(&mut self, Packet { from, qos, data }: Packet) -> Vec<u8> {
@@ -88,12 +107,11 @@ impl IMultiplayerPeerExtension for TandemPeer {
         buffer: RawPtr<*mut RawPtr<*const u8>>,
         size: RawPtr<*mut i32>,
     ) -> Error {
-        let Some(packet) = self.active.as_mut().and_then(|active| active.packets.pop_front())
-        else {
+        let Some(packet) = self.take_packet() else {
             self.log_error("No incoming packets available.");
             return Error::ERR_UNAVAILABLE;
         };
-        self.current = self.screened(packet);
+        self.current = packet;
         // SAFETY: these are the engine's arguments, and `current` stays until its next call.
         unsafe { raw::lend(&self.current, buffer, size) };
         Error::OK

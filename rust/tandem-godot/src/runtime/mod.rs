@@ -7,7 +7,7 @@ use std::cell::Cell;
 use std::rc::{Rc, Weak};
 use std::time::Duration;
 
-use godot::classes::{Engine, SceneTree};
+use godot::classes::{Engine, MultiplayerApi, SceneTree};
 use godot::global::Error;
 use godot::meta::AsArg;
 use godot::prelude::*;
@@ -331,19 +331,34 @@ impl Runtime {
     }
 
     fn on_packet(self: &Rc<Self>, args: &[&Variant]) {
-        let &[sender, packet] = args else {
+        let Some(Ok(first)) = args.get(1).map(|packet| packet.try_to::<PackedByteArray>()) else {
             return;
         };
-        let Ok(bytes) = packet.try_to::<PackedByteArray>() else {
-            return;
-        };
-        match bytes.as_slice().strip_prefix(&MARK) {
+        let (from, mut api) = (peer_argument(args), None);
+        self.on_raw_packet(from, first.as_slice(), &mut api);
+        self.link.read_raw_packets(from, |bytes| self.on_raw_packet(from, bytes, &mut api));
+    }
+
+    /// `api` is looked up when it is first needed.
+    fn on_raw_packet(
+        self: &Rc<Self>,
+        from: PeerId,
+        bytes: &[u8],
+        api: &mut Option<Gd<MultiplayerApi>>,
+    ) {
+        match bytes.strip_prefix(&MARK) {
             // The screen has withheld a packet.
             Some([]) => {}
-            Some(message) => self.on_message(peer_argument(args), message),
+            Some(message) => self.on_message(from, message),
             None => {
-                let args = [sender.clone(), packet.clone()];
-                self.packet_signals.iter().for_each(|signal| self.emit(signal, &args));
+                *api = api.take().or_else(|| self.link.api());
+                let Some(api) = api else { return };
+                let args = [from.0.to_variant(), PackedByteArray::from(bytes).to_variant()];
+                let [signal, old_signal] = &self.packet_signals;
+                api.emit_signal(signal, &args);
+                if api.has_connections(old_signal) {
+                    api.emit_signal(old_signal, &args);
+                }
             }
         }
     }

@@ -116,18 +116,12 @@ impl Filter for Screening {
 
     /// The engine must get something, so a packet that is withheld becomes an empty message of Tandem's.
     fn screen(&self, from: PeerId, qos: Qos, bytes: &[u8]) -> Option<Vec<u8>> {
+        if self.holds(from, qos, bytes) {
+            self.world.mirror()?.client.get().hold_packet(bytes.into());
+            return Some(MARKED_PREFIX.into());
+        }
         if from == PeerId::SERVER {
-            let released = self.released.get();
-            self.released.set(released.saturating_sub(1));
-            if released == 0
-                && qos == ORDERED
-                && !is_for_world(bytes)
-                && let Some(mirror) = self.world.mirror()
-                && mirror.client.get().has_waiting_events()
-            {
-                mirror.client.get().hold_packet(bytes.into());
-                return Some(MARKED_PREFIX.into());
-            }
+            self.released.update(|count| count.saturating_sub(1));
         }
         if let Some(command) = SpawnCommand::read(from, bytes)
             && !self.world.shared.stock_spawners.admit(command)
@@ -145,6 +139,12 @@ impl Filter for Screening {
             Verdict::Overflow(_) | Verdict::Withhold => {}
         }
         Some(MARKED_PREFIX.into())
+    }
+
+    fn holds(&self, from: PeerId, qos: Qos, bytes: &[u8]) -> bool {
+        (from, qos, self.released.get()) == (PeerId::SERVER, ORDERED, 0)
+            && !is_for_world(bytes)
+            && self.world.mirror().is_some_and(|it| it.client.get().has_waiting_events())
     }
 
     fn is_replaying(&self) -> bool {

@@ -2,10 +2,12 @@
 
 use godot::prelude::*;
 use tandem_core::limits::{VALUE_BYTES, VALUE_ELEMENTS};
-use tandem_core::wire::value::{Accept, read};
+use tandem_core::wire::value::{Accept, read, read_elements};
 use tandem_core::{NetId, PeerId};
 
 use super::EncodeError;
+
+pub type Arguments = smallvec::SmallVec<[Variant; 4]>;
 
 /// Translates between replicated nodes and their ids.
 pub trait Nodes {
@@ -45,6 +47,16 @@ impl Codec<'_> {
             return None;
         }
         read(bytes, self.accept, self)
+    }
+
+    /// The same for the elements of an array.
+    pub fn decode_elements(&self, bytes: &[u8]) -> Option<Arguments> {
+        let mut elements = Arguments::new();
+        if bytes.len() > self.most_bytes {
+            return None;
+        }
+        read_elements(bytes, self.accept, self, |element| elements.push(element))?;
+        Some(elements)
     }
 }
 

@@ -5,11 +5,14 @@ use godot::meta::inspect::ElementType;
 use godot::prelude::*;
 use tandem_core::limits::{VALUE_DEPTH, VALUE_ELEMENTS};
 use tandem_core::wire::value::{
-    Accept, Element, Leaf, NIL, OBJECT, Type, write_array, write_dictionary, write_leaf,
+    Accept, Element, Leaf, NIL, OBJECT, Type, write_array, write_characters, write_dictionary,
+    write_leaf,
 };
 
 use super::plain::{Plain, match_plain};
 use super::{Codec, resources};
+use crate::engine::find_node;
+use crate::engine::insides::{Entries, Insides, View};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum EncodeError {
@@ -60,8 +63,20 @@ impl ElementNames {
     }
 }
 
+#[inline]
+fn count(elements: usize, room: &mut usize) -> Result<(), EncodeError> {
+    room.checked_sub(elements).map(|left| *room = left).ok_or(EncodeError::TooMany)
+}
+
+/// Before the elements of an array or a dictionary.
+#[inline]
+fn enter(elements: usize, depth: usize, room: &mut usize) -> Result<(), EncodeError> {
+    if depth == VALUE_DEPTH { Err(EncodeError::TooDeep) } else { count(elements, room) }
+}
+
 impl Codec<'_> {
     /// Asked before anything is copied, too: an array can hold one long string a great many times.
+    #[inline(always)]
     fn fits(&self, bytes: usize) -> Result<(), EncodeError> {
         if bytes > self.most_bytes { Err(EncodeError::TooLarge(self.most_bytes)) } else { Ok(()) }
     }
@@ -73,7 +88,7 @@ impl Codec<'_> {
         let named = if !value.booleanize() {
             // It is null, or has been freed.
             Ok(Leaf::Nil)
-        } else if let Ok(node) = value.try_to::<Gd<Node>>() {
+        } else if let Some(node) = value.object_id().and_then(find_node) {
             // One that waits in a pool is no object, for now.
             let is_pooled =
                 || node.get_children().iter_shared().any(|it| it.is_class("TandemReplica"));
@@ -98,6 +113,7 @@ impl Codec<'_> {
     }
 
     /// `room` is how many more elements the value may hold.
+    #[inline]
     pub(super) fn write(
         &self,
         value: &Variant,
@@ -105,9 +121,88 @@ impl Codec<'_> {
         out: &mut Vec<u8>,
         room: &mut usize,
     ) -> Result<(), EncodeError> {
-        let mut count = |elements| {
-            room.checked_sub(elements).map(|left| *room = left).ok_or(EncodeError::TooMany)
-        };
+        // Encoding a whole object runs its getters, which could change a container as it is read.
+        match Insides::get().filter(|_| self.accept != Accept::Objects) {
+            Some(insides) => self.write_in_place(insides, value, depth, out, room),
+            None => self.write_through_engine(value, depth, out, room),
+        }?;
+        self.fits(out.len())
+    }
+
+    /// It is inlined into the loops over elements, so that a number takes no call.
+    #[inline(always)]
+    fn write_in_place(
+        &self,
+        insides: Insides,
+        value: &Variant,
+        depth: usize,
+        out: &mut Vec<u8>,
+        room: &mut usize,
+    ) -> Result<(), EncodeError> {
+        // SAFETY: only whole objects run scripts as they are encoded.
+        match unsafe { insides.view(value) } {
+            View::Leaf(leaf) => write_leaf(&leaf, out),
+            View::Text(kind, characters) => {
+                self.fits(out.len() + characters.len())?;
+                write_characters(kind, characters, out);
+            }
+            View::Array(kind, elements) => {
+                self.write_elements(insides, kind, elements, depth, out, room)?
+            }
+            View::Dictionary(kinds, len, entries) => {
+                enter(len, depth, room)?;
+                write_dictionary([kinds[0].into(), kinds[1].into()], len, out);
+                self.write_entries(insides, entries, depth, out, room)?;
+            }
+            View::Other => self.write_through_engine(value, depth, out, room)?,
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn write_elements(
+        &self,
+        insides: Insides,
+        kind: Type,
+        elements: &[Variant],
+        depth: usize,
+        out: &mut Vec<u8>,
+        room: &mut usize,
+    ) -> Result<(), EncodeError> {
+        enter(elements.len(), depth, room)?;
+        write_array(kind.into(), elements.len(), out);
+        for element in elements {
+            self.write_in_place(insides, element, depth + 1, out, room)?;
+            self.fits(out.len())?;
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn write_entries(
+        &self,
+        insides: Insides,
+        entries: Entries,
+        depth: usize,
+        out: &mut Vec<u8>,
+        room: &mut usize,
+    ) -> Result<(), EncodeError> {
+        for [key, value] in entries {
+            self.write_in_place(insides, key, depth + 1, out, room)?;
+            self.write_in_place(insides, value, depth + 1, out, room)?;
+            self.fits(out.len())?;
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn write_through_engine(
+        &self,
+        value: &Variant,
+        depth: usize,
+        out: &mut Vec<u8>,
+        room: &mut usize,
+    ) -> Result<(), EncodeError> {
         let kind = value.get_type();
         let number = kind.ord() as Type;
         match kind {
@@ -122,17 +217,14 @@ impl Codec<'_> {
             }
             VariantType::PACKED_STRING_ARRAY => {
                 let texts: PackedStringArray = value.to();
-                count(texts.len())?;
+                count(texts.len(), room)?;
                 self.fits(texts.as_slice().iter().map(|text| 1 + text.len()).sum())?;
                 let texts: Vec<_> = texts.as_slice().iter().map(GString::to_string).collect();
                 write_leaf(&Leaf::Texts(texts.iter().map(String::as_str).collect()), out);
             }
-            VariantType::ARRAY | VariantType::DICTIONARY if depth == VALUE_DEPTH => {
-                return Err(EncodeError::TooDeep);
-            }
             VariantType::ARRAY => {
                 let array: AnyArray = value.to();
-                count(array.len())?;
+                enter(array.len(), depth, room)?;
                 write_array(ElementNames::of(array.element_type()).element(), array.len(), out);
                 array
                     .iter_shared()
@@ -140,7 +232,7 @@ impl Codec<'_> {
             }
             VariantType::DICTIONARY => {
                 let dictionary: AnyDictionary = value.to();
-                count(dictionary.len())?;
+                enter(dictionary.len(), depth, room)?;
                 let kinds = [dictionary.key_element_type(), dictionary.value_element_type()];
                 let kinds = kinds.map(ElementNames::of);
                 write_dictionary(
@@ -168,6 +260,6 @@ impl Codec<'_> {
                 return Err(EncodeError::Unsendable(kind))
             ),
         }
-        self.fits(out.len())
+        Ok(())
     }
 }

@@ -10,7 +10,7 @@ mod plain;
 mod resources;
 
 pub use blend::Blend;
-pub use codec::{Codec, Nodes, decode_finite, encode};
+pub use codec::{Arguments, Codec, Nodes, decode_finite, encode};
 pub use compare::{is_close, is_similar};
 pub use encode::EncodeError;
 pub use numbers::Numbers;

@@ -4,7 +4,7 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use godot::classes::{ProjectSettings, ResourceLoader, ResourceUid};
+use godot::classes::{MultiplayerApi, ProjectSettings, ResourceLoader, ResourceUid};
 use godot::global::Error;
 use godot::prelude::*;
 use tandem_core::wire::Place;
@@ -12,6 +12,7 @@ use tandem_core::wire::Place;
 use super::entity::{Entity, Phase};
 use super::nodes::Replica;
 use super::registry::Registry;
+pub use crate::engine::find_node;
 use crate::engine::scenes::{is_shared, load_scene};
 use crate::engine::{ancestors_and_self, nullable, scene_tree};
 use crate::link::{Link, Role};
@@ -29,6 +30,8 @@ pub struct Branch {
     /// Unless the branch is the whole tree: the child that stands in for the tree's current scene.
     current: Cell<Option<InstanceId>>,
     loading: RefCell<Option<Loading>>,
+    /// As last found. Every spawn asks for it several times.
+    root: Cell<Option<InstanceId>>,
 }
 
 /// Whether `name` is one node's name: no path, and nothing that the engine would alter.
@@ -50,10 +53,6 @@ pub fn join(parent: &Place, name: &str) -> Place {
     Place { base: parent.base, path }
 }
 
-pub fn find_node(id: InstanceId) -> Option<Gd<Node>> {
-    Gd::try_from_instance_id(id).ok()
-}
-
 impl Loading {
     fn discard(self) {
         if let Some(node) = find_node(self.node).filter(|node| node.get_parent().is_none()) {
@@ -73,22 +72,38 @@ impl Drop for Branch {
 
 impl Branch {
     pub(super) fn new(link: Rc<Link>, registry: Rc<Registry>) -> Self {
-        Self { link, registry, current: Cell::default(), loading: RefCell::default() }
+        Self {
+            link,
+            registry,
+            current: Cell::default(),
+            loading: RefCell::default(),
+            root: Cell::default(),
+        }
     }
 
     pub fn is_whole_tree(&self) -> bool {
-        scene_tree().and_then(|tree| nullable(tree.get_multiplayer())) == self.link.api()
+        self.is_served_by(scene_tree().and_then(|tree| nullable(tree.get_multiplayer())))
     }
 
     pub fn contains(&self, node: &Gd<Node>) -> bool {
-        node.get_multiplayer().is_some_and(|api| Some(api) == self.link.api())
+        self.is_served_by(node.get_multiplayer())
+    }
+
+    fn is_served_by(&self, api: Option<Gd<MultiplayerApi>>) -> bool {
+        api.is_some_and(|api| api.instance_id_unchecked() == self.link.api_id())
     }
 
     /// The top of the branch that this API serves.
     pub fn root(&self) -> Option<Gd<Node>> {
-        let path = self.link.inner().get_root_path();
-        nullable(scene_tree()?.get_root())?
-            .get_node_or_null(&Some(path).filter(|path| !path.is_empty())?)
+        let (path, known) =
+            (self.link.stock().get_root_path(), self.root.get().and_then(find_node));
+        if known.as_ref().is_some_and(|root| root.is_inside_tree() && root.get_path() == path) {
+            return known;
+        }
+        let root = nullable(scene_tree()?.get_root())?
+            .get_node_or_null(&Some(path).filter(|path| !path.is_empty())?)?;
+        self.root.set(Some(root.instance_id()));
+        Some(root)
     }
 
     /// `None` for the root, which has no place among siblings.

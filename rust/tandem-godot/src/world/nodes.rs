@@ -8,6 +8,7 @@ use tandem_core::PeerId;
 
 use super::entity::Phase;
 use super::state::describe::Settings;
+use super::state::slot::Announcement;
 use super::{Authority, Entity, PeerVisibility, Predictor, World};
 use crate::engine::ancestors_and_self;
 use crate::engine::placement::Placement;
@@ -124,6 +125,17 @@ impl World {
     /// Follows the replica's `prediction`.
     pub fn update_prediction(&self, entity: &Rc<Entity>) {
         self.shared.predictions.nearby.update(entity);
+    }
+
+    pub fn announce_change(&self, entity: &Entity, property: &str) {
+        for slot in entity.binding().iter().flat_map(|binding| &binding.slots) {
+            if slot.name == property {
+                slot.announcement.update(Announcement::renewed);
+            }
+        }
+        if let Some(authority) = self.authority() {
+            authority.recorder.touch(entity);
+        }
     }
 
     pub fn teleport(&self, entity: &Entity) {

@@ -13,6 +13,7 @@ use super::entity::Phase;
 use super::nodes::Replica;
 use super::{Entity, Side, World};
 use crate::engine::ancestors_and_self;
+use crate::engine::direct::parent_of;
 use crate::value::{Codec, Nodes};
 
 pub struct Registry {
@@ -43,7 +44,7 @@ impl Registry {
     }
 
     pub fn of(&self, node: &Gd<Node>) -> Option<Rc<Entity>> {
-        self.of_key(node.instance_id())
+        self.of_key(node.instance_id_unchecked())
     }
 
     pub fn of_key(&self, node: InstanceId) -> Option<Rc<Entity>> {
@@ -62,7 +63,7 @@ impl Registry {
 
     /// The entity that a node is, or is part of.
     pub fn around(&self, node: &Gd<Node>) -> Option<Rc<Entity>> {
-        ancestors_and_self(node).find_map(|node| self.of(&node))
+        self.of(node).or_else(|| ancestors_and_self(&parent_of(node)?).find_map(|it| self.of(&it)))
     }
 
     /// The entities of a node and of all inside it.

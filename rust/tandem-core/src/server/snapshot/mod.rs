@@ -70,6 +70,7 @@ impl Server {
         }
         self.snapshot_due = (self.snapshot_due - 1.0).max(0.0);
 
+        self.send_patches();
         self.encoder.begin(self.captured, self.timing.history());
         self.columns.clear();
         each_viewer(&mut self.viewers, |viewer| self.columns.want(viewer, &self.objects));

@@ -7,8 +7,8 @@ mod read;
 mod write;
 
 pub use mentions::{mentions, named_nodes};
-pub use read::{Accept, Build, read};
-pub use write::{write_array, write_dictionary, write_leaf};
+pub use read::{Accept, Build, read, read_elements};
+pub use write::{write_array, write_characters, write_dictionary, write_leaf};
 
 use crate::NetId;
 
@@ -45,6 +45,7 @@ pub struct Element<'a> {
 }
 
 impl From<Type> for Element<'_> {
+    #[inline(always)]
     fn from(kind: Type) -> Self {
         Self { kind, ..Self::default() }
     }

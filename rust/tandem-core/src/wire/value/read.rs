@@ -44,12 +44,25 @@ pub enum Accept {
 /// `None` unless `bytes` are exactly one value.
 #[inline]
 pub fn read<'a, B: Build<'a>>(bytes: &'a [u8], accept: Accept, build: &B) -> Option<B::Value> {
-    let mut reader = Reader { rest: bytes, accept, elements: VALUE_ELEMENTS };
-    if bytes.len() > CALL_BYTES {
-        return None;
-    }
+    let mut reader = Reader::new(bytes, accept)?;
     let value = reader.value(build, NIL, 0)?;
     reader.rest.is_empty().then_some(value)
+}
+
+/// The same for an array, of which it gives `take` each element.
+#[inline]
+pub fn read_elements<'a, B: Build<'a>>(
+    bytes: &'a [u8],
+    accept: Accept,
+    build: &B,
+    mut take: impl FnMut(B::Value),
+) -> Option<()> {
+    let mut reader = Reader::new(bytes.strip_prefix(&[ARRAY])?, accept)?;
+    let kind = reader.element_type()?;
+    for _ in 0..reader.elements()? {
+        take(reader.value(build, kind.kind, 1)?);
+    }
+    reader.rest.is_empty().then_some(())
 }
 
 struct Reader<'a> {
@@ -60,6 +73,15 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
+    #[inline]
+    fn new(bytes: &'a [u8], accept: Accept) -> Option<Self> {
+        (bytes.len() <= CALL_BYTES).then_some(Self {
+            rest: bytes,
+            accept,
+            elements: VALUE_ELEMENTS,
+        })
+    }
+
     #[inline]
     fn byte(&mut self) -> Option<u8> {
         self.rest.split_off_first().copied()

@@ -63,6 +63,10 @@ impl Bits<'_> {
         unzigzag(self.number(order))
     }
 
+    fn uint(&mut self) -> i64 {
+        self.bits(7) + if self.flag() { self.uint() << 7 } else { 0 }
+    }
+
     fn bytes(&mut self) -> Vec<u8> {
         (0..self.number(2)).map(|_| self.bits(8) as u8).collect()
     }
@@ -96,6 +100,7 @@ pub struct Object {
     /// The class, the number of lanes, and whether it is a quaternion.
     fields: Vec<(usize, usize, bool)>,
     past: BTreeMap<i64, Vec<i32>>,
+    bases: BTreeMap<u32, Vec<u8>>,
 }
 
 impl Object {
@@ -106,7 +111,7 @@ impl Object {
             (class.unwrap_or(2), field.lanes.into(), field.coding == Coding::Quaternion)
         });
         let state = State { values: vec![None; layout.values.len()], ..State::default() };
-        Self { state, fields: fields.collect(), past: BTreeMap::new() }
+        Self { state, fields: fields.collect(), past: BTreeMap::new(), bases: BTreeMap::new() }
     }
 
     /// A state in a reliable message.
@@ -128,6 +133,21 @@ impl Object {
         for (index, bytes) in &keyframe.values {
             self.state.values[*index as usize] = Some(bytes.clone());
         }
+    }
+
+    /// The value that a patch makes.
+    pub fn patch(&mut self, index: u32, patch: &[u8]) -> Vec<u8> {
+        let base = self.bases.entry(index).or_default();
+        let (mut bits, mut value, mut place) = (Bits(patch, 0), Vec::new(), 0);
+        while bits.1 < 8 * patch.len() {
+            let count = bits.uint();
+            value.extend((0..count).map(|_| bits.bits(8) as u8));
+            let start = place + count + unzigzag(bits.uint());
+            place = start + bits.uint();
+            value.extend((start..place).map(|at| base[at as usize]));
+        }
+        base.clone_from(&value);
+        value
     }
 
     fn at(&self, tick: i64) -> Vec<i32> {

@@ -24,6 +24,7 @@ mod containers;
 mod deprecated;
 mod instance;
 mod methods;
+pub mod rpc;
 mod rules;
 mod signature;
 mod turn;

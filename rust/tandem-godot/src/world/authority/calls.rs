@@ -66,11 +66,15 @@ impl Authority {
             return Some(());
         }
         let admitted = calls.admit(&entity?, caller, &call)?;
-        let relays = link.inner().is_server_relay_enabled();
+        let relays = link.stock().is_server_relay_enabled();
         let route = Route { caller, target: call.peer, call_local: false, relays };
         if relays && route.target != PeerId::SERVER.0 {
-            let has_channel = mode.is_reliable() && admitted.mode.is_reliable();
-            self.route_call(&mut call, if has_channel { admitted.mode } else { mode }, route);
+            let has_channel = mode.is_reliable() && admitted.method.mode.is_reliable();
+            self.route_call(
+                &mut call,
+                if has_channel { admitted.method.mode } else { mode },
+                route,
+            );
         }
         if route.runs_on(PeerId::SERVER) {
             calls.run(caller, admitted);

@@ -3,9 +3,9 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use tandem_core::PeerId;
 use tandem_core::server::{OwnerState, Server};
 use tandem_core::state::Value;
+use tandem_core::{Lineup, PeerId};
 
 use super::watch::Watch;
 use super::writes;
@@ -20,7 +20,7 @@ pub struct Recorder {
     registry: Rc<Registry>,
     pub(super) watch: RefCell<Watch>,
     /// The bodies that clients simulate and that the engine moves back before each tick.
-    written_back: RefCell<Vec<Rc<Entity>>>,
+    written_back: RefCell<Lineup<i64, Rc<Entity>>>,
 }
 
 impl Recorder {
@@ -39,7 +39,8 @@ impl Recorder {
     }
 
     pub(super) fn undo_write_backs(&self) {
-        let entities = self.written_back.borrow().clone();
+        self.written_back.borrow_mut().retain(|entity| entity.id.get().is_some());
+        let entities = self.written_back.borrow().to_vec();
         for entity in entities.iter().filter(|entity| entity.present.get()) {
             if let Some(spatial) = entity.spatial() {
                 entity.takeover.undo_write_back(spatial);
@@ -217,9 +218,9 @@ impl Recorder {
         }
         if resumes || entity.takeover.is_written_back.get() {
             let bodies = &mut self.written_back.borrow_mut();
-            bodies.retain(|other| !Rc::ptr_eq(other, entity) && other.id.get().is_some());
+            bodies.remove(&entity.key.to_i64());
             if is_remote {
-                bodies.push(entity.clone());
+                bodies.push(entity.key.to_i64(), entity.clone());
             }
         }
     }

@@ -133,8 +133,7 @@ impl Authority {
     }
 
     fn transfer_objects(&self, from: PeerId, to: PeerId) {
-        let (owned, pending) =
-            (self.server.get().owned_by(from).to_vec(), self.publisher.pending());
+        let (owned, pending) = (self.server.get().owned_by(from), self.publisher.pending());
         for entity in
             owned.into_iter().filter_map(|id| self.shared.registry.of_id(id)).chain(pending)
         {

@@ -188,12 +188,12 @@ impl Publisher {
                 self.server.get().set_order(id, entity.rank.borrow().order());
             }
         }
-        if !self.strays.is_empty() {
+        for home in self.strays.homes() {
             let uses_distance = self.server.get().uses_distance();
-            self.spawn_strays(|stray, home| {
-                let may_be_lacked = uses_distance || self.server.get().is_hidden_from_some(home);
-                may_be_lacked && self.can_stand_alone(stray, home)
-            });
+            let may_be_lacked = uses_distance || self.server.get().is_hidden_from_some(home);
+            if may_be_lacked {
+                self.spawn_strays(home, |stray| self.can_stand_alone(stray, home));
+            }
         }
         self.levels.borrow_mut().forget_unloaded(&mut self.server.get());
         self.is_busy.set(false);
@@ -209,8 +209,8 @@ impl Publisher {
         touched
     }
 
-    fn spawn_strays(&self, is_cut_off: impl Fn(&Entity, NetId) -> bool) {
-        for stray in self.strays.take(is_cut_off) {
+    fn spawn_strays(&self, home: NetId, is_cut_off: impl Fn(&Entity) -> bool) {
+        for stray in self.strays.take(home, is_cut_off) {
             if stray.present.get() && !self.server.is_closed() {
                 spawn_henceforth(&self.server, &stray);
             }
@@ -262,13 +262,12 @@ impl Publisher {
         for child in children.into_iter().filter_map(|child| self.registry.of_id(child)) {
             self.settle(&child);
         }
-        self.spawn_strays(|_, home| home == id);
+        self.spawn_strays(id, |_| true);
         self.recorder.file_last_state(entity);
         {
             let server = &mut *self.server.get();
             let removed = server
                 .removed_inside(id)
-                .iter()
                 .map(|(place, presence)| (place.path.clone(), *presence))
                 .collect();
             server.despawn(id);

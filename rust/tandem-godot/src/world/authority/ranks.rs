@@ -7,6 +7,7 @@ use ahash::AHashMap;
 use godot::prelude::*;
 use tandem_core::siblings::{Order, RANK_STEP, rerank};
 
+use crate::engine::count_children;
 use crate::world::branch::{find_node, is_node_name};
 use crate::world::entity::{Entity, Phase};
 use crate::world::registry::Registry;
@@ -86,7 +87,7 @@ impl Ranks {
             node.connect(signal, &callable);
             (signal, callable)
         });
-        let children = Cell::new(node.get_child_count());
+        let children = Cell::new(count_children(&node));
         let parent = Rc::new(Parent {
             node: id,
             children,
@@ -105,7 +106,7 @@ impl Ranks {
     /// Adding or removing a child moves no other, and is told from a move by the count.
     fn note_change(&self, id: InstanceId) {
         if let Some((parent, node)) = self.known(id).zip(find_node(id)) {
-            let count = node.get_child_count();
+            let count = count_children(&node);
             if parent.children.replace(count) == count {
                 self.mark(&parent);
             }
@@ -122,7 +123,9 @@ impl Ranks {
     pub fn add(self: &Rc<Self>, entity: &Entity, node: Gd<Node>) {
         let parent = self.known(node.instance_id()).unwrap_or_else(|| self.watch(node.clone()));
         let sibling = &mut *entity.rank.borrow_mut();
-        let is_last = entity.node.get_index() + 1 == node.get_child_count();
+        // The parent tells of a new child only once that is in the tree.
+        let is_last = count_children(&node) == parent.children.get() + 1
+            || entity.node.get_index() + 1 == node.get_child_count();
         let old_parent = sibling.parent.replace(node.instance_id());
         if old_parent == sibling.parent {
             parent.last_rank.update(|rank| rank.max(sibling.rank));

@@ -4,17 +4,19 @@
 //! the node has to be spawned from a scene of its own.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use tandem_core::NetId;
 use tandem_core::server::Server;
 use tandem_core::wire::{Kind, Presence};
+use tandem_core::{Lineup, NetId};
 
 use crate::world::entity::{Entity, Phase};
 use crate::world::side::Core;
 
+/// By the object that each was saved in.
 #[derive(Default)]
-pub struct Strays(RefCell<Vec<Rc<Entity>>>);
+pub struct Strays(RefCell<BTreeMap<NetId, Lineup<i64, Rc<Entity>>>>);
 
 /// The object that a live node was saved in.
 fn home_of(entity: &Entity) -> Option<NetId> {
@@ -25,24 +27,33 @@ fn home_of(entity: &Entity) -> Option<NetId> {
 impl Strays {
     /// For a node that is no longer where its scene has it.
     pub fn add(&self, entity: &Rc<Entity>) {
-        let all = &mut self.0.borrow_mut();
-        all.retain(|other| !Rc::ptr_eq(other, entity) && home_of(other).is_some());
-        if home_of(entity).is_some() {
-            all.push(entity.clone());
+        if let Some(home) = home_of(entity) {
+            self.0.borrow_mut().entry(home).or_default().push(entity.key.to_i64(), entity.clone());
         }
     }
 
-    #[inline]
-    pub fn is_empty(&self) -> bool {
-        self.0.borrow().is_empty()
+    /// The objects that they were saved in.
+    pub fn homes(&self) -> Vec<NetId> {
+        self.0.borrow().keys().copied().collect()
     }
 
-    /// Takes out those in the tree for which `is_cut_off` holds, given the object that each was saved in.
-    pub fn take(&self, is_cut_off: impl Fn(&Entity, NetId) -> bool) -> Vec<Rc<Entity>> {
-        let is_due = |entity: &mut Rc<Entity>| {
-            entity.present.get() && home_of(entity).is_some_and(|home| is_cut_off(entity, home))
+    /// Takes out those from `home` that are in the tree, and for which `is_cut_off` holds.
+    pub fn take(&self, home: NetId, is_cut_off: impl Fn(&Entity) -> bool) -> Vec<Rc<Entity>> {
+        let (Some(mut strays), mut taken) = (self.0.borrow_mut().remove(&home), Vec::new()) else {
+            return Vec::new();
         };
-        self.0.borrow_mut().extract_if(.., is_due).collect()
+        strays.retain(|entity| {
+            let is_stray = home_of(entity) == Some(home);
+            let is_due = is_stray && entity.present.get() && is_cut_off(entity);
+            if is_due {
+                taken.push(entity.clone());
+            }
+            is_stray && !is_due
+        });
+        if !strays.is_empty() {
+            self.0.borrow_mut().insert(home, strays);
+        }
+        taken
     }
 }
 

@@ -171,7 +171,7 @@ impl Watch {
             }
             (position as u32, None)
         };
-        let values = binding.slots.iter().filter(|slot| slot.value_index().is_some());
+        let values = binding.slots.iter().filter(|slot| slot.is_polled());
         let properties: Option<_> =
             values.map(|slot| slot.known_property()?.own_name().map(&mut number)).collect();
         let is_control = binding.has_pose() && entity.spatial().is_none();

@@ -24,10 +24,10 @@ use super::entity::Phase;
 use super::registry::Registry;
 use super::state::property::strings;
 use super::{Entity, Side, World};
-use crate::engine::{ancestors_and_self, label};
+use crate::engine::{ancestors_and_self, as_node, direct, is_alive, label};
 use crate::link::Link;
-use crate::value::Codec;
-use method::Methods;
+use crate::value::{Arguments, Codec};
+use method::{Method, Methods};
 
 pub struct Calls {
     link: Rc<Link>,
@@ -50,25 +50,24 @@ struct RefusedCall {
 /// A received call of a method, which its caller may make.
 pub struct Admitted {
     node: Gd<Node>,
-    method: StringName,
-    args: VarArray,
-    /// As the method is declared here.
-    pub mode: CallMode,
+    /// As it is declared here.
+    pub method: Rc<Method>,
+    args: Arguments,
 }
 
 /// The name by which a replica knows a method of `node`: `method` or `Child:method`.
-fn listed_name(entity: &Entity, node: &Gd<Node>, method: &impl Display) -> String {
-    if *node == entity.node {
-        method.to_string()
+fn listed_name(entity: &Entity, node: &Gd<Node>, method: &str) -> String {
+    if node.instance_id_unchecked() == entity.key {
+        method.to_owned()
     } else {
         format!("{}:{method}", entity.node.get_path_to(node))
     }
 }
 
-fn is_owner_only(entity: &Entity, listed: &str) -> bool {
-    strings(entity.replica.dyn_bind().rules().owner_only_rpcs)
-        .iter()
-        .any(|name| name == listed || name == "*")
+fn is_owner_only(entity: &Entity, node: &Gd<Node>, method: &str) -> bool {
+    let names = strings(entity.replica.dyn_bind().rules().owner_only_rpcs);
+    // The listed name is made anew, as a caller can spell one method in several ways.
+    names.iter().any(|name| name == "*" || *name == listed_name(entity, node, method))
 }
 
 fn refuse_call(entity: &Entity, method: &impl Display, caller: PeerId, refusal: Refusal) {
@@ -90,10 +89,7 @@ impl World {
             return None;
         }
         self.side().prepare_call();
-        if !object.is_instance_valid() {
-            return None;
-        }
-        let node = object.clone().try_cast::<Node>().ok().filter(|node| node.is_inside_tree())?;
+        let node = as_node(object).filter(direct::is_inside_tree)?;
         if let Some(entity) = calls.carrier_of(&node) {
             return Some(calls.call_method(&self.side(), &entity, node, target, method, args));
         }
@@ -104,7 +100,7 @@ impl World {
     }
 
     pub fn is_reliable_rpc(&self, object: &Gd<Object>, method: &StringName) -> bool {
-        let Ok(node) = object.clone().try_cast::<Node>() else { return false };
+        let Some(node) = as_node(object) else { return false };
         self.shared.calls.methods.find(&node, method).is_some_and(|it| it.mode.is_reliable())
     }
 }
@@ -124,14 +120,12 @@ impl Calls {
     /// The object through which Tandem carries the node's calls, if it does.
     fn carrier_of(&self, node: &Gd<Node>) -> Option<Rc<Entity>> {
         // What is inside a spawned object exists only where that does.
-        let (depth, entity) = ancestors_and_self(node)
-            .enumerate()
-            .find_map(|(depth, node)| Some((depth, self.registry.of(&node)?)))?;
+        let entity = self.registry.around(node)?;
         let is_ours = match entity.phase.get() {
             Phase::Live | Phase::Dead => {
-                let mut around =
-                    ancestors_and_self(&entity.node).filter_map(|it| self.registry.of(&it));
-                depth == 0 || around.any(|object| object.spawned.get())
+                entity.key == node.instance_id_unchecked()
+                    || ancestors_and_self(&entity.node)
+                        .any(|it| self.registry.of(&it).is_some_and(|object| object.spawned.get()))
             }
             Phase::Fresh | Phase::Inert => false,
         };
@@ -158,10 +152,10 @@ impl Calls {
         if target == me.0 && !config.call_local {
             return fail("a call to oneself needs \"call_local\"");
         }
-        if target > 0 && target != me.0 && !self.link.inner().get_peers().contains(target) {
+        if target > 0 && target != me.0 && !self.link.is_connected(PeerId(target)) {
             return fail(&format!("peer {target} is not connected"));
         }
-        let name = listed_name(entity, &node, method);
+        let name = listed_name(entity, &node, &config.text);
         let mut call = match self.make(entity.id.get(), Callee::Method, name, &args.to_variant()) {
             Ok(call) => call,
             Err(why) => return fail(&why),
@@ -174,7 +168,7 @@ impl Calls {
                 return error;
             }
         }
-        if route.runs_on(me) && node.is_instance_valid() {
+        if route.runs_on(me) && is_alive(&node) {
             self.link.as_sender(me, || node.callv(method, args));
         }
         Error::OK
@@ -190,7 +184,7 @@ impl Calls {
         if name.len() > limits::NAME_BYTES {
             return Err(format!("its name is longer than {} bytes", limits::NAME_BYTES));
         }
-        let mut arguments = Vec::new();
+        let mut arguments = Vec::with_capacity(64);
         self.codec(self.link.local_id())
             .encode(args, &mut arguments)
             .map_err(|error| format!("the list of arguments cannot be sent: {error}"))?;
@@ -198,21 +192,20 @@ impl Calls {
     }
 
     fn codec(&self, caller: PeerId) -> Codec<'_> {
-        let takes_objects = self.link.inner().is_object_decoding_allowed();
+        let takes_objects = direct::decodes_objects(self.link.stock());
         let accept = if takes_objects { Accept::Objects } else { Accept::Data };
         Codec { most_bytes: limits::CALL_BYTES, ..self.registry.codec(caller, accept) }
     }
 
-    pub fn arguments_of(&self, caller: PeerId, call: &Call) -> Option<VarArray> {
-        let arguments = self.codec(caller).decode(&call.arguments);
-        let Some(Ok(arguments)) = arguments.map(|it| it.try_to::<AnyArray>()) else {
+    pub fn arguments_of(&self, caller: PeerId, call: &Call) -> Option<Arguments> {
+        let arguments = self.codec(caller).decode_elements(&call.arguments);
+        if arguments.is_none() {
             self.link.count_malformed(
                 caller,
                 &format!("the arguments of {:?} cannot be read", call.name),
             );
-            return None;
-        };
-        Some(arguments.iter_shared().collect())
+        }
+        arguments
     }
 
     /// An event of the entity's tick, and a copy of its arguments. Logs an error if it cannot be sent.
@@ -239,7 +232,6 @@ impl Calls {
             return None;
         }
         let (path, method) = call.name.split_once(':').unwrap_or(("", &call.name));
-        let method = StringName::from(method);
         let Some(node) = descend(entity.node.clone(), path) else {
             log::debug!("Dropped the call {:?}: this peer lacks its node.", call.name);
             return None;
@@ -247,29 +239,36 @@ impl Calls {
         let node = Some(node)
             .filter(|node| self.registry.around(node).is_some_and(|it| Rc::ptr_eq(&it, entity)));
         let Some((config, node)) =
-            node.and_then(|node| Some((self.methods.find(&node, &method)?, node)))
+            node.and_then(|node| Some((self.methods.find_sent(&node, method)?, node)))
         else {
             entity.complain(&format!("a peer called {:?}, which is no @rpc method here. Use the same script on both sides.", call.name));
             return None;
         };
-        // On a client the owner was checked by the server, and may have changed since. The listed
-        // name is made anew, as a caller can spell one method in several ways.
-        let owner_only = self.link.local_id() == PeerId::SERVER
-            && is_owner_only(entity, &listed_name(entity, &node, &method));
+        // On a client the owner was checked by the server, and may have changed since.
+        let owner_only =
+            self.link.local_id() == PeerId::SERVER && is_owner_only(entity, &node, method);
         let rule = MethodRule {
-            authority: (!config.any_peer).then(|| PeerId(node.get_multiplayer_authority())),
+            authority: (!config.any_peer).then(|| PeerId(direct::multiplayer_authority(&node))),
             owner: owner_only.then(|| entity.owner.get()),
         };
         if let Err(refusal) = rule.check(caller) {
             refuse_call(entity, &method, caller, refusal);
             return None;
         }
-        Some(Admitted { args: self.arguments_of(caller, call)?, node, method, mode: config.mode })
+        Some(Admitted { args: self.arguments_of(caller, call)?, node, method: config })
     }
 
-    pub fn run(&self, caller: PeerId, Admitted { mut node, method, args, .. }: Admitted) {
-        if node.is_instance_valid() {
-            self.link.as_sender(caller, || node.callv(&method, &args));
+    pub fn run(&self, caller: PeerId, Admitted { mut node, method, args }: Admitted) {
+        if !is_alive(&node) {
+            return;
         }
+        self.link.as_sender(caller, || {
+            // A script's function does not start with the wrong arguments, and `callv` says which.
+            let has_run = method.is_of_script
+                && direct::try_method(&node.to_variant(), &method.name, &args).is_some();
+            if !has_run && is_alive(&node) {
+                node.callv(&method.name, &VarArray::from(&args[..]));
+            }
+        });
     }
 }

@@ -114,14 +114,14 @@ impl Calls {
         let Some(Registration { callable, .. }) = self.registration(call) else {
             return;
         };
-        let Some(args) = self.arguments_of(caller, call) else {
+        let Some(mut args) = self.arguments_of(caller, call) else {
             return;
         };
         let node = entity.filter(|entity| entity.is_alive()).map(|entity| entity.node.to_variant());
         if !callable.is_valid() || node.is_some() != call.object.is_some() {
             return;
         }
-        let args: Vec<_> = node.into_iter().chain(args.iter_shared()).collect();
+        args.insert_many(0, node);
         if self
             .link
             .as_sender(caller, || crate::engine::direct::try_call(&callable, &args))

@@ -6,10 +6,10 @@ use tandem_core::PeerId;
 use tandem_core::calls::MethodRule;
 use tandem_core::screen::{NodeKey, Standing, Tree};
 
-use super::{Entity, RefusedCall, World, is_owner_only, listed_name, refuse_call};
+use super::{Entity, RefusedCall, World, is_owner_only, refuse_call};
 
 fn node_of(key: NodeKey) -> Option<Gd<Node>> {
-    Gd::try_from_instance_id(InstanceId::try_from_i64(key.0)?).ok()
+    crate::engine::find_node(InstanceId::try_from_i64(key.0)?)
 }
 
 fn has_rules(entity: &Entity) -> bool {
@@ -70,7 +70,7 @@ impl Tree for World {
             return Standing::Allowed;
         }
         match self.shared.calls.methods.name_of(&node, method) {
-            Some(name) if is_owner_only(&entity, &listed_name(&entity, &node, &name)) => {
+            Some(name) if is_owner_only(&entity, &node, &name) => {
                 let method = name.to_string();
                 let refused = RefusedCall { entity, method, caller, refusal };
                 self.shared.calls.refused.borrow_mut().push(refused);

@@ -7,12 +7,14 @@ mod variables;
 mod watched;
 
 use std::cell::RefCell;
+use std::collections::hash_map::Entry;
 use std::rc::Rc;
 
+use ahash::AHashMap;
 use godot::global::Error;
 use godot::prelude::*;
 use tandem_core::input::{Channel, View};
-use tandem_core::{PeerId, limits};
+use tandem_core::{Lineup, PeerId, limits};
 
 pub use controls::Controls;
 pub use hooks::Hook;
@@ -20,6 +22,7 @@ pub use tick_function::{Signature, choose_input};
 
 use super::registry::Registry;
 use super::{Entity, Step};
+use crate::engine::ancestors_and_self;
 use crate::link::Link;
 
 /// Bytes, and whether they already served an earlier tick.
@@ -40,16 +43,26 @@ struct Raw {
     view: Option<View>,
 }
 
+type Nodes = Lineup<*const Controls, Rc<Controls>>;
+
 pub struct Inputs {
     link: Rc<Link>,
     registry: Rc<Registry>,
-    nodes: RefCell<Vec<Rc<Controls>>>,
+    nodes: RefCell<Nodes>,
+    /// The same, by each node above them.
+    inside: RefCell<AHashMap<InstanceId, Nodes>>,
     raw: RefCell<Option<Raw>>,
 }
 
 impl Inputs {
     pub(super) fn new(link: Rc<Link>, registry: Rc<Registry>) -> Self {
-        Self { link, registry, nodes: RefCell::default(), raw: RefCell::default() }
+        Self {
+            link,
+            registry,
+            nodes: RefCell::default(),
+            inside: RefCell::default(),
+            raw: RefCell::default(),
+        }
     }
 
     pub fn is_in_use(&self) -> bool {
@@ -59,11 +72,28 @@ impl Inputs {
     pub fn add(&self, controls: Rc<Controls>) {
         controls.present.set(true);
         controls.ordinal.set(None);
-        self.nodes.borrow_mut().push(controls);
+        for above in ancestors_and_self(&controls.as_node()).skip(1) {
+            let inside = &mut self.inside.borrow_mut();
+            inside
+                .entry(above.instance_id())
+                .or_default()
+                .push(Rc::as_ptr(&controls), controls.clone());
+        }
+        self.nodes.borrow_mut().push(Rc::as_ptr(&controls), controls);
     }
 
+    /// As it leaves the tree, under the nodes that it entered with.
     pub fn remove(&self, controls: &Rc<Controls>) {
-        self.nodes.borrow_mut().retain(|other| !Rc::ptr_eq(other, controls));
+        for above in ancestors_and_self(&controls.as_node()).skip(1) {
+            if let Entry::Occupied(mut inside) = self.inside.borrow_mut().entry(above.instance_id())
+            {
+                inside.get_mut().remove(&Rc::as_ptr(controls));
+                if inside.get().is_empty() {
+                    inside.remove();
+                }
+            }
+        }
+        self.nodes.borrow_mut().remove(&Rc::as_ptr(controls));
     }
 
     /// Whether this peer owns the object that `node` is part of. The server has all that is in none.
@@ -91,7 +121,7 @@ impl Inputs {
     }
 
     pub fn for_each_present(&self, mut action: impl FnMut(&Controls)) {
-        let nodes = self.nodes.borrow().clone();
+        let nodes = self.nodes.borrow().to_vec();
         for controls in nodes.iter().filter(|controls| controls.present.get()) {
             action(controls);
         }
@@ -227,13 +257,16 @@ impl Inputs {
 
     fn own_controls(&self, entity: &Entity) -> Vec<Rc<Controls>> {
         let belongs = |controls: &&Rc<Controls>| {
-            entity.node.is_ancestor_of(&controls.as_node())
-                && self
-                    .registry
-                    .around(&controls.as_node())
-                    .is_some_and(|nearest| nearest.key == entity.key)
+            self.registry.around(&controls.as_node()).is_some_and(|it| it.key == entity.key)
         };
-        self.nodes.borrow().iter().filter(belongs).cloned().collect()
+        let inside = self.inside.borrow();
+        inside
+            .get(&entity.key)
+            .into_iter()
+            .flat_map(Lineup::iter)
+            .filter(belongs)
+            .cloned()
+            .collect()
     }
 
     /// The input node that an object's tick function is given, if it has any.

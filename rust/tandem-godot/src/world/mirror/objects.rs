@@ -4,7 +4,7 @@
 //! core, and is tried again each frame. So the order in which the two sides load does not matter.
 
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use ahash::{AHashMap, AHashSet};
@@ -20,6 +20,7 @@ use super::order::Siblings;
 use super::perform::Presenter;
 use super::prediction::Prediction;
 use super::reports::Reporter;
+use crate::engine::count_children;
 use crate::engine::scenes::Spawnable;
 use crate::world::Shared;
 use crate::world::branch::{Branch, descend, find_node, is_node_name, join};
@@ -51,6 +52,14 @@ pub struct Record {
     pub was_found: bool,
 }
 
+impl Record {
+    /// Where a level's node was, if it has been moved.
+    fn home(&self) -> Option<Place> {
+        let Origin::Placed { home: Some((parent, name)) } = &self.origin else { return None };
+        Some(join(parent, name))
+    }
+}
+
 pub struct Objects {
     client: Rc<Core<Client>>,
     registry: Rc<Registry>,
@@ -64,6 +73,10 @@ pub struct Objects {
     spawnable: Spawnable,
     layouts: RefCell<AHashMap<u32, Rc<Layout>>>,
     pub records: RefCell<AHashMap<NetId, Record>>,
+    /// The level nodes that have been moved, by where they were.
+    away: RefCell<BTreeSet<(Place, NetId)>>,
+    /// The node that has just been made, if it is its parent's last child.
+    added_last: Cell<Option<InstanceId>>,
     /// Those without a node, by serial.
     waiting: RefCell<BTreeMap<u64, NetId>>,
     serial: Cell<u64>,
@@ -105,6 +118,8 @@ impl Objects {
             spawnable: Spawnable::default(),
             layouts: RefCell::default(),
             records: RefCell::default(),
+            away: RefCell::default(),
+            added_last: Cell::default(),
             waiting: RefCell::default(),
             serial: Cell::default(),
             frames: Cell::default(),
@@ -143,9 +158,9 @@ impl Objects {
 
     pub fn on_spawned(&self, id: NetId, Spawned { parent, name, order, origin }: Spawned) {
         let serial = self.serial.replace(self.serial.get() + 1);
-        self.records
-            .borrow_mut()
-            .insert(id, Record { parent, name, order, origin, serial, was_found: false });
+        let record = Record { parent, name, order, origin, serial, was_found: false };
+        self.away.borrow_mut().extend(record.home().map(|home| (home, id)));
+        self.records.borrow_mut().insert(id, record);
         self.waiting.borrow_mut().insert(serial, id);
         self.try_waiting(serial, id);
     }
@@ -153,7 +168,27 @@ impl Objects {
     pub fn forget(&self, id: NetId) -> Option<Record> {
         let record = self.records.borrow_mut().remove(&id)?;
         self.waiting.borrow_mut().remove(&record.serial);
+        if let Some(home) = record.home() {
+            self.away.borrow_mut().remove(&(home, id));
+        }
         Some(record)
+    }
+
+    /// A node that was moved away from `place` is a spawned one from now on.
+    pub fn disown(&self, place: &Place) {
+        let [first, last] =
+            [0, u32::MAX].map(|it| (place.clone(), NetId { index: it, generation: it }));
+        for (_, id) in
+            self.away.borrow_mut().extract_if(first..=last, |(_, id)| self.entity_of(*id).is_some())
+        {
+            if let Some((record, entity)) =
+                self.records.borrow_mut().get_mut(&id).zip(self.entity_of(id))
+            {
+                record.origin = Origin::Placed { home: None };
+                entity.spawned.set(true);
+                entity.announced.set(true);
+            }
+        }
     }
 
     pub fn urge(&self, action: impl FnOnce()) {
@@ -257,7 +292,8 @@ impl Objects {
                 self.hastened.borrow_mut().push((serial, id));
             }
         } else if let Some(entity) = self.entity_of(id) {
-            self.siblings.place(&entity, &record.order, &self.branch);
+            let is_last = self.added_last.take() == Some(entity.key);
+            self.siblings.place(&entity, &record.order, is_last, &self.branch);
             self.announce_synchronizers(&entity);
             self.synchronizers.refresh(&entity, PeerId(0));
             self.presenter.renew_references(id);
@@ -368,7 +404,11 @@ impl Objects {
             return true;
         }
         make_room(&parent, &record.name, &node);
+        let count = count_children(&parent);
         parent.add_child(&node);
+        // Its scripts may have added others after it.
+        let is_last = parent.is_instance_valid() && count_children(&parent) == count + 1;
+        self.added_last.set(is_last.then_some(entity.key));
         true
     }
 
@@ -465,6 +505,7 @@ impl Objects {
         if let Some(record) = self.records.borrow_mut().get_mut(&id) {
             if let Origin::Placed { home: home @ None } = &mut record.origin {
                 *home = Some((record.parent.clone(), record.name.clone()));
+                self.away.borrow_mut().extend(record.home().map(|home| (home, id)));
             }
             (record.parent, record.name) = (parent.clone(), name.clone());
         }
@@ -489,7 +530,7 @@ impl Objects {
 
     pub fn on_ordered(&self, id: NetId, order: Order) {
         if let Some(entity) = self.entity_of(id) {
-            self.siblings.place(&entity, &order, &self.branch);
+            self.siblings.place(&entity, &order, false, &self.branch);
         }
         self.records.borrow_mut().entry(id).and_modify(|record| record.order = order);
     }

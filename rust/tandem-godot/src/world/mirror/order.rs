@@ -35,8 +35,8 @@ impl Siblings {
         }
     }
 
-    /// This can run scripts.
-    pub fn place(&self, entity: &Entity, order: &Order, branch: &Branch) {
+    /// `is_last` if the node is known to be its parent's last child. This can run scripts.
+    pub fn place(&self, entity: &Entity, order: &Order, is_last: bool, branch: &Branch) {
         self.remove(entity);
         let (Order::Ranked { rank, before }, true) = (order, entity.present.get()) else {
             return;
@@ -60,8 +60,13 @@ impl Siblings {
             let mut later = members.range(rank..).skip(1).filter_map(|(_, &id)| find_node(id));
             later.find(|other| other.get_parent().as_ref() == Some(&parent))
         };
+        let next = next.or(anchor);
+        // An index would have the engine sort all the children again after each despawn.
+        if is_last && next.is_none() {
+            return;
+        }
         let own = entity.node.get_index();
-        let end = next.or(anchor).map_or(parent.get_child_count(), |next| {
+        let end = next.map_or(parent.get_child_count(), |next| {
             next.get_index_ex().include_internal(false).done()
         });
         let wanted = if own < end { end - 1 } else { end };

@@ -1,6 +1,7 @@
 //! A client's nodes go when the server's objects do, or leave its view.
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use ahash::AHashMap;
@@ -26,11 +27,11 @@ pub struct Removals {
     signals: Rc<Signals>,
     objects: Rc<Objects>,
     /// The level nodes that the server has taken out or freed, and that have not been found here yet.
-    awaited: RefCell<Vec<(Place, Presence)>>,
+    awaited: RefCell<BTreeMap<Place, Presence>>,
     /// The level node that was last despawned, if the game had removed it here already.
     already_gone: Cell<Option<Place>>,
     /// Those that may return, by parent and name. `None` is one that the game has taken out itself.
-    kept: RefCell<AHashMap<(InstanceId, String), Option<Kept>>>,
+    kept: RefCell<AHashMap<InstanceId, AHashMap<String, Option<Kept>>>>,
     /// What this game spawned while it was its own server, and the first tick of the real one's.
     unclaimed: RefCell<Vec<Rc<Entity>>>,
     first_tick: Cell<Option<Tick>>,
@@ -84,7 +85,9 @@ impl Removals {
     }
 
     pub fn on_despawned(&self, id: NetId) {
-        self.awaited.borrow_mut().retain(|(place, _)| place.base != Some(id));
+        let next = NetId { generation: id.generation.saturating_add(1), ..id };
+        let [inside, beyond] = [id, next].map(|id| Place { base: Some(id), path: String::new() });
+        self.awaited.borrow_mut().extract_if(inside..beyond, |_, _| true).for_each(drop);
         let (record, entity) = (self.objects.forget(id), self.objects.entity_of(id));
         let is_gone = |record: &&Record| {
             record.was_found
@@ -130,30 +133,18 @@ impl Removals {
         Some((self.branch.find_place(&Place { base: place.base, path: path.into() })?, name.into()))
     }
 
-    /// A node that was moved away from `place` is a spawned one from now on.
-    fn disown(&self, place: &Place) {
-        for (&id, record) in self.objects.records.borrow_mut().iter_mut() {
-            if let Origin::Placed { home: Some((parent, name)) } = &record.origin
-                && join(parent, name) == *place
-                && let Some(entity) = self.objects.entity_of(id)
-            {
-                record.origin = Origin::Placed { home: None };
-                entity.spawned.set(true);
-                entity.announced.set(true);
-            }
-        }
-    }
-
     pub fn on_presence(&self, place: Place, presence: Presence) {
         if presence == Presence::Freed && place.base.is_some() {
-            self.disown(&place);
+            self.objects.disown(&place);
         }
         let home = self.home_of(&place);
         let key = home.as_ref().map(|(parent, name)| (parent.instance_id(), name.clone()));
-        self.awaited.borrow_mut().retain(|(other, _)| *other != place);
+        self.awaited.borrow_mut().remove(&place);
         // Waiting for that one would remove the next node that the game makes at its path.
         let is_gone = self.already_gone.take().as_ref() == Some(&place);
-        let kept = key.as_ref().and_then(|key| self.kept.borrow_mut().remove(key));
+        let kept = key
+            .as_ref()
+            .and_then(|(parent, name)| self.kept.borrow_mut().get_mut(parent)?.remove(name));
         match (presence, kept.or(is_gone.then_some(None)), home.zip(key)) {
             (Presence::InTree, Some(Some(kept)), Some(((mut parent, name), _))) => {
                 if let Some(node) = kept.orphan()
@@ -162,8 +153,8 @@ impl Removals {
                     parent.add_child(&node);
                 }
             }
-            (Presence::TakenOut, Some(kept), Some((_, key))) => {
-                self.kept.borrow_mut().insert(key, kept);
+            (Presence::TakenOut, Some(kept), Some((_, (parent, name)))) => {
+                self.kept.borrow_mut().entry(parent).or_default().insert(name, kept);
             }
             (Presence::TakenOut | Presence::Freed, None, _) => {
                 self.remove_when_found(place, presence)
@@ -173,10 +164,12 @@ impl Removals {
     }
 
     pub fn retry(&self) {
-        self.kept.borrow_mut().retain(|(parent, _), _| parent.lookup_validity());
+        self.kept.borrow_mut().retain(|parent, kept| !kept.is_empty() && parent.lookup_validity());
         self.awaited
             .take()
             .into_iter()
+            // What is inside a node has to go first.
+            .rev()
             .for_each(|(place, presence)| self.remove_when_found(place, presence));
     }
 
@@ -190,7 +183,8 @@ impl Removals {
         let Some((entity, (mut parent, name))) =
             entity.filter(|entity| entity.phase.get() == Phase::Inert).zip(self.home_of(&place))
         else {
-            return self.awaited.borrow_mut().push((place, presence));
+            self.awaited.borrow_mut().insert(place, presence);
+            return;
         };
         entity.announced.set(true);
         if presence == Presence::Freed {
@@ -198,8 +192,8 @@ impl Removals {
         }
         self.signals.despawned(&entity);
         if entity.present.get() && parent.is_instance_valid() {
-            let key = (parent.instance_id(), name);
-            self.kept.borrow_mut().insert(key, Some(Kept(entity.key)));
+            let kept = Some(Kept(entity.key));
+            self.kept.borrow_mut().entry(parent.instance_id()).or_default().insert(name, kept);
             parent.remove_child(&entity.node);
         }
     }

@@ -3,10 +3,10 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use tandem_core::NetId;
 use tandem_core::client::Client;
 use tandem_core::state::Value;
 use tandem_core::wire::value::Accept;
+use tandem_core::{Lineup, NetId};
 
 use super::bodies::Bodies;
 use super::perform::Presenter;
@@ -28,7 +28,7 @@ pub struct Reporter {
     registry: Rc<Registry>,
     predictions: Rc<Predictions>,
     presenter: Rc<Presenter>,
-    simulated: RefCell<Vec<Rc<Entity>>>,
+    simulated: RefCell<Lineup<NetId, Rc<Entity>>>,
     /// Of the objects that it does not simulate.
     pub bodies: Bodies,
 }
@@ -47,13 +47,12 @@ impl Reporter {
     }
 
     pub fn simulates(&self, entity: &Rc<Entity>) -> bool {
-        self.simulated.borrow().iter().any(|other| Rc::ptr_eq(other, entity))
+        let simulated = self.simulated.borrow();
+        entity.id.get().and_then(|id| simulated.get(&id)).is_some_and(|it| Rc::ptr_eq(it, entity))
     }
 
     pub fn forget(&self, id: NetId) {
-        self.simulated
-            .borrow_mut()
-            .retain(|entity| entity.id.get().is_some_and(|other| other != id));
+        self.simulated.borrow_mut().remove(&id);
     }
 
     /// Hands the node to the server's states, or to this client's own simulation or prediction.
@@ -65,7 +64,7 @@ impl Reporter {
             (entity.owner.get() == self.link.local_id(), binding.layout.owner_authority);
         self.forget(id);
         if owns && by_owner {
-            self.simulated.borrow_mut().push(entity.clone());
+            self.simulated.borrow_mut().push(id, entity.clone());
         }
         binding.forget();
         // A rigid body is predicted only with the group, but for the time before the server knows of it.
@@ -94,7 +93,7 @@ impl Reporter {
     }
 
     pub fn report_all(&self) {
-        let simulated = self.simulated.borrow().clone();
+        let simulated = self.simulated.borrow().to_vec();
         simulated.iter().for_each(|entity| self.report(entity, false));
     }
 
@@ -108,7 +107,7 @@ impl Reporter {
     /// A call must find on the server the properties that were set before it.
     #[inline]
     pub fn report_before_call(&self) {
-        let simulated = self.simulated.borrow().clone();
+        let simulated = self.simulated.borrow().to_vec();
         if !simulated.is_empty() {
             simulated.iter().for_each(|entity| self.report(entity, true));
             self.client.get().flush_reports();

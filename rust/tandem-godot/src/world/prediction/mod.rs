@@ -21,6 +21,7 @@ use std::rc::Rc;
 
 use ahash::AHashMap;
 use godot::prelude::*;
+use tandem_core::Lineup;
 use tandem_core::PeerId;
 use tandem_core::input::Channel;
 
@@ -39,7 +40,7 @@ pub struct Predictions {
     registry: Rc<Registry>,
     inputs: Rc<Inputs>,
     /// In the order in which they tick.
-    list: RefCell<Vec<Rc<Predictor>>>,
+    list: RefCell<Lineup<i64, Rc<Predictor>>>,
     by_node: RefCell<AHashMap<InstanceId, Rc<Predictor>>>,
     /// How many of them are rigid bodies.
     rigid_count: Cell<usize>,
@@ -82,14 +83,14 @@ impl Predictions {
     }
 
     pub fn all(&self) -> Vec<Rc<Predictor>> {
-        self.list.borrow().clone()
+        self.list.borrow().to_vec()
     }
 
     /// Returns whether the node had one.
     pub fn replace(&self, node: InstanceId, predictor: Option<Predictor>) -> bool {
         let old = self.by_node.borrow_mut().remove(&node);
         if let Some(old) = &old {
-            self.list.borrow_mut().retain(|other| !Rc::ptr_eq(other, old));
+            self.list.borrow_mut().remove(&node.to_i64());
             self.count(old, -1);
             old.removed.set(true);
             old.smoothing.remove_offsets();
@@ -98,7 +99,7 @@ impl Predictions {
         if let Some(predictor) = predictor.map(Rc::new) {
             self.count(&predictor, 1);
             self.by_node.borrow_mut().insert(node, predictor.clone());
-            self.list.borrow_mut().push(predictor);
+            self.list.borrow_mut().push(node.to_i64(), predictor);
         }
         old.is_some()
     }

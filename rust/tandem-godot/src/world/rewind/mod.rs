@@ -5,6 +5,8 @@ mod overlap;
 mod raycast;
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 use std::rc::Rc;
 
 use ahash::AHashMap;
@@ -66,11 +68,17 @@ impl Group {
 
 pub struct Hitboxes {
     registry: Rc<Registry>,
-    groups: RefCell<Vec<Group>>,
+    /// By the ids of the node that each serves, and of its root.
+    groups: RefCell<BTreeMap<[i64; 2], Group>>,
     /// Their object may not have entered the tree yet, so they are grouped when first needed.
     ungrouped: RefCell<Vec<Rc<Hitbox>>>,
     /// Those made by `set_hitbox`.
     plain: RefCell<AHashMap<InstanceId, Rc<Hitbox>>>,
+}
+
+/// The keys of an object's groups.
+fn serving(object: InstanceId) -> RangeInclusive<[i64; 2]> {
+    [object.to_i64(), i64::MIN]..=[object.to_i64(), i64::MAX]
 }
 
 impl Hitboxes {
@@ -85,16 +93,12 @@ impl Hitboxes {
 
     /// Drops the history of an object's hitboxes.
     pub fn forget(&self, object: InstanceId) {
-        for group in self.groups.borrow_mut().iter_mut() {
-            if group.served.instance_id_unchecked() == object {
-                group.rig.forget();
-            }
-        }
+        self.groups.borrow_mut().range_mut(serving(object)).for_each(|(_, it)| it.rig.forget());
     }
 
     /// Whether the object has any.
     pub fn serves(&self, object: InstanceId) -> bool {
-        self.groups.borrow().iter().any(|group| group.served.instance_id_unchecked() == object)
+        self.groups.borrow().range(serving(object)).next().is_some()
     }
 
     pub fn add(&self, hitbox: Rc<Hitbox>) {
@@ -144,13 +148,10 @@ impl Hitboxes {
                 .direct
                 .set(node.get_parent() == Some(root.node()) && !hitbox.spatial.is_top_level());
 
-            let same_root =
-                |group: &Group| group.root.is_valid() && group.root.node() == root.node();
-            let position = groups.iter().position(same_root).unwrap_or(groups.len());
-            if position == groups.len() {
-                groups.push(Group { served, root, entity, rig: Rig::new(None) });
-            }
-            groups[position].rig.add(hitbox.clone(), hitbox.shape.get(), hitbox.layers.get());
+            let key = [&served, &root.node()].map(|node| node.instance_id().to_i64());
+            let group =
+                groups.entry(key).or_insert(Group { served, root, entity, rig: Rig::new(None) });
+            group.rig.add(hitbox.clone(), hitbox.shape.get(), hitbox.layers.get());
         }
     }
 
@@ -159,7 +160,7 @@ impl Hitboxes {
         self.group();
         let ungrouped = &mut self.ungrouped.borrow_mut();
         self.plain.borrow_mut().retain(|_, hitbox| hitbox.spatial.is_valid());
-        self.groups.borrow_mut().retain_mut(|group| {
+        self.groups.borrow_mut().retain(|_, group| {
             let gone = group.rig.parts.extract_if(.., |part| !part.key.is_usable());
             ungrouped.extend(gone.map(|part| part.key).filter(|hitbox| !hitbox.removed.get()));
             !group.rig.parts.is_empty() && group.root.is_valid()
@@ -168,7 +169,7 @@ impl Hitboxes {
 
     /// On the server: notes where they are in this tick, and keeps that for `keep` ticks.
     pub fn record(&self, tick: Tick, keep: u32) {
-        for group in self.groups.borrow_mut().iter_mut() {
+        for group in self.groups.borrow_mut().values_mut() {
             if group.entity.as_ref().is_none_or(|entity| !entity.present.get()) {
                 group.entity = self.registry.of(&group.root.node());
             }

@@ -4,7 +4,7 @@ use godot::classes::{PhysicsRayQueryParameters2D, PhysicsRayQueryParameters3D};
 use godot::prelude::*;
 use tandem_core::rewind::{Hit, Ray};
 
-use super::{Hitboxes, Scope};
+use super::{Hitboxes, Scope, serving};
 use crate::engine::spatial::{to_2d, to_3d, vector_of};
 
 const MOVING: [&str; 6] = [
@@ -48,9 +48,9 @@ impl Hitboxes {
     fn has_moved(&self, body: &Gd<Node>) -> bool {
         let (own, parent) = (body.instance_id(), body.get_parent().map(|node| node.instance_id()));
         MOVING.iter().any(|class| body.is_class(*class))
-            || self.groups.borrow().iter().any(|group| {
-                let served = group.served.instance_id_unchecked();
-                served == own || (group.entity.is_some() && Some(served) == parent)
+            || self.serves(own)
+            || parent.is_some_and(|parent| {
+                self.groups.borrow().range(serving(parent)).any(|(_, group)| group.entity.is_some())
             })
     }
 }

@@ -94,7 +94,7 @@ impl Hitboxes {
         self.group();
         let (groups, scope) = (self.groups.borrow(), &query.scope);
         let mut nearest: Option<(Hit, &Group, Rc<Hitbox>)> = None;
-        for group in groups.iter().filter(|group| group.root.is_flat() == scope.flat) {
+        for group in groups.values().filter(|group| group.root.is_flat() == scope.flat) {
             self.visit_parts(group, past, Some(&{ ray }), |hitbox, transform| {
                 if let Some(hit) = hitbox.shape.get().cast(&transform, &ray)
                     && scope.includes(hitbox)
@@ -126,7 +126,7 @@ impl Hitboxes {
     pub fn describe(&self, past: Option<&Past>) -> Array<VarDictionary> {
         self.group();
         let mut all = Array::new();
-        for group in self.groups.borrow().iter() {
+        for group in self.groups.borrow().values() {
             self.visit_parts(group, past, None, |hitbox, at| {
                 let flat = hitbox.spatial.is_flat();
                 let (shape, radius, size) = match hitbox.shape.get() {

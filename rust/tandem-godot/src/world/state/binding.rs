@@ -11,7 +11,7 @@ use tandem_core::state::{Coding, Grasp, Layout, Pose, PoseExtras, Scope, Source}
 use super::changes::{Changes, Problem};
 use super::describe::{Settings, is_animatable, is_rigid, property_name};
 use super::property::Property;
-use super::slot::{Carrier, Slot};
+use super::slot::{Announcement, Carrier, Slot};
 use crate::engine::placement::{Parts, Placement};
 use crate::value::{Codec, Numbers};
 use crate::world::animation::is_part;
@@ -82,6 +82,9 @@ impl Binding {
                 (Source::Property(name), _) if settings.allows(&field.source) => {
                     let range = settings.range(name).and_then(Result::ok);
                     let slot = Slot::new(name, Carrier::Value(index));
+                    if settings.announced.contains(name) {
+                        slot.announcement.set(Announcement::Made);
+                    }
                     let is_blended = is_blended(name) || (is_part(name) && field.blended);
                     slots.push(Rc::new(slot.with(false, is_blended, range)));
                 }
@@ -165,7 +168,7 @@ impl Binding {
         self.slots.iter().find(|slot| slot.value_index() == Some(index))
     }
 
-    /// Changes nothing, but getters run scripts. Without `with_lanes` it reads only values.
+    /// Takes nothing for sent, but getters run scripts. Without `with_lanes` it reads only values.
     #[inline]
     pub fn read(&self, entity: &Entity, with_lanes: bool, codec: &Codec) -> Changes {
         let mut changes = Changes::default();
@@ -179,9 +182,12 @@ impl Binding {
         }
         for slot in &self.slots {
             let is_lanes = slot.value_index().is_none();
-            if is_lanes && changes.lanes.is_none() {
+            if (is_lanes && changes.lanes.is_none())
+                || slot.announcement.get() == Announcement::Awaited
+            {
                 continue;
             }
+            slot.announcement.update(Announcement::heard);
             let Some(value) = slot.get(entity) else {
                 if entity.is_alive() && !slot.was_ever_found() {
                     changes.problems.push(Problem::Missing(slot.clone()));
@@ -200,7 +206,7 @@ impl Binding {
                 continue;
             }
             match slot.change_of(&value, codec) {
-                Ok(None) => {}
+                Ok(None) => slot.announcement.update(Announcement::settled),
                 Ok(Some(bytes)) => changes.values.push((slot.clone(), bytes)),
                 Err(error) => changes.problems.push(Problem::Unsendable(slot.clone(), error)),
             }

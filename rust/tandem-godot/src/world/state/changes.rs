@@ -8,7 +8,7 @@ use tandem_core::state::{PoseExtras, Value};
 use super::binding::{Binding, Lanes};
 use super::describe::not_replicated;
 use super::property::Property;
-use super::slot::{Carrier, Slot};
+use super::slot::{Announcement, Carrier, Slot};
 use crate::value::{Codec, EncodeError};
 use crate::world::Entity;
 
@@ -70,6 +70,7 @@ impl Changes {
         }
         for (slot, bytes) in self.values {
             let old = slot.held.replace(bytes);
+            slot.announcement.update(Announcement::settled);
             if slot.is_listed() && !old.is_empty() && entity.is_listened_to() {
                 changed.extend(codec.decode(&old).map(|old| (slot, old)));
             }

@@ -25,9 +25,10 @@ pub struct Settings {
     pub sends_server_writes: bool,
     /// What its stock synchronizers send with a spawn. The caller fills this in.
     pub spawn_only: Vec<String>,
-    /// The owner-only ones included.
+    /// The owner-only and the announced ones included.
     pub properties: Vec<String>,
     pub owner_only: Vec<String>,
+    pub announced: Vec<String>,
     pub interpolated: Vec<String>,
     pub quantize: AnyDictionary,
 }

@@ -8,3 +8,4 @@ pub mod describe;
 pub mod property;
 pub mod slot;
 pub mod takeover;
+mod tiles;

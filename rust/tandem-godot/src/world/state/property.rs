@@ -9,6 +9,7 @@ use godot::prelude::*;
 use godot::register::info::PropertyUsageFlags;
 use tandem_core::state::Range;
 
+use super::tiles::Tiles;
 use crate::value::Blend;
 use crate::world::animation::{Part, find_part, is_part};
 
@@ -24,6 +25,7 @@ pub struct Property {
     is_native: OnceCell<bool>,
     /// It is no property of the target, but a part of the animation that the target keeps in step.
     part: Option<Rc<Part>>,
+    tiles: Option<Rc<Tiles>>,
 }
 
 impl Property {
@@ -39,6 +41,7 @@ impl Property {
                 foreign: true,
                 is_native,
                 part: Some(part),
+                tiles: None,
             });
         }
         let has = |node: &Gd<Node>, name: &str| {
@@ -66,6 +69,7 @@ impl Property {
         }
         let property = Self {
             foreign: target != *node,
+            tiles: (indexed.is_none() && Tiles::is_property(&target, name)).then(Rc::default),
             target,
             name: name.into(),
             indexed,
@@ -152,9 +156,12 @@ impl Property {
         if let Some(part) = &self.part {
             return Some(part.get());
         }
-        (!self.foreign || self.target.is_instance_valid()).then(|| match &self.indexed {
-            None => self.target.get(&self.name),
-            Some(path) => self.target.get_indexed(path),
+        (!self.foreign || self.target.is_instance_valid()).then(|| {
+            match (&self.indexed, &self.tiles) {
+                (None, None) => self.target.get(&self.name),
+                (None, Some(tiles)) => tiles.in_order(self.target.get(&self.name)),
+                (Some(path), _) => self.target.get_indexed(path),
+            }
         })
     }
 

@@ -24,6 +24,33 @@ pub enum Carrier {
     First,
 }
 
+/// Whether a property is to be read for changes.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Announcement {
+    /// It is read in every tick.
+    NotNeeded,
+    Awaited,
+    Made,
+    /// It has been read since, and what that found may still have to be sent.
+    Heard,
+}
+
+impl Announcement {
+    pub fn renewed(self) -> Self {
+        if self == Self::NotNeeded { self } else { Self::Made }
+    }
+
+    /// Just before the property is read.
+    pub fn heard(self) -> Self {
+        if self == Self::Made { Self::Heard } else { self }
+    }
+
+    /// All that the read found is dealt with. An announcement since then still counts.
+    pub fn settled(self) -> Self {
+        if self == Self::Heard { Self::Awaited } else { self }
+    }
+}
+
 pub struct Slot {
     /// As listed.
     pub name: String,
@@ -32,6 +59,7 @@ pub struct Slot {
     pub is_velocity: bool,
     pub is_blended: bool,
     pub range: Option<Range>,
+    pub announcement: Cell<Announcement>,
     /// Looked up again while it is missing: `_ready` may make it, and a child may be replaced.
     property: RefCell<Option<Rc<Property>>>,
     blend: OnceCell<Blend>,
@@ -67,6 +95,7 @@ impl Slot {
             is_velocity: false,
             is_blended: false,
             range: None,
+            announcement: Cell::new(Announcement::NotNeeded),
             property: RefCell::default(),
             blend: OnceCell::new(),
             wanted: RefCell::default(),
@@ -93,6 +122,14 @@ impl Slot {
             Carrier::Value(index) | Carrier::Spawn(index) => Some(index),
             Carrier::Lanes { .. } | Carrier::First => None,
         }
+    }
+
+    /// Whether it is a value that has to be looked at in every tick.
+    pub fn is_polled(&self) -> bool {
+        // One that is missing when it is announced may still be made.
+        let is_announced =
+            self.announcement.get() != Announcement::NotNeeded && self.was_ever_found();
+        self.value_index().is_some() && !is_announced
     }
 
     /// Whether the replica lists it, and so keeps it the same everywhere.

@@ -14,6 +14,7 @@ use ahash::AHashMap;
 use godot::classes::MultiplayerSpawner;
 use godot::classes::object::ConnectFlags;
 use godot::prelude::*;
+use tandem_core::Lineup;
 use tandem_core::PeerId;
 
 pub use gate::{Gate, is_trigger};
@@ -37,7 +38,7 @@ struct Tracked {
 struct Contents {
     spawners: Vec<Tracked>,
     /// In the order of their spawns, which puts a node before those inside it.
-    gates: Vec<Rc<Gate>>,
+    gates: Lineup<i64, Rc<Gate>>,
 }
 
 pub struct StockSpawners {
@@ -121,7 +122,12 @@ impl StockSpawners {
             return;
         };
         let gate = Rc::new(Gate::new(self.link.inner(), node.clone(), spawner, object));
-        self.by_object.borrow_mut().entry(object).or_default().gates.push(gate.clone());
+        self.by_object
+            .borrow_mut()
+            .entry(object)
+            .or_default()
+            .gates
+            .push(node.instance_id().to_i64(), gate.clone());
         self.gates.borrow_mut().insert(node.instance_id(), gate.clone());
         self.fresh.borrow_mut().push(gate.clone());
         if node.is_node_ready() {
@@ -146,7 +152,7 @@ impl StockSpawners {
             return;
         };
         if let Some(contents) = self.by_object.borrow_mut().get_mut(&gate.object) {
-            contents.gates.retain(|other| !Rc::ptr_eq(other, &gate));
+            contents.gates.remove(&node.to_i64());
         }
         gate.is_released.set(true);
         gate.close();
@@ -187,7 +193,7 @@ impl StockSpawners {
 
     /// Spawns and despawns the object's nodes on `peer`, as it has the object or not. Peer 0 is everyone.
     pub fn refresh(&self, object: InstanceId, peer: PeerId) {
-        let Some(gates) = self.by_object.borrow().get(&object).map(|it| it.gates.clone()) else {
+        let Some(gates) = self.by_object.borrow().get(&object).map(|it| it.gates.to_vec()) else {
             return;
         };
         if peer.0 != 0 && !self.has_object(object, peer) {

@@ -61,7 +61,7 @@ impl Prediction {
         }
         Some((
             self.shared.predictions.of(entity)?,
-            self.shared.calls.arguments_of(PeerId::SERVER, call)?.to_variant(),
+            VarArray::from(&self.shared.calls.arguments_of(PeerId::SERVER, call)?[..]).to_variant(),
         ))
     }
 
