@@ -1,0 +1,3 @@
+extends Node3D
+
+var health: int = 100

@@ -1,0 +1,1 @@
+"""What each feature costs, beside the same job done with stock Godot."""
