@@ -4,6 +4,8 @@
 # shellcheck source=ci/install.sh
 . ci/install.sh
 
+export WEB_TARGET=wasm32-unknown-emscripten
+
 # A second copy of the toolchain, which has the source of its standard library.
 toolchain_with_source() {
 	local sysroot

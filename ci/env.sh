@@ -42,8 +42,11 @@ host_platform() {
 
 # library_name PLATFORM: the file in addons/tandem/bin that Godot loads there.
 library_name() {
-	sed -n "s|^$1 = \"bin/\(.*\)\".*|\1|p" addons/tandem/tandem.gdextension | grep . ||
-		die "there is no platform called $1. There are: $(sed -n 's/ = "bin.*//p' addons/tandem/tandem.gdextension | xargs)"
+	local libraries
+	# The web's entry also has the tags of the one kind of template that can load it.
+	libraries=$(sed -n 's/^web[a-z_.]*/web/; s| = "bin/\(.*\)".*| \1|p' addons/tandem/tandem.gdextension)
+	sed -n "s|^$1 ||p" <<<"$libraries" | grep . ||
+		die "there is no platform called $1. There are: $(cut -d ' ' -f 1 <<<"$libraries" | xargs)"
 }
 
 # put_library FILE [PLATFORM]: makes it the library that Godot loads there, or on this machine.
@@ -65,4 +68,11 @@ given_path() {
 	[[ $path == /* ]] || path=$CALLER/$path
 	[ -e "$path" ] || die "$1 does not exist"
 	echo "$path"
+}
+
+# Puts the library that is shipped for the web into the addon, or else $TANDEM_WASM.
+use_web_library() {
+	local library=${TANDEM_WASM:-}
+	[ -n "$library" ] || library=$(ci/library web) || exit 1
+	put_library "$library" web
 }

@@ -11,6 +11,8 @@ ZIG=(cargo-zigbuild==0.24.0 ziglang==0.15.2)
 # From conda-forge. Building them takes minutes, or hours.
 CARGO_DENY=0.19.0
 LLVM=20
+EMSCRIPTEN=4.0.9
+BINARYEN=121
 # From crates.io.
 CARGO_FUZZ=0.13.2
 # From Debian: what the suites name in NEEDS, and a virtual screen with OpenGL. None starts a service.
@@ -107,6 +109,19 @@ zig_folder() {
 use_llvm() {
 	use_program llvm-lipo "llvm-$LLVM" from_conda_forge "llvm-tools=$LLVM" ||
 		die "put LLVM's tools on PATH, or micromamba, which can install them"
+}
+
+# The Binaryen that conda-forge gives Emscripten is too old to optimise what that links.
+install_emscripten() {
+	from_conda_forge "$1" "emscripten=$EMSCRIPTEN" && from_conda_forge "$1/binaryen" "binaryen=$BINARYEN"
+}
+
+use_emscripten() {
+	local folder=$CACHE/emscripten-$EMSCRIPTEN
+	command -v emcc >/dev/null && return
+	once "$folder" install_emscripten || die "put Emscripten 4.0 on PATH, or micromamba, which can install it"
+	PATH=$PATH:$folder/lib/emscripten-$EMSCRIPTEN
+	export EM_BINARYEN_ROOT=$folder/binaryen
 }
 
 # use_system_packages [PACKAGE...]: these look for their files in /usr, so only root can install them.

@@ -82,8 +82,16 @@ jobs:
           - platform: android.arm64
             runner: ubuntu-24.04
             targets: aarch64-linux-android
+          - platform: web
+            runner: ubuntu-24.04
+            targets: wasm32-unknown-emscripten
     steps:
       - uses: actions/checkout@v5
+      # The version of Godot's official templates.
+      - if: matrix.platform == 'web'
+        uses: mymindstorm/setup-emsdk@v14
+        with:
+          version: 4.0.20
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --target ${{ matrix.targets }}
       - run: |
           library=$(ci/library ${{ matrix.platform }})

@@ -4,16 +4,16 @@ import os
 import subprocess
 from pathlib import Path
 
-from tools.package import PackageError, macos, windows
+from tools.package import PackageError, macos, web, windows
 from tools.test_package import ScratchCase
 
 ENTRY = '__attribute__((visibility("default"))) int gdext_rust_init(void) { return %s; }'
 
 
 class LibraryCase(ScratchCase):
-    def compile(self, target: str, source: str) -> Path:
+    def compile(self, target: str, source: str, *options: str) -> Path:
         output = self.folder / "code.o"
-        command = [os.environ["TANDEM_ZIG"], "cc", "-target", target, "-O1", "-c", "-o"]
+        command = [os.environ["TANDEM_ZIG"], "cc", "-target", target, *options, "-O1", "-c", "-o"]
         subprocess.run([*command, output, self.file("code.c", source)], check=True)
         return output
 
@@ -80,3 +80,19 @@ class MacOS(LibraryCase):
         (self.folder / "x86_64").rename(self.folder / "other.dylib")
         with self.assertRaisesRegex(PackageError, "needs /opt/libother.dylib"):
             self.check(arm, self.part("x86_64", "10.13", "other.dylib"))
+
+
+class Web(LibraryCase):
+    def check(self, calls: str, *options: str) -> str:
+        source = f"int {calls}(void);" + ENTRY % f"{calls}()"
+        code = self.compile("wasm32-freestanding", source, "-fPIC")
+        options = options or ("--experimental-pic", "-shared")
+        self.link("wasm", *options, "--allow-undefined", code, "-o", "a.wasm")
+        return web.check(self.folder / "a.wasm")
+
+    def test_it_must_be_a_side_module_that_needs_only_the_c_library(self) -> None:
+        self.assertIn("with gzip", self.check("sched_yield"))
+        with self.assertRaisesRegex(PackageError, "needs env._Unwind_RaiseException"):
+            self.check("_Unwind_RaiseException")
+        with self.assertRaisesRegex(PackageError, "no side module"):
+            self.check("sched_yield", "--no-entry")

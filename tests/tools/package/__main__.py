@@ -4,9 +4,9 @@ import argparse
 import sys
 from pathlib import Path
 
-from tools.package import PackageError, archive, linux, macos, windows
+from tools.package import PackageError, archive, linux, macos, web, windows
 
-CHECKS = {"linux": linux.check, "macos": macos.check, "windows": windows.check}
+CHECKS = {"linux": linux.check, "macos": macos.check, "web": web.check, "windows": windows.check}
 
 
 def main() -> None:

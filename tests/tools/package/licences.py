@@ -20,6 +20,7 @@ TARGETS = {
     "macos": ["aarch64-apple-darwin", "x86_64-apple-darwin"],
     "android.arm64": ["aarch64-linux-android"],
     "ios": ["aarch64-apple-ios"],
+    "web.nothreads.web_extensions": ["wasm32-unknown-emscripten"],
 }
 LICENCE_FILE = re.compile(r"(un)?licen[cs]e|copying|copyright|notice", re.IGNORECASE)
 #: For crates that are published without a licence file. These texts name no copyright holder.
@@ -92,9 +93,13 @@ def _crates(platforms: Iterable[str], has_steam: bool) -> list[Component]:
     features = ["--features=tandem-godot/steam"] if has_steam else []
     targets = [target for platform in platforms for target in TARGETS[platform]]
     # Only `tree` leaves out what features of tests and macros bring in; only `metadata` has paths.
-    tree = _output(
-        *("cargo", "tree", "--locked", "--package=tandem-godot", "--edges=normal,no-proc-macro"),
-        *("--prefix=none", *features, *(f"--target={target}" for target in targets)),
+    tree = "".join(
+        _output(
+            *("cargo", "tree", "--locked", "--package=tandem-godot", "--prefix=none"),
+            *("--edges=normal,no-proc-macro", f"--target={target}"),
+            *(["--no-default-features"] if target.startswith("wasm") else features),
+        )
+        for target in targets
     )
     linked = set(re.findall(r"^(\S+) v(\S+)", tree, re.MULTILINE))
     filters = (f"--filter-platform={target}" for target in targets)

@@ -4,6 +4,7 @@
 //! text, and carries the result of the survey instead.
 
 mod engine;
+#[cfg(not(target_family = "wasm"))]
 mod export;
 mod record;
 mod setters;
@@ -15,6 +16,7 @@ use godot::global::{PrintLevel, PrintRecord, PrintSource, print_custom};
 use godot::prelude::*;
 use tandem_casts::{Cast, Survey, TANDEM_API};
 
+#[cfg(not(target_family = "wasm"))]
 pub use export::ExportCheckOfTandem;
 pub use setters::named_setters;
 
@@ -69,7 +71,7 @@ fn survey() -> Survey {
 /// Without the casts in accepted files.
 fn survey_with_own() -> Survey {
     let root = location("res://");
-    if !root.is_absolute() || !root.join("project.godot").exists() {
+    if cfg!(target_family = "wasm") || !root.is_absolute() || !root.join("project.godot").exists() {
         return Survey::Replaced(Vec::new());
     }
     let mut survey = tandem_casts::survey(&root, &engine::Godot);

@@ -40,7 +40,13 @@ impl Drop for Watch {
     }
 }
 
-#[cfg(unix)]
+/// A browser hosts no room.
+#[cfg(target_family = "wasm")]
+fn catch_signals() -> std::io::Result<()> {
+    Err(std::io::ErrorKind::Unsupported.into())
+}
+
+#[cfg(all(unix, not(target_family = "wasm")))]
 fn catch_signals() -> std::io::Result<()> {
     use signal_hook::{consts, flag};
 

@@ -76,7 +76,9 @@ fn id(value: &Variant) -> Option<u64> {
 
 pub(super) fn singleton() -> Option<Gd<Object>> {
     let engine = Engine::singleton();
-    if engine.has_singleton(SINGLETON) { engine.get_singleton(SINGLETON) } else { None }
+    // Knowing that a browser has none leaves all of Steam out of its library.
+    let is_there = !cfg!(target_family = "wasm") && engine.has_singleton(SINGLETON);
+    if is_there { engine.get_singleton(SINGLETON) } else { None }
 }
 
 /// Most other questions log an error until it has.
