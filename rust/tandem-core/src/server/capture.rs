@@ -153,11 +153,11 @@ impl Server {
 
     /// Starts counting each object's traffic.
     pub fn meter_traffic(&mut self) {
-        self.metering = true;
+        self.objects.metering = true;
     }
 
     pub fn stop_metering(&mut self) {
-        self.metering = false;
+        self.objects.metering = false;
     }
 
     pub fn traffic(&self, id: NetId) -> Option<&Traffic> {

@@ -165,8 +165,6 @@ pub struct Server {
     staged: capture::Staged,
     encoder: Encoder,
     columns: columns::Columns,
-    /// Whether each object's traffic is counted.
-    metering: bool,
     scratch: snapshot::Scratch,
     events: VecDeque<Event>,
     /// The caller sends these and clears it.
@@ -206,7 +204,6 @@ impl Server {
             staged: capture::Staged::default(),
             encoder: Encoder::default(),
             columns: columns::Columns::default(),
-            metering: false,
             scratch: snapshot::Scratch::default(),
             events: VecDeque::new(),
             outbox: Outbox::default(),

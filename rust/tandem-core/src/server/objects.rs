@@ -145,6 +145,8 @@ pub(super) struct Objects {
     free: VecDeque<u32>,
     serial: u64,
     pub kinds: Vec<Arc<SharedKind>>,
+    /// Whether each one's traffic is counted.
+    pub metering: bool,
     /// What each client owns, in the order in which it came by them.
     pub owned: ahash::AHashMap<PeerId, Lineup<NetId>>,
 }

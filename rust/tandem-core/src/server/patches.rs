@@ -213,10 +213,12 @@ impl Viewer {
         let object = objects.all[index as usize].as_mut().expect("views hold live objects");
         let mut size = 0;
         for (index, patch) in self.send_patches(object, for_owner, now, outbox) {
-            object.traffic.values[index as usize] += 8 * patch.len() as u64;
+            if objects.metering {
+                object.traffic.values[index as usize] += 8 * patch.len() as u64;
+                object.traffic.total += 8 * patch.len() as u64;
+            }
             size += patch.len();
         }
-        object.traffic.total += 8 * size as u64;
         size
     }
 }

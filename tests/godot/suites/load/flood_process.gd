@@ -13,7 +13,7 @@ const SPAKE := "2141586666666666666666666666666666666666666666666666666666666666
 const WRONG_PASSWORD := 2
 
 var _crypto := Crypto.new()
-var _knock := _message(KNOCK, "03" + "00".repeat(24))
+var _knock := _message(KNOCK, "04" + "00".repeat(24))
 var _report := {sent = 0, half_open = 0, wrong_password = 0, guess_limited = 0}
 var _port := 0
 var _sources := []

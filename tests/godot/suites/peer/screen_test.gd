@@ -136,7 +136,7 @@ func test_tandems_own_format_knows_a_method_however_it_is_spelled():
 	var tap := Tap.new(make_client_peer())
 	client.multiplayer.multiplayer_peer = tap
 	var copy := await arrival(client, door)
-	expect_error(REFUSAL)
+	[REFUSAL, "which is no @rpc method here"].map(expect_error)
 	copy.by_anyone.rpc_id(1, "no")
 	var honest := _counted("by_anyone".to_utf8_buffer())
 	var packets := tap.sent.map(func(packet): return packet.bytes.hex_encode())

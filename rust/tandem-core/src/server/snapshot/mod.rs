@@ -34,7 +34,6 @@ struct Pass<'a> {
     objects: &'a mut Objects,
     encoder: &'a mut Encoder,
     columns: &'a Columns,
-    metering: bool,
     scratch: &'a mut Scratch,
     outbox: &'a mut Outbox,
     workload: usize,
@@ -82,7 +81,6 @@ impl Server {
             objects: &mut self.objects,
             encoder: &mut self.encoder,
             columns: &self.columns,
-            metering: self.metering,
             scratch: &mut self.scratch,
             outbox: &mut self.outbox,
             workload: 0,
@@ -150,7 +148,7 @@ impl Pass<'_> {
             self.pick(viewer, &mut picks);
             partial = viewer.limit > 0.0 && self.fit_budget(viewer, &mut picks);
         }
-        if self.metering {
+        if self.objects.metering {
             picks.iter().for_each(|pick| self.meter(viewer, pick));
         }
         // An update that builds on a reliable message may overtake it. It goes in a packet of its
