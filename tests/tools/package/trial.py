@@ -24,6 +24,8 @@ SUITES = stage.ROOT / "tests/godot/suites"
 PANIC = re.compile(r"\[panic")
 #: All that Godot says of an extension that is exported to a platform which has no library.
 NO_LIBRARY = re.compile(r"library found for GDExtension|completed with warnings")
+NO_EXTENSIONS = re.compile(r"This web export cannot load Tandem.* turn on Extensions Support\. ")
+NO_THREADS = re.compile(r"This web export cannot load Tandem.*Variant, turn off Thread Support\. ")
 NOT_LOADED = re.compile(r"Error loading extension|dynamic library not found|FileAccess::exists")
 #: Debian's release template says this of any Button in a container, also without Tandem.
 TEMPLATE_FAULT = re.compile(r"disconnect a nonexistent connection .* callable: ''")
@@ -38,6 +40,7 @@ class TutorialTrial(Trial):
             self.outlives_a_panic,
             self.joins_from_a_web_export,
             self.joins_from_a_web_export_that_names_the_extension,
+            self.warns_of_a_web_export_with_threads,
         ]
 
     def imports_into_an_empty_project(self) -> None:
@@ -81,14 +84,19 @@ class TutorialTrial(Trial):
         self._play([self._game], [self._export_for_web("Web")], "visitor")
 
     def joins_from_a_web_export_that_names_the_extension(self) -> None:
-        visitor = self._export_for_web("Unfiltered", NO_LIBRARY)
+        visitor = self._export_for_web("Unfiltered", NO_LIBRARY, NO_EXTENSIONS)
         self._play([self._game], [visitor], "visitor", NOT_LOADED)
 
-    def _export_for_web(self, preset: str, *excused: re.Pattern[str]) -> Path:
+    def warns_of_a_web_export_with_threads(self) -> None:
+        self._export_for_web("Threads", NO_LIBRARY, NO_THREADS)
+
+    def _export_for_web(self, preset: str, *warnings: re.Pattern[str]) -> Path:
         """The web's pack under the desktop's template, with no library anywhere near."""
         folder = self._scratch / preset
         folder.mkdir()
-        self._edit("--export-pack", preset, folder / "game.pck", excused=excused)
+        export = self._edit("--export-pack", preset, folder / "game.pck", excused=warnings)
+        for warning in warnings:
+            export.require(warning)
         return Path(shutil.copy(stage.find_godot("--template"), folder / "game"))
 
     def _play(self, host: Command, guest: Command, role: str, *excused: re.Pattern[str]) -> None:
