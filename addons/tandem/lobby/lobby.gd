@@ -68,7 +68,7 @@ static func translate_reason(sentence: String) -> String:
 
 
 func _update_search() -> void:
-	_set_searching(search_for_rooms and is_visible_in_tree() and _view.is_on_menu())
+	_set_searching(search_for_rooms and is_visible_in_tree() and _view.can_show_rooms())
 
 
 func _set_searching(searching: bool) -> void:

@@ -37,11 +37,28 @@ func read_settings() -> void:
 	_read_limit()
 	_max_players.value = _session.max_players
 	_port.value = _session.default_port
-	_show_relay()
+	_show_ways()
 
 
 func take_focus() -> void:
-	(%Create as Button).grab_focus()
+	if _is_browser():
+		_address.grab_focus()
+		_address.edit()
+	else:
+		(%Create as Button).grab_focus()
+
+
+## A browser can ask only a relay for rooms.
+func can_search() -> bool:
+	return _has_relay() or not _is_browser()
+
+
+func _is_browser() -> bool:
+	return OS.has_feature("web") or _session.act_as_browser
+
+
+func _has_relay() -> bool:
+	return not _session.relay_url.strip_edges().is_empty()
 
 
 ## A room that was to be as large as the game allows stays so when the game changes that.
@@ -53,13 +70,17 @@ func _read_limit() -> void:
 			_max_players.value = _session.max_players
 
 
-func _show_relay() -> void:
-	var has_relay := not _session.relay_url.strip_edges().is_empty()
-	var uses_relay := has_relay and _session.transport != TandemSession.TRANSPORT_STEAM
+func _show_ways() -> void:
+	($Host as Control).visible = not _is_browser()
+	(%Rooms.get_parent() as Control).visible = can_search()
+	($Find as Control).size_flags_vertical = SIZE_EXPAND_FILL if can_search() else SIZE_SHRINK_BEGIN
+	var uses_relay := _has_relay() and _session.transport != TandemSession.TRANSPORT_STEAM
 	var searching: Label = %Searching
 	searching.text = "Looking for rooms…" if uses_relay else "Looking for rooms on your network…"
-	if has_relay:
+	if _has_relay():
 		_address.placeholder_text = "Join code or address"
+	elif _is_browser():
+		_address.placeholder_text = "Address of a server"
 	else:
 		_address.placeholder_text = "Address, such as 192.168.1.20"
 	_listed.visible = uses_relay and not _session.lan_only
@@ -72,7 +93,7 @@ func _show_relay() -> void:
 
 func _refresh() -> void:
 	_read_limit()
-	_show_relay()
+	_show_ways()
 	var gone := _rows.duplicate()
 	for room in _session.get_rooms():
 		var key := str([room.address, room.port, room.lobby_id])

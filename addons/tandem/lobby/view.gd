@@ -97,8 +97,8 @@ func set_title(title: String) -> void:
 	)
 
 
-func is_on_menu() -> bool:
-	return _page == _menu
+func can_show_rooms() -> bool:
+	return _page == _menu and _menu.can_search()
 
 
 func show_reason(reason: Dictionary) -> void:

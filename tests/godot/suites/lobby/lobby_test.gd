@@ -232,3 +232,15 @@ func test_the_template_translates_every_text_and_reason():
 	await until(func(): return _text("Message") == "«The host closed the room.»")
 	assert_eq(TandemLobby.translate_reason("No answer from a:1."), "«No answer from a:1.»")
 	assert_eq(TandemLobby.translate_reason("Not today."), "Not today.")
+
+
+func test_a_browser_is_offered_only_to_join():
+	var websocket_port := free_port()
+	var host := open({websocket_port = websocket_port})
+	_session.act_as_browser = true
+	await _replace_lobby()
+	assert_false(_find("Menu/%Create").is_visible_in_tree())
+	assert_false(_session.is_searching())
+	assert_eq(_text("Message"), "")
+	await _type("%s:%d\n" % [LOOPBACK, websocket_port])
+	await until(func(): return host.get_client_count() == 1)
