@@ -6,7 +6,7 @@
 
 GODOT_SUITE=forky
 # Debian takes out of Godot's source the libraries that it packages by themselves.
-ENGINE_LIBRARIES=(zlib libzstd libpng1.6 mbedtls wslay pcre2 enet)
+ENGINE_LIBRARIES=(zlib libzstd libpng1.6 mbedtls wslay pcre2 enet freetype brotli)
 ENGINE_MODULES=(gdscript multiplayer godot_physics_2d text_server_fb)
 # It draws nothing, and takes --path as the editor does.
 ENGINE_OPTIONS=(target=template_debug optimize=custom debug_symbols=no lto=none scu_build=yes scu_limit=64
@@ -21,7 +21,8 @@ engine_source() (
 		unpack_debian_source "$1/keys$DEBIAN_KEYRING" trixie "${ENGINE_LIBRARIES[@]}" || exit 1
 	set -e
 	into=godot/thirdparty
-	mv zlib pcre2 $into
+	mv zlib pcre2 freetype $into
+	mv brotli/c $into/brotli
 	mv libzstd/lib $into/zstd
 	mv libpng1.6 $into/libpng
 	cp $into/libpng/scripts/pnglibconf.h.prebuilt $into/libpng/pnglibconf.h
@@ -39,8 +40,9 @@ engine_source() (
 	for file in "$into"/pcre2/src/*.{generic,dist}; do
 		mv "$file" "${file%.*}"
 	done
-	# Godot names two files of a later PCRE2.
-	touch $into/{wslay/config.h,certs/ca-bundle.crt} $into/pcre2/src/pcre2_{compile_cgroup,match_next}.c
+	touch $into/{wslay/config.h,certs/ca-bundle.crt}
+	# Godot names files of a later PCRE2, and of a later Brotli.
+	touch $into/pcre2/src/pcre2_{compile_cgroup,match_next}.c $into/brotli/dec/{prefix,static_init}.c
 )
 
 # compile_engine FOLDER FILE MODULES OPTION...: makes FOLDER/FILE of the source in FOLDER/source.
@@ -50,7 +52,7 @@ compile_engine() {
 		modules+=("module_${module}_enabled=yes")
 	done
 	scons --directory "$1/source/godot" --jobs "$(nproc)" "${ENGINE_OPTIONS[@]}" "${modules[@]}" "${@:4}" >&2 &&
-		mv "$1"/source/godot/bin/godot.* "$1/$2" &&
+		mv "$1"/source/godot/bin/godot.*"${2#godot}" "$1/$2" &&
 		rm -rf "$1/source"
 }
 
@@ -74,4 +76,16 @@ build_slim_engine() {
 	engine_source "$1/source" &&
 		compile_engine "$1" godot "" platform=linuxbsd disable_3d=yes disable_navigation_2d=yes deprecated=no \
 			{x11,wayland,alsa,pulseaudio,dbus,speechd,fontconfig,udev}=no
+}
+
+# build_web_engine FOLDER: leaves there godot.zip, which draws, loads extensions and has no threads.
+build_web_engine() {
+	use_system_packages scons dpkg-dev
+	use_emscripten
+	need_programs scons dpkg-source
+	engine_source "$1/source" || return 1
+	# Godot ends this object with memdelete, which in a debug build then frees another address.
+	sed -i 's/new OS_Web()/memnew(OS_Web)/' "$1/source/godot/platform/web/web_main.cpp" &&
+		compile_engine "$1" godot.zip "freetype svg websocket mbedtls regex godot_physics_3d jolt_physics" \
+			platform=web dlink_enabled=yes threads=no opengl3=yes brotli=yes ccflags=-O1 linkflags=-O1
 }

@@ -1,8 +1,8 @@
 extends Node
 ## Shows a TandemLobby for one of the demos, and that demo while the room's game is on.
 ##
-## Arguments after `--`: a game's name in lower case, `--play` to skip the lobby, `--relay URL` for
-## join codes, or the lobby's `--server` and its options.
+## Arguments after `--`: a game's name in lower case, `--play` to skip the lobby, `--join ADDRESS`,
+## `--relay URL` for join codes, or the lobby's `--server` and its options.
 
 const GAMES: Dictionary[String, String] = {
 	"Arena": "res://arena/arena.tscn",
@@ -42,6 +42,9 @@ func _ready() -> void:
 	_fit_room()
 	if "--play" in OS.get_cmdline_user_args():
 		play.call_deferred()
+	var address := option(OS.get_cmdline_user_args(), "--join", "")
+	if address:
+		session.join.call_deferred(address)
 
 
 ## What follows [param key] and a space or an equals sign.

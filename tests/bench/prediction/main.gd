@@ -29,11 +29,14 @@ func _ready() -> void:
 	session.left.connect(_on_cut_off)
 	if args[1] == "server":
 		session.dedicated = true
+		session.websocket_port = config.port if config.websocket else -1
 		_check(session.host(config.port))
 		_write("listening", {})
 		_write("server", await trial.run_server())
 	else:
-		_check(session.join("%s:%d" % [LOOPBACK, config.port]))
+		_check(
+			session.join("%s%s:%d" % ["ws://" if config.websocket else "", LOOPBACK, config.port])
+		)
 		session.set_simulation(config.rtt_ms, config.jitter_ms, config.loss_percent)
 		await session.joined
 		_write(args[1], await trial.run_client())

@@ -6,7 +6,7 @@ import socket
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -39,10 +39,10 @@ class Trial:
 
 
 @contextmanager
-def _launch(program: Path, folder: Path, side: str) -> Iterator[subprocess.Popen[bytes]]:
+def _launch(command: Sequence[str], folder: Path, side: str) -> Iterator[subprocess.Popen[bytes]]:
     with open(folder / f"{side}.log", "w") as log:
         process = subprocess.Popen(
-            [program, "--headless", "--", folder, side],
+            [*command, "--headless", "--", folder, side],
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=subprocess.STDOUT,
@@ -85,8 +85,10 @@ def measure(
     suite: str = "prediction",
     clients: int = 1,
     replay: bool = True,
+    over_websocket: Sequence[str] = (),
 ) -> Trial:
-    """Runs tests/bench/`suite`/trials/`name`.gd."""
+    """Runs tests/bench/`suite`/trials/`name`.gd. `over_websocket` is the command of a client
+    that is to join in that way."""
     folder = Path(tempfile.mkdtemp(prefix=f"{name}-", dir=program.parent))
     lifetime = seconds + SPARE_SECONDS
     config = dataclasses.asdict(link) | {
@@ -94,6 +96,7 @@ def measure(
         "trial": name,
         "clients": clients,
         "replay": replay,
+        "websocket": bool(over_websocket),
         "port": free_port(socket.SOCK_DGRAM),
         "seconds": seconds,
         "shots": shots,
@@ -102,9 +105,10 @@ def measure(
     (folder / "config.json").write_text(json.dumps(config))
     deadline = time.monotonic() + lifetime
     with ExitStack() as stack:
-        server = stack.enter_context(_launch(program, folder, "server"))
+        server = stack.enter_context(_launch([str(program)], folder, "server"))
         _answer(folder / "listening.json", server, deadline)
         sides = [f"client{number}" for number in range(clients)]
-        players = {side: stack.enter_context(_launch(program, folder, side)) for side in sides}
+        client = over_websocket or [str(program)]
+        players = {side: stack.enter_context(_launch(client, folder, side)) for side in sides}
         played = [_answer(folder / f"{side}.json", it, deadline) for side, it in players.items()]
         return Trial(_answer(folder / "server.json", server, deadline), played, _errors(folder))

@@ -1,0 +1,1 @@
+"""Exports games for the web, and runs them in Chromium."""
