@@ -1,6 +1,7 @@
 extends "room_case.gd"
 ## A join whose host goes, at each stage of it.
 
+const TcpRelay := preload("tcp_relay.gd")
 const WHY := "The host did not answer the request to join."
 
 
@@ -57,10 +58,14 @@ func test_a_host_that_goes_between_its_verdict_and_its_welcome():
 		api(session).auth_timeout = 0.0
 		api(session).auth_callback = func(_peer, _data): pass
 	guests[0].join(address())
-	guests[1].join("ws://%s:%d" % [LOOPBACK, host.websocket_port])
+	var cable := TcpRelay.new(host.websocket_port)
+	add_child(cable)
+	guests[1].join("ws://%s:%d" % [LOOPBACK, cable.port])
 	for guest in guests:
 		await until(func(): return api(guest).get_authenticating_peers())
 	host.set_simulation(0, 0, 100)
+	# Simulated loss would leave a WebSocket its signs of life.
+	cable.is_reading = false
 	for guest in guests:
 		await until(guest.is_local, 30.0)
 		await assert_rejected(guest, TandemSession.REJECT_UNREACHABLE, WHY)

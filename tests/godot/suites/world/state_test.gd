@@ -64,7 +64,8 @@ func test_r8_a_container_changed_in_place_arrives_whole_however_large():
 		thing.anything.bag.append("item %d " % i + "x".repeat(1000))
 		thing.items.append(i)
 		await ticks(1)
-		assert_eq(copy.anything.bag.size() if copy.anything else 0, copy.items.size())
+		var bag: Array = copy.anything.bag if copy.anything else []
+		assert_eq(bag, thing.anything.bag.slice(0, bag.size()), "it is one that the server had")
 	await agreement(copy, thing, ^"anything")
 	assert_eq(copy.items, thing.items)
 
