@@ -14,6 +14,12 @@ use tandem_transport::{MAX_PACKET_BYTES, Packet};
 
 use super::{WeakFilter, raw};
 
+/// For each stock peer: the method that gives a connection's state, and its value while that is open.
+const OPEN_STATES: [(&str, (&str, i64)); 2] = [
+    ("WebSocketMultiplayerPeer", ("get_ready_state", 1)),
+    ("ENetMultiplayerPeer", ("get_state", 5)),
+];
+
 #[derive(GodotClass)]
 #[class(no_init, tool, internal, base = MultiplayerPeerExtension)]
 pub struct TandemScreenedPeer {
@@ -28,8 +34,10 @@ pub struct TandemScreenedPeer {
     /// The server has gone, but what it sent is yet to run. Until the next poll this peer seems
     /// connected, under this id.
     lingering: Option<i32>,
-    /// For a `WebSocketMultiplayerPeer` alone: whom the next packet is for.
-    socket_target: Option<i32>,
+    /// Whom the next packet is for.
+    target: i32,
+    /// From [`OPEN_STATES`].
+    open_state: Option<(&'static str, i64)>,
     base: Base<MultiplayerPeerExtension>,
 }
 
@@ -42,7 +50,8 @@ impl TandemScreenedPeer {
             next: (0, 0, TransferMode::RELIABLE).into(),
             current: PackedByteArray::new(),
             lingering: None,
-            socket_target: peer.is_class("WebSocketMultiplayerPeer").then_some(0),
+            target: 0,
+            open_state: OPEN_STATES.iter().find(|(class, _)| peer.is_class(*class)).map(|it| it.1),
             base,
         });
         for (signal, method) in
@@ -64,14 +73,15 @@ impl TandemScreenedPeer {
         call(&mut peer)
     }
 
-    /// A WebSocket takes a round trip to close. Its peer counts as connected meanwhile, and logs
-    /// an error for each packet.
+    /// A stock peer's connection takes a round trip to close. It counts as connected meanwhile, and
+    /// logs an error for each packet.
     fn is_target_closing(&mut self) -> bool {
-        const STATE_OPEN: i64 = 1;
-        let Some(target) = self.socket_target.filter(|target| *target > 0) else { return false };
-        let socket = self.forward(|peer| peer.call("get_peer", vslice![target]));
-        (socket.try_to::<Gd<Object>>())
-            .is_ok_and(|mut socket| socket.call("get_ready_state", &[]) != STATE_OPEN.to_variant())
+        let (target @ 1.., Some((getter, open))) = (self.target, self.open_state) else {
+            return false;
+        };
+        let connection = self.forward(|peer| peer.call("get_peer", vslice![target]));
+        (connection.try_to::<Gd<Object>>())
+            .is_ok_and(|mut it| it.call(getter, &[]) != open.to_variant())
     }
 
     fn take_packet(&mut self) -> Result<PackedByteArray, Error> {
@@ -193,7 +203,7 @@ impl IMultiplayerPeerExtension for TandemScreenedPeer {
     }
 
     fn set_target_peer(&mut self, target: i32) {
-        self.socket_target = self.socket_target.and(Some(target));
+        self.target = target;
         self.forward(|peer| peer.set_target_peer(target));
     }
 

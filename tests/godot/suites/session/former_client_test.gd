@@ -53,13 +53,15 @@ func test_none_runs_after_the_end_of_a_peer_that_the_game_made():
 			remove_branches()
 
 
-func test_nothing_is_sent_to_a_websocket_that_is_closing():
-	peer_class = &"WebSocketMultiplayerPeer"
-	var server := start_server().multiplayer
-	var client := (await start_client()).multiplayer
-	server.multiplayer_peer.disconnect_peer(client.get_unique_id())
-	assert_eq(server.send_bytes(PackedByteArray([1]), client.get_unique_id()), OK)
-	await until(func(): return server.get_peers().is_empty())
+func test_nothing_is_sent_to_a_stock_connection_that_is_closing():
+	for type in [&"WebSocketMultiplayerPeer", &"ENetMultiplayerPeer"]:
+		peer_class = type
+		var server := start_server().multiplayer
+		var client := (await start_client()).multiplayer
+		server.multiplayer_peer.disconnect_peer(client.get_unique_id())
+		assert_eq(server.send_bytes(PackedByteArray([1]), client.get_unique_id()), OK)
+		await until(func(): return server.get_peers().is_empty())
+		remove_branches()
 
 
 func test_a_call_to_the_server_does_not_run_here():
