@@ -51,8 +51,7 @@ pub struct InputBuffer {
     overdue: Option<Frame>,
     /// For how many ticks `current` has been repeated.
     repeats: u32,
-    /// If it is idle: for how many later ticks it has stood. And for how many it had waited.
-    stood: u32,
+    /// For how many it had waited.
     waited: u64,
     pub stats: InputStats,
 }
@@ -108,13 +107,14 @@ impl InputBuffer {
         if !frame.as_ref().is_some_and(|frame| frame.press) {
             frame = self.late_presses.pop_first().map(|(_, press)| press).or(frame);
         }
+        let lifetime =
+            if self.is_idle() { limits::IDLE_INPUT_SECONDS } else { limits::INPUT_REPEAT_SECONDS };
         if frame.is_some() {
-            (self.current, self.repeats, self.stood) = (frame, 0, 0);
-        } else if self.is_idle() && self.stood < timing.ticks(limits::IDLE_INPUT_SECONDS) {
-            (self.stood, on_time) = (self.stood + 1, true);
-            self.stats.received += 1;
-            self.current.iter_mut().for_each(|frame| frame.view.time += 1.0);
-        } else if !self.is_idle() && self.repeats < timing.ticks(limits::INPUT_REPEAT_SECONDS) {
+            (self.current, self.repeats) = (frame, 0);
+        } else if self.repeats < timing.ticks(lifetime) {
+            // An idle frame stands for this tick's own.
+            on_time = self.is_idle();
+            self.stats.received += u64::from(on_time);
             self.repeats += 1;
             self.current.iter_mut().for_each(|frame| frame.view.time += 1.0);
         } else {
@@ -146,6 +146,8 @@ impl InputBuffer {
     }
 
     pub fn current(&self) -> Option<Input<'_>> {
-        self.current.as_ref().map(|frame| Input { frame, repeated: self.repeats > 0 })
+        self.current
+            .as_ref()
+            .map(|frame| Input { frame, repeated: self.repeats > 0 && !frame.is_idle })
     }
 }

@@ -80,12 +80,9 @@ impl Server {
 
     pub fn set_value(&mut self, id: NetId, index: usize, bytes: &[u8]) {
         let now = self.moment();
-        let Some(Some(object)) = self.objects.all.get_mut(id.index as usize) else {
+        let Some(object) = self.objects.get_mut(id) else {
             return;
         };
-        if object.id != id {
-            return;
-        }
         let (value, field) =
             (&mut object.details.values[index], &object.kind.kind.layout.values[index]);
         let (changed, scope) = (value.bytes[..] != *bytes, field.scope);
@@ -96,17 +93,13 @@ impl Server {
             value.edition = Edition::of(field, bytes);
             if value.edition.is_some() {
                 for viewer in self.viewers.values_mut() {
-                    viewer
-                        .slot_of(id.index)
-                        .into_iter()
-                        .for_each(|it| viewer.ledger.note_change(it));
+                    if let Some(slot) = viewer.slot_of(id.index) {
+                        viewer.ledger.note_change(slot);
+                    }
                 }
             }
         }
-        // An owner that predicts must hear that nothing happened too, unless it expects just that.
-        let owner = || self.viewers.get(&self.objects.hot[id.index as usize].owner);
-        let is_awaited = || is_prediction && !owner().is_some_and(|owner| owner.inputs.is_idle());
-        if scope == Scope::Spawn || !(changed || is_awaited()) {
+        if scope == Scope::Spawn || !(changed || is_prediction) {
             return;
         }
         if changed {
@@ -122,8 +115,13 @@ impl Server {
         }
         if scope == Scope::Owner {
             let hot = &mut self.objects.hot[id.index as usize];
+            let owner = self.viewers.get_mut(&hot.owner);
+            // An owner that predicts must hear that nothing happened too, unless it expects just that.
+            if !changed && owner.as_ref().is_some_and(|owner| owner.inputs.is_idle()) {
+                return;
+            }
             hot.settles_for_owner = now;
-            if let Some(viewer) = self.viewers.get_mut(&hot.owner) {
+            if let Some(viewer) = owner {
                 viewer.wake(id.index);
             }
         } else {
