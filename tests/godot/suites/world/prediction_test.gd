@@ -355,3 +355,16 @@ func test_a_control_is_corrected():
 	var lead: float = own.position.x - runner.position.x
 	assert_between(lead, 1.0, 30.0)
 	assert_near(own.rotation - runner.rotation, 0.1 * lead, 0.01)
+
+
+func test_an_area_inside_a_predicted_object_can_be_freed():
+	await start({latency_ms = 50.0})
+	var shield := Area3D.new()
+	own.add_child(shield)
+	for x in [1.0, 2.0]:
+		runner.position.x = x
+		await seconds(1)
+		assert_near(own.position.x, x, 0.001)
+		if is_instance_valid(shield):
+			shield.free()
+			await ticks(3)

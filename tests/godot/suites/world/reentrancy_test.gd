@@ -157,9 +157,9 @@ func reconnect() -> void:
 			dial({latency_ms = 60.0, loss = 0.05}, branch)
 
 
-func test_c1_no_callback_can_break_the_world():
+func play(number: int) -> void:
 	REFUSALS.map(allow_error)
-	random.seed = 1
+	random.seed = number
 	for authority in [TandemReplica.AUTHORITY_SERVER, TandemReplica.AUTHORITY_OWNER]:
 		var parts := [
 			build(TandemPredictor.new(), {properties = ["ammo"]}),
@@ -191,3 +191,23 @@ func test_c1_no_callback_can_break_the_world():
 	for branch in branches.slice(1):
 		assert_eq((await arrival(branch, survivor)).health, 7)
 	assert_true(deeds > 2000, str(deeds))
+
+
+func test_c1_no_callback_can_break_the_world():
+	await play(1)
+
+
+func test_nor_in_a_second_order_of_deeds():
+	await play(2)
+
+
+func test_nor_in_a_third_order_of_deeds():
+	await play(3)
+
+
+func test_nor_in_a_fourth_order_of_deeds():
+	await play(4)
+
+
+func test_nor_in_a_fifth_order_of_deeds():
+	await play(5)

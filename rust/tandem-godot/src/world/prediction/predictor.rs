@@ -131,7 +131,7 @@ pub struct Predictor {
     /// group.
     pub is_awaited: Cell<bool>,
     /// On a client: the areas and bodies inside it.
-    pub inner_colliders: RefCell<Vec<Spatial>>,
+    inner_colliders: RefCell<Vec<Spatial>>,
     /// The input that its last tick was given.
     pub channel: Cell<Option<Channel>>,
     /// The node, if it is a `Control`, which has no body.
@@ -200,6 +200,11 @@ impl Predictor {
         let found = self.node.find_children_ex("*").type_(class).owned(false).done();
         self.inner_colliders
             .replace(found.iter_shared().filter_map(|it| Spatial::of(&it)).collect());
+    }
+
+    /// Those that have not been freed since they were found.
+    pub fn inner_colliders(&self) -> Vec<Spatial> {
+        self.inner_colliders.borrow().iter().filter(|it| it.is_valid()).cloned().collect()
     }
 
     /// Before the ticks of a physics step.
@@ -352,9 +357,10 @@ impl Predictor {
 
     fn values(&self, codec: &Codec) -> Vec<Value> {
         let mut bytes = Vec::new();
-        let encode = |rewound: &Rewound| {
-            let value =
-                self.is_alive().then(|| rewound.property.get()).flatten().unwrap_or_default();
+        let encode = |Rewound { property, .. }: &Rewound| {
+            let is_there = self.is_alive()
+                || (self.node.is_instance_valid() && !property.is_gone() && property.can_be_read());
+            let value = is_there.then(|| property.get()).flatten().unwrap_or_default();
             codec.encode(&value, &mut bytes).map(|()| bytes[..].into()).unwrap_or_default()
         };
         self.properties().map(encode).collect()
@@ -362,7 +368,7 @@ impl Predictor {
 
     /// The state as it is now.
     pub fn read(&self, codec: &Codec) -> State {
-        let mut motion = Motion { values: self.values(codec), ..Motion::default() };
+        let mut motion = Motion::default();
         motion.pace = self.is_alive().then(|| pace_of(&self.node)).flatten();
         if let Some(rigid) = &self.rigid {
             motion.rigid = self.is_alive().then(|| rigid.read());
@@ -377,6 +383,8 @@ impl Predictor {
         {
             control::read(control, &mut motion);
         }
+        // Last, since a getter may end the prediction, and a state without a pose has no size.
+        motion.values = self.values(codec);
         State { motion, ground: self.ground.get(), overlaps: self.overlaps.get() }
     }
 

@@ -21,7 +21,7 @@ pub fn are_at_stake((_, space): Space, subjects: &[&Subject]) -> bool {
     let (mut layers, mut spatials) = (0, Vec::new());
     for subject in subjects {
         let Some(body) = &subject.predictor.body else { continue };
-        let inner = subject.predictor.inner_colliders.borrow();
+        let inner = subject.predictor.inner_colliders();
         layers = inner
             .iter()
             .chain([&body.spatial])

@@ -9,6 +9,7 @@ use tandem_core::prediction::Physics;
 
 use super::overlaps;
 use super::reconcile::Subject;
+use crate::engine::spatial::Spatial;
 use crate::engine::stepping::{Dimension, Space, Stepper};
 use crate::world::prediction::hold::Hold;
 use crate::world::prediction::mode;
@@ -154,10 +155,8 @@ impl Physics for GroupPhysics<'_> {
                 (_, Some(body)) => flush_transform(&body.spatial),
                 _ => {}
             }
-            let inner = predictor.inner_colliders.borrow().clone();
-            let is_in_tree = |it: &&_| {
-                crate::engine::spatial::Spatial::is_valid(it) && it.node().is_inside_tree()
-            };
+            let inner = predictor.inner_colliders();
+            let is_in_tree = |it: &&Spatial| it.is_valid() && it.node().is_inside_tree();
             inner.iter().filter(is_in_tree).for_each(flush_transform);
         }
         for ((_, space), stepper) in self.spaces.iter().zip(&self.steppers) {

@@ -40,10 +40,10 @@ impl Subject<'_> {
     /// The same for the same overlaps, in whatever order they began.
     fn digest_overlaps(&self) -> Option<u64> {
         let root = self.predictor.body.as_ref()?.spatial.clone();
-        let inner = self.predictor.inner_colliders.borrow().clone();
+        let inner = self.predictor.inner_colliders();
         let hasher = ahash::RandomState::with_seeds(1, 2, 3, 4);
         let mut digest = 0u64;
-        for node in inner.iter().chain([&root]).filter(|it| it.is_valid()).map(Spatial::node) {
+        for node in inner.iter().chain([&root]).map(Spatial::node) {
             let own = node.instance_id();
             for other in touching(node) {
                 digest = digest.wrapping_add(hasher.hash_one((own, other)));
