@@ -105,7 +105,9 @@ impl Client {
         let mut order = self.replicas.take_order();
         self.draw(|replicas, changing, drawing| {
             for (turn, &index) in order.iter().enumerate() {
-                let [near, far] = [1, 2].map(|n| order[(turn + n * AHEAD).min(order.len() - 1)]);
+                let last = order.len() - 1;
+                let (near, far) =
+                    (order[last.min(turn + AHEAD)], order[last.min(turn + 2 * AHEAD)]);
                 prefetch_index(&*replicas, far as usize);
                 replicas[near as usize].prefetch(delay);
                 fetch([near, far]);

@@ -87,10 +87,16 @@ impl Client {
         self.timing.is_none_or(|timing| age > timing.ticks(limits::GROUP_SECONDS))
     }
 
+    /// Whether [`Client::take_group`] may have anything.
+    #[inline]
+    pub fn has_group(&self) -> bool {
+        self.groups.is_fresh || self.groups.is_held
+    }
+
     /// The group, if it has changed since the last call. One that the server has long said nothing
     /// of becomes empty.
     pub fn take_group(&mut self) -> Option<Group> {
-        if !self.groups.is_fresh && !self.groups.is_held {
+        if !self.has_group() {
             return None;
         }
         let is_fresh = std::mem::take(&mut self.groups.is_fresh);

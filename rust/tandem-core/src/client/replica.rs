@@ -11,7 +11,7 @@ use crate::server::Traffic;
 use crate::state::codec::{Decoded, Update};
 use crate::state::lanes::Classes;
 use crate::state::patch::{Bases, Patches};
-use crate::state::{History, Layout, Sample, Source, Span};
+use crate::state::{History, Layout, Pose, Sample, Source, Span};
 use crate::wire::messages::{Keyframe, Spawn, Write};
 use crate::wire::{DecodeError, Kind, Origin};
 use crate::{NetId, PeerId, Tick};
@@ -263,8 +263,11 @@ impl Replica {
     }
 
     /// Starts loading the samples that drawing it will read, that many ticks before the newest.
+    #[inline(always)]
     pub(super) fn prefetch(&self, delay: i32) {
-        [0, delay - 1, delay].into_iter().for_each(|age| self.history.prefetch(age));
+        self.history.prefetch(0);
+        self.history.prefetch(delay - 1);
+        self.history.prefetch(delay);
     }
 
     /// The newest sample under the parent that the game has given it.
@@ -278,12 +281,29 @@ impl Replica {
     }
 
     /// Whether it teleported after tick `from`, up to tick `to`.
+    #[inline]
     pub fn jumps(&self, from: Tick, to: Tick) -> bool {
         self.has_teleported
             && self.teleports.iter().any(|&teleport| from < teleport && teleport <= to)
     }
 
+    /// The [span](Self::span) of a view time, or else the [latest](Self::latest) sample alone.
+    #[inline(always)]
+    pub fn shown_span(&self, time: Option<f64>, timing: &Timing) -> Span<'_> {
+        match time {
+            Some(time) => self.span(time, timing),
+            None => Span::hold(self.latest()),
+        }
+    }
+
+    /// The pose of that. It is a function of its own so that all of it is compiled for speed.
+    #[inline(never)]
+    pub fn pose(&self, time: Option<f64>, timing: &Timing) -> Pose {
+        self.shown_span(time, timing).pose(self.layout(), &Pose::IDENTITY)
+    }
+
     /// What to draw at the view time `time`.
+    #[inline(always)]
     pub fn span(&self, time: f64, timing: &Timing) -> Span<'_> {
         if !self.layout().interpolated {
             return Span::hold(self.latest());
@@ -305,7 +325,7 @@ impl Replica {
         self.history.at(drawing.released).filter(|it| it.tick > current.tick).unwrap_or(current)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn is_settled(&self, drawing: &Drawing) -> bool {
         let newest = self.newest();
         let coasting = if newest.resting { 0.0 } else { drawing.timing.extrapolation() };

@@ -98,6 +98,12 @@ fn prefetch(replicas: &[Replica], index: usize, Baseline { age, gap }: Baseline,
     }
 }
 
+/// Its lanes as of `back` ticks before `tick`.
+#[inline(always)]
+fn lanes_at(replica: &Replica, tick: Tick, back: u32) -> Option<&[i32]> {
+    Some(replica.history.at(tick.checked_sub(back)?)?.lanes)
+}
+
 impl Client {
     pub(super) fn receive_snapshot(
         &mut self,
@@ -174,26 +180,25 @@ impl Client {
             let start = reader.position();
             let head = Head::read(reader)?;
             let Baseline { age, gap } = if head.lanes { cursor.baseline } else { Baseline::NONE };
-            let lanes_at = |back: u32| -> Option<&[i32]> {
-                Some(replica.history.at(Tick::checked_sub(header.tick, back)?)?.lanes)
-            };
             let mut predictor = Predictor::absolute(&replica.kind.classes, orders);
             let whole = head.lanes && age == 0;
             if header.tick <= replica.since {
                 return Ok(false);
             } else if !whole {
-                let Some((near, far)) =
-                    lanes_at(age.into()).zip(lanes_at(u32::from(age) + u32::from(gap)))
-                else {
+                let Some((near, far)) = lanes_at(replica, header.tick, age.into()).zip(lanes_at(
+                    replica,
+                    header.tick,
+                    u32::from(age) + u32::from(gap),
+                )) else {
                     return Ok(false);
                 };
-                predictor = predictor.based_on(cursor.baseline, near, far);
+                predictor.base_on(cursor.baseline, near, far);
             }
             if head.anchored {
-                let Some(lanes) = lanes_at(anchor.into()) else {
+                let Some(lanes) = lanes_at(replica, header.tick, anchor.into()) else {
                     return Ok(false);
                 };
-                predictor = (predictor.anchored(anchor, lanes))
+                (predictor.anchor_on(anchor, lanes))
                     .ok_or(DecodeError::Malformed("an anchor is not the oldest state"))?;
             }
             let update = self.decoded.read(

@@ -8,6 +8,7 @@ use super::Timing;
 #[derive(Default)]
 pub struct DelayWindow {
     samples: VecDeque<(f64, f64)>,
+    /// The same delays, in rising order.
     sorted: Vec<f64>,
 }
 
@@ -17,27 +18,39 @@ impl DelayWindow {
     /// Keeps the last `seconds`, less what a stall left behind: a delay far above all recent ones
     /// says nothing about the link as it is now.
     pub fn push(&mut self, now: f64, delay: f64, seconds: f32, timing: &Timing) {
-        match self.samples.back_mut() {
-            Some(last) if last.0 == now => last.1 = last.1.max(delay),
-            _ => self.samples.push_back((now, delay)),
-        }
+        let same = self.samples.pop_back_if(|(at, _)| *at == now);
+        same.into_iter().for_each(|(_, delay)| self.forget(delay));
+        let worst = same.map_or(delay, |(_, other)| other.max(delay));
+        self.samples.push_back((now, worst));
+        self.sorted.insert(self.rank_of(worst), worst);
+
         let since = |seconds| now - f64::from(timing.ticks(seconds));
-        let (oldest, lately) = (since(seconds), since(0.25));
-        let recent = self.samples.iter().rev().take_while(|(at, _)| *at >= lately);
-        let ceiling =
-            recent.fold(delay, |most, (_, delay)| most.max(*delay)) + f64::from(timing.ticks(0.1));
-        self.samples.retain(|&(at, delay)| at >= oldest && delay <= ceiling);
-        if self.samples.len() > Self::MAX_SAMPLES {
+        let (oldest, margin) = (since(seconds), f64::from(timing.ticks(0.1)));
+        while let Some(&(at, delay)) = self.samples.front()
+            && (at < oldest || self.samples.len() > Self::MAX_SAMPLES)
+        {
             self.samples.pop_front();
+            self.forget(delay);
+        }
+        if self.sorted.last().is_some_and(|highest| *highest > worst + margin) {
+            let recent = self.samples.iter().rev().take_while(|(at, _)| *at >= since(0.25));
+            let ceiling = recent.fold(worst, |most, (_, delay)| most.max(*delay)) + margin;
+            self.samples.retain(|(_, delay)| delay.total_cmp(&ceiling).is_le());
+            self.sorted.truncate(self.samples.len());
         }
     }
 
+    fn forget(&mut self, delay: f64) {
+        self.sorted.remove(self.rank_of(delay));
+    }
+
+    fn rank_of(&self, delay: f64) -> usize {
+        self.sorted.partition_point(|other| other.total_cmp(&delay).is_lt())
+    }
+
     /// The delay that `share` of the samples do not exceed.
-    pub fn quantile(&mut self, share: f64) -> Option<f64> {
-        self.sorted.clear();
-        self.sorted.extend(self.samples.iter().map(|(_, delay)| delay));
-        let rank = (self.sorted.len().checked_sub(1)? as f64 * share).ceil() as usize;
-        Some(*self.sorted.select_nth_unstable_by(rank, f64::total_cmp).1)
+    pub fn quantile(&self, share: f64) -> Option<f64> {
+        Some(self.sorted[(self.sorted.len().checked_sub(1)? as f64 * share).ceil() as usize])
     }
 }
 

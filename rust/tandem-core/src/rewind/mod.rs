@@ -2,11 +2,13 @@
 
 mod overlap;
 mod shape;
+mod sieve;
 mod track;
 
 use glam::{Affine3A, Vec3};
 
 pub use shape::{Hit, Ray, Shape};
+pub use sieve::{Bound, Sieve};
 
 use crate::server::Sight;
 use crate::state::Pose;
@@ -135,14 +137,24 @@ impl<K> Rig<K> {
         }
     }
 
+    /// The slack covers quantisation.
+    fn widest(&self) -> f32 {
+        self.radius.get() * 1.02 + 0.02
+    }
+
+    /// For a [`Sieve`], if clients draw it at their view time.
+    pub fn bound(&self) -> Bound {
+        let (radius, speed) = (self.widest(), self.speed.get());
+        self.centers.last().map_or(Bound::ANYWHERE, |&center| Bound { center, radius, speed })
+    }
+
     /// A cheap test that rules out most rigs.
     pub fn may_be_hit(&self, ray: &Ray, sight: &Sight) -> bool {
         let Some(center) = self.centers.before(sight.time()) else {
             return false;
         };
-        // The slack covers quantisation.
         let drift = if self.speed.get() > 0.0 { self.speed.get() * sight.reach() } else { 0.0 };
-        ray.passes(*center, self.radius.get() * 1.02 + drift + 0.02)
+        ray.passes(*center, self.widest() + drift)
             || self.object.is_some_and(|id| !sight.is_interpolated(id))
             || self.object.is_some_and(|id| sight.claimed_pose(id).is_some())
     }

@@ -47,7 +47,7 @@ impl Ray {
     }
 
     /// Whether it comes within `radius` of `center`.
-    #[inline]
+    #[inline(always)]
     pub fn passes(&self, center: Vec3, radius: f32) -> bool {
         let (offset, radius) = (center - self.origin, radius + self.girth);
         let along = offset.dot(self.direction).max(0.0).min(self.length);

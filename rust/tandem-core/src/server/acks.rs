@@ -40,14 +40,18 @@ impl SlotSet {
         self.0.clear();
     }
 
-    /// `slot` must be above all that are in it.
+    /// `slots` must rise, and be above all that are in it.
     #[inline]
-    pub fn push(&mut self, slot: u32) {
-        let (place, bit) = split(slot);
-        match self.0.last_mut() {
-            Some((last, word)) if *last as usize == place => *word |= bit,
-            _ => self.0.push((place as u32, bit)),
+    pub fn extend(&mut self, slots: impl Iterator<Item = u32>) {
+        let mut last = self.0.pop().unwrap_or_default();
+        for (place, bit) in slots.map(split) {
+            if place != last.0 as usize {
+                self.0.extend(Some(last).filter(|(_, word)| *word != 0));
+                last = (place as u32, 0);
+            }
+            last.1 |= bit;
         }
+        self.0.extend(Some(last).filter(|(_, word)| *word != 0));
     }
 
     pub fn contains(&self, slot: u32) -> bool {
@@ -205,7 +209,7 @@ mod tests {
             let half = if round % 2 == 0 { 0..70 } else { 70..SLOTS };
             let slots: Vec<_> = half.filter(|_| random.f32() < share).collect();
             let mut set = SlotSet::default();
-            slots.iter().for_each(|&slot| set.push(slot));
+            set.extend(slots.iter().copied());
             assert_eq!(set.iter().collect::<Vec<_>>(), slots);
             acks.acknowledge(tick, &set, 8);
             for &slot in &slots {

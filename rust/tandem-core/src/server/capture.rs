@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use super::objects::SharedKind;
+use prefetch_index::prefetch_index;
+
+use super::objects::{Object, SharedKind};
 use super::patches::Edition;
 use super::{KindId, Server, Traffic};
 use crate::state::lanes::Classes;
@@ -76,6 +78,17 @@ impl Server {
     /// For an object that is about to be despawned, and so will miss the next capture.
     pub fn set_last_lanes(&mut self, id: NetId, lanes: &[i32]) {
         self.file_lanes(id, lanes, self.moment());
+    }
+
+    /// Starts loading what [`Server::set_value`] reads of a few objects, a link at a time.
+    pub fn prefetch_values(&self, ids: impl Iterator<Item = NetId> + Clone) {
+        for index in ids.clone().map(|id| id.index as usize) {
+            prefetch_index(&self.objects.all, index);
+            prefetch_index(&self.objects.hot, index);
+        }
+        let objects = ids.filter_map(|id| self.objects.get(id));
+        objects.clone().for_each(Object::prefetch_details);
+        objects.for_each(Object::prefetch_values);
     }
 
     pub fn set_value(&mut self, id: NetId, index: usize, bytes: &[u8]) {

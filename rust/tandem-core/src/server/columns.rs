@@ -75,8 +75,10 @@ impl Columns {
         self.ages.extend(ticks.map(|tick| now.wrapping_sub(tick) as i32));
         self.ages.sort_unstable();
         self.ages.dedup();
+        let oldest = columns.iter().map(|column| column.acked[0]).min().unwrap_or(now);
         for (position, &index) in self.order.iter().enumerate() {
             objects.prefetch(|ahead| self.order.get(position + ahead).copied(), &self.ages);
+            objects.prefetch_values(|ahead| self.order.get(position + ahead).copied(), oldest);
             for column in columns.iter_mut().filter(|column| column.wanted[index as usize]) {
                 column.codes[index as usize] = encoder.shared(objects, index, column.acked);
             }

@@ -26,6 +26,13 @@ impl Code {
     pub fn baseline(&self) -> Option<Baseline> {
         self.has_lanes.then_some(self.baseline)
     }
+
+    /// Its bits after `count` others, with the count of all, if that is under 64.
+    #[inline(always)]
+    pub fn after(&self, (bits, count): (u64, u32)) -> Option<(u64, u32)> {
+        let all = count + u32::from(self.bits);
+        (all < 64).then(|| (bits | self.word << count, all))
+    }
 }
 
 /// What [`Encoder::find`] has coded in this tick.
@@ -109,9 +116,12 @@ impl Encoder {
         if bits > 8 * limits::UPDATE_BYTES {
             return None;
         }
-        self.writer.append_words(&mut self.words);
+        let word = self.writer.only_word().unwrap_or_else(|| {
+            self.writer.append_words(&mut self.words);
+            start
+        });
         Some(Code {
-            word: self.words.pop_if(|_| bits < 64).unwrap_or(start),
+            word,
             baseline: baseline.unwrap_or_default(),
             bits: bits as u16,
             has_lanes: baseline.is_some(),
@@ -127,8 +137,8 @@ impl Encoder {
             || (object.values_changed > acked[0] && values().any(|value| value.is_some()));
         self.writer.clear();
         let baseline = if latest.tick > acked[0] {
-            let absolute = || Predictor::absolute(&object.kind.classes, self.orders);
-            let predictor = self.predictor(absolute(), object, acked).unwrap_or_else(absolute);
+            let mut predictor = Predictor::absolute(&object.kind.classes, self.orders);
+            self.base(&mut predictor, object, acked);
             let flags = [latest.tick < self.tick, extras];
             codec::write_lanes(&predictor, latest.lanes, flags, &mut self.tuner, &mut self.writer);
             Some(predictor.baseline)
@@ -144,13 +154,13 @@ impl Encoder {
 
     /// The client resolves a baseline to its last sample at or before that tick. So the state of
     /// an object that has long rested can be named by the tick before it moved.
-    #[inline]
-    fn predictor<'a>(
+    #[inline(always)]
+    fn base<'a>(
         &self,
-        absolute: Predictor<'a>,
+        predictor: &mut Predictor<'a>,
         object: &'a Object,
         [newest, older, anchor]: Acked,
-    ) -> Option<Predictor<'a>> {
+    ) -> Option<()> {
         let history = &object.history;
         let changes = history.newer_than(newest);
         let near = history.get(changes)?;
@@ -160,11 +170,10 @@ impl Encoder {
             Some(_) => (self.tick - newest, newest - older),
             None => (self.tick - history.get(changes - 1)?.tick + 1, 0),
         };
-        let baseline = Baseline { age: age as u16, gap: gap as u16 };
-        let predictor = absolute.based_on(baseline, near.lanes, far.unwrap_or(near).lanes);
-        let anchored = (self.anchor_age(anchor))
-            .and_then(|back| predictor.anchored(back, history.at(anchor)?.lanes));
-        (age <= self.window).then(|| anchored.unwrap_or(predictor))
+        let baseline =
+            (age <= self.window).then_some(Baseline { age: age as u16, gap: gap as u16 })?;
+        predictor.base_on(baseline, near.lanes, far.unwrap_or(near).lanes);
+        predictor.anchor_on(self.anchor_age(anchor)?, history.at(anchor)?.lanes)
     }
 
     /// How many ticks back a client's anchor lies, unless it has none that is recent enough.

@@ -177,6 +177,14 @@ impl Objects {
         }
     }
 
+    /// Beside that, for the values of those in which one has changed after `since`.
+    #[inline]
+    pub fn prefetch_values(&self, upcoming: impl Fn(usize) -> Option<u32>, since: Tick) {
+        let changed = |ahead| self.at(upcoming(ahead)?).filter(|it| it.values_changed > since);
+        changed(6).into_iter().for_each(Object::prefetch_details);
+        changed(3).into_iter().for_each(Object::prefetch_values);
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = &Object> {
         self.all.iter().flatten()
     }
@@ -314,8 +322,20 @@ impl Objects {
 }
 
 impl Object {
+    #[inline(always)]
     pub fn latest(&self) -> Sample<'_> {
         self.history.get(0).expect("an object is born with a sample")
+    }
+
+    /// Starts loading where its values are, and then those.
+    #[inline]
+    pub fn prefetch_details(&self) {
+        prefetch_index(std::slice::from_ref(&self.values), 0);
+    }
+
+    #[inline]
+    pub fn prefetch_values(&self) {
+        prefetch_index(&self.values, 0);
     }
 
     /// Those that it was spawned with too.

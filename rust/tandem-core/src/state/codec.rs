@@ -32,20 +32,20 @@ impl Head {
         Self { lanes: false, resting: true, extras, anchored: false, wakes: false }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn write(self, out: &mut BitWriter) {
         if !out.flag(self == Self::MOVING) && !out.flag(self == Self::ADRIFT) {
             out.flag(true);
             out.flag(self.extras);
             if out.flag(self.lanes) {
-                [self.resting, self.anchored, self.wakes]
-                    .into_iter()
-                    .for_each(|it| _ = out.flag(it));
+                out.flag(self.resting);
+                out.flag(self.anchored);
+                out.flag(self.wakes);
             }
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn read(reader: &mut BitReader) -> Result<Self, DecodeError> {
         if reader.flag()? {
             return Ok(Self::MOVING);
@@ -72,12 +72,15 @@ pub fn write_lanes(
     tuner: &mut Tuner,
     out: &mut BitWriter,
 ) {
-    for wakes in [false, true] {
+    let anchored = predictor.is_anchored();
+    let mut head = Head { lanes: true, resting, extras, anchored, wakes: false };
+    loop {
         out.clear();
-        Head { lanes: true, resting, extras, anchored: predictor.is_anchored(), wakes }.write(out);
-        if predictor.write(lanes, wakes, tuner, out) {
+        head.write(out);
+        if predictor.write(lanes, head.wakes, tuner, out) {
             return;
         }
+        head.wakes = true;
     }
 }
 

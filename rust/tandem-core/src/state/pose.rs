@@ -16,7 +16,7 @@ impl Pose {
         Self { position: Vec3::ZERO, rotation: Quat::IDENTITY, scale: Vec3::ONE };
 
     /// A mirrored transform has a negative scale along all three axes, as in Godot.
-    #[inline]
+    #[inline(always)]
     pub fn scale_of(transform: &Affine3A) -> Vec3 {
         let basis = transform.matrix3;
         Vec3::new(basis.x_axis.length(), basis.y_axis.length(), basis.z_axis.length())
@@ -24,14 +24,14 @@ impl Pose {
     }
 
     /// A transform that is flattened to nothing along an axis gets no rotation.
-    #[inline]
+    #[inline(always)]
     pub fn from_affine(transform: &Affine3A) -> Self {
         Self::with_shear(transform, Self::scale_of(transform)).0
     }
 
     /// Splits a transform that has this scale. If its axes are not square, it also gives how far
     /// y leans toward x, and z toward x and y.
-    #[inline]
+    #[inline(always)]
     pub fn with_shear(transform: &Affine3A, scale: Vec3) -> (Self, Option<[f32; 3]>) {
         let (basis, shrink) = (transform.matrix3, scale.recip());
         let [x, mut y, mut z] =
@@ -45,16 +45,17 @@ impl Pose {
             (y, z) = (upright, x.cross(upright));
         }
         // Each row is the quaternion times four times one of its parts. That of the largest part
-        // is the most exact, and a table picks it without a branch.
+        // is the most exact, and is picked without a branch.
         let squares =
             1.0 + Vec4::new(x.x - y.y - z.z, y.y - x.x - z.z, z.z - x.x - y.y, x.x + y.y + z.z);
-        let rows = [
-            [squares.x, x.y + y.x, x.z + z.x, y.z - z.y],
-            [x.y + y.x, squares.y, y.z + z.y, z.x - x.z],
-            [x.z + z.x, y.z + z.y, squares.z, x.y - y.x],
-            [y.z - z.y, z.x - x.z, x.y - y.x, squares.w],
-        ];
-        let rotation = Quat::from_array(rows[largest(squares)]).normalize();
+        let (xy, xz, yz) = (x.y + y.x, x.z + z.x, y.z + z.y);
+        let (wx, wy, wz) = (y.z - z.y, z.x - x.z, x.y - y.x);
+        let most = Vec4::splat(squares.max_element());
+        let row = Vec4::new(wx, wy, wz, squares.w);
+        let row = Vec4::select(squares.zzzz().cmpeq(most), Vec4::new(xz, yz, squares.z, wz), row);
+        let row = Vec4::select(squares.yyyy().cmpeq(most), Vec4::new(xy, squares.y, yz, wy), row);
+        let row = Vec4::select(squares.xxxx().cmpeq(most), Vec4::new(squares.x, xy, xz, wx), row);
+        let rotation = Quat::from_vec4(row).normalize();
         let rotation = if rotation.is_finite() { rotation } else { Quat::IDENTITY };
         (Self { position: transform.translation.into(), rotation, scale }, shear)
     }
@@ -65,16 +66,22 @@ impl Pose {
         (pose.is_finite() && shear.is_none()).then_some(pose)
     }
 
+    #[inline(always)]
     pub fn to_affine(&self) -> Affine3A {
         Affine3A::from_scale_rotation_translation(self.scale, self.rotation, self.position)
     }
 
     /// The reverse of [`Pose::with_shear`].
-    #[inline]
+    #[inline(always)]
     pub fn to_sheared(&self, shear: Option<[f32; 3]>) -> Affine3A {
-        let Some([a, b, c]) = shear else {
-            return self.to_affine();
-        };
+        match shear {
+            Some(leans) => self.to_leaning(leans),
+            None => self.to_affine(),
+        }
+    }
+
+    #[cold]
+    fn to_leaning(self, [a, b, c]: [f32; 3]) -> Affine3A {
         // A lean that was rounded to 1 must not flatten it.
         let rest = |squares: f32| (1.0 - squares).max(1e-6).sqrt();
         let (y, z) = (Vec3A::new(a, rest(a * a), 0.0), Vec3A::new(b, c, rest(b * b + c * c)));
@@ -89,7 +96,7 @@ impl Pose {
     }
 
     /// The axes along which it is mirrored.
-    #[inline]
+    #[inline(always)]
     pub fn mirror(&self) -> BVec3 {
         self.scale.cmplt(Vec3::ZERO)
     }
@@ -105,7 +112,7 @@ impl Pose {
     }
 
     /// A `weight` over 1 extrapolates all but the scale, which a shrink would take through zero.
-    #[inline]
+    #[inline(always)]
     pub fn lerp(&self, to: &Self, weight: f32) -> Self {
         if weight == 0.0 || self == to {
             return *self;
@@ -128,7 +135,7 @@ impl Pose {
 }
 
 /// Over less than 11°, the straight line between two quaternions stays within 0.002° of the arc.
-#[inline]
+#[inline(always)]
 fn turn(from: Quat, to: Quat, weight: f32) -> Quat {
     if weight <= 1.0 && from.dot(to).abs() > 0.995 {
         from.lerp(to, weight)
@@ -161,7 +168,7 @@ fn stretch(scale: f32) -> f32 {
     (SMALL_SCALE_ROOM + beyond).max(0.01).copysign(scale)
 }
 
-#[inline]
+#[inline(always)]
 fn unstretch(number: f32) -> f32 {
     if number == 0.0 {
         return 0.0;
@@ -177,7 +184,7 @@ fn unstretch(number: f32) -> f32 {
 
 impl LaneField {
     /// Fills this field's lanes, if it is a part of the pose.
-    #[inline]
+    #[inline(always)]
     pub fn write_pose(&self, pose: &Pose, lanes: &mut [i32]) {
         match (&self.source, self.coding) {
             (Source::Position, _) => self.write_vector(pose.position, lanes),
@@ -194,7 +201,7 @@ impl LaneField {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn write_vector(&self, vector: Vec3, lanes: &mut [i32]) {
         for (lane, value) in lanes.iter_mut().zip(vector.to_array()) {
             *lane = self.coding.quantize(value.into());
@@ -202,7 +209,7 @@ impl LaneField {
     }
 
     /// Components that have no lane are taken from `rest`.
-    #[inline]
+    #[inline(always)]
     pub fn read_vector(&self, lanes: &[i32], rest: Vec3) -> Vec3 {
         if let (Coding::Step(_), &[x, y, z]) = (self.coding, lanes) {
             return Vec3::from_array([x, y, z].map(|lane| self.coding.restore(lane) as f32));
@@ -216,12 +223,12 @@ impl LaneField {
 }
 
 /// The place of the first of the largest parts; 3 if none compares.
-#[inline]
+#[inline(always)]
 fn largest(parts: Vec4) -> usize {
     (parts.cmpeq(Vec4::splat(parts.max_element())).bitmask() | 8).trailing_zeros() as usize
 }
 
-#[inline]
+#[inline(always)]
 fn write_quaternion(rotation: Quat, lanes: &mut [i32]) {
     let parts = rotation.to_array();
     let largest = largest(Vec4::from(rotation).abs());
@@ -233,7 +240,7 @@ fn write_quaternion(rotation: Quat, lanes: &mut [i32]) {
 }
 
 /// Gives a unit quaternion whatever the lanes hold.
-#[inline]
+#[inline(always)]
 fn read_quaternion(lanes: &[i32]) -> Quat {
     let [a, b, c] = [1, 2, 3].map(|other| Coding::Quaternion.restore(lanes[other]) as f32);
     let others = a * a + b * b + c * c;
@@ -251,7 +258,7 @@ impl Layout {
     }
 
     /// The pose in `lanes`; parts that are not replicated are taken from `rest`.
-    #[inline]
+    #[inline(always)]
     pub fn read_pose(&self, lanes: &[i32], rest: &Pose) -> Pose {
         let mut pose = *rest;
         for (field, range) in self.lane_ranges() {

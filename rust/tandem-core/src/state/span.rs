@@ -22,6 +22,7 @@ impl<'a> Span<'a> {
 
     /// `last` is the last sample at or before `time`, between `earlier` and `next`.
     /// `jumps(a, b)` says whether the object teleported after tick `a`, up to tick `b`.
+    #[inline(always)]
     pub fn around(
         time: f64,
         [earlier, last, next]: [Option<Sample<'a>>; 3],
@@ -52,6 +53,7 @@ impl<'a> Span<'a> {
     }
 
     /// Parts of the pose that are not replicated are taken from `rest`.
+    #[inline(always)]
     pub fn pose(&self, layout: &Layout, rest: &Pose) -> Pose {
         let from = layout.read_pose(self.from.lanes, rest);
         if self.weight == 0.0 {

@@ -1,5 +1,7 @@
 //! Bit streams, lowest bit first, and the Exp-Golomb code that they mostly hold.
 
+use std::hint::select_unpredictable;
+
 use super::DecodeError;
 
 /// Maps 0, -1, 1, -2, … to 0, 1, 2, 3, …
@@ -15,6 +17,20 @@ const LINEAR_STEPS: u32 = 3;
 
 fn low_bits(count: u32) -> u64 {
     u64::MAX.checked_shr(64 - count).unwrap_or(0)
+}
+
+/// A [number](BitWriter::number) as a count of zeros, and the bits after those with their count.
+#[inline(always)]
+pub(super) fn number_code(value: u32, order: u32) -> (u32, u64, u32) {
+    let shifted = u64::from(value) + (1 << order);
+    let width = shifted.ilog2();
+    (width - order, (shifted ^ (1 << width)) << 1 | 1, width + 1)
+}
+
+/// Of fewer than eight bytes.
+#[cold]
+fn last_word(bytes: &[u8]) -> u64 {
+    bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
 }
 
 #[derive(Default)]
@@ -35,20 +51,51 @@ impl BitWriter {
     }
 
     /// Writes `value`, which must fit in `count` bits, at most 64.
-    #[inline]
+    #[inline(always)]
     pub fn bits(&mut self, value: u64, count: u32) {
         debug_assert!(value <= low_bits(count));
         self.partial |= value << self.used;
         self.used += count;
         if self.used >= 64 {
-            self.words.push(self.partial);
-            self.used -= 64;
-            self.partial = value.checked_shr(count - self.used).unwrap_or(0);
+            self.spill(value, count);
         }
     }
 
+    #[inline(never)]
+    fn spill(&mut self, value: u64, count: u32) {
+        self.words.push(self.partial);
+        self.used -= 64;
+        self.partial = value.checked_shr(count - self.used).unwrap_or(0);
+    }
+
+    /// Writes what `next` gives, which is fewer than 64 bits each time, until that is `None`. It is
+    /// told the length so far. This keeps its state in registers, and takes no branch for a full word.
+    #[inline(always)]
+    pub fn extend(&mut self, mut next: impl FnMut(usize) -> Option<(u64, u32)>) {
+        const STAGED: usize = 16;
+        let (mut partial, mut length) = (self.partial, self.bit_len());
+        loop {
+            let (mut words, mut full) = ([0; STAGED], 0);
+            while full < STAGED
+                && let Some((value, count)) = next(length)
+            {
+                debug_assert!(count < 64 && value <= low_bits(count));
+                let used = length as u32 % 64;
+                let (word, is_full) = (partial | value << used, used + count >= 64);
+                words[full] = word;
+                partial = select_unpredictable(is_full, value >> 1 >> (63 - used), word);
+                (full, length) = (full + usize::from(is_full), length + count as usize);
+            }
+            self.words.extend_from_slice(&words[..full]);
+            if full < STAGED {
+                break;
+            }
+        }
+        (self.partial, self.used) = (partial, length as u32 % 64);
+    }
+
     /// Writes `value` and returns it, to branch on.
-    #[inline]
+    #[inline(always)]
     pub fn flag(&mut self, value: bool) -> bool {
         self.bits(value.into(), 1);
         value
@@ -57,14 +104,12 @@ impl BitWriter {
     /// Takes `order + 1` bits for values under 2^`order`, and two more for each doubling.
     #[inline(always)]
     pub fn number(&mut self, value: u32, order: u32) {
-        let shifted = u64::from(value) + (1 << order);
-        let width = shifted.ilog2();
-        let (zeros, rest) = (width - order, shifted ^ (1 << width));
-        if zeros + width < 64 {
-            self.bits((rest << 1 | 1) << zeros, zeros + 1 + width);
+        let (zeros, rest, count) = number_code(value, order);
+        if zeros + count <= 64 {
+            self.bits(rest << zeros, zeros + count);
         } else {
-            self.bits(1 << zeros, zeros + 1);
-            self.bits(rest, width);
+            self.bits(0, zeros);
+            self.bits(rest, count);
         }
     }
 
@@ -100,11 +145,17 @@ impl BitWriter {
     }
 
     /// Writes the first `count` bits of what [`BitWriter::append_words`] gave.
-    #[inline]
+    #[inline(always)]
     pub fn splice(&mut self, words: &[u64], count: u32) {
         let whole = count as usize / 64;
         words[..whole].iter().for_each(|&word| self.bits(word, 64));
         self.bits(words[whole], count % 64);
+    }
+
+    /// All its bits, if they are fewer than 64.
+    #[inline(always)]
+    pub fn only_word(&self) -> Option<u64> {
+        self.words.is_empty().then_some(self.partial)
     }
 
     pub fn append_words(&self, out: &mut Vec<u64>) {
@@ -124,6 +175,7 @@ impl BitWriter {
     }
 }
 
+#[derive(Clone, Copy)]
 pub struct BitReader<'a> {
     bytes: &'a [u8],
     position: usize,
@@ -143,25 +195,24 @@ impl<'a> BitReader<'a> {
     }
 
     /// At least the next 57 bits, with zeros past the end.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn peek(&self) -> u64 {
-        let rest = &self.bytes[self.position / 8..];
-        let word = rest.first_chunk().copied().unwrap_or_else(|| {
-            let mut padded = [0; 8];
-            padded[..rest.len()].copy_from_slice(rest);
-            padded
-        });
-        u64::from_le_bytes(word) >> (self.position % 8)
+        let start = self.position / 8;
+        let word = match self.bytes.get(start..start + 8) {
+            Some(word) => u64::from_le_bytes(word.try_into().expect("it is eight bytes")),
+            None => last_word(&self.bytes[start..]),
+        };
+        word >> (self.position % 8)
     }
 
     /// Reads up to 57 bits.
-    #[inline]
+    #[inline(always)]
     pub fn bits(&mut self, count: u32) -> Result<u64, DecodeError> {
         let value = self.peek() & low_bits(count);
         self.skip(count).map(|()| value)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn skip(&mut self, count: u32) -> Result<(), DecodeError> {
         if count as usize > self.remaining() {
             return Err(DecodeError::Truncated);
@@ -170,12 +221,12 @@ impl<'a> BitReader<'a> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn flag(&mut self) -> Result<bool, DecodeError> {
         Ok(self.bits(1)? == 1)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn number(&mut self, order: u32) -> Result<u32, DecodeError> {
         const TOO_LARGE: DecodeError = DecodeError::Malformed("a number is too large");
         let zeros = self.peek().trailing_zeros();
@@ -201,7 +252,7 @@ impl<'a> BitReader<'a> {
     }
 
     /// Skips `count` bits if they are all zeros, and says whether it did.
-    #[inline]
+    #[inline(always)]
     pub fn skip_zeros(&mut self, count: u32) -> Result<bool, DecodeError> {
         let are_zeros = self.peek().trailing_zeros() >= count;
         if are_zeros { self.skip(count).map(|()| true) } else { Ok(false) }
@@ -211,6 +262,7 @@ impl<'a> BitReader<'a> {
         Ok(if self.flag()? { Some(self.bits(count)? as u16) } else { None })
     }
 
+    #[inline(always)]
     pub fn signed(&mut self, order: u32) -> Result<i32, DecodeError> {
         self.number(order).map(unzigzag)
     }

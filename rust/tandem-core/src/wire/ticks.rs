@@ -1,5 +1,6 @@
 //! The headers of the packets of every tick: snapshots down, and replies up.
 
+use super::bits::number_code;
 use super::{BitReader, BitWriter, DecodeError, widen};
 use crate::Tick;
 use crate::state::codec::Head;
@@ -113,6 +114,7 @@ impl SnapshotHeader {
 /// Names the slot and the baseline of each update in a snapshot. Slots only rise, and a baseline
 /// holds until another is named. In a dense packet the usual update takes no bits here, and all else
 /// starts as no update can.
+#[derive(Clone, Copy)]
 pub struct Cursor {
     next: u32,
     is_dense: bool,
@@ -131,28 +133,42 @@ impl Cursor {
         Self { next: 0, is_dense, order, baseline: Baseline { age: 1, gap: 1 } }
     }
 
-    #[inline]
-    fn code(&self, code: u32, out: &mut BitWriter) {
-        if self.is_dense {
-            out.bits(0, Head::ZEROS);
-        }
-        out.number(code - u32::from(self.is_dense), self.order);
+    /// With their count. The code 0 takes none in a dense packet.
+    #[inline(always)]
+    fn bits_of(&self, code: u32) -> (u64, u32) {
+        let dense = u32::from(self.is_dense);
+        let (zeros, rest, count) = number_code(code.saturating_sub(dense), self.order);
+        let (zeros, written) = (zeros + dense * Head::ZEROS, u32::from(code >= dense));
+        ((rest << zeros) * u64::from(written), (zeros + count) * written)
     }
 
-    #[inline]
+    fn code(&self, code: u32, out: &mut BitWriter) {
+        let (bits, count) = self.bits_of(code);
+        out.bits(bits, count);
+    }
+
+    /// The bits that lead to the slot, with their count.
+    #[inline(always)]
+    pub fn step_to(&self, slot: u32) -> (u64, u32) {
+        let skipped = slot - self.next;
+        self.bits_of(skipped + Self::END * u32::from(skipped > 0))
+    }
+
+    /// Those have been written.
+    #[inline(always)]
+    pub fn pass(&mut self, slot: u32) {
+        self.next = slot + 1;
+    }
+
     pub fn write(&mut self, slot: u32, baseline: Option<Baseline>, out: &mut BitWriter) {
         if let Some(baseline) = baseline.filter(|&baseline| baseline != self.baseline) {
             self.code(Self::NEW_BASELINE, out);
             baseline.write(out);
             self.baseline = baseline;
         }
-        let skipped = slot - self.next;
-        if skipped > 0 {
-            self.code(skipped + Self::END, out);
-        } else if !self.is_dense {
-            self.code(0, out);
-        }
-        self.next = slot + 1;
+        let (bits, count) = self.step_to(slot);
+        out.bits(bits, count);
+        self.pass(slot);
     }
 
     pub fn end(&self, out: &mut BitWriter) {

@@ -10,7 +10,7 @@ use godot::global::{Error, var_to_bytes};
 use godot::prelude::*;
 
 use super::TandemMultiplayer;
-use crate::engine::guard::rpc::{RemoteCaller, take_shortcut};
+use crate::engine::guard::shortcuts::{Api, take_shortcuts};
 use crate::engine::nesting;
 use crate::runtime::Runtime;
 use crate::world::is_trigger;
@@ -36,11 +36,20 @@ impl TandemMultiplayer {
     }
 }
 
-impl RemoteCaller for TandemMultiplayer {
+impl Api for TandemMultiplayer {
     type State = Rc<Runtime>;
 
     fn state(&self) -> Rc<Runtime> {
         self.runtime.clone()
+    }
+
+    fn poll(runtime: &Rc<Runtime>) -> Error {
+        if runtime.is_idle() {
+            return Error::OK;
+        }
+        // A script may drop it meanwhile.
+        let _api = runtime.link.hold_api();
+        runtime.poll()
     }
 
     fn call_remotely(
@@ -83,7 +92,7 @@ impl RemoteCaller for TandemMultiplayer {
 #[godot_api]
 impl IMultiplayerApiExtension for TandemMultiplayer {
     fn init(base: Base<MultiplayerApiExtension>) -> Self {
-        take_shortcut::<Self>();
+        take_shortcuts::<Self>();
         Self {
             runtime: Runtime::new(base.to_init_gd().instance_id()),
             session: PhantomVar::default(),
@@ -104,7 +113,7 @@ impl IMultiplayerApiExtension for TandemMultiplayer {
 
     #[func(gd_self)]
     fn poll(this: Gd<Self>) -> Error {
-        Self::runtime(&this).poll()
+        <Self as Api>::poll(&Self::runtime(&this))
     }
 
     #[func(gd_self)]

@@ -4,8 +4,8 @@
 //!
 //! Each call of `Direct` is unsafe for one reason: the object must be alive and of the right class.
 
-use std::cell::Cell;
 use std::ptr::{from_mut, from_ref};
+use std::sync::OnceLock;
 
 use godot::classes::{Engine, SceneMultiplayer};
 use godot::global::Error;
@@ -16,13 +16,28 @@ use super::guard::binds;
 
 pub type ObjectPtr = sys::GDExtensionObjectPtr;
 
-/// A Variant that owns nothing, as its bytes. Equal bytes are equal values.
-#[derive(Clone, Copy, Default, PartialEq, Hash)]
+/// A Variant as its bytes. If it [is plain](Bits::is_plain), equal bytes are equal values.
+#[derive(Clone, Copy, PartialEq, Hash)]
 pub struct Bits([u64; 3]);
 
 const _: () = assert!(size_of::<Bits>() == size_of::<Variant>());
 
-#[derive(Clone, Copy)]
+impl Bits {
+    #[inline(always)]
+    pub fn of(value: &Variant) -> &Self {
+        // SAFETY: they have one size and alignment, and any bytes are valid here.
+        unsafe { &*from_ref(value).cast() }
+    }
+
+    /// Whether a Variant of this type holds all of its value.
+    pub fn is_plain(kind: VariantType) -> bool {
+        use VariantType as T;
+        matches!(kind, T::NIL | T::BOOL | T::INT | T::FLOAT | T::QUATERNION | T::COLOR)
+            || matches!(kind, T::VECTOR2 | T::VECTOR2I | T::VECTOR3 | T::VECTOR3I)
+            || matches!(kind, T::VECTOR4 | T::VECTOR4I | T::RECT2 | T::RECT2I | T::PLANE)
+    }
+}
+
 pub struct Direct {
     call: unsafe extern "C" fn(
         sys::GDExtensionMethodBindPtr,
@@ -30,8 +45,8 @@ pub struct Direct {
         *const sys::GDExtensionConstTypePtr,
         sys::GDExtensionTypePtr,
     ),
-    type_of: unsafe extern "C" fn(sys::GDExtensionConstVariantPtr) -> sys::GDExtensionVariantType,
     get: sys::GDExtensionMethodBindPtr,
+    set: sys::GDExtensionMethodBindPtr,
     get_transform: sys::GDExtensionMethodBindPtr,
     get_global_transform: sys::GDExtensionMethodBindPtr,
     get_transform_2d: sys::GDExtensionMethodBindPtr,
@@ -53,9 +68,9 @@ pub struct Direct {
     engine: ObjectPtr,
 }
 
-thread_local! {
-    static DIRECT: Cell<Option<Direct>> = const { Cell::new(None) };
-}
+// SAFETY: it only points to what the engine keeps for as long as it runs, and is never changed.
+unsafe impl Send for Direct {}
+unsafe impl Sync for Direct {}
 
 /// The result of a method without arguments, which is `unset` for a node that has been freed.
 ///
@@ -83,7 +98,7 @@ unsafe fn ask_object<R>(
     let direct = Direct::calls();
     // SAFETY: the caller has chosen the method for the object and for `R`.
     unsafe {
-        (direct.call)(method(&direct), object, std::ptr::null(), from_mut(&mut result).cast())
+        (direct.call)(method(direct), object, std::ptr::null(), from_mut(&mut result).cast())
     };
     result
 }
@@ -168,28 +183,11 @@ pub fn try_set(object: &Variant, name: &StringName, value: &Variant) -> bool {
     valid == sys::conv::SYS_TRUE
 }
 
-/// Starts loading the first `lines` cache lines at an address. In a large world the loops over
-/// all objects otherwise spend most of their time waiting for memory.
-#[inline]
-pub fn prefetch<T>(_address: *const T, _lines: usize) {
-    #[cfg(target_arch = "x86_64")]
-    for line in 0.._lines {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        // SAFETY: a prefetch reads nothing, and faults at no address.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(_address.cast::<i8>().wrapping_add(64 * line)) };
-    }
-}
-
-/// The same for a whole `Node3D`, all over which lies what moving it reads.
-#[inline]
-pub fn prefetch_node(node: &Gd<Node>) {
-    prefetch(node.obj_sys(), 18);
-}
-
 impl Direct {
     #[inline]
-    pub fn calls() -> Self {
-        DIRECT.get().unwrap_or_else(Self::look_up)
+    pub fn calls() -> &'static Self {
+        static CALLS: OnceLock<Direct> = OnceLock::new();
+        CALLS.get_or_init(Self::look_up)
     }
 
     /// A hash names a signature, which the engine keeps in all later versions. In an engine without
@@ -197,8 +195,9 @@ impl Direct {
     #[cold]
     fn look_up() -> Self {
         let method = binds::find;
-        let calls = Self {
+        Self {
             get: method("Object", "get", 2760726917),
+            set: method("Object", "set", 3776071444),
             get_transform: method("Node3D", "get_transform", 3229777777),
             get_global_transform: method("Node3D", "get_global_transform", 3229777777),
             get_transform_2d: method("CanvasItem", "get_transform", 3814499831),
@@ -223,10 +222,7 @@ impl Direct {
             get_physics_frames: method("Engine", "get_physics_frames", 3905245786),
             engine: Engine::singleton().obj_sys(),
             call: binds::call_directly(),
-            type_of: sys::interface_fn!(variant_get_type),
-        };
-        DIRECT.set(Some(calls));
-        calls
+        }
     }
 
     /// Calls a method that takes nothing and returns a `T`, with integers and floats as 64 bits.
@@ -307,30 +303,24 @@ impl Direct {
         result != 0
     }
 
-    /// `None` for a value that owns memory, and so can change in place.
+    /// This can run a getter.
     #[inline]
-    pub unsafe fn plain_property(&self, object: ObjectPtr, name: &StringName) -> Option<Bits> {
-        const PLAIN: u64 = 1 << sys::GDEXTENSION_VARIANT_TYPE_NIL
-            | 1 << sys::GDEXTENSION_VARIANT_TYPE_BOOL
-            | 1 << sys::GDEXTENSION_VARIANT_TYPE_INT
-            | 1 << sys::GDEXTENSION_VARIANT_TYPE_FLOAT
-            | 1 << sys::GDEXTENSION_VARIANT_TYPE_VECTOR2
-            | 1 << sys::GDEXTENSION_VARIANT_TYPE_VECTOR2I
-            | 1 << sys::GDEXTENSION_VARIANT_TYPE_VECTOR3
-            | 1 << sys::GDEXTENSION_VARIANT_TYPE_VECTOR3I
-            | 1 << sys::GDEXTENSION_VARIANT_TYPE_QUATERNION
-            | 1 << sys::GDEXTENSION_VARIANT_TYPE_COLOR;
-        let mut bits = Bits::default();
-        // SAFETY: zeros are a nil Variant, which the method assigns its result to. One that owns
-        // memory is then dropped as the Variant that it is.
+    pub unsafe fn get(&self, object: ObjectPtr, name: &StringName) -> Variant {
+        // SAFETY: zeros are a nil Variant, which the method assigns its result to. So the bytes that
+        // the result does not use are the same each time.
         unsafe {
-            (self.call)(self.get, object, [name.sys()].as_ptr(), from_mut(&mut bits).cast());
-            if PLAIN >> (self.type_of)(from_ref(&bits).cast()) & 1 == 1 {
-                return Some(bits);
-            }
-            drop(std::mem::transmute::<Bits, Variant>(bits));
+            let mut value = std::mem::transmute::<Bits, Variant>(Bits([0; 3]));
+            (self.call)(self.get, object, [name.sys()].as_ptr(), from_mut(&mut value).cast());
+            value
         }
-        None
+    }
+
+    /// This can run a setter.
+    #[inline]
+    pub unsafe fn set(&self, object: ObjectPtr, name: &StringName, value: &Variant) {
+        let arguments = [name.sys(), from_ref(value).cast()];
+        // SAFETY: the method takes a name and a Variant, and returns nothing.
+        unsafe { (self.call)(self.set, object, arguments.as_ptr(), std::ptr::null_mut()) };
     }
 
     pub unsafe fn rpc(

@@ -4,7 +4,7 @@ use std::hash::{BuildHasher, Hash, Hasher};
 
 use godot::prelude::*;
 
-use super::direct::Direct;
+use super::direct::{Bits, Direct};
 use super::spatial::Spatial;
 
 /// A hash of the node's transform, `top_level` and properties. `None` if one of those can change in
@@ -37,7 +37,8 @@ pub unsafe fn fingerprint(
             return None;
         }
         // SAFETY: it is alive.
-        unsafe { direct.plain_property(node, name) }?.hash(&mut hasher);
+        let value = unsafe { direct.get(node, name) };
+        Bits::is_plain(value.get_type()).then(|| Bits::of(&value).hash(&mut hasher))?;
     }
     is_alive().then(|| hasher.finish())
 }

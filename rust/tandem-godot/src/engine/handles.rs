@@ -1,11 +1,11 @@
 //! Getting hold of objects.
 
 use std::ptr::from_mut;
-use std::sync::OnceLock;
 
 use godot::prelude::*;
 use godot::sys;
 
+use super::classes::NODE;
 use super::direct::{Direct, ObjectPtr};
 
 /// Finds a `RefCounted` by its id, unless it is freed or another thread has dropped its last
@@ -36,43 +36,22 @@ pub fn listened_to(id: InstanceId, signal: &StringName) -> Option<Gd<RefCounted>
     if is_heard { held.try_to().ok() } else { None }
 }
 
-fn look_up(id: InstanceId) -> ObjectPtr {
+#[inline]
+pub(super) fn look_up(id: InstanceId) -> ObjectPtr {
     // SAFETY: the engine looks up any id.
     unsafe { (sys::thread_safe().object_get_instance_from_id)(id.to_i64() as u64) }
-}
-
-/// godot-rust's own cast makes a string of the class's name each time, and has the engine compare it
-/// with every base's.
-///
-/// # Safety
-/// `object` is null or alive.
-#[inline]
-unsafe fn node_at(object: sys::GDExtensionObjectPtr) -> Option<Gd<Node>> {
-    static NODE_TAG: OnceLock<usize> = OnceLock::new();
-    // SAFETY: the engine casts null to null, and a node has no count of references to raise.
-    unsafe {
-        let engine = sys::thread_safe();
-        let tag = *NODE_TAG.get_or_init(|| {
-            (engine.classdb_get_class_tag)(StringName::from("Node").string_sys()) as usize
-        });
-        let node = (engine.object_cast_to)(object, tag as _);
-        Gd::from_sys_init_opt(|result| *result.cast() = node)
-    }
 }
 
 /// `None` if it is freed, or no node.
 #[inline]
 pub fn find_node(id: InstanceId) -> Option<Gd<Node>> {
-    // SAFETY: the engine looks up any id, and gives null or an object that is alive.
-    unsafe { node_at((sys::thread_safe().object_get_instance_from_id)(id.to_i64() as u64)) }
+    NODE.find(id)
 }
 
 /// As `is_instance_valid`, which goes the long way round through a utility function.
 #[inline]
 pub fn is_alive<T: GodotClass>(object: &Gd<T>) -> bool {
-    let id = object.instance_id_unchecked().to_i64() as u64;
-    // SAFETY: the engine looks up any id.
-    !unsafe { (sys::thread_safe().object_get_instance_from_id)(id) }.is_null()
+    !look_up(object.instance_id_unchecked()).is_null()
 }
 
 /// The node that an object is, unless it is freed.

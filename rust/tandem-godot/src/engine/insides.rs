@@ -160,7 +160,7 @@ impl Insides {
     }
 
     #[inline(always)]
-    unsafe fn slice<'a, T>(self, elements: *const T) -> &'a [T] {
+    pub(super) unsafe fn slice<'a, T>(self, elements: *const T) -> &'a [T] {
         if elements.is_null() {
             return &[];
         }

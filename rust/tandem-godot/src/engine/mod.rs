@@ -1,6 +1,7 @@
 //! All that is unsafe, or depends on the insides of the engine or of godot-rust. It uses nothing
 //! else of this crate.
 
+pub mod classes;
 pub mod direct;
 pub mod fingerprint;
 pub mod guard;
@@ -10,6 +11,7 @@ pub mod names;
 pub mod nesting;
 pub mod optional;
 pub mod placement;
+pub mod prefetch;
 pub mod pulse;
 pub mod raw;
 pub mod scenes;
@@ -17,6 +19,7 @@ pub mod spatial;
 pub mod stepping;
 pub mod stock;
 mod tree;
+pub mod variables;
 
 pub use handles::{as_node, find_node, hold, is_alive, listened_to, nullable, upgrade};
 pub use tree::{ancestors_and_self, child_of_class, count_children, label, scene_tree};

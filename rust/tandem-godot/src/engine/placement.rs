@@ -1,10 +1,11 @@
 //! Reads and sets the pose of a replicated node: a `Node3D`, a `Node2D` or a `Control`.
 
-use glam::{Quat, Vec3, Vec3A};
-use godot::classes::{CanvasItem, Container, Control};
+use glam::{Quat, Vec3};
+use godot::classes::{Container, Control};
 use godot::prelude::*;
 use tandem_core::state::{Pose, PoseExtras};
 
+use crate::engine::classes::{CANVAS_ITEM, CONTROL, NODE_3D};
 use crate::engine::direct::Direct;
 use crate::engine::spatial::{
     Spatial, affine_2d, affine_3d, from_2d, to_2d, transform_2d, transform_3d,
@@ -29,17 +30,15 @@ pub enum Placement {
 /// The global transform that a node passes on to children of one kind, if it does.
 fn frame_of(parent: &Gd<Node>, flat: bool) -> Option<glam::Affine3A> {
     if flat {
-        Some(affine_2d(parent.clone().try_cast::<CanvasItem>().ok()?.get_global_transform()))
+        Some(affine_2d(CANVAS_ITEM.cast(parent)?.get_global_transform()))
     } else {
-        Some(affine_3d(parent.clone().try_cast::<Node3D>().ok()?.get_global_transform()))
+        Some(affine_3d(NODE_3D.cast(parent)?.get_global_transform()))
     }
 }
 
 impl Placement {
     pub fn of(node: &Gd<Node>) -> Option<Self> {
-        Spatial::of(node)
-            .map(Self::Spatial)
-            .or_else(|| node.clone().try_cast().map(Self::Control).ok())
+        Spatial::of(node).map(Self::Spatial).or_else(|| CONTROL.cast(node).map(Self::Control))
     }
 
     pub fn spatial(&self) -> Option<&Spatial> {
@@ -72,23 +71,22 @@ impl Placement {
     }
 
     /// Its scale, without any mirror.
-    #[inline]
+    #[inline(always)]
     pub fn size(&self) -> Vec3 {
         match self {
             Self::Spatial(Spatial::Solid(node)) => {
                 // SAFETY: it is a live `Node3D`.
-                let basis = unsafe { Direct::calls().transform(node.obj_sys()) }.basis;
-                let [x, y, z] = basis.rows.map(|row| Vec3A::new(row.x, row.y, row.z));
-                (x * x + y * y + z * z).map(f32::sqrt).into()
+                let [a, b, c] = unsafe { Direct::calls().transform(node.obj_sys()) }.basis.rows;
+                let squares = a * a + b * b + c * c;
+                Vec3::new(squares.x.sqrt(), squares.y.sqrt(), squares.z.sqrt())
             }
             Self::Spatial(Spatial::Flat(node)) => {
                 // SAFETY: it is a live `Node2D`.
                 let local = unsafe { Direct::calls().transform_2d(node.obj_sys()) };
-                Vec3::new(local.a.length(), local.b.length(), 1.0)
+                Vec3::new(from_2d(local.a).length(), from_2d(local.b).length(), 1.0)
             }
-            Self::Control(control) => from_2d(control.get_scale()).with_z(1.0),
+            Self::Control(control) => from_2d(control.get_scale()).with_z(1.0).abs(),
         }
-        .abs()
     }
 
     /// A container places its children by itself, on each peer for its own window.
@@ -128,7 +126,7 @@ impl Placement {
 
     /// Sets the position and the rotation as far as `parts` has them, and the scale if `rescales`
     /// or along with the rotation.
-    #[inline]
+    #[inline(always)]
     pub fn write(&self, pose: &Pose, shear: Option<[f32; 3]>, parts: Parts, rescales: bool) {
         match self {
             Self::Spatial(Spatial::Solid(node)) if parts.rotation => {
@@ -137,19 +135,26 @@ impl Placement {
                 unsafe { Direct::calls().set_transform(node.obj_sys(), &transform) };
             }
             Self::Spatial(Spatial::Flat(node))
-                if parts.rotation && pose.scale.min_element() <= 0.0 =>
+                if parts.rotation && pose.scale.min_element() > 0.0 =>
             {
-                // Part by part, so that a script finds the mirror on the axis where the server has it.
+                let transform = transform_2d(&pose.to_sheared(shear));
+                // SAFETY: it is a live `Node2D`.
+                unsafe { Direct::calls().set_transform_2d(node.obj_sys(), &transform) };
+            }
+            _ => self.write_in_parts(pose, shear, parts, rescales),
+        }
+    }
+
+    #[inline(never)]
+    fn write_in_parts(&self, pose: &Pose, shear: Option<[f32; 3]>, parts: Parts, rescales: bool) {
+        match self {
+            Self::Spatial(Spatial::Flat(node)) if parts.rotation => {
+                // So that a script finds the mirror on the axis where the server has it.
                 let mut node = node.clone();
                 node.set_scale(to_2d(pose.scale));
                 node.set_skew(shear.map_or(0.0, |[lean, ..]| -lean.clamp(-1.0, 1.0).asin()));
                 node.set_rotation(pose.angle());
                 node.set_position(to_2d(pose.position));
-            }
-            Self::Spatial(Spatial::Flat(node)) if parts.rotation => {
-                let transform = transform_2d(&pose.to_sheared(shear));
-                // SAFETY: it is a live `Node2D`.
-                unsafe { Direct::calls().set_transform_2d(node.obj_sys(), &transform) };
             }
             Self::Spatial(spatial) => {
                 if rescales {

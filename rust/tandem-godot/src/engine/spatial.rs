@@ -1,10 +1,12 @@
 //! 2D and 3D nodes behind one face. A 2D node lies in the plane z = 0.
 
-use glam::{Affine3A, Quat, Vec3, Vec3A};
+use glam::{Affine3A, Mat3A, Quat, Vec3, Vec3A};
 use godot::prelude::*;
 use tandem_core::state::Pose;
 
+use crate::engine::classes::{CANVAS_ITEM, NODE_2D, NODE_3D, to_node};
 use crate::engine::direct::Direct;
+use crate::engine::is_alive;
 
 #[derive(Clone)]
 pub enum Spatial {
@@ -37,10 +39,24 @@ pub fn vector_variant(vector: Vec3, flat: bool) -> Variant {
     if flat { to_2d(vector).to_variant() } else { to_3d(vector).to_variant() }
 }
 
-#[inline]
-pub fn affine_3d(transform: Transform3D) -> Affine3A {
-    let [x, y, z] = transform.basis.to_cols().map(|column| from_3d(column).into());
-    Affine3A::from_cols(x, y, z, from_3d(transform.origin).into())
+/// Bit for bit, which takes no branch for each number.
+#[inline(always)]
+pub fn is_identical(a: &Transform3D, b: &Transform3D) -> bool {
+    // SAFETY: a transform is twelve floats.
+    let bits = |transform| unsafe { std::mem::transmute::<Transform3D, [u32; 12]>(transform) };
+    bits(*a) == bits(*b)
+}
+
+#[inline(always)]
+pub fn affine_3d(
+    Transform3D { basis: Basis { rows: [a, b, c] }, origin }: Transform3D,
+) -> Affine3A {
+    Affine3A::from_cols(
+        Vec3A::new(a.x, b.x, c.x),
+        Vec3A::new(a.y, b.y, c.y),
+        Vec3A::new(a.z, b.z, c.z),
+        Vec3A::new(origin.x, origin.y, origin.z),
+    )
 }
 
 pub fn affine_2d(transform: Transform2D) -> Affine3A {
@@ -52,10 +68,12 @@ pub fn affine_2d(transform: Transform2D) -> Affine3A {
     )
 }
 
-#[inline]
+#[inline(always)]
 pub fn transform_3d(affine: &Affine3A) -> Transform3D {
-    let [x, y, z, origin] = affine.to_cols_array_2d().map(Vector3::from_array);
-    Transform3D::from_cols(x, y, z, origin)
+    let Mat3A { x_axis: x, y_axis: y, z_axis: z } = affine.matrix3;
+    let rows =
+        [Vector3::new(x.x, y.x, z.x), Vector3::new(x.y, y.y, z.y), Vector3::new(x.z, y.z, z.z)];
+    Transform3D { basis: Basis { rows }, origin: to_3d(affine.translation.into()) }
 }
 
 pub fn transform_2d(affine: &Affine3A) -> Transform2D {
@@ -75,11 +93,7 @@ pub fn flat_pose(local: &Affine3A, (angle, scale): (f32, Vector2)) -> Pose {
 
 impl Spatial {
     pub fn of(node: &Gd<Node>) -> Option<Self> {
-        node.clone()
-            .try_cast()
-            .map(Self::Solid)
-            .or_else(|node| node.try_cast().map(Self::Flat))
-            .ok()
+        NODE_3D.cast(node).map(Self::Solid).or_else(|| NODE_2D.cast(node).map(Self::Flat))
     }
 
     pub fn is_flat(&self) -> bool {
@@ -88,8 +102,8 @@ impl Spatial {
 
     pub fn is_valid(&self) -> bool {
         match self {
-            Self::Flat(node) => node.is_instance_valid(),
-            Self::Solid(node) => node.is_instance_valid(),
+            Self::Flat(node) => is_alive(node),
+            Self::Solid(node) => is_alive(node),
         }
     }
 
@@ -102,8 +116,8 @@ impl Spatial {
 
     pub fn node(&self) -> Gd<Node> {
         match self {
-            Self::Flat(node) => node.clone().upcast(),
-            Self::Solid(node) => node.clone().upcast(),
+            Self::Flat(node) => to_node(node),
+            Self::Solid(node) => to_node(node),
         }
     }
 
@@ -124,7 +138,7 @@ impl Spatial {
     }
 
     /// As [`Spatial::global`], for a node that the caller knows to be alive.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn global_unchecked(&self) -> Affine3A {
         match self {
             // SAFETY: the caller's promise.
@@ -139,9 +153,7 @@ impl Spatial {
     pub fn frame(&self) -> Affine3A {
         match self {
             Self::Flat(node) if !node.is_set_as_top_level() => {
-                let parent = node
-                    .get_parent()
-                    .and_then(|parent| parent.try_cast::<godot::classes::CanvasItem>().ok());
+                let parent = node.get_parent().and_then(|parent| CANVAS_ITEM.cast(&parent));
                 parent.map(|parent| affine_2d(parent.get_global_transform()))
             }
             Self::Flat(_) => None,

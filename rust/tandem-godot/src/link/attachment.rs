@@ -22,6 +22,8 @@ pub(super) struct Attachment {
     pub screened: Option<Gd<TandemScreenedPeer>>,
     /// Whether a peer has been set since.
     is_stale: bool,
+    /// There was none but the offline peer, not even a closed one.
+    is_alone: bool,
     /// What the inner API has in place of `null` until its poll is over.
     stand_in: Option<Gd<MultiplayerPeer>>,
 }
@@ -150,8 +152,18 @@ impl Link {
         }
     }
 
+    /// Whether it has no peer but the offline one, and the role says so.
+    #[inline]
+    pub fn is_alone(&self) -> bool {
+        matches!(*self.attachment.borrow(), Attachment { is_alone: true, is_stale: false, .. })
+    }
+
     /// Reads the role from the peer. Returns it if the connection is a new one.
+    #[inline]
     pub fn read_role(&self) -> Option<Role> {
+        if self.is_alone() {
+            return None;
+        }
         // This is asked several times a frame, and Tandem's own peer can answer without the engine.
         if let Attachment { own: Some(own), openings, is_stale: false, .. } =
             &*self.attachment.borrow()
@@ -160,14 +172,21 @@ impl Link {
         {
             return None;
         }
+        self.ask_for_role()
+    }
+
+    #[inline(never)]
+    fn ask_for_role(&self) -> Option<Role> {
         if let Attachment { screened: Some(screened), is_stale: false, .. } =
             &*self.attachment.borrow()
             && screened.bind().is_lingering()
         {
             return None;
         }
-        let open = (self.network_peer())
-            .filter(|peer| peer.get_connection_status() != ConnectionStatus::DISCONNECTED);
+        let peer = self.network_peer();
+        let is_alone = peer.is_none();
+        let open =
+            peer.filter(|peer| peer.get_connection_status() != ConnectionStatus::DISCONNECTED);
         let id = open.as_ref().map_or(PeerId::SERVER, |peer| PeerId(peer.get_unique_id()));
         let role = match open {
             None => Role::Offline,
@@ -180,7 +199,7 @@ impl Link {
         let is_reopened =
             self.has_reopened() || (role == Role::Client && old_id != id && old_id.0 > 1);
         let mut attachment = self.attachment.borrow_mut();
-        attachment.is_stale = false;
+        (attachment.is_stale, attachment.is_alone) = (false, is_alone);
         if self.role.replace(role) == role && open == attachment.open && !is_reopened {
             return None;
         }

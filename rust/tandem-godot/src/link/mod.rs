@@ -193,7 +193,7 @@ impl Link {
         const ENET: u32 = 11;
         const SHORT_ENET: u32 = 4;
         const SEALING: u32 = tandem_transport::SEALING_BYTES as u32;
-        match self.tandem_peer() {
+        match self.attachment.borrow().own {
             Some(_) if encrypted => SHORT_ENET + 4 + SEALING,
             Some(_) => ENET + 4,
             None => ENET + wire::MARKED_PREFIX.len() as u32,

@@ -6,6 +6,7 @@ use godot::classes::notify::NodeNotification;
 use godot::prelude::*;
 use tandem_core::PeerId;
 
+use crate::engine::classes::to_node;
 use crate::world::state::describe::Settings;
 use crate::world::state::property::strings;
 use crate::world::{Entity, PeerVisibility, ReplicaNode, Rules, World};
@@ -209,16 +210,16 @@ impl INode for TandemReplica {
             NodeNotification::ENTER_TREE => {
                 let this = self.to_gd();
                 let _reentrant = self.base_mut();
-                if let Some(world) = super::world_of(&this.clone().upcast()) {
+                if let Some(world) = super::world_of(&to_node(&this)) {
                     world.on_replica_entered(this.into_dyn().upcast());
                 }
             }
             NodeNotification::EXIT_TREE => self.tell_world(World::on_replica_exited),
-            NodeNotification::PATH_RENAMED => self.tell_world(|world, entity| {
-                if let Some(authority) = world.authority() {
-                    authority.publisher.on_renamed(entity);
+            NodeNotification::PATH_RENAMED => {
+                if let Some(authority) = self.attached().and_then(|(world, _)| world.authority()) {
+                    self.tell_world(|_, entity| authority.publisher.on_renamed(entity));
                 }
-            }),
+            }
             NodeNotification::PREDELETE => {
                 // Nothing may refer to this object any more, so it cannot be lent out.
                 if let Some((world, entity)) = self.attached() {

@@ -194,6 +194,17 @@ impl Runtime {
         is_in_tree && tree.is_multiplayer_poll_enabled()
     }
 
+    /// Whether a poll has nothing to do, as in a game that is offline and uses no feature.
+    #[inline]
+    pub fn is_idle(&self) -> bool {
+        self.link.is_alone()
+            && !self.link.is_active()
+            && self.stock_users.get() == 0
+            && !self.is_authenticating.get()
+            && !self.link.is_stranded()
+            && TandemSession::is_idle(&self.session)
+    }
+
     pub fn poll(self: &Rc<Self>) -> Error {
         if self.link.is_active() && !self.follows_tree.get() {
             self.follow_tree();
@@ -207,7 +218,7 @@ impl Runtime {
             || self.screening.is_replaying()
             || self.stock_users.get() > 0
             || self.is_authenticating.get()
-            || !self.link.receive_all();
+            || !(self.link.is_alone() || self.link.receive_all());
         let result = if needs_inner { self.poll_inner() } else { Error::OK };
         self.link.is_polling.set(nested);
         self.refresh_role();
@@ -262,10 +273,11 @@ impl Runtime {
     }
 
     fn describe_room(&self) {
+        let session = self.session.bind();
         self.world.shared.room.set(world::Room {
-            is_dedicated: TandemSession::is_dedicated(&self.session),
-            is_encrypted: TandemSession::is_encrypted(&self.session),
-            is_on_steam: TandemSession::is_on_steam(&self.session),
+            is_dedicated: session.is_dedicated(),
+            is_encrypted: session.is_encrypted(),
+            is_on_steam: session.is_on_steam(),
         });
     }
 

@@ -85,7 +85,11 @@ impl Screening {
         }
     }
 
+    #[inline]
     pub fn expel_offenders(&self) {
+        if self.offenders.borrow().is_empty() {
+            return;
+        }
         for peer in self.offenders.take() {
             self.link.expel(peer, Detail::TooManyCalls);
         }

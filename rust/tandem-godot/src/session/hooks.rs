@@ -127,16 +127,14 @@ impl TandemSession {
     }
 
     /// Whether the connection is one that the session made, which it encrypts.
-    pub fn is_encrypted(this: &Gd<Self>) -> bool {
-        this.bind().connection.is_own
+    pub fn is_encrypted(&self) -> bool {
+        self.connection.is_own
     }
 
     /// Whether the server has no player of its own.
-    pub fn is_dedicated(this: &Gd<Self>) -> bool {
-        let session = this.bind();
+    pub fn is_dedicated(&self) -> bool {
         // The world asks as soon as the peer is set, which is before the room is open.
-        let is_opening =
-            session.core.status() == Status::Local && session.link.role() == Role::Server;
-        if is_opening { session.dedicated } else { session.core.room().dedicated }
+        let is_opening = self.core.status() == Status::Local && self.link.role() == Role::Server;
+        if is_opening { self.dedicated } else { self.core.room().dedicated }
     }
 }

@@ -10,6 +10,7 @@ use tandem_transport::Event;
 
 use super::TandemSession;
 use super::connect::REDIAL_INTERVAL;
+use super::internet::RelayNews;
 use super::termination::Watch;
 use crate::engine::scene_tree;
 use crate::peer::TandemPeer;
@@ -27,17 +28,41 @@ enum Chore {
 }
 
 impl TandemSession {
+    #[inline]
+    pub fn is_idle(this: &Gd<Self>) -> bool {
+        let session = this.bind();
+        !session.used && session.core.is_settled()
+    }
+
+    #[inline]
     pub fn on_poll(this: &Gd<Self>) {
+        if !Self::is_idle(this) {
+            Self::keep_up(this.clone());
+        }
+    }
+
+    fn keep_up(mut this: Gd<Self>) {
         if this.bind().used {
-            let mut this = this.clone();
             let chore = this.bind_mut().keep_time();
             chore.into_iter().for_each(|chore| Self::carry_out_chore(&this, chore));
-            Self::poll_steam(&this);
-            Self::poll_search(&this);
-            Self::poll_router(&this);
-            Self::poll_relay(&this);
+            if this.bind().may_have_news() {
+                Self::poll_steam(&this);
+                Self::poll_search(&this);
+                Self::poll_router(&this);
+                Self::poll_relay(&this);
+            }
         }
-        Self::settle(this);
+        Self::settle(&this);
+    }
+
+    /// From anywhere but the room's own connections.
+    fn may_have_news(&self) -> bool {
+        self.uses_steam()
+            || self.is_on_steam()
+            || self.search.is_some()
+            || self.connection.open_port.is_some()
+            || self.connection.has_relay
+            || self.relay_news != RelayNews::default()
     }
 
     fn keep_time(&mut self) -> Option<Chore> {

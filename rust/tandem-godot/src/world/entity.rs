@@ -17,8 +17,10 @@ use super::state::arrival::FirstValues;
 use super::state::binding::{Binding, Lanes};
 use super::state::changes::Changes;
 use super::state::takeover::Takeover;
+use crate::engine::direct::Direct;
 use crate::engine::label;
 use crate::engine::placement::Placement;
+use crate::engine::prefetch::{prefetch, prefetch_shared};
 use crate::engine::spatial::Spatial;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -146,6 +148,25 @@ impl Entity {
         }
     }
 
+    pub const FETCHED_AT_ONCE: usize = 16;
+
+    /// Starts loading all that reading or setting their properties goes through. Each link of that
+    /// chain is fetched for all before the next, so that their waits overlap.
+    pub fn prefetch_properties<'a>(entities: impl Iterator<Item = &'a Rc<Self>> + Clone) {
+        let each_binding = |fetch: &dyn Fn(&Rc<Binding>)| {
+            entities.clone().for_each(|entity| entity.binding.borrow().iter().for_each(fetch));
+        };
+        entities.clone().for_each(|entity| prefetch_shared(entity, 5));
+        for entity in entities.clone() {
+            prefetch(entity.node.obj_sys(), 3);
+            prefetch(entity.replica.obj_sys(), 2);
+        }
+        each_binding(&|binding| prefetch_shared(binding, size_of::<Binding>().div_ceil(64)));
+        each_binding(&|binding| prefetch(binding.slots.as_ptr(), 1));
+        each_binding(&|binding| binding.slots.iter().for_each(|slot| prefetch_shared(slot, 5)));
+        each_binding(&|binding| binding.slots.iter().for_each(|slot| slot.prefetch_property()));
+    }
+
     /// `None` for a plain node, and for a `Control`.
     #[inline]
     pub fn spatial(&self) -> Option<&Spatial> {
@@ -214,8 +235,10 @@ impl Entity {
     }
 
     pub fn is_listened_to(&self) -> bool {
+        let signal = &crate::engine::names::get().property_changed;
+        // SAFETY: the replica is alive if the entity is.
         self.is_alive()
-            && self.replica.has_connections(&crate::engine::names::get().property_changed)
+            && unsafe { Direct::calls().has_connections(self.replica.obj_sys(), signal) }
     }
 
     pub fn emit_changed(&self, name: &str, old: Variant) {

@@ -186,13 +186,19 @@ impl World {
         self.shared.inputs.is_in_use() || self.authority().is_some_and(|it| it.is_in_use())
     }
 
-    /// Before any `_physics_process`.
+    /// Before any `_physics_process`. Here and below, a feature that is not in use is not entered: in
+    /// a small game most of the time goes on fetching code.
     pub fn begin_tick(&self) {
         self.is_ticking.set(true);
+        let Shared { predictions, attachments, .. } = &*self.shared;
         crate::engine::stepping::confirm_outlook();
         self.follow_scene_change();
-        self.shared.predictions.remove_offsets();
-        self.shared.attachments.follow();
+        if predictions.is_in_use() {
+            predictions.remove_offsets();
+        }
+        if attachments.is_in_use() {
+            attachments.follow();
+        }
         match self.side() {
             Side::Authority(authority) => authority.begin_tick(),
             Side::Mirror(mirror) => mirror.begin_tick(),
@@ -204,15 +210,24 @@ impl World {
         if !self.is_ticking.replace(false) {
             return;
         }
-        self.shared.inputs.for_each_present(Controls::release);
-        self.shared.hitboxes.drop_removed();
-        self.shared.attachments.follow();
-        self.shared.animators.record(&self.shared, &self.side());
+        let Shared { inputs, hitboxes, attachments, animators, predictions, .. } = &*self.shared;
+        inputs.for_each_present(Controls::release);
+        if hitboxes.is_in_use() {
+            hitboxes.drop_removed();
+        }
+        if attachments.is_in_use() {
+            attachments.follow();
+        }
+        if animators.is_in_use() {
+            animators.record(&self.shared, &self.side());
+        }
         match self.side() {
             Side::Authority(authority) => authority.end_tick(),
             Side::Mirror(mirror) => mirror.end_tick(),
         }
-        self.shared.predictions.smooth_visuals(None);
+        if predictions.is_in_use() {
+            predictions.smooth_visuals(None);
+        }
         self.side().send();
         self.shared.stock_spawners.end_tick();
         self.shared.link.flush();
@@ -231,13 +246,22 @@ impl World {
             Side::Authority(authority) => authority.publisher.publish(),
             Side::Mirror(mirror) => mirror.begin_frame(fraction),
         }
-        self.shared.animators.show(&self.shared, &self.side(), fraction);
-        self.shared.predictions.smooth_visuals(Some(fraction as f32));
-        self.shared.attachments.draw();
+        let Shared { animators, predictions, attachments, inputs, .. } = &*self.shared;
+        if animators.is_in_use() {
+            animators.show(&self.shared, &self.side(), fraction);
+        }
+        if predictions.is_in_use() {
+            predictions.smooth_visuals(Some(fraction as f32));
+        }
+        if attachments.is_in_use() {
+            attachments.draw();
+        }
         if let Some(mirror) = self.mirror() {
             mirror.prediction.membership.note_drawn(fraction as f32);
         }
-        self.shared.inputs.gather(self.side().view());
+        if inputs.is_in_use() {
+            inputs.gather(self.side().view());
+        }
         match self.side() {
             Side::Authority(authority) => authority.send(),
             Side::Mirror(mirror) => mirror.client.send_now(),

@@ -55,6 +55,13 @@ impl Registry {
         Some(self.by_id.borrow().get(&id)?.0.clone())
     }
 
+    /// The same on the server, where it takes no search.
+    #[inline]
+    pub fn published(&self, id: NetId) -> Option<Rc<Entity>> {
+        let all = self.dense.borrow();
+        all.get(id.index as usize)?.as_ref().filter(|entity| entity.id.get() == Some(id)).cloned()
+    }
+
     /// The entity of a node that has a net id.
     pub fn replicated(&self, node: &Gd<Node>) -> Option<(Rc<Entity>, NetId)> {
         let entity = self.of(node)?;

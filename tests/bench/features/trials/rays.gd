@@ -4,6 +4,9 @@ extends BenchFeature
 
 const RAYS := 200
 
+## Whether they are cast into the world as the client saw it.
+var is_rewound := false
+
 var _targets := PackedVector3Array()
 var _hits: int = 0
 
@@ -23,17 +26,27 @@ func prepare() -> void:
 		add_child(target)
 
 
+func populate() -> void:
+	if is_tandem and is_rewound and not is_server:
+		world.set_input([1])
+
+
+func is_prepared() -> bool:
+	return not (is_tandem and is_rewound and is_server) or world.get_view_time(_shooter()) < world.tick
+
+
 func act(tick: int) -> void:
 	if not is_server:
 		return
 	var own_world := world if is_tandem else null
 	var space := get_viewport().find_world_3d().direct_space_state
 	var query := PhysicsRayQueryParameters3D.new()
+	var shooter := _shooter()
 	var direction := Vector3(0.6, -0.48, 0.64)
 	for i in RAYS:
 		var origin := _targets[(tick * RAYS + i) * 7 % count] - direction * 20.0
 		if is_tandem:
-			_hits += int(not own_world.raycast_past(origin, direction, 50.0).is_empty())
+			_hits += int(not own_world.raycast_past(origin, direction, 50.0, shooter).is_empty())
 		else:
 			query.from = origin
 			query.to = origin + direction * 50.0
@@ -42,6 +55,10 @@ func act(tick: int) -> void:
 
 func is_done() -> bool:
 	return not is_server or _hits == operations()
+
+
+func _shooter() -> int:
+	return multiplayer.get_peers()[0] if is_rewound else 0
 
 
 func operations() -> int:

@@ -48,6 +48,7 @@ def pawns(action: str, title: str, *counts: int) -> dict[str, Row]:
 
 
 AT_REST = {"is_changing": False, "is_hashed": True}
+REWOUND: Options = {"ticks": 30, "is_rewound": True}
 
 ROWS: dict[str, Row] = {
     "rpc": calls("An RPC on a plain node"),
@@ -80,5 +81,6 @@ ROWS: dict[str, Row] = {
     **pawns("input", "A tick's input for one of {:,} pawns", 1, 16),
     **pawns("events", "An event of one of {:,} pawns", 4, 100),
     **sized("rays", Row("A ray among {:,} hitboxes", "rays", {"ticks": 30}), 16, 2000),
+    **sized("rewound", Row("A rewound ray among {:,}", "rays", REWOUND), 16, 2000),
     **sized("data", Row("One of {:,} changes of player data", "rooms", {"ticks": 120}), 4, 100),
 }

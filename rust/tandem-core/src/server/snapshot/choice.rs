@@ -60,10 +60,11 @@ impl Pass<'_> {
         }
         let shared = picks.len();
         others.iter().for_each(|&slot| viewer.prefetch_slot(slot));
+        let age = self.now.wrapping_sub(viewer.acks.common()[0]) as i32;
         for (position, &slot) in others.iter().enumerate() {
             let upcoming =
                 |ahead| Some(viewer.objects[*others.get::<usize>(position + ahead)? as usize]);
-            self.objects.prefetch(upcoming, &[0, 1]);
+            self.objects.prefetch(upcoming, &[0, age, age + 1]);
             picks.extend(self.pick_one(viewer, slot, refresh.contains(&(slot as usize))));
         }
         if shared > 0 && picks.len() > shared {

@@ -121,6 +121,37 @@ fn each_viewer(viewers: &mut BTreeMap<PeerId, Viewer>, mut visit: impl FnMut(&mu
     }
 }
 
+/// Writes updates for as long as the packet stays within `room` bits. Returns how many.
+fn pack(
+    picks: &[Pick],
+    room: usize,
+    encoder: &Encoder,
+    cursor: &mut Cursor,
+    out: &mut BitWriter,
+) -> usize {
+    let fits = |pick: &&Pick, length: usize| length + usize::from(pick.code.bits) <= room;
+    let mut count = 0;
+    loop {
+        // Nearly all are short, and have the baseline of the one before.
+        let mut own = *cursor;
+        out.extend(|length| {
+            let pick = picks.get(count).filter(|pick| fits(pick, length))?;
+            let is_usual = pick.code.baseline().is_none_or(|baseline| baseline == own.baseline);
+            let bits = pick.code.after(own.step_to(pick.slot)).filter(|_| is_usual)?;
+            own.pass(pick.slot);
+            count += 1;
+            Some(bits)
+        });
+        *cursor = own;
+        let Some(pick) = picks.get(count).filter(|pick| fits(pick, out.bit_len())) else {
+            return count;
+        };
+        cursor.write(pick.slot, pick.code.baseline(), out);
+        encoder.copy(&pick.code, out);
+        count += 1;
+    }
+}
+
 impl Pass<'_> {
     fn serve(&mut self, viewer: &mut Viewer) {
         let oldest = self.now.saturating_sub(self.timing.history().max(4 * self.timing.interval));
@@ -200,17 +231,12 @@ impl Pass<'_> {
             let mut cursor = Cursor::new(updates.map_or(Stride::DENSE, |updates| updates.stride));
             let mut slots = self.scratch.spare_sets.pop().unwrap_or_default();
             slots.clear();
-            while let [pick, rest @ ..] = picks
-                && out.bit_len() + usize::from(pick.code.bits) + Cursor::MAX_BITS
-                    <= 8 * self.config.packet_bytes()
-            {
-                cursor.write(pick.slot, pick.code.baseline(), out);
-                self.encoder.copy(&pick.code, out);
-                if pick.is_repeat {
-                    viewer.entries[pick.slot as usize].sent = self.now;
-                }
-                slots.push(pick.slot);
-                picks = rest;
+            let room = 8 * self.config.packet_bytes() - Cursor::MAX_BITS;
+            let written;
+            (written, picks) = picks.split_at(pack(picks, room, self.encoder, &mut cursor, out));
+            slots.extend(written.iter().map(|pick| pick.slot));
+            for pick in written.iter().filter(|pick| pick.is_repeat) {
+                viewer.entries[pick.slot as usize].sent = self.now;
             }
             if updates.is_some() {
                 cursor.end(out);

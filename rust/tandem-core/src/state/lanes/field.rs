@@ -1,15 +1,14 @@
 //! The bits of one field: by how much each of its lanes misses the guess.
 
-use glam::IVec4;
+use wide::i32x4;
 
 use super::Tuner;
-use super::guess::{Past, Times};
+use super::guess::{Past, Times, differences};
 use crate::wire::{BitReader, BitWriter, DecodeError, unzigzag, zigzag};
 
 /// A field, or the last three lanes of a quaternion.
 pub struct Plan<'a> {
     pub start: usize,
-    pub len: usize,
     pub class: u8,
     pub spread: u32,
     pub order: u32,
@@ -19,23 +18,30 @@ pub struct Plan<'a> {
     pub times: &'a Times,
 }
 
+/// `N` lanes, and zeros after them.
 #[inline(always)]
-pub fn load(lanes: &[i32], start: usize, len: usize) -> IVec4 {
-    match lanes[start..start + len] {
-        [a, b, c] => IVec4::new(a, b, c, 0),
-        [a, b] => IVec4::new(a, b, 0, 0),
-        [a] => IVec4::new(a, 0, 0, 0),
-        ref four => IVec4::from_slice(four),
-    }
+pub fn load<const N: usize>(lanes: &[i32], start: usize) -> i32x4 {
+    let own = &lanes[start..start + N];
+    let lane = |lane: usize| if lane < N { own[lane] } else { 0 };
+    i32x4::from_array([lane(0), lane(1), lane(2), lane(3)])
+}
+
+/// Runs the block for each of `N` lanes. The compiler would keep a loop, and its numbers in memory.
+macro_rules! each_lane {
+    ($lane:ident in $count:ident $block:block) => {
+        each_lane!($lane in $count $block 0 1 2 3)
+    };
+    ($lane:ident in $count:ident $block:block $($number:literal)+) => {$(
+        if $number < $count {
+            let $lane = $number;
+            $block
+        }
+    )+};
 }
 
 #[inline(always)]
-fn each(mut lanes: u32) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let lane = (lanes != 0).then(|| lanes.trailing_zeros() as usize % 4)?;
-        lanes &= lanes - 1;
-        Some(lane)
-    })
+fn has(lanes: u32, lane: usize) -> bool {
+    lanes >> lane & 1 == 1
 }
 
 /// Writes or reads a field at a time, in order.
@@ -45,7 +51,8 @@ pub trait Coder {
     /// A quaternion's first lane, which says how its others are to be guessed.
     fn first_lane(&mut self, start: usize, near: i32, is_coded: bool) -> Result<i32, Self::Error>;
 
-    fn field(&mut self, plan: &Plan) -> Result<(), Self::Error>;
+    /// One of `N` lanes.
+    fn field<const N: usize>(&mut self, plan: &Plan) -> Result<(), Self::Error>;
 }
 
 /// A lane has changed that is not coded.
@@ -60,19 +67,18 @@ pub struct Writer<'a> {
 impl Writer<'_> {
     /// Writes errors of at most one step. If there is a larger one it says so, and returns false.
     #[inline(always)]
-    fn small(&mut self, errors: IVec4, coded: u32) -> bool {
-        let lanes_that = |is: fn(i32) -> bool| -> u32 {
-            coded & (0..4).map(|lane| u32::from(is(errors[lane])) << lane).sum::<u32>()
-        };
-        let (off, is_small) =
-            (lanes_that(|it| it != 0), lanes_that(|it| it.unsigned_abs() > 1) == 0);
-        let (mut bits, mut count) = (u64::from(off == 0), 1);
-        for lane in each(if off == 0 { 0 } else { coded }) {
-            let is_off = is_small & (off >> lane & 1 == 1);
-            bits |= (u64::from(is_off) | u64::from(is_off & (errors[lane] < 0)) << 1) << count;
-            count += 1 + u32::from(is_off);
+    fn small<const N: usize>(&mut self, errors: i32x4, coded: u32) -> bool {
+        let lanes_of = |error| coded & errors.simd_eq(i32x4::splat(error)).to_bitmask();
+        let (exact, above, below) = (lanes_of(0), lanes_of(1), lanes_of(-1));
+        let is_small = exact | above | below == coded;
+        let (mut bits, mut count) = (0, 1);
+        for lane in 0..N {
+            let is_off = (above | below) >> lane & u32::from(is_small);
+            bits |= (is_off | (is_off & below >> lane) << 1) << count;
+            count += (coded >> lane & 1) + is_off;
         }
-        self.out.bits(bits, count);
+        let is_exact = exact == coded;
+        self.out.bits((bits | u32::from(is_exact)).into(), if is_exact { 1 } else { count });
         is_small
     }
 }
@@ -90,76 +96,70 @@ impl Coder for Writer<'_> {
     }
 
     #[inline(always)]
-    fn field(&mut self, plan: &Plan) -> Result<(), Woken> {
-        let (lanes, Plan { past, coded, .. }) = (load(self.lanes, plan.start, plan.len), plan);
-        let changed = lanes.wrapping_sub(past.near).as_vec4().cmpne(glam::Vec4::ZERO).bitmask();
-        if changed & !coded != 0 {
+    fn field<const N: usize>(&mut self, plan: &Plan) -> Result<(), Woken> {
+        let (lanes, Plan { past, coded, .. }) = (load::<N>(self.lanes, plan.start), plan);
+        if differences(lanes, past.near) & !coded != 0 {
             return Err(Woken);
         } else if *coded == 0 {
             return Ok(());
         } else if let Some(guess) = past.steady(plan.times)
-            && self.small(lanes.wrapping_sub(guess), *coded)
+            && self.small::<N>(lanes - guess, *coded)
         {
             return Ok(());
         }
-        let (errors, moving) =
-            (lanes.wrapping_sub(past.recent(plan.times)).to_array(), past.moving());
-        for lane in each(*coded) {
+        let errors = (lanes - past.recent(plan.times)).to_array();
+        let (mut widths, mut count) = (0, 0);
+        each_lane!(lane in N {
             let error = zigzag(errors[lane]);
-            if moving >> lane & 1 == 1 {
+            if has(past.moving, lane) {
                 self.out.residual(error, plan.order);
-                self.tuner.note(plan.class, error, plan.spread);
-            } else if self.out.flag(error != 0) {
+                (widths, count) = (widths + (u64::from(error) << 1 | 1).ilog2(), count + 1);
+            } else if has(*coded, lane) && self.out.flag(error != 0) {
                 self.out.number(error - 1, plan.order);
             }
-        }
+        });
+        self.tuner.note(plan.class, widths as i32 - (count * plan.spread) as i32, count as i32);
         Ok(())
     }
 }
 
 pub struct Reader<'a, 'b> {
-    pub reader: &'a mut BitReader<'b>,
+    pub reader: BitReader<'b>,
     pub out: &'a mut Vec<i32>,
 }
 
 impl Reader<'_, '_> {
+    /// The errors, if they are of at most one step.
     #[inline(always)]
-    fn small(
-        &mut self,
-        coded: u32,
-        guess: [i32; 4],
-        lanes: &mut [i32; 4],
-    ) -> Result<bool, DecodeError> {
-        let (bits, mut count) = (self.reader.peek(), 1);
-        let (is_exact, mut is_any_off) = (bits & 1 == 1, false);
-        for lane in each(coded) {
-            let is_off = !is_exact & (bits >> count & 1 == 1);
-            lanes[lane] =
-                guess[lane].wrapping_add(i32::from(is_off) * (1 - (bits >> count & 2) as i32));
-            count += u32::from(!is_exact) + u32::from(is_off);
-            is_any_off |= is_off;
+    fn small<const N: usize>(&mut self, coded: u32) -> Result<Option<i32x4>, DecodeError> {
+        let (bits, mut count, mut errors) = (self.reader.peek() as u32, 1, [0; 4]);
+        let is_exact = bits & 1 == 1;
+        let (told, mut off) = (if is_exact { 0 } else { coded }, 0);
+        for (lane, error) in errors[..N].iter_mut().enumerate() {
+            let is_off = told >> lane & bits >> count & 1;
+            *error = is_off as i32 * (1 - (bits >> count & 2) as i32);
+            (count, off) = (count + (told >> lane & 1) + is_off, off | is_off);
         }
         self.reader.skip(count)?;
-        Ok(is_exact || is_any_off)
+        Ok((is_exact || off != 0).then(|| i32x4::from_array(errors)))
     }
 
     #[inline(always)]
-    fn lanes(&mut self, plan: &Plan, lanes: &mut [i32; 4]) -> Result<(), DecodeError> {
+    fn lanes<const N: usize>(&mut self, plan: &Plan) -> Result<i32x4, DecodeError> {
         if let Some(guess) = plan.past.steady(plan.times)
-            && self.small(plan.coded, guess.to_array(), lanes)?
+            && let Some(errors) = self.small::<N>(plan.coded)?
         {
-            return Ok(());
+            return Ok(guess + errors);
         }
-        let (guess, moving) = (plan.past.recent(plan.times).to_array(), plan.past.moving());
-        for lane in each(plan.coded) {
-            let error = match moving >> lane & 1 {
-                1 => self.reader.residual(plan.order)?,
-                _ if self.reader.flag()? => self.reader.number(plan.order)?.wrapping_add(1),
-                _ => 0,
-            };
-            lanes[lane] = guess[lane].wrapping_add(unzigzag(error));
-        }
-        Ok(())
+        let mut errors = [0; 4];
+        each_lane!(lane in N {
+            if has(plan.past.moving, lane) {
+                errors[lane] = unzigzag(self.reader.residual(plan.order)?);
+            } else if has(plan.coded, lane) && self.reader.flag()? {
+                errors[lane] = unzigzag(self.reader.number(plan.order)?.wrapping_add(1));
+            }
+        });
+        Ok(plan.past.recent(plan.times) + i32x4::from_array(errors))
     }
 }
 
@@ -174,13 +174,14 @@ impl Coder for Reader<'_, '_> {
     }
 
     #[inline(always)]
-    fn field(&mut self, plan: &Plan) -> Result<(), DecodeError> {
-        let (mut lanes, end) = (plan.past.near.to_array(), self.out.len() + plan.len);
-        if plan.coded != 0 {
-            self.lanes(plan, &mut lanes)?;
-        }
-        self.out.extend_from_slice(&lanes);
-        self.out.truncate(end);
+    fn field<const N: usize>(&mut self, plan: &Plan) -> Result<(), DecodeError> {
+        let near = plan.past.near;
+        let found = if plan.coded == 0 { near } else { self.lanes::<N>(plan)? };
+        // An arc bends the guess of a lane that is not coded, too.
+        let is_kept = (i32x4::splat(plan.coded as i32) & i32x4::from_array([1, 2, 4, 8]))
+            .simd_eq(i32x4::ZERO);
+        let lanes = (is_kept & near) | (!is_kept & found);
+        self.out.extend_from_slice(&lanes.to_array()[..N]);
         Ok(())
     }
 }

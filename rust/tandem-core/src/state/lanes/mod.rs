@@ -40,7 +40,7 @@ impl Baseline {
     }
 
     /// About how many more bits the error takes than when predicting one tick ahead.
-    #[inline]
+    #[inline(always)]
     fn spread(self) -> u32 {
         let (age, gap) = (u64::from(self.age), u64::from(self.gap));
         match (age, gap) {
@@ -105,17 +105,18 @@ impl<'a> Predictor<'a> {
         Self { baseline: Baseline::NONE, span: 0, near, far, anchor, classes, orders }
     }
 
-    #[inline]
-    pub fn based_on(self, baseline: Baseline, near: &'a [i32], far: &'a [i32]) -> Self {
-        Self { baseline, near, far, anchor: far, ..self }
+    #[inline(always)]
+    pub fn base_on(&mut self, baseline: Baseline, near: &'a [i32], far: &'a [i32]) {
+        (self.baseline, self.near, self.far, self.anchor) = (baseline, near, far, far);
     }
 
     /// Adds the state of `back` ticks before the update. `None` unless it is older than the others.
-    #[inline]
-    pub fn anchored(&self, back: u16, anchor: &'a [i32]) -> Option<Self> {
+    #[inline(always)]
+    pub fn anchor_on(&mut self, back: u16, anchor: &'a [i32]) -> Option<()> {
         let Baseline { age, gap } = self.baseline;
-        let span = back.checked_sub(age).filter(|&span| gap > 0 && span > gap)?;
-        Some(Self { span, anchor, ..*self })
+        self.span = back.checked_sub(age).filter(|&span| gap > 0 && span > gap)?;
+        self.anchor = anchor;
+        Some(())
     }
 
     pub fn is_anchored(&self) -> bool {
@@ -144,43 +145,54 @@ impl<'a> Predictor<'a> {
         reader: &mut BitReader,
         out: &mut Vec<i32>,
     ) -> Result<(), DecodeError> {
-        self.code(wakes, &mut Reader { reader, out })
+        // A copy can stay in registers.
+        let mut coder = Reader { reader: *reader, out };
+        self.code(wakes, &mut coder)?;
+        *reader = coder.reader;
+        Ok(())
     }
 
     #[inline(always)]
     fn code<C: Coder>(&self, wakes: bool, coder: &mut C) -> Result<(), C::Error> {
         let (Baseline { age, gap }, spread) = (self.baseline, self.baseline.spread());
-        let times = &Times { age: age.into(), gap: gap.into(), span: self.span.into() };
-        let count = self.near.len();
-        let (near, far, anchor) = (self.near, &self.far[..count], &self.anchor[..count]);
-        for &Field { start: first, len, class, is_quaternion } in &self.classes.0 {
-            let (first, skipped) = (usize::from(first), usize::from(is_quaternion));
-            let (start, len, mut wakes) = (first + skipped, usize::from(len) - skipped, wakes);
-            let mut states =
-                [load(near, start, len), load(far, start, len), load(anchor, start, len)];
-            if is_quaternion {
-                let firsts = [near[first], far[first], anchor[first]];
-                let is_alike = firsts == [near[first]; 3];
-                let own = coder.first_lane(first, near[first], wakes || !is_alike)?;
-                if !is_alike || own != near[first] {
-                    states = [0, 1, 2].map(|state| recast(states[state], firsts[state], own));
-                    wakes = true;
-                }
-            }
-            let (past, order) = (Past::new(states, is_quaternion), self.orders.of(class) + spread);
-            let coded = if wakes { (1 << len) - 1 } else { past.changing() };
-            coder.field(&Plan {
-                start,
-                len,
-                class,
-                spread,
-                order: order.min(24),
-                coded,
-                past,
-                times,
-            })?;
+        let times = &Times::new(age.into(), gap.into(), self.span.into());
+        for field in &self.classes.0 {
+            let how = (wakes, times, spread);
+            match field.len {
+                3 => self.code_field::<3, false, C>(field, how, coder),
+                4 if field.is_quaternion => self.code_field::<3, true, C>(field, how, coder),
+                2 => self.code_field::<2, false, C>(field, how, coder),
+                1 => self.code_field::<1, false, C>(field, how, coder),
+                _ => self.code_field::<4, false, C>(field, how, coder),
+            }?;
         }
         Ok(())
+    }
+
+    /// `N` lanes, which in a quaternion follow its first.
+    #[inline(always)]
+    fn code_field<const N: usize, const IS_QUATERNION: bool, C: Coder>(
+        &self,
+        &Field { start: first, class, .. }: &Field,
+        (mut wakes, times, spread): (bool, &Times, u32),
+        coder: &mut C,
+    ) -> Result<(), C::Error> {
+        let (first, count) = (usize::from(first), self.near.len());
+        let (near, far, anchor) = (self.near, &self.far[..count], &self.anchor[..count]);
+        let start = first + usize::from(IS_QUATERNION);
+        let mut states = [load::<N>(near, start), load::<N>(far, start), load::<N>(anchor, start)];
+        if IS_QUATERNION {
+            let firsts = [near[first], far[first], anchor[first]];
+            let is_alike = (firsts[1] == firsts[0]) & (firsts[2] == firsts[0]);
+            let own = coder.first_lane(first, firsts[0], wakes || !is_alike)?;
+            if !is_alike || own != firsts[0] {
+                states.iter_mut().zip(firsts).for_each(|(it, first)| *it = recast(*it, first, own));
+                wakes = true;
+            }
+        }
+        let (past, order) = (Past::new(states, IS_QUATERNION), self.orders.of(class) + spread);
+        let coded = if wakes { (1 << N) - 1 } else { past.changing };
+        coder.field::<N>(&Plan { start, class, spread, order: order.min(24), coded, past, times })
     }
 }
 
@@ -213,9 +225,9 @@ mod tests {
             ];
             let classes = Classes::of(&Layout { lane_fields, ..Layout::default() });
             let [lanes, near, far, anchor] = &states;
-            let plain = Predictor::absolute(&classes, Orders::default());
-            let plain = plain.based_on(Baseline { age, gap }, near, if gap > 0 { far } else { near });
-            let predictor = plain.anchored(back, anchor).unwrap_or(plain);
+            let mut predictor = Predictor::absolute(&classes, Orders::default());
+            predictor.base_on(Baseline { age, gap }, near, if gap > 0 { far } else { near });
+            predictor.anchor_on(back, anchor);
             let written = |wakes| {
                 let mut out = BitWriter::default();
                 predictor.write(lanes, wakes, &mut Tuner::default(), &mut out).then_some((out, wakes))

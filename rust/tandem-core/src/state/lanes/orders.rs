@@ -16,7 +16,7 @@ impl Default for Orders {
 
 impl Orders {
     #[inline]
-    pub(super) fn of(self, class: u8) -> u32 {
+    pub(super) fn of(&self, class: u8) -> u32 {
         self.0[usize::from(class)].into()
     }
 
@@ -37,10 +37,11 @@ pub struct Tuner {
 }
 
 impl Tuner {
+    /// `widths` is the sum of the bits of `count` errors, as if each were for one tick ahead.
     #[inline]
-    pub(super) fn note(&mut self, class: u8, error: u32, spread: u32) {
-        self.widths[usize::from(class)] += (32 - error.leading_zeros()) as i32 - spread as i32;
-        self.counts[usize::from(class)] += 1;
+    pub(super) fn note(&mut self, class: u8, widths: i32, count: i32) {
+        self.widths[usize::from(class)] += widths;
+        self.counts[usize::from(class)] += count;
     }
 
     pub fn retune(&mut self, orders: &mut Orders) {

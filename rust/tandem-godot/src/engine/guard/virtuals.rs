@@ -50,7 +50,7 @@ pub unsafe extern "C" fn find(
             }
             _ => None,
         };
-        let inner = super::rpc::SHORTCUT.get().copied().filter(|_| name == "rpc").unwrap_or(inner);
+        let inner = super::shortcuts::find(&class.name, &name).unwrap_or(inner);
         let new = &*Box::leak(Box::new(Virtual { name, unchecked, inner }));
         known.push(new);
         new

@@ -80,14 +80,14 @@ impl TandemSession {
         steam.map_or(0, |steam| steam.account())
     }
 
-    pub fn is_on_steam(this: &Gd<Self>) -> bool {
-        this.bind().connection.lobby.is_some()
+    pub fn is_on_steam(&self) -> bool {
+        self.connection.lobby.is_some()
     }
 
     pub(super) fn poll_steam(this: &Gd<Self>) {
         if this.bind().uses_steam() {
             process::expect_invitations();
-        } else if !Self::is_on_steam(this) {
+        } else if !this.bind().is_on_steam() {
             return;
         }
         process::poll();

@@ -124,8 +124,10 @@ pub fn poll() {
 pub fn close() {
     VIGIL.set(Vigil::Unwanted);
     let Some(connection) = connection() else { return };
-    for session in connection.sessions.take().into_iter().filter_map(engine::upgrade) {
-        let peer = TandemSession::is_on_steam(&session).then(|| session.bind().peer());
+    for session in
+        connection.sessions.take().into_iter().filter_map(engine::upgrade::<TandemSession>)
+    {
+        let peer = session.bind().is_on_steam().then(|| session.bind().peer());
         peer.flatten().iter_mut().for_each(|peer| peer.close());
     }
     connection.steam.close();

@@ -276,6 +276,11 @@ impl Animators {
         self.0.borrow_mut().push(companion);
     }
 
+    #[inline]
+    pub fn is_in_use(&self) -> bool {
+        !self.0.borrow().is_empty()
+    }
+
     pub fn remove(&self, key: InstanceId) {
         self.0.borrow_mut().retain(|other| other.instance_id_unchecked() != key);
     }

@@ -68,6 +68,15 @@ impl Attachments {
         self.grips.borrow().get(&item.key).cloned()
     }
 
+    /// Until then, nothing that is called for each tick and frame has anything to do.
+    #[inline]
+    pub fn is_in_use(&self) -> bool {
+        !(self.grips.borrow().is_empty()
+            && self.partings.borrow().is_empty()
+            && self.carried.borrow().is_empty()
+            && self.watched.borrow().is_empty())
+    }
+
     fn all(&self) -> Vec<Rc<Grip>> {
         self.grips.borrow().values().cloned().collect()
     }

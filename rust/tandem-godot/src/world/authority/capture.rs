@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use tandem_core::server::{OwnerState, Server};
 use tandem_core::state::Value;
-use tandem_core::{Lineup, PeerId};
+use tandem_core::{Lineup, NetId, PeerId};
 
 use super::watch::Watch;
 use super::writes;
@@ -49,9 +49,20 @@ impl Recorder {
     }
 
     pub(super) fn capture_all(&self) {
-        Watch::look(&self.watch, &self.registry, |entity, with_lanes| {
-            self.capture(entity, with_lanes)
-        });
+        for due in Watch::look(&self.watch, &self.registry).chunks(Entity::FETCHED_AT_ONCE) {
+            {
+                let all = self.registry.dense();
+                let entity = |(id, _): &(NetId, _)| all.get(id.index as usize)?.as_ref();
+                Entity::prefetch_properties(due.iter().filter_map(entity));
+                self.server.get().prefetch_values(due.iter().map(|(id, _)| *id));
+            }
+            for &(id, with_lanes) in due {
+                // A handler of `property_changed` may have taken it out of the tree.
+                if let Some(entity) = self.registry.published(id).filter(|it| it.present.get()) {
+                    self.capture(&entity, with_lanes);
+                }
+            }
+        }
         let unusual = self.watch.borrow_mut().code_moves(&mut self.server.get());
         for entity in unusual.into_iter().filter_map(|id| self.registry.of_id(id)) {
             self.capture(&entity, true);

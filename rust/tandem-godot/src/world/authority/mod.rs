@@ -7,12 +7,14 @@ mod groups;
 mod level;
 mod ownership;
 mod players;
+mod polls;
 mod publish;
 mod ranks;
 mod strays;
 mod watch;
 mod writes;
 
+use std::cell::Cell;
 use std::rc::Rc;
 
 use godot::global::Error;
@@ -43,6 +45,8 @@ pub struct Authority {
     pub recorder: Rc<Recorder>,
     pub publisher: Publisher,
     groups: Groups,
+    /// The core holds some of the host's own.
+    had_input: Cell<bool>,
     pub aside: Aside,
 }
 
@@ -59,7 +63,16 @@ impl Authority {
         let publisher = Publisher::new(&shared, server.clone(), recorder.clone(), players.clone());
         let groups = Groups::new(shared.clone(), server.clone());
         let aside = Aside::new(shared.link.clone(), server.clone());
-        Rc::new(Self { shared, server, players, recorder, publisher, groups, aside })
+        Rc::new(Self {
+            shared,
+            server,
+            players,
+            recorder,
+            publisher,
+            groups,
+            had_input: Cell::new(false),
+            aside,
+        })
     }
 
     pub fn close(&self) {
@@ -112,12 +125,32 @@ impl Authority {
         self.handle_events();
         self.update_spawners();
 
+        if inputs.is_in_use() || self.had_input.take() {
+            self.collect_own_input();
+        }
+        self.groups.send();
+        if inputs.is_in_use() || predictions.is_in_use() {
+            self.run_ticks();
+        }
+        if self.shared.attachments.is_in_use() {
+            self.shared.attachments.step(tick);
+        }
+        self.shared.signals.ticked(tick);
+    }
+
+    #[inline(never)]
+    fn collect_own_input(&self) {
         let mut own = ahash::AHashMap::new();
-        inputs.collect(View::default(), |channel, bytes| {
+        self.shared.inputs.collect(View::default(), |channel, bytes| {
             own.insert(channel, bytes.to_vec()).is_none()
         });
+        self.had_input.set(!own.is_empty());
         self.server.get().set_own_input(own);
-        self.groups.send();
+    }
+
+    #[inline(never)]
+    fn run_ticks(&self) {
+        let Shared { inputs, predictions, .. } = &*self.shared;
         let input_on = |peer, channel| self.input_on(peer, channel);
         inputs.for_each_ready(|controls, local| {
             let input = inputs.input_of(controls, input_on);
@@ -132,14 +165,17 @@ impl Authority {
                 predictions.run_step(&predictor, &entity, input_on);
             }
         }
-        self.shared.attachments.step(tick);
-        self.shared.signals.ticked(tick);
     }
 
     pub fn end_tick(&self) {
-        self.shared.attachments.tidy(self);
-        let history = self.server.get().timing().history();
-        self.shared.hitboxes.record(self.tick(), history);
+        let Shared { attachments, hitboxes, predictions, .. } = &*self.shared;
+        if attachments.is_in_use() {
+            attachments.tidy(self);
+        }
+        if hitboxes.is_in_use() {
+            let history = self.server.get().timing().history();
+            hitboxes.record(self.tick(), history);
+        }
         self.publisher.file_changes();
         for object in self.shared.stock_spawners.poll_authorities() {
             if let Some(entity) = self.shared.registry.of_key(object) {
@@ -147,7 +183,9 @@ impl Authority {
             }
         }
         self.recorder.capture_all();
-        self.capture_predicted();
+        if predictions.is_in_use() {
+            self.capture_predicted();
+        }
         // A handler of `property_changed` may have spawned, moved or freed something.
         for entity in self.publisher.file_changes() {
             self.recorder.capture(&entity, true);
@@ -323,11 +361,8 @@ impl Authority {
         look: impl FnOnce(Option<&Past>) -> R,
     ) -> R {
         let server = self.server.get();
-        let is_own = |entity: &Entity| {
-            entity.owner.get() == peer
-                && (entity.remote.get() || self.shared.predictions.of(entity).is_some())
-        };
+        let is_predicted = &|entity: &Entity| self.shared.predictions.of(entity).is_some();
         let ticks = max_rewind_ms.max(0.0) / 1000.0 * f64::from(server.timing().rate);
-        look(server.sight(peer, ticks).map(|sight| Past { sight, is_own: &is_own }).as_ref())
+        look(server.sight(peer, ticks).map(|sight| Past { sight, peer, is_predicted }).as_ref())
     }
 }

@@ -6,16 +6,21 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use ahash::AHashMap;
+use ahash::{AHashMap, AHashSet};
 use glam::{Affine3A, Vec3};
 use godot::prelude::*;
-use smallvec::SmallVec;
 use tandem_core::NetId;
 use tandem_core::server::Server;
 use tandem_core::state::{Layout, Pose, PoseExtras};
 
-use crate::engine::direct::{Bits, Direct, ObjectPtr, prefetch};
-use crate::engine::spatial::{Spatial, affine_2d, affine_3d, flat_pose, transform_3d};
+use super::polls::Polls;
+use crate::engine::classes::{CANVAS_ITEM, NODE_3D};
+use crate::engine::direct::{Direct, ObjectPtr};
+use crate::engine::prefetch::Fetcher;
+use crate::engine::spatial::{
+    Spatial, affine_2d, affine_3d, flat_pose, is_identical, transform_3d,
+};
+use crate::engine::variables::Places;
 use crate::world::Entity;
 use crate::world::registry::Registry;
 use crate::world::state::binding::Lanes;
@@ -51,8 +56,7 @@ struct Row {
     /// As last seen.
     transform: Transform3D,
     layout: Rc<Layout>,
-    /// Each by its place among the table's names, with what it last was.
-    properties: SmallVec<[(u32, Option<Bits>); 1]>,
+    properties: Polls,
     has_position: bool,
     has_rotation: bool,
 }
@@ -67,6 +71,27 @@ impl Row {
         (self.has_position && self.motion != Motion::None && !self.top_level).then_some(self.frame)
     }
 
+    /// Returns whether it has moved in a way that the table can code.
+    #[inline(always)]
+    fn look_at_pose(&mut self, direct: &Direct, asks_top_level: bool) -> bool {
+        // SAFETY: a row's node is alive, and `motion` was chosen by its class.
+        let transform = match self.motion {
+            Motion::None => return false,
+            Motion::Flat => transform_3d(&affine_2d(unsafe { direct.transform_2d(self.node) })),
+            Motion::Solid => unsafe { direct.transform(self.node) },
+        };
+        if self.has_position && asks_top_level {
+            // SAFETY: the same.
+            self.due |= unsafe { direct.is_top_level(self.node, self.is_flat()) } != self.top_level;
+        }
+        if is_identical(&transform, &self.transform) {
+            return false;
+        }
+        self.transform = transform;
+        self.due |= !self.is_plain;
+        !self.due
+    }
+
     fn take_extras(&mut self, extras: &PoseExtras) {
         self.top_level = extras.top_level;
         self.is_plain = self.motion != Motion::None
@@ -77,6 +102,14 @@ impl Row {
             self.size = Some(Box::new(extras.scale.map_or(Vec3::ONE, Vec3::from_array)));
         }
     }
+}
+
+/// An object that needs more than the look at the table.
+#[derive(Clone, Copy)]
+struct Due {
+    id: NetId,
+    with_lanes: bool,
+    has_changed: bool,
 }
 
 /// A parent of watched objects, as of this tick.
@@ -96,8 +129,8 @@ pub struct Watch {
     frames: Vec<Frame>,
     frame_places: AHashMap<(InstanceId, bool), u32>,
     free_frames: Vec<u32>,
-    /// Only ever added to.
-    names: Vec<Rc<StringName>>,
+    /// Shared between the rows, and only ever added to.
+    names: AHashSet<Rc<StringName>>,
     /// The plain objects that have moved in this tick.
     moved: Vec<NetId>,
     ticks: u32,
@@ -123,13 +156,10 @@ impl Watch {
     fn enter_frame(&mut self, entity: &Entity) -> u32 {
         self.frames.resize_with(self.frames.len().max(1), Frame::default);
         let flat = entity.placement.as_ref().map(|placement| placement.is_flat());
-        let class = |flat| if flat { "CanvasItem" } else { "Node3D" };
-        let Some((parent, flat)) = entity
-            .node
-            .get_parent()
-            .zip(flat)
-            .filter(|(parent, flat)| parent.is_class(class(*flat)))
-        else {
+        let passes_on = |(parent, flat): &(Gd<Node>, bool)| {
+            if *flat { CANVAS_ITEM.has(parent) } else { NODE_3D.has(parent) }
+        };
+        let Some((parent, flat)) = entity.node.get_parent().zip(flat).filter(passes_on) else {
             return 0;
         };
         let place = *self.frame_places.entry((parent.instance_id(), flat)).or_insert_with(|| {
@@ -163,17 +193,14 @@ impl Watch {
             return;
         };
         self.remove(entity);
-        let mut number = |name: &StringName| {
-            let position =
-                self.names.iter().position(|known| **known == *name).unwrap_or(self.names.len());
-            if position == self.names.len() {
-                self.names.push(Rc::new(name.clone()));
-            }
-            (position as u32, None)
+        let mut shared = |name: &StringName| {
+            let name = self.names.get(name).cloned().unwrap_or_else(|| Rc::new(name.clone()));
+            self.names.insert(name.clone());
+            name
         };
         let values = binding.slots.iter().filter(|slot| slot.is_polled());
-        let properties: Option<_> =
-            values.map(|slot| slot.known_property()?.own_name().map(&mut number)).collect();
+        let properties: Option<Vec<_>> =
+            values.map(|slot| slot.known_property()?.own_name().map(&mut shared)).collect();
         let is_control = binding.has_pose() && entity.spatial().is_none();
         let unusual = properties.is_none()
             || binding.layout.owner_authority
@@ -198,7 +225,7 @@ impl Watch {
             size: (binding.is_sized_by_physics && !binding.parts.scale).then(Box::default),
             transform: spatial.map(|spatial| transform_3d(&spatial.local())).unwrap_or_default(),
             layout: binding.layout.clone(),
-            properties: if unusual { SmallVec::new() } else { properties.unwrap_or_default() },
+            properties: Polls::new(properties.filter(|_| !unusual).into_iter().flatten()),
             has_position: binding.parts.position,
             has_rotation: binding.parts.rotation,
         };
@@ -233,93 +260,82 @@ impl Watch {
         self.row_of(entity).into_iter().flatten().for_each(|row| row.due = true);
     }
 
-    /// Calls `capture` for each object that needs it, with whether that must include the lanes.
-    pub fn look(
-        table: &RefCell<Self>,
-        registry: &Registry,
-        mut capture: impl FnMut(&Entity, bool),
-    ) {
-        let direct = Direct::calls();
-        let mut watch = table.borrow_mut();
-        watch.look_at_poses(registry);
-        // Apart from the table, since a getter is a script and may do anything to that.
-        let mut names = Vec::new();
-        let mut next = 0;
-        while next < watch.rows.len() {
-            if let Some(Some(ahead)) = watch.rows.get(next + 8) {
-                prefetch(ahead.node, 3);
-            }
-            let index = next;
-            next += 1;
-            let Some(row) = &mut watch.rows[index] else {
-                continue;
-            };
-            let (id, node) = (row.id, row.node);
-            let with_lanes = std::mem::take(&mut row.due) || row.unusual;
-            let mut due = with_lanes;
-            for property in 0..row.properties.len() {
-                let Some((name, _)) = watch.row(id).and_then(|row| row.properties.get(property))
-                else {
-                    break;
-                };
-                let name = *name as usize;
-                if name >= names.len() {
-                    names.clone_from(&watch.names);
-                }
-                drop(watch);
-                // SAFETY: the row is still there, so its node is alive.
-                let value = unsafe { direct.plain_property(node, &names[name]) };
-                watch = table.borrow_mut();
-                let row = watch.rows.get_mut(index).and_then(Option::as_mut);
-                if let Some((_, last)) = row.and_then(|row| row.properties.get_mut(property))
-                    && (value.is_none() || *last != value)
-                {
-                    (*last, due) = (value, true);
-                }
-            }
-            if due {
-                drop(watch);
-                if let Some(entity) = registry.of_id(id) {
-                    capture(&entity, with_lanes);
-                }
-                watch = table.borrow_mut();
-            }
+    /// The objects that need a capture, each with whether that must include the lanes.
+    pub fn look(table: &RefCell<Self>, registry: &Registry) -> Vec<(NetId, bool)> {
+        let (mut due, questioned) = table.borrow_mut().glance(registry);
+        for position in questioned {
+            due[position].has_changed |= Self::ask(table, due[position].id);
         }
+        due.iter().filter(|it| it.has_changed).map(|it| (it.id, it.with_lanes)).collect()
     }
 
-    /// Notes what has moved. The loop is short, so that the processor waits for several nodes at once.
-    fn look_at_poses(&mut self, registry: &Registry) {
-        let direct = Direct::calls();
+    /// Whether a property has changed that only the engine can tell. A getter is a script, and may
+    /// do anything to the table.
+    fn ask(table: &RefCell<Self>, id: NetId) -> bool {
+        let (mut next, mut has_changed) = (0, false);
+        let question = |start| {
+            let watch = table.borrow();
+            watch.row(id).and_then(|row| Some((row.node, row.properties.question(start)?)))
+        };
+        while let Some((node, (number, name))) = question(next) {
+            // SAFETY: the row is still there, so its node is alive.
+            let value = unsafe { Direct::calls().get(node, &name) };
+            if let Some(Some(row)) = table.borrow_mut().rows.get_mut(id.index as usize) {
+                has_changed |= row.properties.answer(number, &value);
+            }
+            next = number + 1;
+        }
+        has_changed
+    }
+
+    /// Looks at all that takes no script, so that the processor can wait for several nodes at once.
+    /// Also gives the positions of those that have more to be asked.
+    fn glance(&mut self, registry: &Registry) -> (Vec<Due>, Vec<usize>) {
+        const AHEAD: usize = 8;
+        let (mut due, mut questioned) = (Vec::new(), Vec::new());
+        if self.rows.is_empty() {
+            return (due, questioned);
+        }
+        let (direct, fetcher, places) = (Direct::calls(), Fetcher::get(), Places::get());
         self.frames.iter_mut().for_each(Frame::refresh);
         self.ticks = self.ticks.wrapping_add(1);
-        for row in self.rows.iter_mut().flatten() {
-            let (frame, is_flat) = (&self.frames[row.frame as usize], row.is_flat());
+        for ahead in 0..self.rows.len() + AHEAD {
+            if let Some(Some(row)) = self.rows.get(ahead) {
+                if row.motion != Motion::None {
+                    fetcher.for_reading(row.node, row.is_flat());
+                }
+                row.properties.prefetch(row.node, places.as_ref());
+            }
+            let Some(Some(row)) = self.rows.get_mut(ahead.wrapping_sub(AHEAD)) else {
+                continue;
+            };
+            let frame = &self.frames[row.frame as usize];
             if row.zoom != frame.zoom {
                 (row.zoom, row.due) = (frame.zoom, true);
                 if let Some(entity) = registry.of_id(row.id) {
                     entity.zoom.set(frame.zoom);
                 }
             }
-            // SAFETY: a row's node is alive, and `motion` was chosen by its class.
-            let transform = match row.motion {
-                Motion::None => continue,
-                Motion::Flat => transform_3d(&affine_2d(unsafe { direct.transform_2d(row.node) })),
-                Motion::Solid => unsafe { direct.transform(row.node) },
-            };
-            if row.has_position
-                && (frame.is_moved || self.ticks.wrapping_add(row.id.index) % TOP_LEVEL_TICKS == 0)
-            {
-                // SAFETY: the same.
-                row.due |= unsafe { direct.is_top_level(row.node, is_flat) } != row.top_level;
+            let asks_top_level =
+                frame.is_moved || self.ticks.wrapping_add(row.id.index) % TOP_LEVEL_TICKS == 0;
+            if row.look_at_pose(direct, asks_top_level) {
+                self.moved.push(row.id);
             }
-            if transform != row.transform {
-                row.transform = transform;
-                row.due |= !row.is_plain;
-                if !row.due {
-                    self.moved.push(row.id);
-                }
+            // SAFETY: a row's node is alive.
+            let glance = unsafe { row.properties.glance(row.node, places.as_ref()) };
+            let with_lanes = std::mem::take(&mut row.due) || row.unusual;
+            if glance.has_questions {
+                questioned.push(due.len());
+            }
+            if with_lanes || glance.has_changed || glance.has_questions {
+                due.push(Due {
+                    id: row.id,
+                    with_lanes,
+                    has_changed: with_lanes || glance.has_changed,
+                });
             }
         }
+        (due, questioned)
     }
 
     /// With no script in this loop, the processor works on several objects at once. Returns

@@ -18,7 +18,11 @@ fn has_rules(entity: &Entity) -> bool {
 
 impl World {
     /// Once the engine has stopped reading packets.
+    #[inline]
     pub fn log_refused_calls(&self) {
+        if self.shared.calls.refused.borrow().is_empty() {
+            return;
+        }
         for RefusedCall { entity, method, caller, refusal } in self.shared.calls.refused.take() {
             refuse_call(&entity, &method, caller, refusal);
         }

@@ -120,7 +120,11 @@ impl Inputs {
         Error::OK
     }
 
+    #[inline]
     pub fn for_each_present(&self, mut action: impl FnMut(&Controls)) {
+        if self.nodes.borrow().is_empty() {
+            return;
+        }
         let nodes = self.nodes.borrow().to_vec();
         for controls in nodes.iter().filter(|controls| controls.present.get()) {
             action(controls);

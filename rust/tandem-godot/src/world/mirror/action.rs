@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use smallvec::SmallVec;
 use tandem_core::Tick;
-use tandem_core::state::{Pose, PoseExtras, Value};
+use tandem_core::state::{PoseExtras, Value};
 
 use crate::world::state::assign::Assignment;
 use crate::world::state::slot::Slot;
@@ -23,7 +23,6 @@ pub struct WrittenPose {
 }
 
 pub enum Action {
-    Pose(Pose),
     WrittenPose(Box<WrittenPose>),
     /// The property has this state from this tick on.
     Step(Rc<Slot>, Tick, Data),

@@ -15,8 +15,8 @@ use tandem_core::state::Pose;
 
 use super::perform::Presenter;
 use super::prediction::Prediction;
-use crate::engine::direct::{prefetch, prefetch_node};
 use crate::engine::fingerprint::fingerprint;
+use crate::engine::prefetch::{prefetch, prefetch_node};
 use crate::world::Entity;
 use crate::world::registry::Registry;
 use crate::world::state::binding::Binding;
@@ -90,7 +90,7 @@ impl Audit {
             std::iter::from_fn(|| self.suspects.borrow_mut().pop_front_if(is_due)).collect();
         for (index, entity) in turn.iter().enumerate() {
             if let Some(ahead) = turn.get(index + 3) {
-                prefetch_node(&ahead.node);
+                prefetch_node(ahead.node.obj_sys());
             }
             if !is_as_verified(entity) {
                 self.look_at(entity);

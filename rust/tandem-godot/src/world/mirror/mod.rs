@@ -130,7 +130,9 @@ impl Mirror {
 
     pub fn end_tick(&self) {
         self.reporter.report_all();
-        self.prediction.announce_changes();
+        if self.shared.predictions.is_in_use() {
+            self.prediction.announce_changes();
+        }
         let timing = self.client.get().timing();
         if let Some(timing) = timing {
             self.audit.step(&timing);
@@ -152,7 +154,9 @@ impl Mirror {
         self.client.get().begin_frame(fraction);
         self.presenter.present(Pass::Everything);
         self.run_events(true);
-        self.shared.attachments.show(self.view().time, prediction::tolerance(&self.client));
+        if self.shared.attachments.is_in_use() {
+            self.shared.attachments.show(self.view().time, prediction::tolerance(&self.client));
+        }
         self.reporter.bodies.undo_engine_moves();
     }
 

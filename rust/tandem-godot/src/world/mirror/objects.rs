@@ -253,7 +253,7 @@ impl Objects {
     pub fn is_search_due(&self, others: usize) -> bool {
         self.frames.update(|frames| frames.wrapping_add(1));
         self.tree_changed.take()
-            || self.waiting.borrow().len() + others < 64
+            || (1..64).contains(&(self.waiting.borrow().len() + others))
             || self.frames.get().is_multiple_of(8)
     }
 

@@ -9,10 +9,10 @@ use tandem_core::state::{Pose, Source, Value};
 use tandem_core::{NetId, Tick};
 
 use super::action::{Action, Data, WrittenPose};
-use super::plan::{Actions, Blends, Pass, plan, plan_all, plan_writes};
+use super::plan::{Actions, Blends, Pass, Plan, plan, plan_all, plan_writes};
 use super::prediction::{foreseen, tolerance};
 use super::references::{Referrers, wanted_assignment};
-use crate::engine::direct::prefetch_node;
+use crate::engine::prefetch::Fetcher;
 use crate::world::input::Inputs;
 use crate::world::prediction::Predictions;
 use crate::world::registry::Registry;
@@ -39,7 +39,7 @@ pub struct Presenter {
     pub blends: RefCell<Blends>,
     /// Entities with a property that did not take its value, for the audit.
     pub failed: RefCell<Vec<Rc<Entity>>>,
-    spare: Cell<Actions>,
+    spare: Cell<Plan>,
 }
 
 impl Presenter {
@@ -57,17 +57,17 @@ impl Presenter {
     }
 
     pub fn present(&self, pass: Pass) {
-        let mut actions = self.spare.take();
+        let mut planned = self.spare.take();
         plan_all(
             &mut self.client.get(),
             &self.registry.dense(),
             &self.predictions,
             &mut self.blends.borrow_mut(),
             pass,
-            &mut actions,
+            &mut planned,
         );
-        self.perform(&mut actions, Stage::Running);
-        self.spare.set(actions);
+        self.carry_out(&mut planned, Stage::Running);
+        self.spare.set(planned);
     }
 
     /// Sets one node's state at once, as of the event that is running if the view has not reached it.
@@ -77,21 +77,22 @@ impl Presenter {
             return;
         };
         binding.forget();
-        let mut actions = self.spare.take();
+        let mut planned = self.spare.take();
         self.client.get().visit(id, |replica, drawing| {
             if stage != Stage::Running {
                 replica.restart_values(drawing.released);
             }
             let time = drawing.time.max(drawing.released.into());
-            plan(entity, &self.predictions, replica, time, drawing, &mut actions);
+            plan(entity, &self.predictions, replica, time, drawing, &mut planned);
         });
         if stage != Stage::Running {
             let first = entity.first_values.borrow().assignments();
-            actions
+            planned
+                .actions
                 .extend(first.into_iter().map(|it| (entity.clone(), Action::First(Box::new(it)))));
         }
-        self.perform(&mut actions, stage);
-        self.spare.set(actions);
+        self.carry_out(&mut planned, stage);
+        self.spare.set(planned);
     }
 
     /// For an object that this client simulates.
@@ -143,14 +144,28 @@ impl Presenter {
         wanted_assignment(entity, slot, &self.registry.own_codec())
     }
 
-    /// The actions of one object are in a row.
+    fn carry_out(&self, Plan { poses, actions }: &mut Plan, stage: Stage) {
+        if !poses.is_empty() {
+            set_poses(poses);
+            poses.clear();
+        }
+        if !actions.is_empty() {
+            self.perform(actions, stage);
+        }
+    }
+
     fn perform(&self, actions: &mut Actions, stage: Stage) {
-        let mut batch = Batch::default();
+        let (mut batch, mut fetched) = (Batch::default(), 0);
         let mut actions = actions.drain(..);
-        while let Some((entity, action)) = actions.next() {
-            if let Some((ahead, Action::Pose(_))) = actions.as_slice().get(3) {
-                prefetch_node(&ahead.node);
+        loop {
+            if fetched == 0 {
+                fetched = Entity::FETCHED_AT_ONCE;
+                Entity::prefetch_properties(
+                    actions.as_slice().iter().take(fetched).map(|it| &it.0),
+                );
             }
+            fetched -= 1;
+            let Some((entity, action)) = actions.next() else { break };
             if let Some(other) = &batch.entity {
                 let joins = Rc::ptr_eq(other, &entity)
                     && match &action {
@@ -162,12 +177,11 @@ impl Presenter {
                     self.finish(&mut batch, stage);
                 }
             }
-            let (Some(binding), true) = (entity.binding(), entity.is_alive()) else {
+            if entity.binding.borrow().is_none() || !entity.is_alive() {
                 continue;
-            };
+            }
             entity.verified.take();
             match action {
-                Action::Pose(pose) => binding.set_pose(&entity, pose),
                 Action::WrittenPose(written) => self.take_written_pose(&entity, *written),
                 Action::Step(slot, tick, data) => {
                     self.step(&entity, slot, tick, data, stage, &mut batch)
@@ -352,6 +366,23 @@ impl Presenter {
         }
         if written.teleported {
             entity.skip_interpolation();
+        }
+    }
+}
+
+fn set_poses(poses: &[(Rc<Entity>, Pose)]) {
+    const AHEAD: usize = 6;
+    let fetcher = Fetcher::get();
+    for ahead in 0..poses.len() + AHEAD {
+        if let Some((entity, _)) = poses.get(ahead) {
+            let is_flat = entity.placement.as_ref().is_some_and(|it| it.is_flat());
+            fetcher.for_moving(entity.node.obj_sys(), is_flat);
+        }
+        if let Some((entity, pose)) = poses.get(ahead.wrapping_sub(AHEAD))
+            && let Some(binding) = entity.binding()
+        {
+            entity.verified.take();
+            binding.set_pose(entity, *pose);
         }
     }
 }

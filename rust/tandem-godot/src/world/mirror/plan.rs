@@ -9,20 +9,25 @@ use godot::classes::Engine;
 use godot::prelude::*;
 use tandem_core::Tick;
 use tandem_core::client::{Client, Drawing, Replica};
-use tandem_core::state::{Pose, PoseExtras, Source, Span};
+use tandem_core::state::{Pose, PoseExtras, Source};
 use tandem_core::wire::messages::Write;
 
 use super::action::{Action, Data};
-use crate::engine::direct::prefetch;
+use crate::engine::prefetch::prefetch_shared;
 use crate::world::Entity;
-use crate::world::prediction::Predictions;
+use crate::world::prediction::{Predictions, Predictor};
 use crate::world::state::binding::Binding;
 use crate::world::state::slot::Carrier;
 
-/// The bytes before the value of an `Rc`, which cloning it changes.
-const RC_COUNTS: usize = 2 * size_of::<usize>();
-
 pub type Actions = Vec<(Rc<Entity>, Action)>;
+
+#[derive(Default)]
+pub struct Plan {
+    /// These are set first, so that setters find every node in place.
+    pub poses: Vec<(Rc<Entity>, Pose)>,
+    /// Those of one object are in a row.
+    pub actions: Actions,
+}
 
 /// Predicted objects that the server has just taken over, each with how far off it is drawn.
 #[derive(Default)]
@@ -32,14 +37,20 @@ pub struct Blends {
 }
 
 /// How an entity is shown.
-#[derive(Clone, Copy, PartialEq)]
 enum Mode {
-    /// At the view time.
-    Remote,
+    /// At this view time.
+    Remote(f64),
     /// The newest of everything: for a node that is about to be simulated or predicted here.
     Newest,
     /// The newest of what its prediction does not cover.
-    Predicted,
+    Predicted(Rc<Predictor>),
+}
+
+impl Mode {
+    #[inline(always)]
+    fn time(&self) -> Option<f64> {
+        if let Self::Remote(time) = self { Some(*time) } else { None }
+    }
 }
 
 /// What a pass over the objects sets.
@@ -57,7 +68,7 @@ pub fn plan_all(
     predictions: &Predictions,
     blends: &mut Blends,
     pass: Pass,
-    actions: &mut Actions,
+    out: &mut Plan,
 ) {
     let fetch = |upcoming| {
         if pass == Pass::Everything {
@@ -73,55 +84,76 @@ pub fn plan_all(
             replica.take_values(None, drawing, |_, _, _| {});
             return false;
         };
-        let is_blending = blends.contains(entity);
+        let is_blending = !blends.offsets.is_empty() && blends.contains(entity);
         if is_blending && let Some(binding) = entity.binding() {
             binding.pose.take();
         }
         if entity.remote.get() || !replica.layout().owner_authority {
-            plan(entity, predictions, replica, drawing.time, drawing, actions);
+            plan(entity, predictions, replica, drawing.time, drawing, out);
         } else {
             replica.take_values(None, drawing, |_, _, _| {});
-            plan_writes(entity, replica, drawing, actions);
+            plan_writes(entity, replica, drawing, &mut out.actions);
         }
         is_blending
     });
-    blends.advance(client.view().time, actions);
+    blends.advance(client.view().time, &mut out.poses);
 }
 
-#[inline]
+#[inline(always)]
 pub fn plan(
     entity: &Rc<Entity>,
     predictions: &Predictions,
     replica: &mut Replica,
     time: f64,
     drawing: &Drawing,
-    actions: &mut Actions,
+    out: &mut Plan,
 ) {
     let binding = entity.binding.borrow();
     let Some(binding) = binding.as_ref() else {
         return;
     };
-    let predictor = if entity.remote.get() {
-        None
-    } else {
-        predictions.of(entity).filter(|it| it.is_running())
+    let mode = match entity.remote.get() {
+        true => Mode::Remote(time),
+        false => predictions
+            .of(entity)
+            .filter(|it| it.is_running())
+            .map_or(Mode::Newest, Mode::Predicted),
     };
-    let mode = match predictor {
-        Some(_) => Mode::Predicted,
-        None if entity.remote.get() => Mode::Remote,
-        None => Mode::Newest,
-    };
-    let start = actions.len();
     let (forced, is_stale) = (replica.take_refresh(), binding.is_stale.take());
+    if binding.has_lane_slots || binding.has_blended_values || replica.has_pending_values() {
+        plan_properties(
+            entity,
+            binding,
+            replica,
+            &mode,
+            forced || is_stale,
+            drawing,
+            &mut out.actions,
+        );
+    }
+    if binding.has_pose() && !matches!(mode, Mode::Predicted(_)) {
+        let pose = replica.pose(mode.time(), &drawing.timing);
+        let is_new = binding.pose.replace(Some(pose)) != Some(pose);
+        if is_new || forced || binding.has_new_extras.get() || matches!(mode, Mode::Newest) {
+            out.poses.push((entity.clone(), pose));
+        }
+    }
+}
+
+/// `is_forced` if lanes are to be set even where they have not changed.
+#[inline(never)]
+fn plan_properties(
+    entity: &Rc<Entity>,
+    binding: &Binding,
+    replica: &mut Replica,
+    mode: &Mode,
+    is_forced: bool,
+    drawing: &Drawing,
+    actions: &mut Actions,
+) {
     let mut act = |action| actions.push((entity.clone(), action));
-    let is_predicted =
-        |source| predictor.as_ref().is_some_and(|predictor| predictor.covers(source));
-    let span = match mode {
-        Mode::Remote => replica.span(time, &drawing.timing),
-        Mode::Newest | Mode::Predicted => Span::hold(replica.latest()),
-    };
-    let pose = (binding.has_pose() && mode != Mode::Predicted)
-        .then(|| span.pose(&binding.layout, &Pose::IDENTITY));
+    let is_predicted = |source| matches!(mode, Mode::Predicted(it) if it.covers(source));
+    let span = replica.shown_span(mode.time(), &drawing.timing);
     if binding.has_lane_slots {
         let sample = replica.stepped(&span, drawing);
         for slot in &binding.slots {
@@ -137,7 +169,7 @@ pub fn plan(
             let blends = slot.is_blended && span.weight > 0.0 && span.weight < 1.0 && own != next;
             // A packet that came late may have taken away the state that it was blending to.
             let is_stranded = slot.is_between.get() && !blends;
-            if last != own || is_stale || forced || slot.is_velocity || is_stranded {
+            if last != own || is_forced || slot.is_velocity || is_stranded {
                 act(Action::Step(slot.clone(), sample.tick, Data::lanes(own)));
             }
             last.copy_from_slice(own);
@@ -147,7 +179,7 @@ pub fn plan(
         }
     }
     let (shown, next) = (span.current().tick, span.to.tick);
-    replica.take_values((mode == Mode::Remote).then_some(shown), drawing, |index, tick, bytes| {
+    replica.take_values(mode.time().map(|_| shown), drawing, |index, tick, bytes| {
         let source = &binding.layout.values[index].source;
         match (source, binding.value_slot(index)) {
             (Source::PoseExtras, _) if binding.extras_index.is_some() => {
@@ -160,7 +192,7 @@ pub fn plan(
             _ => {}
         }
     });
-    if binding.has_blended_values && shown < next {
+    if let Some(time) = mode.time().filter(|_| binding.has_blended_values && shown < next) {
         for slot in binding.slots.iter().filter(|slot| slot.is_blended) {
             if let Some(index) = slot.value_index()
                 && let Some((from, to, weight)) =
@@ -172,13 +204,6 @@ pub fn plan(
                     weight,
                 ));
             }
-        }
-    }
-    if let Some(pose) = pose {
-        let is_new = binding.pose.replace(Some(pose)) != Some(pose);
-        if is_new || forced || binding.has_new_extras.get() || mode == Mode::Newest {
-            // Setters find the node in place.
-            actions.insert(start, (entity.clone(), Action::Pose(pose)));
         }
     }
 }
@@ -226,15 +251,15 @@ fn entry<T>(entries: &[(u32, T)], index: usize) -> Option<&T> {
 }
 
 /// Has the processor fetch what the frame is about to read of two objects.
-#[inline]
+#[inline(always)]
 fn warm_up([near, far]: [u32; 2], entities: &[Option<Rc<Entity>>]) {
     if let Some(Some(entity)) = entities.get(far as usize) {
-        prefetch(Rc::as_ptr(entity).wrapping_byte_sub(RC_COUNTS), 4);
+        prefetch_shared(entity, 4);
     }
     if let Some(Some(entity)) = entities.get(near as usize)
         && let Some(binding) = &*entity.binding.borrow()
     {
-        prefetch(Rc::as_ptr(binding).wrapping_byte_sub(RC_COUNTS), 4);
+        prefetch_shared(binding, 4);
     }
 }
 
@@ -243,7 +268,7 @@ impl Blends {
         self.offsets.iter().any(|(blended, _)| Rc::ptr_eq(blended, entity))
     }
 
-    fn advance(&mut self, time: f64, actions: &mut Actions) {
+    fn advance(&mut self, time: f64, poses: &mut [(Rc<Entity>, Pose)]) {
         const SECONDS: f64 = 0.25;
         let ticks = time - std::mem::replace(&mut self.last_time, time);
         if self.offsets.is_empty() {
@@ -256,10 +281,8 @@ impl Blends {
                 *offset = Vec3::ZERO;
             }
             let extras = entity.binding().map(|binding| binding.extras.get()).unwrap_or_default();
-            for (_, action) in actions.iter_mut().filter(|(other, _)| Rc::ptr_eq(other, entity)) {
-                if let Action::Pose(pose) = action {
-                    pose.position += extras.zoom_in(Pose { position: *offset, ..*pose }).position;
-                }
+            for (_, pose) in poses.iter_mut().filter(|(other, _)| Rc::ptr_eq(other, entity)) {
+                pose.position += extras.zoom_in(Pose { position: *offset, ..*pose }).position;
             }
         }
         self.offsets.retain(|(entity, offset)| *offset != Vec3::ZERO && entity.id.get().is_some());

@@ -86,6 +86,11 @@ impl Predictions {
         self.list.borrow().to_vec()
     }
 
+    #[inline]
+    pub fn is_in_use(&self) -> bool {
+        !self.list.borrow().is_empty()
+    }
+
     /// Returns whether the node had one.
     pub fn replace(&self, node: InstanceId, predictor: Option<Predictor>) -> bool {
         let old = self.by_node.borrow_mut().remove(&node);

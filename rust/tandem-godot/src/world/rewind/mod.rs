@@ -1,5 +1,6 @@
 //! Keeps the hitboxes, grouped by the object that they move with, and records their history.
 
+mod index;
 mod occlusion;
 mod overlap;
 mod raycast;
@@ -21,6 +22,7 @@ use super::Entity;
 use super::registry::Registry;
 use crate::engine::ancestors_and_self;
 use crate::engine::spatial::Spatial;
+use index::Index;
 
 pub struct Hitbox {
     pub spatial: Spatial,
@@ -45,6 +47,7 @@ impl Hitbox {
         })
     }
 
+    #[inline(always)]
     pub(super) fn is_usable(&self) -> bool {
         !self.removed.get()
             && (self.is_node || (self.spatial.is_valid() && self.spatial.node().is_inside_tree()))
@@ -66,10 +69,14 @@ impl Group {
     }
 }
 
+/// By the ids of the node that each serves, and of its root.
+type Groups = BTreeMap<[i64; 2], Group>;
+
 pub struct Hitboxes {
     registry: Rc<Registry>,
-    /// By the ids of the node that each serves, and of its root.
-    groups: RefCell<BTreeMap<[i64; 2], Group>>,
+    groups: RefCell<Groups>,
+    /// Made for the first ray into the past, and dropped when the groups or their histories change.
+    index: RefCell<Option<Index>>,
     /// Their object may not have entered the tree yet, so they are grouped when first needed.
     ungrouped: RefCell<Vec<Rc<Hitbox>>>,
     /// Those made by `set_hitbox`.
@@ -86,6 +93,7 @@ impl Hitboxes {
         Self {
             registry,
             groups: RefCell::default(),
+            index: RefCell::default(),
             ungrouped: RefCell::default(),
             plain: RefCell::default(),
         }
@@ -93,7 +101,15 @@ impl Hitboxes {
 
     /// Drops the history of an object's hitboxes.
     pub fn forget(&self, object: InstanceId) {
+        self.index.take();
         self.groups.borrow_mut().range_mut(serving(object)).for_each(|(_, it)| it.rig.forget());
+    }
+
+    #[inline]
+    pub fn is_in_use(&self) -> bool {
+        !(self.groups.borrow().is_empty()
+            && self.ungrouped.borrow().is_empty()
+            && self.plain.borrow().is_empty())
     }
 
     /// Whether the object has any.
@@ -151,6 +167,7 @@ impl Hitboxes {
             let key = [&served, &root.node()].map(|node| node.instance_id().to_i64());
             let group =
                 groups.entry(key).or_insert(Group { served, root, entity, rig: Rig::new(None) });
+            self.index.take();
             group.rig.add(hitbox.clone(), hitbox.shape.get(), hitbox.layers.get());
         }
     }
@@ -158,6 +175,7 @@ impl Hitboxes {
     /// Drops the hitboxes that are gone.
     pub fn drop_removed(&self) {
         self.group();
+        self.index.take();
         let ungrouped = &mut self.ungrouped.borrow_mut();
         self.plain.borrow_mut().retain(|_, hitbox| hitbox.spatial.is_valid());
         self.groups.borrow_mut().retain(|_, group| {
@@ -169,6 +187,7 @@ impl Hitboxes {
 
     /// On the server: notes where they are in this tick, and keeps that for `keep` ticks.
     pub fn record(&self, tick: Tick, keep: u32) {
+        self.index.take();
         for group in self.groups.borrow_mut().values_mut() {
             if group.entity.as_ref().is_none_or(|entity| !entity.present.get()) {
                 group.entity = self.registry.of(&group.root.node());

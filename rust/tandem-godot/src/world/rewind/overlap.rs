@@ -20,7 +20,7 @@ impl Hitboxes {
         let (origin, mut found) = (Vec3::from(at.translation), Vec::new());
         // Twice the reach, which does not allow for shear.
         let around = Ray { origin, direction: Vec3::X, length: 0.0, girth: 2.0 * shape.reach(at) };
-        for group in self.groups.borrow().values().filter(|it| it.root.is_flat() == scope.flat) {
+        self.visit_groups(&self.groups.borrow(), (around, scope.flat), past, |group| {
             self.visit_parts(group, past, Some(&around), |hitbox, transform| {
                 if scope.includes(hitbox) && shape.touches(at, &hitbox.shape.get(), &transform) {
                     let position = Vec3::from(transform.translation);
@@ -31,7 +31,7 @@ impl Hitboxes {
                     }));
                 }
             });
-        }
+        });
         found.sort_by(|a, b| a.0.total_cmp(&b.0));
         found.into_iter().map(|(_, hit)| hit).collect()
     }

@@ -46,12 +46,20 @@ impl Scope {
 /// The world as one client saw it.
 pub struct Past<'a> {
     pub sight: Sight<'a>,
+    pub peer: PeerId,
+    pub is_predicted: &'a dyn Fn(&Entity) -> bool,
+}
+
+impl Past<'_> {
     /// Whether that client simulates an object, which it then draws in the present.
-    pub is_own: &'a dyn Fn(&Entity) -> bool,
+    fn is_own(&self, entity: &Entity) -> bool {
+        entity.owner.get() == self.peer && (entity.remote.get() || (self.is_predicted)(entity))
+    }
 }
 
 impl Hitboxes {
     /// Visits the hitboxes of a group that `ray` may hit, each where `past` had it or else where it is.
+    #[inline(always)]
     pub(super) fn visit_parts(
         &self,
         group: &Group,
@@ -59,9 +67,9 @@ impl Hitboxes {
         ray: Option<&Ray>,
         mut visit: impl FnMut(&Rc<Hitbox>, Affine3A),
     ) {
-        if let Some(Past { sight, is_own }) = past
+        if let Some(past @ Past { sight, .. }) = past
             && group.rig.has_history()
-            && !group.entity.as_deref().is_some_and(is_own)
+            && !group.entity.as_deref().is_some_and(|entity| past.is_own(entity))
         {
             if ray.is_none_or(|ray| group.rig.may_be_hit(ray, sight)) {
                 group
@@ -94,7 +102,7 @@ impl Hitboxes {
         self.group();
         let (groups, scope) = (self.groups.borrow(), &query.scope);
         let mut nearest: Option<(Hit, &Group, Rc<Hitbox>)> = None;
-        for group in groups.values().filter(|group| group.root.is_flat() == scope.flat) {
+        self.visit_groups(&groups, (ray, scope.flat), past, |group| {
             self.visit_parts(group, past, Some(&{ ray }), |hitbox, transform| {
                 if let Some(hit) = hitbox.shape.get().cast(&transform, &ray)
                     && scope.includes(hitbox)
@@ -103,7 +111,7 @@ impl Hitboxes {
                     nearest = Some((hit, group, hitbox.clone()));
                 }
             });
-        }
+        });
         let inside = nearest.as_ref().map(|(.., hitbox)| hitbox.spatial.node());
         let cover = inside.or(query.level.clone()).and_then(|it| self.find_cover(&ray, scope, &it));
         let (hit, collider, hitbox) = match (cover, nearest) {

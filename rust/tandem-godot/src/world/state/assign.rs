@@ -81,13 +81,14 @@ fn has_setter(property: &Property) -> bool {
     let Some((script, name)) = property.script_variable() else {
         return false;
     };
-    let known = KNOWN.with_borrow(|known| known.get(&script.instance_id()).cloned());
+    let known = KNOWN.with_borrow(|known| known.get(&script).cloned());
     let variables = known.unwrap_or_else(|| {
-        let variables: Rc<[String]> = variables_with_setters(&script).into();
-        KNOWN.with_borrow_mut(|known| known.insert(script.instance_id(), variables.clone()));
+        let found = Gd::try_from_instance_id(script).map(|it| variables_with_setters(&it));
+        let variables: Rc<[String]> = found.unwrap_or_default().into();
+        KNOWN.with_borrow_mut(|known| known.insert(script, variables.clone()));
         variables
     });
-    variables.contains(&name.to_string())
+    !variables.is_empty() && variables.contains(&name.to_string())
 }
 
 pub fn runs_setter(entity: &Entity, slot: &Slot) -> bool {

@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use glam::Vec3;
+use glam::{Vec3, Vec3A};
 use godot::prelude::*;
 use smallvec::SmallVec;
 use tandem_core::state::{Coding, Grasp, Layout, Pose, PoseExtras, Scope, Source};
@@ -13,6 +13,7 @@ use super::describe::{Settings, is_animatable, is_rigid, property_name};
 use super::property::Property;
 use super::slot::{Announcement, Carrier, Slot};
 use crate::engine::placement::{Parts, Placement};
+use crate::engine::spatial::Spatial;
 use crate::value::{Codec, Numbers};
 use crate::world::animation::is_part;
 use crate::world::{Controls, Entity};
@@ -334,52 +335,69 @@ impl Binding {
     }
 
     /// Sets the replicated parts of a pose from the lanes, and leaves the rest as the node has them.
-    #[inline]
+    #[inline(always)]
     pub fn set_pose(&self, entity: &Entity, pose: Pose) {
         let (Some(placement), true) = (&entity.placement, self.has_pose() && entity.is_alive())
         else {
             return;
         };
-        if self.has_new_extras.get()
-            && self.extras.get().grasp != Grasp::Free
+        let mut rescales = self.parts.scale;
+        if self.has_new_extras.get() {
+            let Some(has_size) = self.take_new_extras(entity, placement) else { return };
+            rescales |= has_size;
+        } else if entity.is_held.get() {
+            return;
+        } else if !rescales && !entity.takeover.is_written_back.get() {
+            self.follow_size(placement.size());
+        }
+        let extras = self.extras.get();
+        let mut pose = extras.zoom_out(pose);
+        if !self.parts.scale {
+            pose.scale = self.size.get().copysign(pose.scale);
+        }
+        match placement.spatial().filter(|_| entity.takeover.syncs_to_physics.get()) {
+            Some(spatial) => self.place(entity, spatial, &pose, rescales),
+            None => placement.write(&pose, extras.shear, self.parts, rescales),
+        }
+    }
+
+    #[inline(never)]
+    fn place(&self, entity: &Entity, spatial: &Spatial, pose: &Pose, rescales: bool) {
+        let (placement, shear) = (Placement::Spatial(spatial.clone()), self.extras.get().shear);
+        entity.takeover.place(spatial, || placement.write(pose, shear, self.parts, rescales));
+    }
+
+    /// Returns whether they gave the node a size, or `None` if its pose is not to be set.
+    #[cold]
+    fn take_new_extras(&self, entity: &Entity, placement: &Placement) -> Option<bool> {
+        let extras = self.extras.get();
+        if extras.grasp != Grasp::Free
             && let Some(world) = entity.world.upgrade().filter(|it| it.mirror().is_some())
         {
             world.shared.attachments.watch(entity.key);
         }
         if entity.is_held.get() {
-            return;
+            return None;
         }
-        let (extras, is_new) = (self.extras.get(), self.has_new_extras.take());
-        let (mut pose, mut rescales) = (extras.zoom_out(pose), self.parts.scale);
-        if is_new && placement.is_top_level() != extras.top_level {
-            let size = placement.size();
+        self.has_new_extras.set(false);
+        let mut size = extras.scale.map(Vec3::from_array);
+        if placement.is_top_level() != extras.top_level {
+            size = size.or(Some(placement.size()));
             placement.set_top_level(extras.top_level);
-            if !entity.is_alive() {
-                return;
-            }
-            self.size.set(size);
-            rescales = true;
+            entity.is_alive().then_some(())?;
         }
-        if !self.parts.scale {
-            if is_new && let Some(size) = extras.scale {
-                self.size.set(Vec3::from_array(size));
-                rescales = true;
-            } else if !rescales && (is_new || !entity.takeover.is_written_back.get()) {
-                self.follow_size(placement.size());
-            }
-            pose.scale = self.size.get().copysign(pose.scale);
+        match size {
+            Some(size) => self.size.set(size),
+            None => self.follow_size(placement.size()),
         }
-        let write = || placement.write(&pose, extras.shear, self.parts, rescales);
-        match placement.spatial() {
-            Some(spatial) => entity.takeover.place(spatial, write),
-            None => write(),
-        }
+        Some(size.is_some())
     }
 
     /// A node's scale is derived from its basis, so setting it again and again would let it drift.
-    #[inline]
+    #[inline(always)]
     fn follow_size(&self, size: Vec3) {
-        if !size.abs_diff_eq(self.size.get(), 1e-5 * size.max_element()) {
+        let wide = Vec3A::from(size);
+        if !wide.abs_diff_eq(self.size.get().into(), 1e-5 * wide.max_element()) {
             self.size.set(size);
         }
     }

@@ -6,6 +6,7 @@ use tandem_core::state::{Coding, Field, LaneField, Layout, Range, Scope, Source}
 use tandem_core::{NetId, PeerId, limits};
 
 use super::property::{Property, parse_range};
+use crate::engine::classes::{ANIMATABLE_BODIES, RIGID_BODIES};
 use crate::engine::placement::Placement;
 use crate::value::{Codec, EncodeError, Nodes, Numbers};
 use crate::world::animation::is_part;
@@ -34,11 +35,11 @@ pub struct Settings {
 }
 
 pub fn is_animatable(node: &Gd<Node>) -> bool {
-    node.is_class("AnimatableBody3D") || node.is_class("AnimatableBody2D")
+    ANIMATABLE_BODIES.iter().any(|class| class.has(node))
 }
 
 pub fn is_rigid(node: &Gd<Node>) -> bool {
-    node.is_class("RigidBody3D") || node.is_class("RigidBody2D")
+    RIGID_BODIES.iter().any(|class| class.has(node))
 }
 
 /// The name of the property behind a field, if it is one.

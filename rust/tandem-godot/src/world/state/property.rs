@@ -10,6 +10,8 @@ use godot::register::info::PropertyUsageFlags;
 use tandem_core::state::Range;
 
 use super::tiles::Tiles;
+use crate::engine::direct::{Direct, script_id};
+use crate::engine::is_alive;
 use crate::value::Blend;
 use crate::world::animation::{Part, find_part, is_part};
 
@@ -92,7 +94,7 @@ impl Property {
     }
 
     pub fn is_gone(&self) -> bool {
-        self.foreign && !self.target.is_instance_valid()
+        self.foreign && !is_alive(&self.target)
     }
 
     /// The engine has no global transform for a node outside the tree.
@@ -111,8 +113,8 @@ impl Property {
     }
 
     /// The script that it is a variable of, and its name there.
-    pub fn script_variable(&self) -> Option<(Gd<Script>, &StringName)> {
-        let script = self.target.get_script()?;
+    pub fn script_variable(&self) -> Option<(InstanceId, &StringName)> {
+        let script = script_id(&self.target)?;
         let is_native = self.is_native.get_or_init(|| {
             let class = StringName::from(&self.target.get_class());
             !ClassDb::singleton().class_get_property_getter(&class, &self.name).is_empty()
@@ -156,21 +158,22 @@ impl Property {
         if let Some(part) = &self.part {
             return Some(part.get());
         }
-        (!self.foreign || self.target.is_instance_valid()).then(|| {
-            match (&self.indexed, &self.tiles) {
-                (None, None) => self.target.get(&self.name),
-                (None, Some(tiles)) => tiles.in_order(self.target.get(&self.name)),
-                (Some(path), _) => self.target.get_indexed(path),
-            }
+        // SAFETY: it is called only for a target that is alive.
+        let get = || unsafe { Direct::calls().get(self.target.obj_sys(), &self.name) };
+        (!self.is_gone()).then(|| match (&self.indexed, &self.tiles) {
+            (None, None) => get(),
+            (None, Some(tiles)) => tiles.in_order(get()),
+            (Some(path), _) => self.target.get_indexed(path),
         })
     }
 
     pub fn set(&self, value: &Variant) {
         if let Some(part) = &self.part {
             part.set(value);
-        } else if self.target.is_instance_valid() {
+        } else if is_alive(&self.target) {
             match &self.indexed {
-                None => self.target.clone().set(&self.name, value),
+                // SAFETY: it is alive.
+                None => unsafe { Direct::calls().set(self.target.obj_sys(), &self.name, value) },
                 Some(path) => self.target.clone().set_indexed(path, value),
             }
         }

@@ -9,6 +9,7 @@ use tandem_core::state::{Coding, Range, Value};
 use tandem_core::{NetId, Tick};
 
 use super::property::Property;
+use crate::engine::prefetch::prefetch_shared;
 use crate::value::{Blend, Codec, EncodeError, Numbers};
 use crate::world::Entity;
 
@@ -146,6 +147,11 @@ impl Slot {
             self.property.replace(Some(found.clone()));
             Some(found)
         })
+    }
+
+    #[inline]
+    pub fn prefetch_property(&self) {
+        self.property.borrow().iter().for_each(|property| prefetch_shared(property, 2));
     }
 
     /// As last found.

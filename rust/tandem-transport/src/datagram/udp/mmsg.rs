@@ -2,7 +2,7 @@
 
 use std::net::{Ipv4Addr, SocketAddr, SocketAddrV6, UdpSocket};
 use std::os::fd::AsRawFd;
-use std::{array, mem, ptr};
+use std::{mem, ptr};
 
 use libc::{iovec, mmsghdr, sockaddr_in, sockaddr_in6};
 use socket2::SockAddr;
@@ -42,37 +42,57 @@ pub(super) fn send_all(socket: &UdpSocket, datagrams: &Queue<SocketAddr>) {
     }
 }
 
-/// Reads up to [`GROUP`] datagrams, and returns how many.
-pub(super) fn receive_group(
-    socket: &UdpSocket,
-    buffer: &mut [u8],
-    take: &mut impl FnMut(SocketAddr, &[u8]),
-) -> usize {
-    let buffer = &mut buffer[..GROUP * MAX_DATAGRAM_BYTES];
-    // SAFETY: the struct holds only integers.
-    let mut names: [sockaddr_in6; GROUP] = unsafe { mem::zeroed() };
-    let (bytes, first_name) = (buffer.as_mut_ptr(), names.as_mut_ptr());
-    let mut parts: [iovec; GROUP] = array::from_fn(|index| iovec {
-        iov_base: bytes.wrapping_add(index * MAX_DATAGRAM_BYTES).cast(),
-        iov_len: MAX_DATAGRAM_BYTES,
-    });
-    let first_part = parts.as_mut_ptr();
-    let mut headers: [mmsghdr; GROUP] = array::from_fn(|index| {
-        let name = first_name.wrapping_add(index).cast();
-        header(name, size_of::<sockaddr_in6>() as _, first_part.wrapping_add(index))
-    });
-    // SAFETY: each header points to its own part of `buffer` and `names`, with that part's length.
-    let count = unsafe {
-        libc::recvmmsg(socket.as_raw_fd(), headers.as_mut_ptr(), GROUP as _, 0, ptr::null_mut())
-    };
-    let count = count.max(0) as usize;
-    let slots = buffer.chunks_exact(MAX_DATAGRAM_BYTES);
-    for ((header, name), slot) in headers[..count].iter().zip(&names).zip(slots) {
-        if header.msg_hdr.msg_flags & libc::MSG_TRUNC == 0 {
-            take(address(name), &slot[..header.msg_len as usize]);
-        }
+/// Where datagrams are read to. Most reads find one or none, so the headers are made only once.
+pub(super) struct Landing {
+    headers: Vec<mmsghdr>,
+    /// The headers point into these, which are never moved.
+    names: Vec<sockaddr_in6>,
+    _parts: Vec<iovec>,
+    bytes: Vec<u8>,
+}
+
+// SAFETY: its pointers lead only into its own vectors.
+unsafe impl Send for Landing {}
+
+const NAME_BYTES: libc::socklen_t = size_of::<sockaddr_in6>() as _;
+
+impl Landing {
+    pub fn new() -> Self {
+        // SAFETY: the struct holds only integers.
+        let mut names = vec![unsafe { mem::zeroed::<sockaddr_in6>() }; GROUP];
+        let mut bytes = vec![0u8; GROUP * MAX_DATAGRAM_BYTES];
+        let part = |index| iovec {
+            iov_base: bytes.as_mut_ptr().wrapping_add(index * MAX_DATAGRAM_BYTES).cast(),
+            iov_len: MAX_DATAGRAM_BYTES,
+        };
+        let mut parts = Vec::from_iter((0..GROUP).map(part));
+        let headers = (0..GROUP).map(|index| {
+            let name = names.as_mut_ptr().wrapping_add(index).cast();
+            header(name, NAME_BYTES, parts.as_mut_ptr().wrapping_add(index))
+        });
+        Self { headers: headers.collect(), names, _parts: parts, bytes }
     }
-    count
+
+    /// Reads up to [`GROUP`] datagrams, and returns how many.
+    pub fn receive(
+        &mut self,
+        socket: &UdpSocket,
+        take: &mut impl FnMut(SocketAddr, &[u8]),
+    ) -> usize {
+        let headers = self.headers.as_mut_ptr();
+        // SAFETY: each header points to its own part of `bytes` and `names`, with that part's length.
+        let count =
+            unsafe { libc::recvmmsg(socket.as_raw_fd(), headers, GROUP as _, 0, ptr::null_mut()) };
+        let count = count.max(0) as usize;
+        let slots = self.bytes.chunks_exact(MAX_DATAGRAM_BYTES);
+        for ((header, name), slot) in self.headers[..count].iter_mut().zip(&self.names).zip(slots) {
+            header.msg_hdr.msg_namelen = NAME_BYTES;
+            if header.msg_hdr.msg_flags & libc::MSG_TRUNC == 0 {
+                take(address(name), &slot[..header.msg_len as usize]);
+            }
+        }
+        count
+    }
 }
 
 fn address(name: &sockaddr_in6) -> SocketAddr {

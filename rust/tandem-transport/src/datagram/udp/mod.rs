@@ -12,9 +12,9 @@ use std::sync::{Arc, Mutex};
 use socket2::Type;
 
 #[cfg(target_os = "linux")]
-use self::mmsg::{receive_group, send_all};
+use self::mmsg::{Landing, send_all};
 use self::port::{Lodger, Port};
-use super::{Datagrams, MAX_DATAGRAM_BYTES, Queue, RECEIVE_BUDGET};
+use super::{Datagrams, Queue, RECEIVE_BUDGET};
 use crate::sockets::bind_socket;
 use crate::{Remote, lock};
 
@@ -30,7 +30,7 @@ pub struct UdpSocket {
     lodger: Option<Arc<Lodger>>,
     is_ipv6: bool,
     outgoing: Queue<SocketAddr>,
-    incoming: Vec<u8>,
+    incoming: Landing,
 }
 
 impl UdpSocket {
@@ -56,7 +56,7 @@ impl UdpSocket {
             port,
             lodger: None,
             outgoing: Queue::new(),
-            incoming: vec![0; GROUP * MAX_DATAGRAM_BYTES],
+            incoming: Landing::new(),
         })
     }
 
@@ -110,7 +110,7 @@ impl Datagrams for UdpSocket {
                 }
             };
             for _ in 0..RECEIVE_BUDGET / GROUP {
-                if receive_group(socket, &mut self.incoming, &mut sort) < GROUP {
+                if self.incoming.receive(socket, &mut sort) < GROUP {
                     break;
                 }
             }
@@ -136,14 +136,23 @@ fn send_all(socket: &std::net::UdpSocket, datagrams: &Queue<SocketAddr>) {
 }
 
 #[cfg(not(target_os = "linux"))]
-fn receive_group(
-    socket: &std::net::UdpSocket,
-    buffer: &mut [u8],
-    take: &mut impl FnMut(SocketAddr, &[u8]),
-) -> usize {
-    crate::sockets::Inbox::drain(socket, GROUP, buffer, |from, datagram| {
-        if datagram.len() <= MAX_DATAGRAM_BYTES {
-            take(from, datagram);
-        }
-    })
+struct Landing(Vec<u8>);
+
+#[cfg(not(target_os = "linux"))]
+impl Landing {
+    fn new() -> Self {
+        Self(vec![0; GROUP * super::MAX_DATAGRAM_BYTES])
+    }
+
+    fn receive(
+        &mut self,
+        socket: &std::net::UdpSocket,
+        take: &mut impl FnMut(SocketAddr, &[u8]),
+    ) -> usize {
+        crate::sockets::Inbox::drain(socket, GROUP, &mut self.0, |from, datagram| {
+            if datagram.len() <= super::MAX_DATAGRAM_BYTES {
+                take(from, datagram);
+            }
+        })
+    }
 }

@@ -51,6 +51,7 @@ pub struct Prediction {
     pauses: RefCell<Vec<Pause>>,
     platforms: Platforms,
     tempo: Tempo,
+    was_predicting: Cell<bool>,
 }
 
 /// [`TOLERANCE_SECONDS`] in ticks.
@@ -75,6 +76,7 @@ impl Prediction {
             pauses: RefCell::default(),
             platforms: Platforms::default(),
             tempo: Tempo::default(),
+            was_predicting: Cell::new(false),
         }
     }
 
@@ -125,7 +127,11 @@ impl Prediction {
         if steps.jumped {
             predictions.all().iter().for_each(|predictor| predictor.log.borrow_mut().clear());
         }
-        if self.client.get().is_synced() {
+        // A group can make a predictor of what has none, and the last to go leaves things to undo.
+        let is_predicting = predictions.is_in_use() || self.client.get().has_group();
+        if self.client.get().is_synced()
+            && (self.was_predicting.replace(is_predicting) || is_predicting)
+        {
             self.observe(steps.first);
             self.reconcile(if steps.jumped { steps.first - 1 } else { before });
         }
@@ -151,29 +157,39 @@ impl Prediction {
                 log::debug!("Left the group's receipt out of an input: that is full.");
             }
             self.client.get().set_input(tick, frame);
-            for (predictor, entity) in predictions.subjects() {
-                if entity.remote.get() || self.client.is_closed() {
-                    continue;
-                }
-                if entity.binding().is_some_and(|binding| binding.layout.owner_authority) {
-                    predictions.run_step(&predictor, &entity, |peer, channel| {
-                        self.input_on(peer, channel)
-                    });
-                } else if predictor.is_running() && predictor.rigid.is_some() {
-                    Subject::new(self, predictor, entity).step(tick, None);
-                } else if predictor.is_running() {
-                    let subject = Subject::new(self, predictor, entity);
-                    predict(&subject, tick, None);
-                    subject.claim(tick);
-                }
+            if predictions.is_in_use() {
+                self.run_ticks(tick);
             }
-            self.shared.attachments.step(tick);
+            if self.shared.attachments.is_in_use() {
+                self.shared.attachments.step(tick);
+            }
             self.shared.signals.ticked(tick);
         }
         self.current.set(None);
     }
 
+    #[inline(never)]
+    fn run_ticks(&self, tick: Tick) {
+        let predictions = &self.shared.predictions;
+        for (predictor, entity) in predictions.subjects() {
+            if entity.remote.get() || self.client.is_closed() {
+                continue;
+            }
+            if entity.binding().is_some_and(|binding| binding.layout.owner_authority) {
+                predictions
+                    .run_step(&predictor, &entity, |peer, channel| self.input_on(peer, channel));
+            } else if predictor.is_running() && predictor.rigid.is_some() {
+                Subject::new(self, predictor, entity).step(tick, None);
+            } else if predictor.is_running() {
+                let subject = Subject::new(self, predictor, entity);
+                predict(&subject, tick, None);
+                subject.claim(tick);
+            }
+        }
+    }
+
     /// Keeps up with the platforms while a character is predicted. `next` is the next tick.
+    #[inline(never)]
     fn observe(&self, next: Tick) {
         let own = self.shared.predictions.subjects().filter(|(_, entity)| !entity.remote.get());
         let own: Vec<_> = own.map(|(predictor, _)| predictor).collect();
@@ -225,6 +241,7 @@ impl Prediction {
     }
 
     /// `present` is the last tick that was predicted.
+    #[inline(never)]
     fn reconcile(&self, present: Tick) {
         let predictions = &self.shared.predictions;
         let longest = self.client.get().timing().map_or(0, |it| it.ticks(LONGEST_REPLAY_SECONDS));
