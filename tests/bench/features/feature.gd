@@ -74,6 +74,11 @@ func is_done() -> bool:
 	return true
 
 
+## Whether what its nodes cost in each tick is a part of the work.
+func counts_its_scene() -> bool:
+	return true
+
+
 ## What the time and the bytes are divided by.
 func operations() -> int:
 	return count * ticks

@@ -50,15 +50,14 @@ func _run(is_tandem: bool) -> Dictionary:
 
 
 func _measure(trial: BenchFeature) -> Dictionary:
-	await _lockstep.pass_ticks(IDLE_TICKS)
-	var idle := -_cpu_usec()
-	await _lockstep.pass_ticks(IDLE_TICKS)
-	idle = (idle + _cpu_usec()) / IDLE_TICKS
+	var idle := await _idle_usec()
 	trial.prepare()
 	await _lockstep.pass_ticks(10)
 	trial.populate()
 	await _lockstep.until(trial.is_prepared)
-	await _lockstep.pass_ticks(IDLE_TICKS)
+	var idle_scene := await _idle_usec()
+	if not trial.counts_its_scene():
+		idle = idle_scene
 
 	trial.pop_sent_bytes()
 	var first_tick := _lockstep.tick
@@ -70,6 +69,14 @@ func _measure(trial: BenchFeature) -> Dictionary:
 	var usec := _cpu_usec() - start - idle * (_lockstep.tick - first_tick)
 	var operations := float(trial.operations())
 	return {usec = usec / operations, bytes = trial.pop_sent_bytes() / operations}
+
+
+## What a tick costs, once things have settled.
+func _idle_usec() -> float:
+	await _lockstep.pass_ticks(IDLE_TICKS)
+	var start := _cpu_usec()
+	await _lockstep.pass_ticks(IDLE_TICKS)
+	return (_cpu_usec() - start) / IDLE_TICKS
 
 
 ## The main thread's time on a core. The system brings that up to date when the thread sleeps.

@@ -46,6 +46,10 @@ func is_done() -> bool:
 	return is_server != is_from_client or _messenger.received == 1 + operations()
 
 
+func counts_its_scene() -> bool:
+	return false
+
+
 func _send(calls: int) -> void:
 	if is_server == is_from_client:
 		return
