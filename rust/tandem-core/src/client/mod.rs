@@ -263,7 +263,8 @@ impl Client {
         let controls = Some(self.controls).filter(|_| !self.is_confirmed);
         let reply = self.received.reply(self.step, self.replies, controls);
         reply.write(&mut self.writer);
-        self.inputs.write(self.lead.tick(), self.step, &reply, &mut self.writer);
+        let ticks = [self.lead.first_in_reach(self.step), self.lead.tick()];
+        self.inputs.write(ticks, self.step, &reply, &mut self.writer);
         self.outbox.write(PeerId::SERVER, Topic::Tick, |bytes| self.writer.append_bytes(bytes));
     }
 

@@ -56,6 +56,12 @@ impl LeadClock {
             self.arrivals.quantile(0.99).map(|arrival| arrival as i64 + i64::from(margin));
     }
 
+    /// The first tick that an input which is sent in local step `step` can still be in time for.
+    pub fn first_in_reach(&self, step: u32) -> Tick {
+        let quickest = self.arrivals.quantile(0.0).filter(|_| self.synced);
+        quickest.map_or(0, |arrival| (f64::from(step) + arrival) as Tick)
+    }
+
     pub fn advance(&mut self, step: u32, timing: &Timing) -> Steps {
         let next = i64::from(self.tick) + 1;
         let behind = self.offset.map_or(0, |offset| i64::from(step) + offset - next);

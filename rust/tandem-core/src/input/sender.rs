@@ -9,7 +9,7 @@ use crate::wire::BitWriter;
 use crate::wire::ticks::Reply;
 use crate::{Tick, limits};
 
-/// How many ticks in a row each frame is sent. More would arrive too late to be of use.
+/// The most ticks in a row in which a frame is sent.
 const COPIES: u32 = 4;
 /// For how long nothing must have happened before the frames are idle.
 const CALM_SECONDS: f32 = 0.5;
@@ -106,15 +106,23 @@ impl InputSender {
     }
 
     /// Presses get room first, oldest first, so that one that was sent once is in every packet
-    /// until it is confirmed.
-    pub fn write(&mut self, tick: Tick, step: u32, reply: &Reply, out: &mut BitWriter) {
+    /// until it is confirmed. No other frame is repeated for a tick before `in_reach`.
+    pub fn write(
+        &mut self,
+        [in_reach, tick]: [Tick; 2],
+        step: u32,
+        reply: &Reply,
+        out: &mut BitWriter,
+    ) {
         const OVERHEAD: usize = 16;
         let (mut room, mut chosen) = (limits::FRAME_BYTES + OVERHEAD, Vec::new());
         let indices = 0..self.frames.len();
         let presses = indices.clone().filter(|&index| self.frames[index].unconfirmed);
         let recent = indices.rev().filter(|&index| {
             let (kept, is_newest) = (&self.frames[index], index + 1 == self.frames.len());
-            !kept.unconfirmed && (kept.is_news(tick) || (is_newest && kept.is_recent(tick)))
+            let is_of_use = kept.tick >= in_reach || kept.first_sent.is_none();
+            !kept.unconfirmed
+                && if is_newest { kept.is_recent(tick) } else { is_of_use && kept.is_news(tick) }
         });
         for index in presses.take(MAX_FRAMES - COPIES as usize).chain(recent.take(COPIES as usize))
         {

@@ -136,11 +136,26 @@ fn a_client_gains_no_ticks_by_running_faster() {
 }
 
 #[test]
+fn an_input_is_repeated_only_while_it_can_still_be_in_time() {
+    let copies = |link| {
+        let (mut game, guest) = playing(8, link);
+        game.run(5.0);
+        let before = game.server.input_stats(guest).unwrap();
+        game.run(20.0);
+        let after = game.server.input_stats(guest).unwrap();
+        1.0 + (after.duplicates - before.duplicates) as f64
+            / (after.received - before.received) as f64
+    };
+    let (steady, shaky) = (copies(Link { rtt_ms: 80.0, ..Link::CLEAN }), copies(Link::TYPICAL));
+    assert!((1.95..2.05).contains(&steady) && shaky > 3.8, "{steady} and {shaky}");
+}
+
+#[test]
 fn traffic_does_not_grow_with_the_ping() {
     let (mut game, guest) = playing(6, Link { rtt_ms: 20.0, ..Link::CLEAN });
     let mut upload = |rtt_ms| {
         game.guest(guest).link.rtt_ms = rtt_ms;
-        game.run(2.0);
+        game.run(5.0);
         let before = game.guest(guest).up.bytes;
         assert_eq!(measure(&mut game, guest, 5.0).0, 1.0);
         (game.guest(guest).up.bytes - before) as f64

@@ -32,7 +32,8 @@ func populate() -> void:
 
 
 func is_prepared() -> bool:
-	return not (is_tandem and is_rewound and is_server) or world.get_view_time(_shooter()) < world.tick
+	var needs_view := is_tandem and is_rewound and is_server
+	return not needs_view or world.get_view_time(_shooter()) < world.tick
 
 
 func act(tick: int) -> void:

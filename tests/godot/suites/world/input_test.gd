@@ -185,7 +185,7 @@ func test_raw_input_repeats_for_a_quarter_second_and_is_counted():
 	var counted := world.get_input_stats(2)
 	assert_eq(counted.repeated - before.repeated, 15)
 	assert_between(counted.missing - before.missing, 41, 45)
-	assert_true(counted.received >= counted.applied and counted.duplicates > counted.received)
+	assert_true(counted.received >= counted.applied and counted.duplicates > 0)
 
 
 func test_input_that_stays_the_same_is_sent_seldom_and_serves_every_tick():

@@ -368,8 +368,8 @@ impl Predictor {
 
     /// The state as it is now.
     pub fn read(&self, codec: &Codec) -> State {
-        let mut motion = Motion::default();
-        motion.pace = self.is_alive().then(|| pace_of(&self.node)).flatten();
+        let pace = self.is_alive().then(|| pace_of(&self.node)).flatten();
+        let mut motion = Motion { pace, ..Motion::default() };
         if let Some(rigid) = &self.rigid {
             motion.rigid = self.is_alive().then(|| rigid.read());
         } else if let Some(body) = &self.body
