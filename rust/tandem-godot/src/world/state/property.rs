@@ -152,7 +152,7 @@ impl Property {
         }
     }
 
-    /// `None` once the target is freed. The node that lists it must be alive.
+    /// `None` once the target is freed.
     #[inline]
     pub fn get(&self) -> Option<Variant> {
         if let Some(part) = &self.part {
@@ -160,7 +160,7 @@ impl Property {
         }
         // SAFETY: it is called only for a target that is alive.
         let get = || unsafe { Direct::calls().get(self.target.obj_sys(), &self.name) };
-        (!self.is_gone()).then(|| match (&self.indexed, &self.tiles) {
+        is_alive(&self.target).then(|| match (&self.indexed, &self.tiles) {
             (None, None) => get(),
             (None, Some(tiles)) => tiles.in_order(get()),
             (Some(path), _) => self.target.get_indexed(path),
