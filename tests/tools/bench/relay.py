@@ -33,6 +33,12 @@ def _drain(sock: socket.socket) -> Iterator[tuple[bytes, int]]:
             yield data, port
 
 
+def _sockets() -> list[tuple[int, int]]:
+    """The port of each of the machine's UDP sockets, and how many datagrams it has dropped."""
+    lines = [line.split() for line in Path("/proc/net/udp").read_text().splitlines()[1:]]
+    return [(int(line[1].split(":")[1], 16), int(line[-1])) for line in lines]
+
+
 class Relay:
     """Forwards UDP with the workload's delay and loss, counting payload bytes before the loss.
 
@@ -90,8 +96,13 @@ class Relay:
     def drops(self) -> int:
         """Datagrams that the kernel discarded at a full receive buffer, at any end."""
         ports = {self.server_port, self.port, *self._backs, *map(_port, self._backs.values())}
-        sockets = [line.split() for line in Path("/proc/net/udp").read_text().splitlines()[1:]]
-        return sum(int(s[-1]) for s in sockets if int(s[1].split(":")[1], 16) in ports)
+        return sum(drops for port, drops in _sockets() if port in ports)
+
+    def await_server(self, seconds: float) -> None:
+        """Until the server has its port, the system could give that to a client."""
+        deadline = time.monotonic() + seconds
+        while self.server_port not in dict(_sockets()) and time.monotonic() < deadline:
+            self.pump()
 
     def close(self) -> None:
         for sock in (self._front, *self._backs.values()):

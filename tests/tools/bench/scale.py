@@ -46,6 +46,7 @@ def measure(program: Path, crowd: Path, workload: Workload) -> Json:
         config = run.configuration("tandem", workload, relay)
         (folder / "config.json").write_text(json.dumps(config))
         processes.launch([str(program)], "server", workload.rate)
+        relay.await_server(run.PHASE_TIMEOUT)
         arguments = (relay.server_port, workload.clients, workload.rate, config["lifetime"])
         processes.launch(
             ["nice", "env", HUGE_PAGES, str(crowd)], "clients", workload.rate, *arguments
