@@ -16,6 +16,7 @@ INSIDE = [
     "suites/web/alone.gd",
     "suites/demos/arena_test.gd",
     *(f"suites/world/{name}_test.gd" for name in ("rewind", "rpc", "state", "transform")),
+    "suites/world/variables_test.gd",
 ]
 
 
